@@ -1,0 +1,426 @@
+//! Follows a session's turn on the page until it is there, or until its answer is whole.
+
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use super::completion::{self, Progress};
+use super::identity::{self, UserTurn};
+use super::ready::{chat_is_gone, says_chat_is_missing};
+use super::typing::{PageDraft, reads_as};
+use super::{Driver, markdown};
+use crate::error::{Code, Error, Result, Sent, Warning};
+use crate::interstitial::{self, Judged, Kind, Settled, Verdict};
+use crate::page::facts::{Activity, Signals};
+use crate::store::{self, Filter, Message, Session, Status};
+use crate::vendor::{Behaviour, Part, Place};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+const URL_PATIENCE: Duration = Duration::from_secs(5);
+const PARTIAL_PATIENCE: Duration = Duration::from_millis(300);
+const REOPENINGS: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    /// The turn is on the page and its lasting URL is known, or has been waited for.
+    OnPage,
+    /// The answer is being written, or has ended.
+    Streaming,
+    Answered,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Look {
+    signals: Signals,
+    found: bool,
+    answer_id: Option<String>,
+    signature: String,
+    chars: usize,
+    stray_text: bool,
+    draft: Option<PageDraft>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Extract {
+    signature: String,
+    html: String,
+    messages: usize,
+    bodyless: usize,
+    lost: Vec<String>,
+}
+
+/// What one wait remembers between looks.
+struct Watch {
+    /// Since when the turn has been on the page, or has been missing from a page that is ready.
+    since: Instant,
+    found: bool,
+    blocked_since: Option<Instant>,
+    last: Option<(String, Activity)>,
+    changed_at: Instant,
+    reopenings: usize,
+}
+
+enum Step {
+    Again(Duration),
+    Done,
+    /// The tab is of no more use. It is closed if it is dead, and left alone if the person has taken it.
+    Reopen {
+        close: bool,
+        cause: Error,
+    },
+}
+
+impl Driver {
+    pub async fn follow(&mut self, until: Until) -> Result<()> {
+        let now = Instant::now();
+        let mut watch =
+            Watch { since: now, found: false, blocked_since: None, last: None, changed_at: now, reopenings: 0 };
+        loop {
+            self.progress.tick();
+            // Another process may be sending, stopping or collecting this session.
+            let session = self.store.session(&self.current()?.id)?;
+            self.session = Some(session.clone());
+            let is_theirs = session.status == Status::Sending && session.owner != self.store.owner_id();
+            let step = match session.status {
+                Status::Complete => return Ok(()),
+                Status::Stopped | Status::Failed => return Err(ending_of(&session)),
+                _ if is_theirs => Step::Again(LOOK_INTERVAL),
+                Status::Polling if until == Until::OnPage && self.seat.is_none() => return Ok(()),
+                _ => match self.step(&session, until, &mut watch).await {
+                    Err(cause) if cause.code == Code::NoTab => Step::Reopen { close: true, cause },
+                    step => step?,
+                },
+            };
+            match step {
+                Step::Again(wait) => sleep(wait.min(LOOK_INTERVAL)).await,
+                Step::Done => return Ok(()),
+                Step::Reopen { cause, .. } if watch.reopenings == REOPENINGS => return Err(cause),
+                Step::Reopen { close, .. } => {
+                    self.leave_seat(close).await?;
+                    (watch.reopenings, watch.since, watch.last) = (watch.reopenings + 1, Instant::now(), None);
+                }
+            }
+        }
+    }
+
+    async fn take_seat(&mut self, session: &Session) -> Result<()> {
+        if !self.resume_seat(session.tab_id.as_deref(), session.conversation_url.as_deref(), false).await? {
+            let Some(url) = &session.conversation_url else {
+                let why = "The session's tab is gone and its chat has no known address; look for it on the site before sending again.";
+                let error = if session.sent == Sent::Yes {
+                    Code::ChatMissing.because(why)
+                } else {
+                    Code::Uncertain.because(why)
+                };
+                return Err(if session.sent == Sent::Yes { self.end(Status::Failed, error)? } else { error });
+            };
+            self.open_seat(url).await?;
+        }
+        let tab_id = Some(self.page()?.tab.id.clone());
+        if tab_id != session.tab_id { self.update(|session| session.tab_id = tab_id) } else { Ok(()) }
+    }
+
+    fn key(&self) -> Result<Value> {
+        self.current().map(|session| json!({ "turnId": session.turn_id, "answerId": session.answer_id }))
+    }
+
+    async fn step(&mut self, session: &Session, until: Until, watch: &mut Watch) -> Result<Step> {
+        if self.seat.is_none() {
+            self.take_seat(session).await?;
+            watch.since = Instant::now();
+        }
+        let key = self.key()?;
+        let Judged { verdict, facts, url } =
+            interstitial::observe(self.page()?, "look", key, |look: &Look| &look.signals).await?;
+        let can_reopen = session.conversation_url.is_some();
+        let Some(look) = facts.filter(|_| verdict.kind != Kind::NetworkError) else {
+            let is_dead = matches!(verdict.kind, Kind::Crashed | Kind::NetworkError | Kind::Unresponsive);
+            return if is_dead && can_reopen {
+                Ok(Step::Reopen { close: true, cause: verdict.to_error() })
+            } else {
+                self.bear(&verdict, watch)
+            };
+        };
+        if says_chat_is_missing(&self.profile, &verdict) {
+            return Err(chat_is_gone(&look.signals, &verdict));
+        }
+        let chat = session.conversation_url.as_deref().and_then(|url| self.profile.chat_id(url));
+        let is_gate = matches!(self.profile.place(&url), Place::SignIn | Place::BotCheck);
+        if chat.is_some() && !look.found && !is_gate && url.starts_with("http") && self.profile.chat_id(&url) != chat {
+            // A tab that we have just opened was moved by the site; any other, by the person.
+            let is_new = self.seat.as_ref().is_some_and(|seat| seat.is_new) && !watch.found;
+            let cause = chat_is_gone(&look.signals, &verdict);
+            return if is_new { Err(cause) } else { Ok(Step::Reopen { close: false, cause }) };
+        }
+        let rules = self.page()?.layout(look.signals.layout).behaviour.clone();
+        if !look.found {
+            return self.search(session, &look, &verdict, &rules, watch).await;
+        }
+        if !std::mem::replace(&mut watch.found, true) {
+            watch.since = Instant::now();
+        }
+        self.note_sighting(&look, &url)?;
+        let activity = &look.signals.activity;
+        let is_streaming = activity.is_streaming(rules.stop_lingers);
+        // A limit reached with this very answer does not undo it.
+        let is_answered_anyway = verdict.kind == Kind::RateLimited && look.chars > 0 && activity.finished;
+        if is_answered_anyway {
+            self.warn(Warning::new("limit-notice", "The account has reached a limit."));
+        } else if verdict.kind != Kind::None {
+            return self.meet(&verdict, !is_streaming && (verdict.in_turn || activity.answers == 0), watch);
+        }
+        watch.blocked_since = None;
+        match until {
+            Until::OnPage if self.current()?.conversation_url.is_some() || watch.since.elapsed() > URL_PATIENCE => {
+                Ok(Step::Done)
+            }
+            Until::OnPage => Ok(Step::Again(LOOK_INTERVAL / 2)),
+            Until::Streaming if activity.stop && is_streaming => Ok(Step::Done),
+            _ => self.weigh(&look, &rules, watch).await,
+        }
+    }
+
+    /// Waits out a verdict that may pass.
+    fn bear(&mut self, verdict: &Verdict, watch: &mut Watch) -> Result<Step> {
+        let since = *watch.blocked_since.get_or_insert_with(Instant::now);
+        watch.since = Instant::now();
+        if verdict.settled == Settled::Yes || since.elapsed() > self.grace {
+            Err(verdict.to_error())
+        } else {
+            Ok(Step::Again(LOOK_INTERVAL))
+        }
+    }
+
+    /// `is_final` when no answer can come any more. Otherwise the session stays open for a later `poll`.
+    fn meet(&mut self, verdict: &Verdict, is_final: bool, watch: &mut Watch) -> Result<Step> {
+        let error = match verdict.kind {
+            Kind::ErrorBanner => {
+                Code::TurnFailed.because("The site reports that the turn failed").evidence(json!(verdict))
+            }
+            Kind::RateLimited | Kind::LoginRequired => verdict.to_error(),
+            _ => return self.bear(verdict, watch),
+        };
+        Err(if is_final { self.end(Status::Failed, error)? } else { error })
+    }
+
+    /// Closes the session, unless another process has done so first.
+    pub(super) fn end(&mut self, status: Status, error: Error) -> Result<Error> {
+        self.update(|session| {
+            if session.status.is_open() {
+                (session.status, session.failure) = (status, None);
+            }
+        })?;
+        Ok(if self.current()?.status == Status::Stopped { ending_of(self.current()?) } else { error })
+    }
+
+    /// Our turn has not been seen yet, or its id has changed, or it is not mounted.
+    async fn search(
+        &mut self,
+        session: &Session,
+        look: &Look,
+        verdict: &Verdict,
+        rules: &Behaviour,
+        watch: &mut Watch,
+    ) -> Result<Step> {
+        if std::mem::take(&mut watch.found) {
+            (watch.since, watch.last) = (Instant::now(), None);
+        }
+        let turns: Vec<UserTurn> = self.read("userTurns", ()).await?;
+        let prompt = self.store.text(&session.id, "prompt")?.unwrap_or_default();
+        let others = self.store.list(&Filter { vendor: Some(&session.vendor), status: None, limit: 50 })?;
+        let is_sibling = |other: &Session| {
+            other.id != session.id
+                && other.conversation_url.is_some()
+                && other.conversation_url == session.conversation_url
+        };
+        let taken: Vec<String> = others.into_iter().filter(is_sibling).filter_map(|other| other.turn_id).collect();
+        if let Some(turn) = identity::find(&turns, &prompt, &session.preceding_turns, &taken)
+            .filter(|turn| session.turn_id.as_ref() != Some(&turn.id))
+        {
+            self.update(|session| session.turn_id = Some(turn.id.clone()))?;
+            return Ok(Step::Again(Duration::ZERO));
+        }
+        let is_still_typed = look.draft.as_ref().is_some_and(|draft| reads_as(&draft.text, &prompt));
+        if matches!(verdict.kind, Kind::RateLimited | Kind::LoginRequired)
+            && is_still_typed
+            && session.status == Status::Sending
+        {
+            self.has_typed = true;
+            self.update(|session| session.sent = Sent::No)?;
+            return Err(self.end(Status::Failed, verdict.to_error())?);
+        }
+        if verdict.kind != Kind::None {
+            return self.meet(verdict, false, watch);
+        }
+        if session.status != Status::Sending && !turns.is_empty() && self.act("scrollBack", ()).await? {
+            watch.since = Instant::now();
+        }
+        if watch.since.elapsed() < rules.turn_wait {
+            return Ok(Step::Again(LOOK_INTERVAL / 2));
+        }
+        // We watched this tab from the click on, so the chat that it has become is ours.
+        if let Some(url) = self.profile.lasting_url(&look.signals.url).filter(|_| session.status == Status::Sending) {
+            self.note_tab_url(&url)?;
+            self.update(|session| session.conversation_url = Some(url))?;
+        }
+        let lost = if turns.is_empty() && !is_still_typed {
+            Some(self.missing(Part::UserTurn, "The prompt's turn was not found").await)
+        } else {
+            None
+        };
+        Err(match (session.sent, lost) {
+            (Sent::Yes, lost) => {
+                lost.unwrap_or_else(|| Code::TurnFailed.because("The prompt is no longer in the chat"))
+            }
+            _ => Code::Uncertain
+                .because("Send was clicked, but the prompt has not appeared on the page; do not send it again blindly"),
+        })
+    }
+
+    fn note_sighting(&mut self, look: &Look, url: &str) -> Result<()> {
+        let session = self.current()?;
+        let lasting = self.profile.lasting_url(url).filter(|_| session.conversation_url.is_none());
+        let is_news = session.status != Status::Polling
+            || lasting.is_some()
+            || (session.answer_id.is_none() && look.answer_id.is_some());
+        if !is_news {
+            return Ok(());
+        }
+        self.session = Some(self.store.atomically(|| {
+            lasting.as_ref().map_or(Ok(()), |url| self.note_tab_url(url))?;
+            self.store.update(&session.id, |session| {
+                if session.status.is_open() {
+                    (session.status, session.failure) = (Status::Polling, None);
+                }
+                session.sent = Sent::Yes;
+                session.conversation_url = session.conversation_url.take().or(lasting);
+                session.answer_id = session.answer_id.take().or(look.answer_id.clone());
+                session.composer_after = look.draft.as_ref().map(PageDraft::summary);
+            })
+        })?);
+        Ok(())
+    }
+
+    async fn weigh(&mut self, look: &Look, rules: &Behaviour, watch: &mut Watch) -> Result<Step> {
+        let state = (look.signature.clone(), look.signals.activity.clone());
+        if watch.last.as_ref() != Some(&state) {
+            (watch.last, watch.changed_at) = (Some(state), Instant::now());
+        }
+        let judge =
+            |unchanged| completion::judge(&look.signals.activity, look.chars, look.stray_text, unchanged, rules);
+        let mut progress = judge(watch.changed_at.elapsed());
+        // Short polls must add up to the stall limit too, so its start is stored.
+        match &self.current()?.stalled {
+            Some((signature, since)) if progress == Progress::Unmarked && *signature == look.signature => {
+                progress = judge(store::now().duration_since(*since).unsigned_abs());
+            }
+            _ if progress == Progress::Unmarked && watch.changed_at.elapsed() > 5 * LOOK_INTERVAL => {
+                self.update(|session| session.stalled = Some((look.signature.clone(), store::now())))?;
+            }
+            Some(_) if progress == Progress::Streaming => self.update(|session| session.stalled = None)?,
+            _ => {}
+        }
+        self.progress.set_message(if look.chars == 0 {
+            "thinking".into()
+        } else {
+            format!("writing, {} characters", look.chars)
+        });
+        match progress {
+            Progress::Streaming | Progress::Unmarked => Ok(Step::Again(LOOK_INTERVAL)),
+            Progress::Settling(left) => Ok(Step::Again(left)),
+            Progress::Cancelled => {
+                Err(self.end(Status::Failed, Code::TurnFailed.because("The answer was cut off on the page"))?)
+            }
+            Progress::Lost(Part::Finished) => {
+                Err(self.missing(Part::Finished, "The answer is neither marked as streaming nor as finished").await)
+            }
+            Progress::Lost(part) => Err(self.missing(part, "No answer to the prompt was found").await),
+            Progress::Complete => self.collect(look).await,
+        }
+    }
+
+    async fn collect(&mut self, look: &Look) -> Result<Step> {
+        let extract: Extract = self.read("answerHtml", self.key()?).await?;
+        if extract.signature != look.signature {
+            return Ok(Step::Again(Duration::ZERO));
+        }
+        let knows_body = self.page()?.layout(look.signals.layout).supports(Part::AnswerBody);
+        let copied = if self.copy_fallback { self.copy_answer().await? } else { None };
+        let mut warnings = Vec::new();
+        let answer = match copied {
+            Some(copied) => copied,
+            None if knows_body && extract.bodyless > 0 && extract.bodyless == extract.messages => {
+                return Err(self
+                    .missing(Part::AnswerBody, "The answer's text cannot be told from the rest of its turn")
+                    .await);
+            }
+            None => {
+                let off_screen = (knows_body && extract.bodyless > 0)
+                    .then(|| "the formatting of a message that is not drawn".to_owned());
+                let lost: Vec<String> = extract.lost.into_iter().chain(off_screen).collect();
+                warnings.extend((!lost.is_empty()).then(|| {
+                    Warning::new("content-missing", format!("The text of the answer lacks {}.", lost.join(", ")))
+                }));
+                markdown::convert(&extract.html)?
+            }
+        };
+        if answer.trim().is_empty() {
+            warnings.into_iter().for_each(|warning| self.warn(warning));
+            return Err(self.end(Status::Failed, Code::EmptyResponse.because("The turn ended without any text"))?);
+        }
+        if look.signals.activity.typing {
+            warnings.push(Warning::new("still-working", "The page still shows activity, so more messages may follow."));
+        }
+        self.store_answer(&answer, look.draft.as_ref(), warnings)?;
+        Ok(Step::Again(Duration::ZERO))
+    }
+
+    /// The answer, the session and its conversation change together or not at all.
+    fn store_answer(&mut self, answer: &str, draft: Option<&PageDraft>, warnings: Vec<Warning>) -> Result<()> {
+        self.store.atomically(|| {
+            let mut session = self.store.session(&self.current()?.id)?;
+            if !session.status.is_open() {
+                return Ok(());
+            }
+            (session.status, session.failure, session.warnings) = (Status::Complete, None, warnings);
+            session.composer_after = draft.map(PageDraft::summary);
+            self.store.set_text(&session.id, "answer", answer)?;
+            let stored = session.conversation.as_ref().map(|name| self.store.conversation(name)).transpose()?.flatten();
+            if let Some(mut stored) = stored.filter(|stored| stored.last_session == session.id) {
+                stored.messages.push(Message::new("assistant", answer));
+                (stored.synced_count, stored.synced_digest) =
+                    (stored.messages.len(), Message::digest_of(&stored.messages));
+                (stored.ready, stored.url, stored.updated_at) =
+                    (session.conversation_url.is_some(), session.conversation_url.clone(), store::now());
+                self.store.save_conversation(&stored)?;
+            }
+            self.store.save(&session)
+        })
+    }
+
+    /// What there is of the answer: from the page if it responds at once, else as last stored.
+    pub(super) async fn partial_text(&mut self) -> Result<Option<String>> {
+        let (id, key) = (self.current()?.id.clone(), self.key()?);
+        if let Ok(page) = self.page() {
+            page.patience = PARTIAL_PATIENCE;
+            if let Ok(extract @ Extract { messages: 1.., .. }) = page.read("answerHtml", key).await {
+                self.store.set_text(&id, "partial", &markdown::convert(&extract.html)?)?;
+            }
+        }
+        self.store.text(&id, "partial")
+    }
+}
+
+/// Why a session that has ended has no answer.
+fn ending_of(session: &Session) -> Error {
+    match (&session.failure, session.status) {
+        (_, Status::Stopped) => {
+            Code::TurnFailed.because("The answer was stopped before its end").evidence(json!({ "reason": "stopped" }))
+        }
+        (Some(failure), _) => failure.to_error(),
+        (None, _) => Code::TurnFailed.because("The turn failed"),
+    }
+}

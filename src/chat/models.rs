@@ -1,0 +1,175 @@
+//! The model picker: listing its labels, and choosing one by its exact label.
+
+use std::time::{Duration, Instant};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::{CHECK_INTERVAL, CONTROL_PATIENCE, Driver};
+use crate::error::{Code, Error, Result};
+use crate::vendor::Part;
+
+const ATTEMPTS: usize = 3;
+const MOST_SUBMENUS: usize = 4;
+const MOST_SLIDER_STEPS: usize = 12;
+const SUBMENU_PATIENCE: Duration = Duration::from_millis(800);
+/// Pickers put their old choice back a moment after the page loads its settings.
+const RESET_PATIENCE: Duration = Duration::from_millis(400);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Choice {
+    pub label: String,
+    #[serde(rename(deserialize = "checked"))]
+    #[schemars(rename = "current")]
+    pub current: bool,
+    /// Shown, but not open to this account.
+    pub locked: bool,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Menu {
+    items: Vec<Choice>,
+    submenus: usize,
+    is_open: bool,
+    slider: Option<String>,
+}
+
+fn is_label(label: &str, wanted: &str) -> bool {
+    label.to_lowercase().split_whitespace().eq(wanted.to_lowercase().split_whitespace())
+}
+
+fn mismatch(rows: Part, wanted: &str, why: &str, offered: &[Choice]) -> Error {
+    let kind = if rows == Part::ModelItem { "model" } else { "effort" };
+    let labels: Vec<&str> =
+        offered.iter().filter(|choice| !choice.locked).map(|choice| choice.label.as_str()).collect();
+    let on_offer = if labels.is_empty() { "none".to_owned() } else { labels.join(", ") };
+    let observed = offered.iter().find(|choice| choice.current).map(|choice| &choice.label);
+    Code::ModelMismatch
+        .because(format!("The {kind} `{wanted}` {why} (on offer: {on_offer}), so nothing was sent"))
+        .evidence(json!({ "requested": wanted, "observed": observed, "offered": labels }))
+}
+
+impl Driver {
+    async fn await_menu(&mut self, rows: Part, patience: Duration, is_ready: impl Fn(&Menu) -> bool) -> Result<Menu> {
+        let (started, mut earlier) = (Instant::now(), None);
+        loop {
+            let menu: Menu = self.read("menuState", rows).await?;
+            // Rows may mount one by one.
+            if (is_ready(&menu) && earlier.as_ref() == Some(&menu)) || started.elapsed() > patience {
+                return Ok(menu);
+            }
+            earlier = Some(menu);
+            sleep(CHECK_INTERVAL).await;
+        }
+    }
+
+    async fn open_picker(&mut self, rows: Part) -> Result<Menu> {
+        self.close_menus(rows).await?;
+        self.await_state(CONTROL_PATIENCE, |state| state.picker.is_some()).await?;
+        if !self.act::<bool>("pressPart", Part::ModelPicker).await? {
+            return Err(self.missing(Part::ModelPicker, "The model picker was not found").await);
+        }
+        let menu = self.await_menu(rows, CONTROL_PATIENCE, |menu| menu.is_open).await?;
+        if menu.is_open {
+            Ok(menu)
+        } else {
+            Err(self.missing(Part::ModelItem, "The model picker's menu was not found").await)
+        }
+    }
+
+    async fn close_menus(&mut self, rows: Part) -> Result<()> {
+        self.act::<()>("closeMenus", ()).await?;
+        self.await_menu(rows, SUBMENU_PATIENCE, |menu| !menu.is_open).await.map(drop)
+    }
+
+    /// Every row of the menu and its submenus. With `wanted`, stops at that row and presses it if it needs pressing.
+    pub async fn browse(&mut self, layout: usize, rows: Part, wanted: Option<&str>) -> Result<Vec<Choice>> {
+        let layout = self.page()?.layout(layout).clone();
+        let has_slider = rows == Part::EffortItem && layout.supports(Part::EffortSlider);
+        if !layout.supports(Part::ModelPicker) || !(layout.supports(rows) || has_slider) {
+            return Ok(Vec::new());
+        }
+        let mut menu = self.open_picker(rows).await?;
+        let top = menu.items.clone();
+        let doors: Vec<(Part, usize)> = match rows {
+            Part::EffortItem if layout.supports(Part::EffortMenu) => vec![(Part::EffortMenu, 0)],
+            Part::EffortItem if !top.is_empty() || has_slider => Vec::new(),
+            _ => (0..menu.submenus.min(MOST_SUBMENUS)).map(|index| (Part::ModelSubmenu, index)).collect(),
+        };
+        let mut choices = if has_slider && menu.slider.is_some() { self.slide(wanted).await? } else { Vec::new() };
+        let mut doors = doors.into_iter();
+        loop {
+            let new: Vec<Choice> = menu
+                .items
+                .iter()
+                .filter(|item| !choices.iter().any(|known| known.label == item.label))
+                .cloned()
+                .collect();
+            choices.extend(new);
+            if let Some(index) = menu
+                .items
+                .iter()
+                .position(|item| wanted.is_some_and(|wanted| is_label(&item.label, wanted)) && !item.locked)
+            {
+                if !menu.items[index].current {
+                    self.act::<()>("pressItem", json!({ "part": rows, "index": index })).await?;
+                }
+                break;
+            }
+            let Some((part, index)) = doors.next() else { break };
+            if menu.items != top {
+                self.open_picker(rows).await?;
+            }
+            self.act::<()>("pressItem", json!({ "part": part, "index": index })).await?;
+            menu = self.await_menu(rows, SUBMENU_PATIENCE, |menu| menu.items != top).await?;
+        }
+        self.close_menus(rows).await?;
+        Ok(choices)
+    }
+
+    /// A slider shows one level at a time, so it is walked through and then left at `wanted` or where it was.
+    async fn slide(&mut self, wanted: Option<&str>) -> Result<Vec<Choice>> {
+        let start = self.read::<Menu>("menuState", Part::EffortItem).await?.slider.unwrap_or_default();
+        let choice = |label: &String| Choice { label: label.clone(), current: *label == start, locked: false };
+        if wanted.is_some_and(|wanted| is_label(&start, wanted)) {
+            return Ok(vec![choice(&start)]);
+        }
+        let mut levels: Vec<String> = Vec::new();
+        for key in std::iter::once("Home").chain(["ArrowRight"; MOST_SLIDER_STEPS]) {
+            self.act::<()>("stepSlider", key).await?;
+            match self.read::<Menu>("menuState", Part::EffortItem).await?.slider {
+                Some(level) if !levels.contains(&level) => levels.push(level),
+                _ => break,
+            }
+        }
+        let place = |label: &str| levels.iter().rev().position(|level| is_label(level, label));
+        for _ in 0..wanted.and_then(place).or(place(&start)).unwrap_or(0) {
+            self.act::<()>("stepSlider", "ArrowLeft").await?;
+        }
+        Ok(levels.iter().map(choice).collect())
+    }
+
+    /// Returns the label as the page shows it, once a fresh look at the menu finds it chosen.
+    pub(super) async fn choose(&mut self, layout: usize, rows: Part, wanted: &str) -> Result<String> {
+        let mut offered = Vec::new();
+        for _ in 0..ATTEMPTS {
+            offered = self.browse(layout, rows, Some(wanted)).await?;
+            let named = || offered.iter().filter(|choice| is_label(&choice.label, wanted));
+            match named().find(|choice| !choice.locked) {
+                Some(choice) if choice.current => return Ok(choice.label.clone()),
+                Some(_) => sleep(RESET_PATIENCE).await,
+                None if named().next().is_some() => {
+                    return Err(mismatch(rows, wanted, "is locked for this account", &offered));
+                }
+                None if offered.is_empty() => {
+                    return Err(mismatch(rows, wanted, "cannot be chosen: this page offers no such choice", &offered));
+                }
+                None => return Err(mismatch(rows, wanted, "is not in the picker", &offered)),
+            }
+        }
+        Err(mismatch(rows, wanted, "did not stay chosen", &offered))
+    }
+}

@@ -1,0 +1,295 @@
+//! Sends a prompt at most once: wait for our turn, prepare the page, record, and click.
+
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::identity;
+use super::replay::{self, Plan};
+use super::typing::{ComposerState, reads_as};
+use super::{CHECK_INTERVAL, Destination, Driver, Request, Until, page_changed};
+use crate::error::{Code, Result, Sent, Warning};
+use crate::interstitial::{Kind, Sight, classify};
+use crate::page::facts::Signals;
+use crate::store::{self, Conversation, Message, Session, Status};
+use crate::vendor::Part;
+
+/// Enough to find our place again in a list that keeps only the last few turns mounted.
+const REMEMBERED_TURNS: usize = 20;
+
+/// What the page must still show at the moment of the click.
+fn expectation(state: &ComposerState, guards_picker: bool) -> serde_json::Value {
+    let picker = state.picker.as_ref().filter(|_| guards_picker);
+    json!({ "url": state.signals.url, "text": state.text(), "attachments": state.attachments, "picker": picker })
+}
+
+impl Driver {
+    /// Leaves `self.session` at the prompt's session, which may be an earlier one of the same request.
+    pub async fn send(&mut self, request: &Request) -> Result<()> {
+        let digest = request.digest(&self.browser_id.to_string(), &self.profile.name);
+        self.unsent = Some(self.new_session(digest.clone(), request.lifetime));
+        if !self.join(request, &digest)? {
+            self.wait_in_line(request, &digest).await?;
+            if !self.join(request, &digest)? {
+                self.await_previous_turns(request).await?;
+                self.submit(request).await?;
+            }
+        }
+        // The next in line needs this turn's address, so we hold our place until the page has given one.
+        let outcome = self.follow(Until::OnPage).await;
+        self.store.leave_queues()?;
+        outcome
+    }
+
+    fn stored_conversation(&self, request: &Request) -> Result<Option<Conversation>> {
+        let Destination::Conversation(name) = &request.destination else { return Ok(None) };
+        self.store.conversation(name)
+    }
+
+    fn join(&mut self, request: &Request, digest: &str) -> Result<bool> {
+        if request.again {
+            return Ok(false);
+        }
+        self.session = self.store.joinable(digest)?;
+        if let Some(stored) = self.stored_conversation(request)? {
+            // A transcript says by itself whether it is new, so it needs no second answer even after delivery.
+            let last = self.store.session(&stored.last_session)?;
+            let holds_our_answer = Message::digest_of(&request.transcript.messages) == stored.synced_digest
+                && stored.system == request.transcript.system;
+            let is_repeat =
+                request.is_whole && last.status == Status::Complete && (last.request == digest || holds_our_answer);
+            self.session = self.session.take().filter(|session| session.id == last.id).or(is_repeat.then_some(last));
+        }
+        if self.session.is_some() {
+            self.warn(Warning::new(
+                "joined-session",
+                "The same request was already sent, so it was not sent again; add --again to send it anew.",
+            ));
+        }
+        Ok(self.session.is_some())
+    }
+
+    /// The address and the tab of the chat that a request continues, as far as they are known.
+    fn chat_of(&self, request: &Request) -> Result<(Option<String>, Option<String>)> {
+        Ok(match &request.destination {
+            Destination::NewChat => (None, None),
+            Destination::Url(url) => (Some(url.clone()), None),
+            Destination::Session(id) => {
+                self.store.session(id).map(|session| (session.conversation_url, session.tab_id))?
+            }
+            Destination::Conversation(_) => (self.stored_conversation(request)?.and_then(|stored| stored.url), None),
+        })
+    }
+
+    async fn wait_in_line(&mut self, request: &Request, digest: &str) -> Result<()> {
+        match &request.destination {
+            // Only so that two copies of one request do not both find that nothing has been sent yet.
+            Destination::NewChat if !request.again => self.take_turn(format!("request {digest}")).await?,
+            Destination::Conversation(name) => self.take_turn(format!("conversation {name}")).await?,
+            _ => {}
+        }
+        match self.chat_of(request)? {
+            (Some(url), _) => {
+                self.take_turn(format!("chat {} {}", self.profile.name, self.profile.chat_id(&url).unwrap_or(url)))
+                    .await
+            }
+            (None, Some(tab)) => self.take_turn(format!("tab {tab}")).await,
+            (None, None) => Ok(()),
+        }
+    }
+
+    async fn take_turn(&mut self, line: String) -> Result<()> {
+        self.store.enqueue(&line)?;
+        self.progress.set_message("waiting in line");
+        while !self.store.is_first_in(&line)? {
+            self.progress.tick();
+            sleep(CHECK_INTERVAL).await;
+        }
+        Ok(())
+    }
+
+    /// Sees the chat's open turns to their end, storing their answers on the way.
+    async fn await_previous_turns(&mut self, request: &Request) -> Result<()> {
+        let (url, tab) = self.chat_of(request)?;
+        let chat = url.and_then(|url| self.profile.chat_id(&url));
+        let last_of_conversation = self.stored_conversation(request)?.map(|stored| stored.last_session);
+        for previous in self.store.active()? {
+            let is_same_chat = (chat.is_some()
+                && previous.conversation_url.as_ref().and_then(|url| self.profile.chat_id(url)) == chat)
+                || (tab.is_some() && previous.tab_id == tab)
+                || last_of_conversation.as_ref() == Some(&previous.id);
+            if is_same_chat && previous.vendor == self.profile.name && previous.browser.is_same(&self.browser_id) {
+                let warnings = std::mem::take(&mut self.warnings);
+                (self.session, self.is_waiting_in_line) = (Some(previous), true);
+                // How that turn ended is for its own caller to hear; a fault of the page will be met again.
+                let outcome = self
+                    .follow(Until::Answered)
+                    .await
+                    .or_else(|error| if matches!(error.code.exit_status(), 1 | 5) { Ok(()) } else { Err(error) });
+                (self.session, self.seat, self.broken, self.obstacle) = (None, None, None, None);
+                (self.is_waiting_in_line, self.warnings) = (false, warnings);
+                outcome?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings up the right chat, and says what to type into it.
+    async fn open_chat(&mut self, request: &Request, stored: Option<&Conversation>) -> Result<(Plan, ComposerState)> {
+        let mut plan = replay::plan(request, stored, true)?;
+        if let (Some(stored), Some(url)) = (stored, &plan.url) {
+            // Loaded anew even in our own tab, which would go on showing a chat that has been deleted.
+            self.resume_seat(None, Some(url), true).await?;
+            self.open_seat(url).await?;
+            let last_prompt = self.store.text(&stored.last_session, "prompt")?.unwrap_or_default();
+            let why = match self.await_composer(Some(url)).await {
+                Ok(state)
+                    if self
+                        .settled_turns()
+                        .await?
+                        .last()
+                        .is_none_or(|last| identity::echoes(&last.text, &last_prompt)) =>
+                {
+                    return Ok((plan, state));
+                }
+                Ok(_) => "has turns that are not in the transcript",
+                Err(error) if error.code == Code::ChatMissing => "was deleted",
+                Err(error) => return Err(error),
+            };
+            self.warn(Warning::new(
+                "chat-replaced",
+                format!("The conversation's chat {why}, so its transcript goes into a fresh one."),
+            ));
+            plan = replay::plan(request, Some(stored), false)?;
+        }
+        let (url, tab) = if stored.is_some() { (None, None) } else { self.chat_of(request)? };
+        let is_follow_up = url.is_some() || tab.is_some();
+        if !is_follow_up || !self.resume_seat(tab.as_deref(), url.as_deref(), true).await? {
+            if is_follow_up && url.is_none() {
+                return Err(Code::ChatMissing
+                    .because("That session's chat has no lasting address and its tab is gone; start a new chat."));
+            }
+            self.open_seat(&url.clone().unwrap_or_else(|| self.profile.new_chat.clone())).await?;
+        }
+        let state = self.await_composer(url.as_deref()).await?;
+        let is_in_a_chat = state.signals.turns || self.profile.lasting_url(&state.signals.url).is_some();
+        if !is_follow_up && is_in_a_chat {
+            return Err(page_changed("The site opened an existing chat instead of a new one"));
+        }
+        Ok((plan, state))
+    }
+
+    async fn submit(&mut self, request: &Request) -> Result<()> {
+        let stored = self.stored_conversation(request)?;
+        let (plan, opened) = self.open_chat(request, stored.as_ref()).await?;
+        let layout = opened.signals.layout;
+        self.note_tab_url(&opened.signals.url)?;
+        self.claim_composer(&opened, request.replace_draft).await?;
+        let turns = self.settled_turns().await?;
+        if opened.signals.turns && turns.is_empty() {
+            return Err(self.missing(Part::UserTurn, "The chat's prompts were not found").await);
+        }
+        self.type_text(layout, &plan.text).await?;
+        if !request.files.is_empty() {
+            self.upload(layout, &request.files, request.upload_timeout).await?;
+        }
+        while let Some(wait) =
+            self.profile.pace().map(|pace| self.store.take_slot(&self.profile.name, pace)).transpose()?.flatten()
+        {
+            self.progress.set_message("keeping the pace");
+            sleep(wait).await;
+        }
+        // Chosen last, so that a picker has the least time to reset itself.
+        let mut session = self.unsent.clone().ok_or_else(|| page_changed("The request was lost"))?;
+        for (wanted, rows, chosen) in [
+            (&request.model, Part::ModelItem, &mut session.model),
+            (&request.effort, Part::EffortItem, &mut session.effort),
+        ] {
+            if let Some(wanted) = wanted {
+                *chosen = Some(self.choose(layout, rows, wanted).await?);
+            }
+        }
+
+        let state = self.await_send_button().await?;
+        self.check_blockers(&state.signals)?;
+        let url = self.profile.lasting_url(&opened.signals.url);
+        if self.profile.lasting_url(&state.signals.url) != url || !self.profile.owns(&state.signals.url) {
+            // The draft on that page is not ours to remove.
+            self.has_typed = false;
+            return Err(page_changed("The tab went to another page"));
+        }
+        if !reads_as(state.text(), &plan.text) || state.attachments != request.files.len() {
+            return Err(page_changed("The composer's content changed"));
+        }
+        let turns = if turns.is_empty() { turns } else { self.read("userTurns", ()).await? };
+        session.preceding_turns = turns.iter().rev().take(REMEMBERED_TURNS).rev().map(|turn| turn.id.clone()).collect();
+        (session.conversation_url, session.tab_id) = (url, Some(self.page()?.tab.id.clone()));
+        session.composer_before = state.draft.as_ref().map(|draft| draft.summary());
+        self.record(request, &plan, session)?;
+        self.click(&state, request.model.is_some() || request.effort.is_some(), stored).await
+    }
+
+    /// From here on a kill leaves a session that says the prompt may have gone out.
+    fn record(&mut self, request: &Request, plan: &Plan, mut session: Session) -> Result<()> {
+        self.store.atomically(|| {
+            if let Destination::Conversation(name) = &request.destination {
+                session.conversation = Some(name.clone());
+                self.store.save_conversation(&Conversation {
+                    name: name.clone(),
+                    vendor: session.vendor.clone(),
+                    browser: session.browser.clone(),
+                    url: session.conversation_url.clone(),
+                    ready: false,
+                    system: plan.transcript.system.clone(),
+                    system_digest: store::digest([&plan.transcript.system]),
+                    messages: plan.transcript.messages.clone(),
+                    synced_count: 0,
+                    synced_digest: String::new(),
+                    last_session: session.id.clone(),
+                    updated_at: store::now(),
+                })?;
+            }
+            self.store.set_text(&session.id, "prompt", &plan.text)?;
+            self.store.save(&session)
+        })?;
+        (self.session, self.has_typed) = (Some(session), false);
+        Ok(())
+    }
+
+    async fn click(
+        &mut self,
+        state: &ComposerState,
+        guards_picker: bool,
+        conversation_before: Option<Conversation>,
+    ) -> Result<()> {
+        // Without a reply the outcome is unknown, and the search for our turn is what settles it.
+        if self.page()?.act::<bool>("pressSend", expectation(state, guards_picker)).await != Ok(false) {
+            return Ok(());
+        }
+        self.has_typed = true;
+        self.update(|session| (session.status, session.sent) = (Status::Failed, Sent::No))?;
+        match (conversation_before, &self.current()?.conversation) {
+            (Some(before), _) => self.store.save_conversation(&before)?,
+            (None, Some(name)) => self.store.forget_conversation(name).map(drop)?,
+            (None, None) => {}
+        }
+        Err(page_changed("The composer or the model changed"))
+    }
+
+    /// Sends the draft with no session, for `repair`'s test turn, whose answer nobody wants.
+    pub async fn press_send_unrecorded(&mut self) -> Result<bool> {
+        let state = self.await_send_button().await?;
+        self.has_typed = !self.act::<bool>("pressSend", expectation(&state, false)).await?;
+        Ok(!self.has_typed)
+    }
+
+    /// Fails if something stands in the way that is not just about the previous turn.
+    pub fn check_blockers(&mut self, signals: &Signals) -> Result<()> {
+        let page = self.page()?;
+        let verdict = classify(&page.profile, &page.any_layout().behaviour, &signals.url, &Sight::Seen(signals));
+        if verdict.kind == Kind::None || (verdict.in_turn && verdict.kind.shows_the_chat()) {
+            Ok(())
+        } else {
+            Err(verdict.to_error())
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! `stop`: presses the page's Stop button for one session.
+
+use super::{CONTROL_PATIENCE, Driver, Until};
+use crate::error::{Code, Result, Warning};
+use crate::store::Status;
+use crate::vendor::Part;
+
+impl Driver {
+    /// A session that ends by itself first keeps its own ending.
+    pub async fn stop(&mut self) -> Result<()> {
+        while self.current()?.status.is_open() {
+            let before = match self.follow(Until::Streaming).await {
+                _ if !self.current()?.status.is_open() => break,
+                // The page cannot be stopped where it has no such turn, but the session can be given up.
+                Err(error) if matches!(error.code, Code::Uncertain | Code::ChatMissing) => {
+                    self.warn(Warning::new(
+                        "not-on-page",
+                        "The turn was not found on the page, so only the session was ended.",
+                    ));
+                    return self.end(Status::Stopped, error).map(drop);
+                }
+                outcome => outcome.and_then(|()| Ok(self.current()?.status))?,
+            };
+            // Recorded first: a process that polls must not take the cut answer for a finished one.
+            self.end(Status::Stopped, Code::TurnFailed.because(""))?;
+            if self.current()?.status != Status::Stopped {
+                break;
+            }
+            if !self.act::<bool>("pressPart", Part::StreamingIndicator).await? {
+                self.update(|session| session.status = before)?;
+                continue;
+            }
+            if self.await_state(CONTROL_PATIENCE, |state| !state.signals.activity.stop).await?.signals.activity.stop {
+                self.warn(Warning::new("still-streaming", "Stop was pressed, but the page still shows it."));
+            }
+            return self.partial_text().await.map(drop);
+        }
+        self.warn(Warning::new("already-ended", "The session had already ended, so nothing was stopped."));
+        Ok(())
+    }
+}

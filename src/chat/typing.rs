@@ -1,0 +1,165 @@
+//! Gets a text into the composer exactly, and takes it out again on failure.
+
+use std::time::{Duration, Instant};
+
+use chromiumoxide::cdp::browser_protocol::input::InsertTextParams;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::{CHECK_INTERVAL, CONTROL_PATIENCE, Driver};
+use crate::error::{Code, Result, Warning};
+use crate::page::facts::Signals;
+use crate::redact;
+use crate::store::Draft;
+use crate::vendor::{Insert, Part};
+
+/// Beyond this, `Input.insertText` keeps a page busy for many seconds.
+const INSERT_TEXT_LINES: usize = 200;
+const READ_BACK_PATIENCE: Duration = Duration::from_millis(400);
+const CLEANUP_PATIENCE: Duration = Duration::from_millis(700);
+
+#[derive(Debug, Deserialize)]
+pub struct ComposerState {
+    pub signals: Signals,
+    /// `None` unless there is exactly one.
+    pub composer: Option<Control>,
+    pub draft: Option<PageDraft>,
+    pub send: Option<Control>,
+    pub attachments: usize,
+    pub uploading: bool,
+    pub picker: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Control {
+    pub covered: bool,
+    pub disabled: bool,
+    pub fallback: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct PageDraft {
+    element: String,
+    pub text: String,
+}
+
+impl PageDraft {
+    pub fn summary(&self) -> Draft {
+        let opening = &self.text[..self.text.floor_char_boundary(2000)];
+        Draft {
+            element: redact::shorten(&self.element, 40),
+            chars: self.text.chars().count(),
+            snippet: redact::snippet(opening),
+        }
+    }
+}
+
+impl ComposerState {
+    pub fn text(&self) -> &str {
+        self.draft.as_ref().map_or("", |draft| &draft.text)
+    }
+
+    pub fn can_send(&self) -> bool {
+        self.send.as_ref().is_some_and(|send| !send.disabled && !send.covered)
+    }
+}
+
+/// Editors swap spaces and no-break spaces, and drop a last line break.
+pub fn reads_as(draft: &str, text: &str) -> bool {
+    draft.trim_end_matches('\n') == text.replace('\u{a0}', " ").trim_end_matches('\n')
+}
+
+impl Driver {
+    /// Looks at the composer until `is_done`, or for `patience`, and gives the last look.
+    pub async fn await_state(
+        &mut self,
+        patience: Duration,
+        is_done: impl Fn(&ComposerState) -> bool,
+    ) -> Result<ComposerState> {
+        let started = Instant::now();
+        loop {
+            let state: ComposerState = self.read("composerState", ()).await?;
+            if is_done(&state) || started.elapsed() >= patience {
+                return Ok(state);
+            }
+            sleep(CHECK_INTERVAL).await;
+        }
+    }
+
+    /// Refuses a draft that a person left, unless told to replace it.
+    pub async fn claim_composer(&mut self, state: &ComposerState, replace: bool) -> Result<()> {
+        let has_text = !state.text().trim().is_empty();
+        let is_ours = has_text && self.store.is_our_draft(state.text())?;
+        if (has_text || state.attachments > 0) && !is_ours && !replace {
+            let evidence = json!({ "chars": state.text().chars().count(), "attachments": state.attachments });
+            let message = "The composer holds a draft that is not web-ai's: send or clear it, or add --replace-draft";
+            return Err(Code::DraftPresent.because(message).evidence(evidence));
+        }
+        if state.attachments > 0 {
+            self.act::<()>("removeAttachments", ()).await?;
+        }
+        if state.composer.as_ref().is_some_and(|composer| composer.fallback) {
+            self.warn(Warning::new(
+                "fallback-selector",
+                "The composer was found only by a fallback selector; run `web-ai repair`.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Tries the layout's ways of inserting text until one reads back exactly.
+    pub async fn type_text(&mut self, layout: usize, text: &str) -> Result<()> {
+        self.store.remember_draft(text)?;
+        self.has_typed = true;
+        self.progress.set_message("typing");
+        for method in self.page()?.layout(layout).behaviour.insert.clone() {
+            if method != Insert::InsertText {
+                self.act::<()>("writeDraft", json!({ "text": text, "paste": method == Insert::Paste })).await?;
+            } else if text.lines().count() <= INSERT_TEXT_LINES {
+                self.act::<serde_json::Value>("focusComposer", ()).await?;
+                let page = self.page()?;
+                let result = page.tab.call(InsertTextParams::new(text), page.patience).await;
+                self.judge_fault(result).await?;
+            }
+            let is_exact = |state: &ComposerState| reads_as(state.text(), text);
+            if is_exact(&self.await_state(READ_BACK_PATIENCE, is_exact).await?) {
+                return Ok(());
+            }
+        }
+        Err(Code::TypingFailed.because("The composer did not keep the prompt as it was written, so nothing was sent"))
+    }
+
+    pub async fn await_send_button(&mut self) -> Result<ComposerState> {
+        let state = self.await_state(CONTROL_PATIENCE, ComposerState::can_send).await?;
+        match &state.send {
+            None => Err(self.missing(Part::SendButton, "No single Send button was found").await),
+            Some(_) if state.can_send() => Ok(state),
+            Some(send) => {
+                self.check_blockers(&state.signals)?;
+                let why = if send.covered { "covered" } else { "disabled" };
+                let error = Code::FeatureMissing.because(format!("The Send button stays {why}, so nothing was sent"));
+                Err(error.hint("ask-user").evidence(json!({ "feature": Part::SendButton, "reason": why })))
+            }
+        }
+    }
+
+    /// Removes what we typed and attached. The site would otherwise offer it to the person as their draft.
+    pub async fn take_back_draft(&mut self) {
+        self.has_typed = false;
+        let Ok(page) = self.page() else { return };
+        let usual = std::mem::replace(&mut page.patience, CLEANUP_PATIENCE);
+        let cleared = async {
+            page.act::<()>("writeDraft", json!({ "text": "", "paste": false })).await?;
+            page.act::<()>("removeAttachments", ()).await
+        };
+        let cleared = cleared.await;
+        page.patience = usual;
+        if cleared.is_err() {
+            self.warn(Warning::new(
+                "draft-left",
+                "The page did not respond, so the prompt may still be in its composer.",
+            ));
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The browser as a whole: listing, opening and closing tabs, without attaching to any.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use chromiumoxide::Command;
+use chromiumoxide::cdp::browser_protocol::target::{
+    ActivateTargetParams, AttachToTargetParams, CloseTargetParams, CreateTargetParams, FilterEntry, GetTargetsParams,
+    SetAutoAttachParams, TargetFilter,
+};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::Mutex;
+
+use super::connection::Link;
+use super::{BrowserId, Fault, Tab, discovery};
+use crate::error::Result;
+
+const PATIENCE: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub struct Browser {
+    pub(super) link: Rc<Mutex<Link>>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Target {
+    #[serde(rename = "targetId")]
+    pub id: String,
+    pub url: String,
+    /// Set on pages that are not tabs of their own, such as prerendered ones.
+    subtype: Option<String>,
+    #[serde(default)]
+    embedder_data: Value,
+}
+
+impl Browser {
+    pub async fn connect(id: &BrowserId) -> Result<Self> {
+        Ok(Self { link: Rc::new(Mutex::new(discovery::connect(id).await?)) })
+    }
+
+    pub(super) async fn call(&self, command: impl Command) -> Result<Value, Fault> {
+        let mut link = self.link.lock().await;
+        let id = link.submit(None, command)?;
+        link.reply(None, id, PATIENCE).await
+    }
+
+    async fn targets(&self, kind: &str) -> Result<Vec<Target>, Fault> {
+        let filter = TargetFilter::new(vec![FilterEntry::builder().r#type(kind).build()]);
+        let mut reply = self.call(GetTargetsParams::builder().filter(filter).build()).await?;
+        let targets = Vec::<Target>::deserialize(reply.get_mut("targetInfos").map(Value::take).unwrap_or_default());
+        targets.map_err(|_| Fault::Refused("its list of tabs is unreadable".into()))
+    }
+
+    pub async fn tabs(&self) -> Result<Vec<Target>, Fault> {
+        let mut pages = self.targets("page").await?;
+        pages.retain(|page| page.subtype.is_none());
+        Ok(pages)
+    }
+
+    /// Those of `candidates` that are in front in their window.
+    pub async fn in_front<'a>(&self, candidates: &[&'a Target], all: &[Target]) -> Result<Vec<&'a Target>, Fault> {
+        let mut found = Vec::new();
+        for frame in self.targets("tab").await?.iter().filter(|frame| frame.embedder_data["tabActive"] == true) {
+            let mut showing = candidates.iter().copied().filter(|page| page.url == frame.url).peekable();
+            if showing.peek().is_some() && all.iter().filter(|page| page.url == frame.url).count() > 1 {
+                let page_id = self.page_inside(frame).await?;
+                found.extend(showing.find(|page| page_id == page.id));
+            } else {
+                found.extend(showing.next());
+            }
+        }
+        Ok(found)
+    }
+
+    /// Chrome lists a tab and its page under unrelated ids, and links them only for a session on the tab.
+    async fn page_inside(&self, frame: &Target) -> Result<Value, Fault> {
+        let tab = self.attach(&frame.id).await?;
+        tab.submit(SetAutoAttachParams { flatten: Some(true), ..SetAutoAttachParams::new(true, false) }).await?;
+        let attached = tab.event(&["Target.attachedToTarget"], super::PATIENCE).await?;
+        tab.detach().await?;
+        Ok(attached.params["targetInfo"]["targetId"].clone())
+    }
+
+    pub async fn attach(&self, target_id: &str) -> Result<Tab, Fault> {
+        let command = AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(target_id.to_owned()) };
+        let session = text_of(&self.call(command).await?, "sessionId")?;
+        Ok(Tab { browser: self.clone(), id: target_id.to_owned(), session })
+    }
+
+    pub async fn open_tab(&self, url: &str, background: bool) -> Result<String, Fault> {
+        let command = CreateTargetParams { background: Some(background), ..CreateTargetParams::new(url) };
+        text_of(&self.call(command).await?, "targetId")
+    }
+
+    pub async fn raise(&self, target_id: &str) -> Result<(), Fault> {
+        self.call(ActivateTargetParams::new(target_id.to_owned())).await.map(drop)
+    }
+
+    pub async fn close_tab(&self, target_id: &str) -> Result<(), Fault> {
+        match self.call(CloseTargetParams::new(target_id.to_owned())).await {
+            Ok(_) | Err(Fault::Closed) => Ok(()),
+            Err(fault) => Err(fault),
+        }
+    }
+}
+
+pub(super) fn text_of(reply: &Value, key: &str) -> Result<String, Fault> {
+    reply[key].as_str().map(str::to_owned).ok_or_else(|| Fault::Refused(format!("its reply has no {key}")))
+}

@@ -1,0 +1,183 @@
+//! From a browser's address or folder to an open socket. No proxy variable is ever consulted.
+
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+
+use super::BrowserId;
+use super::address::{PORT_FILE, read_port_file};
+use super::connection::Link;
+use crate::error::{Code, Error, Result};
+use crate::escape::shell_word;
+
+const HTTP_PATIENCE: Duration = Duration::from_secs(2);
+const APPROVAL_NOTE_AFTER: Duration = Duration::from_secs(1);
+const APPROVAL_PATIENCE: Duration = Duration::from_secs(60);
+const LONGEST_REPLY: usize = 64 * 1024;
+
+pub async fn connect(id: &BrowserId) -> Result<Link> {
+    let (authority, known_path) = match id {
+        BrowserId::Address { socket_path, .. } => (id.to_string(), socket_path.clone()),
+        BrowserId::DataDir(folder) => {
+            let (port, path) = read_port_file(folder).map_err(|cause| no_port_file(id, folder, &cause))?;
+            (format!("127.0.0.1:{port}"), path)
+        }
+    };
+    let socket = match known_path {
+        Some(path) => format!("ws://{authority}{path}"),
+        None => socket_url(&authority).await.map_err(|miss| miss.explain(id))?,
+    };
+    handshake(id, &socket).await
+}
+
+/// Chrome's settings switch holds the handshake until the person approves, and asks anew for every attempt.
+async fn handshake(id: &BrowserId, socket: &str) -> Result<Link> {
+    let mut opening = std::pin::pin!(Link::open(socket));
+    let opened = match timeout(APPROVAL_NOTE_AFTER, &mut opening).await {
+        Ok(opened) => opened,
+        Err(_) => {
+            // A closed standard error must not stop the command.
+            writeln!(io::stderr(), "Waiting for Chrome: approve the connection in its window if it asks.").ok();
+            timeout(APPROVAL_PATIENCE, opening).await.map_err(|_| not_approved(id))?
+        }
+    };
+    opened.map_err(|cause| match cause {
+        _ if cause.contains("403") => not_approved(id),
+        _ if cause.contains("HTTP") => Miss::NotChrome.explain(id),
+        _ => Miss::Silent(cause).explain(id),
+    })
+}
+
+pub enum Miss {
+    Silent(String),
+    NotFound,
+    NotChrome,
+}
+
+/// Asks `/json/version` for the browser's socket.
+pub async fn socket_url(authority: &str) -> Result<String, Miss> {
+    let mut stream = timeout(HTTP_PATIENCE, TcpStream::connect(authority))
+        .await
+        .map_err(|_| Miss::Silent("timed out".into()))?
+        .map_err(|cause| Miss::Silent(cause.kind().to_string()))?;
+    // Chrome refuses a `Host` that is a name.
+    let peer = stream.peer_addr().map_err(|cause| Miss::Silent(cause.to_string()))?;
+    let path = timeout(HTTP_PATIENCE, ask(&mut stream, peer)).await.map_err(|_| Miss::NotChrome)??;
+    Ok(format!("ws://{peer}{path}"))
+}
+
+async fn ask(stream: &mut TcpStream, peer: SocketAddr) -> Result<String, Miss> {
+    let request = format!("GET /json/version HTTP/1.1\r\nHost: {peer}\r\nConnection: close\r\n\r\n");
+    stream.write_all(request.as_bytes()).await.map_err(|_| Miss::NotChrome)?;
+    let mut reply = Vec::with_capacity(1024);
+    // Chrome keeps the connection open, so the reply ends where its JSON does.
+    while reply.len() < LONGEST_REPLY && stream.read_buf(&mut reply).await.map_err(|_| Miss::NotChrome)? > 0 {
+        if reply.starts_with(b"HTTP/1.1 404") {
+            return Err(Miss::NotFound);
+        }
+        if let Some(path) = socket_path(&reply) {
+            return Ok(path);
+        }
+    }
+    Err(Miss::NotChrome)
+}
+
+/// Only the path is taken from the reply, so that it cannot send us to another host.
+fn socket_path(reply: &[u8]) -> Option<String> {
+    let body = &reply[reply.iter().position(|&byte| byte == b'{')?..];
+    let version: serde_json::Value = serde_json::Deserializer::from_slice(body).into_iter().next()?.ok()?;
+    let url = url::Url::parse(version["webSocketDebuggerUrl"].as_str()?).ok()?;
+    Some(url[url::Position::BeforePath..].to_owned())
+}
+
+impl Miss {
+    fn explain(self, id: &BrowserId) -> Error {
+        let (reason, message) = match (self, id) {
+            (_, BrowserId::DataDir(_)) => {
+                ("not-running", format!("The Chrome of {id} is not running, or has debugging off"))
+            }
+            (Self::Silent(cause), _) => (
+                "refused",
+                format!(
+                    "No Chrome answers at {id} ({cause}), and since Chrome 136 and later ignores \
+                     --remote-debugging-port on the default profile, let web-ai start one of its own"
+                ),
+            ),
+            (Self::NotFound, _) => (
+                "not-found",
+                format!(
+                    "What listens at {id} is not Chrome's debugging port, unless it was switched on at \
+                     chrome://inspect, which needs --user-data-dir instead of --cdp"
+                ),
+            ),
+            (Self::NotChrome, _) => ("not-chrome", format!("What listens at {id} is not Chrome's debugging port")),
+        };
+        unreachable(id, reason, message).then_run(open_command(id))
+    }
+}
+
+fn open_command(id: &BrowserId) -> String {
+    match id {
+        BrowserId::DataDir(_) => format!("web-ai open {}", id.flag()),
+        BrowserId::Address { .. } => "web-ai open".into(),
+    }
+}
+
+fn unreachable(id: &BrowserId, reason: &str, message: String) -> Error {
+    Code::Unreachable.because(message).evidence(json!({ "browser": id.to_string(), "reason": reason }))
+}
+
+fn not_approved(id: &BrowserId) -> Error {
+    let message = format!("The Chrome at {id} did not allow the connection; run the command again and approve it.");
+    unreachable(id, "not-approved", message).hint("ask-user")
+}
+
+/// The error for someone who names a profile such as `Profile 2` instead of the folder around it.
+pub fn profile_subfolder(id: &BrowserId, folder: &Path) -> Option<Error> {
+    let parent = folder.parent()?;
+    let name = folder.file_name()?.to_string_lossy();
+    let is_profile = name == "Default" || name.starts_with("Profile ") || folder.join("Preferences").exists();
+    let holds_data = |folder: &Path| folder.join("Local State").exists() || folder.join(PORT_FILE).exists();
+    (is_profile && holds_data(parent) && !holds_data(folder)).then(|| {
+        let message = format!(
+            "{id} is one profile inside a Chrome data folder, and all its profiles share one debugging port; \
+             use --user-data-dir {} instead.",
+            shell_word(&parent.to_string_lossy())
+        );
+        unreachable(id, "profile-subfolder", message).hint("fix-input")
+    })
+}
+
+fn no_port_file(id: &BrowserId, folder: &Path, cause: &io::Error) -> Error {
+    profile_subfolder(id, folder).unwrap_or_else(|| {
+        let message = format!(
+            "Cannot read {PORT_FILE} in {id} ({}); in Chrome 144 or later, switch on \
+             chrome://inspect/#remote-debugging, or else start a browser there",
+            cause.kind()
+        );
+        unreachable(id, "no-port-file", message).then_run(open_command(id))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn only_a_whole_reply_gives_a_path(cut in 0..80usize) {
+            let reply = b"HTTP/1.1 200 OK\r\n\r\n{\"webSocketDebuggerUrl\":\"ws://elsewhere.test/b/1\"}";
+            let path = socket_path(&reply[..cut.min(reply.len())]);
+            prop_assert_eq!(path.as_deref(), (cut >= reply.len()).then_some("/b/1"));
+        }
+    }
+}

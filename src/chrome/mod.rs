@@ -1,0 +1,16 @@
+//! Chrome: finding it, starting it, and talking to one tab of it.
+
+mod address;
+mod browser;
+mod connection;
+pub mod debug_log;
+mod discovery;
+pub mod launch;
+pub mod saved_file;
+pub mod saved_page;
+mod tab;
+
+pub use address::BrowserId;
+pub use browser::{Browser, Target};
+pub use connection::Fault;
+pub use tab::{PATIENCE, Tab};

@@ -1,0 +1,58 @@
+//! Shows a saved page under its true origin, with no scripts and no network.
+
+use std::time::Duration;
+
+use base64::Engine;
+use chromiumoxide::cdp::browser_protocol::{fetch, network, page};
+use url::Url;
+
+use super::saved_file::SavedFile;
+use super::{Browser, Fault, Tab};
+
+const LOAD_PATIENCE: Duration = Duration::from_secs(60);
+/// The sandbox also stops meta refresh, which merely disabling scripts does not.
+const POLICY: &str = "sandbox allow-same-origin; default-src 'none'; style-src * 'unsafe-inline'";
+
+pub async fn show(browser: &Browser, file: &SavedFile, url: &Url) -> Result<Tab, Fault> {
+    let tab = browser.attach(&browser.open_tab("about:blank", false).await?).await?;
+    tab.submit(page::EnableParams::default()).await?;
+    tab.call(fetch::EnableParams::default(), LOAD_PATIENCE).await?;
+    tab.submit(page::NavigateParams::new(url.as_str())).await?;
+    let mut is_served = false;
+    loop {
+        let event = tab.event(&["Fetch.requestPaused", "Page.loadEventFired"], LOAD_PATIENCE).await?;
+        let Some(request) = event.params["requestId"].as_str().map(str::to_owned) else {
+            if is_served {
+                return Ok(tab);
+            }
+            continue;
+        };
+        let content = match event.params["resourceType"].as_str() {
+            Some("Document") if !std::mem::replace(&mut is_served, true) => {
+                Some(("text/html", file.html.clone().into_bytes()))
+            }
+            Some("Stylesheet") => {
+                let requested = event.params["request"]["url"].as_str();
+                requested.and_then(|requested| file.style_sheet(url, requested)).map(|sheet| ("text/css", sheet))
+            }
+            _ => None,
+        };
+        match content {
+            Some((kind, body)) => tab.submit(response(request, kind, &body)).await?,
+            None => tab.submit(fetch::FailRequestParams::new(request, network::ErrorReason::BlockedByClient)).await?,
+        }
+    }
+}
+
+fn response(request: String, kind: &str, body: &[u8]) -> fetch::FulfillRequestParams {
+    let headers = [
+        ("Content-Type", format!("{kind}; charset=utf-8")),
+        ("Content-Security-Policy", POLICY.into()),
+        ("Access-Control-Allow-Origin", "*".into()),
+    ];
+    fetch::FulfillRequestParams {
+        response_headers: Some(headers.map(|(name, value)| fetch::HeaderEntry::new(name, value)).into()),
+        body: Some(base64::engine::general_purpose::STANDARD.encode(body).into()),
+        ..fetch::FulfillRequestParams::new(request, 200)
+    }
+}

@@ -1,0 +1,159 @@
+//! The command line: one file per command, each with its arguments, its handler and its text output.
+
+mod context;
+mod conversations;
+mod doctor;
+mod models;
+mod open;
+mod output;
+mod poll;
+mod prompt;
+mod render;
+mod repair;
+mod schema;
+mod send;
+mod sessions;
+mod skill;
+mod source;
+mod status;
+mod vendors;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use context::{Context, Globals};
+use output::Outcome;
+
+use crate::error::{Code, Result};
+
+/// Drive ChatGPT, Gemini, Grok, Muse and Claude through your own Chrome, and learn what broke when a page changes
+#[derive(Parser)]
+#[command(name = "web-ai", bin_name = "web-ai", version, max_term_width = 110)]
+#[command(
+    after_help = "Examples:\n  web-ai open --vendor grok\n  web-ai doctor --vendor grok --json\n  web-ai query --vendor grok --prompt 'Name three rivers'"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Say which part of a vendor's page broke, and what to do next
+    #[command(alias = "diagnose")]
+    #[command(
+        after_help = "Examples:\n  web-ai doctor --vendor grok --json\n  web-ai doctor --vendor claude --html saved.mhtml"
+    )]
+    Doctor(doctor::Args),
+    /// Take one quick look: is the vendor's tab ready, busy or blocked
+    #[command(after_help = "Examples:\n  web-ai status --vendor gemini --json")]
+    Status(status::Args),
+    /// Start web-ai's own Chrome if needed, and show the vendor's page so that you can sign in
+    #[command(
+        after_help = "Examples:\n  web-ai open --vendor claude --wait\n  web-ai open --user-data-dir ~/chrome-work"
+    )]
+    Open(open::Args),
+    /// Send a prompt, and return once it is on the page
+    #[command(after_help = "Examples:\n  web-ai send --vendor grok --prompt-file question.md --json")]
+    Send(send::Args),
+    /// Wait for a session's answer, and print it as Markdown
+    #[command(aliases = ["resume", "reattach"], after_help = "Examples:\n  web-ai poll --timeout 90s --json")]
+    Poll(poll::Args),
+    /// Send a prompt and wait for its answer
+    #[command(
+        after_help = "Examples:\n  git diff | web-ai query --prompt Review --context -\n  web-ai query --conversation plan --messages transcript.json --json"
+    )]
+    Query(send::Args),
+    /// Press the page's Stop button for a session
+    #[command(after_help = "Examples:\n  web-ai stop")]
+    Stop(poll::Which),
+    /// Print what `send` would type, with no browser
+    #[command(aliases = ["context-render", "context-dry-run"])]
+    #[command(after_help = "Examples:\n  web-ai render --prompt Review --context src --context '!*.lock'")]
+    Render(send::Args),
+    /// List the labels that the vendor's model picker offers
+    #[command(after_help = "Examples:\n  web-ai models --vendor gemini")]
+    Models,
+    /// List, show or prune stored sessions
+    #[command(subcommand, after_help = "Examples:\n  web-ai sessions list --status polling")]
+    Sessions(sessions::Command),
+    /// List or forget named conversations
+    #[command(subcommand, after_help = "Examples:\n  web-ai conversations list")]
+    Conversations(conversations::Command),
+    /// Find new selectors for a redesigned page, and save them in your profile
+    #[command(
+        after_help = "Examples:\n  web-ai repair --vendor grok\n  web-ai repair --vendor grok --exercise --apply\n  web-ai repair --vendor grok --set 'composer=#ask' --apply"
+    )]
+    Repair(repair::Args),
+    /// Inspect, check or reset vendor profiles
+    #[command(subcommand, after_help = "Examples:\n  web-ai vendors show grok")]
+    Vendors(vendors::Command),
+    /// Print or install the skill that teaches an agent to use web-ai
+    #[command(after_help = "Examples:\n  web-ai skill --install ~/.agents/skills")]
+    Skill(skill::Args),
+    /// Print the JSON Schema of a command's output
+    #[command(after_help = "Examples:\n  web-ai schema doctor")]
+    Schema(schema::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  source <(web-ai completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Runs the command that the process's arguments name, and gives its exit status.
+pub fn run() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return output::usage(&error, std::env::args_os().any(|argument| argument == "--json")),
+    };
+    let json = cli.globals.json;
+    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(cause) => {
+            return Outcome::failure(
+                &Code::StateIo.because(format!("Cannot start ({cause}); try again.")),
+                None,
+                Vec::new(),
+            )
+            .print(json);
+        }
+    };
+    let outcome = runtime.block_on(async {
+        match Context::new(
+            cli.globals,
+            matches!(cli.command, Command::Send(_) | Command::Poll(_) | Command::Query(_) | Command::Open(_)),
+        ) {
+            Ok(context) => dispatch(cli.command, &context).await.unwrap_or_else(|error| context.failure(&error)),
+            Err(error) => Outcome::failure(&error, None, Vec::new()),
+        }
+    });
+    // A name lookup may still be blocking a thread.
+    runtime.shutdown_background();
+    outcome.print(json)
+}
+
+async fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
+    match command {
+        Command::Doctor(args) => doctor::run(args, context).await,
+        Command::Status(args) => context.bounded(status::run(args, context)).await,
+        Command::Open(args) => open::run(args, context).await,
+        Command::Send(args) => send::run(args, context, false).await,
+        Command::Query(args) => send::run(args, context, true).await,
+        Command::Poll(args) => poll::run(args, context).await,
+        Command::Stop(which) => poll::stop(which, context).await,
+        Command::Render(args) => render::run(args, context).await,
+        Command::Models => models::run(context).await,
+        Command::Sessions(command) => sessions::run(command, context),
+        Command::Conversations(command) => conversations::run(command, context),
+        Command::Repair(args) => repair::run(args, context).await,
+        Command::Vendors(command) => vendors::run(command, context),
+        Command::Skill(args) => skill::run(args, context),
+        Command::Schema(args) => Ok(schema::run(&args, context)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "web-ai", &mut script);
+            Ok(context.document(String::from_utf8_lossy(&script).into_owned()))
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! The one place that writes results: the JSON envelope, the text form and the exit status.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::error::{Code, Error, Result, Sent, Warning};
+use crate::escape::{for_terminal, json_line};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Envelope<T> {
+    /// True exactly when the exit status is 0.
+    ok: bool,
+    #[serde(flatten)]
+    body: T,
+    warnings: Vec<Warning>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Document {
+    pub text: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Failed {
+    /// `error`, or the session's status once there is one.
+    status: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conversation_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    partial_text: Option<String>,
+    /// The command that the message names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<String>,
+    error: ErrorBody,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ErrorBody {
+    error_code: String,
+    stage: String,
+    message: String,
+    retry_hint: String,
+    vendor: Option<String>,
+    evidence: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sent: Option<Sent>,
+}
+
+pub struct Outcome {
+    json: String,
+    stdout: String,
+    stderr: String,
+    exit: u8,
+    /// The text is the user's own, and is altered only for a terminal.
+    is_verbatim: bool,
+    on_delivery: Option<Box<dyn FnOnce() -> Result<()>>>,
+}
+
+impl Outcome {
+    pub fn new(ok: bool, body: impl Serialize, text: String, warnings: Vec<Warning>) -> Self {
+        let stderr = warnings.iter().map(|warning| format!("warning: {}\n", warning.message)).collect();
+        Self { stderr, ..Self::whole(ok, &Envelope { ok, body, warnings }, text) }
+    }
+
+    /// For a value that has `ok` and `warnings` of its own.
+    pub fn whole(ok: bool, value: &impl Serialize, text: String) -> Self {
+        Self {
+            json: json_line(value),
+            stdout: text,
+            stderr: String::new(),
+            exit: u8::from(!ok),
+            is_verbatim: false,
+            on_delivery: None,
+        }
+    }
+
+    pub fn failure(error: &Error, vendor: Option<String>, warnings: Vec<Warning>) -> Self {
+        let session = error.session.clone();
+        let message = if error.message.ends_with('.') { error.message.clone() } else { format!("{}.", error.message) };
+        let line = format!("error: {message} [{}]\n", error.code);
+        let body = Failed {
+            status: session.as_ref().map_or_else(|| "error".into(), |session| session.status.clone()),
+            session_id: session.as_ref().map(|session| session.id.clone()),
+            conversation_url: session.as_ref().and_then(|session| session.conversation_url.clone()),
+            partial_text: error.partial_text.clone(),
+            next: error.next.clone(),
+            error: ErrorBody {
+                error_code: error.code.to_string(),
+                stage: error.stage.clone(),
+                message,
+                retry_hint: error.hint.clone(),
+                vendor: session.map(|session| session.vendor).or(vendor),
+                evidence: if error.evidence.is_null() { serde_json::json!({}) } else { error.evidence.clone() },
+                sent: error.sent,
+            },
+        };
+        let outcome = Self::new(false, body, String::new(), warnings);
+        Self { exit: error.code.exit_status(), stderr: outcome.stderr.clone() + &line, ..outcome }
+    }
+
+    pub fn verbatim(self) -> Self {
+        Self { is_verbatim: true, ..self }
+    }
+
+    /// Adds a line for standard error in the text form.
+    pub fn with_note(self, note: &str) -> Self {
+        Self { stderr: format!("{note}{}", self.stderr), ..self }
+    }
+
+    /// Runs `then` once the result has really been written.
+    pub fn on_delivery(self, then: impl FnOnce() -> Result<()> + 'static) -> Self {
+        Self { on_delivery: Some(Box::new(then)), ..self }
+    }
+
+    pub fn print(self, as_json: bool) -> ExitCode {
+        let mut stdout = io::stdout().lock();
+        let text = match () {
+            () if as_json => self.json,
+            () if self.is_verbatim && !stdout.is_terminal() => self.stdout,
+            () => for_terminal(&self.stdout),
+        };
+        if !as_json {
+            complain(&self.stderr);
+        }
+        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            Ok(()) => {
+                if let Some(Err(error)) = self.on_delivery.map(|then| then()) {
+                    complain(&format!("warning: {error}\n"));
+                }
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {}
+            Err(cause) => {
+                complain(&format!("error: Cannot write the result ({cause}).\n"));
+                return Code::StateIo.exit_status().into();
+            }
+        }
+        self.exit.into()
+    }
+}
+
+fn complain(text: &str) {
+    // There is nowhere left to report a failure of this.
+    io::stderr().write_all(for_terminal(text).as_bytes()).ok();
+}
+
+/// Help and version are results too, and with `--json` a usage error is an object like any other.
+pub fn usage(error: &clap::Error, as_json: bool) -> ExitCode {
+    let text = error.render().to_string();
+    if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) {
+        return Outcome::new(true, Document { text: text.clone() }, text, Vec::new()).print(as_json);
+    }
+    let cause = match text.strip_prefix("error: ") {
+        Some(rest) => rest.split("\n\n").next().unwrap_or(rest).split_whitespace().collect::<Vec<_>>().join(" "),
+        None => "A command is missing".into(),
+    };
+    let mut failure = Code::Usage.because(crate::redact::shorten(&cause, 600)).then_run("web-ai --help");
+    failure.sent = std::env::args_os().any(|argument| argument == "send" || argument == "query").then_some(Sent::No);
+    Outcome { stderr: text, ..Outcome::failure(&failure, None, Vec::new()) }.print(as_json)
+}
+
+/// Rows as columns of equal width.
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<String>> = rows.into_iter().collect();
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: String =
+            row.iter().zip(&widths).map(|(cell, &width)| format!("{:width$}  ", cell.replace('\n', " "))).collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
+}

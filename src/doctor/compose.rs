@@ -1,0 +1,155 @@
+//! Turns one look at a page into a report. No browser is involved.
+
+use super::grade::{self, Grader, Phase, Reason, State};
+use super::hash;
+use super::report::{CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall, Report};
+use crate::error::Warning;
+use crate::interstitial::{self, Kind, Verdict};
+use crate::page::facts::{Probe, Sighting};
+use crate::redact;
+use crate::store::{self, Session};
+use crate::vendor::{Layout, Part, Place, Profile};
+
+pub struct Look<'a> {
+    pub profile: &'a Profile,
+    pub layout: &'a Layout,
+    pub probe: Option<&'a Probe>,
+    pub verdict: &'a Verdict,
+    pub url: &'a str,
+    pub tab_id: &'a str,
+}
+
+/// The report, short of its overall state and next step, which [`conclude`] adds.
+pub fn compose(&Look { profile, layout, probe, verdict, url, tab_id }: &Look) -> Report {
+    let place = profile.place(url);
+    let turn_failed = verdict.kind != Kind::None;
+    let grader = probe
+        .filter(|_| verdict.kind.shows_the_chat())
+        .map(|probe| Grader::new(probe, layout, place.is_chat(), turn_failed));
+    let nothing = Sighting::default();
+    let sighting = |feature| probe.map_or(&nothing, |probe| probe.sighting(feature));
+
+    let copy = sighting(Part::CopyFallback);
+    let copy_status = match () {
+        () if grader.is_none() || !layout.supports(Part::CopyFallback) => "unavailable",
+        () if copy.usable => "ready",
+        () => "no-button",
+    };
+    let features = Part::FEATURES.map(|feature| {
+        let unseen = if layout.supports(feature) { State::Unknown } else { State::Unsupported };
+        let grade = grader.as_ref().map_or((unseen, None), |grader| grader.grade(feature));
+        let seen = sighting(feature);
+        Feature {
+            feature,
+            state: grade.0,
+            reason: grade.1,
+            next: grade::hint(feature, grade),
+            intercept_status: (feature == Part::CopyFallback).then_some(copy_status),
+            selectors_tried: layout.tried(feature),
+            selector_matches: seen.matches.clone(),
+            dom_hash: hash::dom_hash(seen.markup.as_deref()),
+            candidates: Vec::new(),
+            snippet: seen.snippet.as_deref().map(redact::snippet),
+        }
+    });
+
+    let mut warnings = probe.map(|probe| interstitial::warnings(profile, &probe.signals)).unwrap_or_default();
+    if place == Place::Foreign {
+        warnings.push(Warning::new("foreign-url", format!("This page is not on one of {}'s hosts.", profile.title)));
+    }
+    if probe.is_some_and(|probe| probe.signals.mark(Part::HistoryLoading).is_some()) {
+        warnings.push(Warning::new("history-loading", "The conversation is still loading."));
+    }
+    Report {
+        schema_version: 1,
+        ok: true,
+        state: Overall::Ok,
+        vendor: profile.name.clone(),
+        layout: layout.name.clone(),
+        user_profile: profile.user_file.is_some(),
+        phase: grader.map_or(Phase::Unknown, |grader| grader.phase),
+        url: redact::url(url),
+        tab_id: redact::shorten(tab_id, 64),
+        captured_at: store::now(),
+        next: String::new(),
+        interstitial: verdict.clone(),
+        features: features.into(),
+        dom: Dom {
+            interactive_hash: probe
+                .map_or_else(|| hash::dom_hash(None), |probe| hash::interactive_hash(&probe.interactive)),
+            selector_counts: Part::FEATURES
+                .iter()
+                .map(|&feature| (feature.to_string(), sighting(feature).count.into()))
+                .collect(),
+        },
+        copy_fallback: CopyFallback {
+            intercepted_copy_status: copy_status,
+            visible_copy_refs: copy
+                .matches
+                .iter()
+                .filter(|_| copy.usable)
+                .take(3)
+                .map(|found| found.selector.clone())
+                .collect(),
+            selector_counts: CopyCounts { tried: layout.tried(Part::CopyFallback).len(), matched: copy.matches.len() },
+        },
+        last_session: None,
+        debug: None,
+        snapshot: (),
+        warnings,
+        truncated: false,
+    }
+}
+
+pub fn add_last_session(report: &mut Report, session: &Session, full: bool) {
+    let describe = |draft: &Option<store::Draft>| draft.as_ref().map(|draft| draft.describe(full));
+    report.last_session = Some(LastSession {
+        session_id: session.id.clone(),
+        status: session.status,
+        deadline_at: session.deadline_at,
+        composer_before: describe(&session.composer_before),
+        composer_after: describe(&session.composer_after),
+    });
+    if let Some(captured) = session.copy_captured {
+        report.copy_fallback.intercepted_copy_status = if captured { "captured" } else { "missed" };
+    }
+}
+
+/// Marks the feature that a session failed on, unless its selectors have been changed since.
+pub fn add_session_failure(report: &mut Report, session: &Session, layout: &Layout) {
+    let Some(broken) = session.failure.as_ref().and_then(|failure| failure.broken.as_ref()) else { return };
+    if broken.tried != layout.tried(broken.part) {
+        return;
+    }
+    for feature in report.features.iter_mut().filter(|feature| feature.feature == broken.part.feature()) {
+        (feature.state, feature.reason, feature.next) = (State::Fail, Some(Reason::LastSend), Some("repair"));
+        if broken.part == feature.feature {
+            feature.candidates.clone_from(&broken.candidates);
+        }
+    }
+}
+
+/// `flags` selects the same vendor and page in a suggested command.
+pub fn conclude(report: &mut Report, flags: &str) {
+    let features = &report.features;
+    let any = |reason| features.iter().any(|feature| feature.reason == Some(reason));
+    report.state = match features.iter().map(|feature| feature.state).min() {
+        _ if report.interstitial.kind != Kind::None => Overall::Blocked,
+        Some(State::Fail) => Overall::Fail,
+        Some(State::Warn) => Overall::Warn,
+        _ => Overall::Ok,
+    };
+    report.ok = matches!(report.state, Overall::Ok | Overall::Warn);
+    let repair = format!("web-ai repair {flags}");
+    report.next = match report.state {
+        Overall::Blocked => format!("{}.", report.interstitial.kind.advice()),
+        Overall::Ok => "Nothing to do.".into(),
+        Overall::Fail => repair,
+        Overall::Warn if any(Reason::Covered) => "Close the dialog or overlay in the tab.".into(),
+        Overall::Warn if any(Reason::Undetermined) => {
+            format!("Look again once the answer has ended; if this stays, run `{repair}`.")
+        }
+        Overall::Warn if features.iter().any(Feature::needs_selector) => repair,
+        Overall::Warn => "A control is disabled: wait, or look at the tab.".into(),
+    };
+}

@@ -1,0 +1,189 @@
+//! Decides the phase of the page and the state of each feature.
+//!
+//! Whether a feature is expected always rests on other evidence than the feature itself.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::page::facts::{Activity, Probe};
+use crate::vendor::{Layout, Part};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    NewChat,
+    Streaming,
+    Complete,
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Fail,
+    Warn,
+    Unknown,
+    Ok,
+    Idle,
+    Unsupported,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    NoMatch,
+    Hidden,
+    Covered,
+    Disabled,
+    Ambiguous,
+    Fallback,
+    Undetermined,
+    NoUserTurn,
+    NoAnswerBody,
+    Language,
+    LastSend,
+}
+
+pub type Grade = (State, Option<Reason>);
+
+const IDLE: Grade = (State::Idle, None);
+const MISSING: Grade = (State::Fail, Some(Reason::NoMatch));
+const UNDETERMINED: Grade = (State::Warn, Some(Reason::Undetermined));
+
+pub struct Grader<'a> {
+    probe: &'a Probe,
+    layout: &'a Layout,
+    pub phase: Phase,
+    /// The newest turn shows the vendor's notice instead of an ending.
+    turn_failed: bool,
+}
+
+impl<'a> Grader<'a> {
+    pub fn new(probe: &'a Probe, layout: &'a Layout, is_chat_url: bool, turn_failed: bool) -> Self {
+        let activity = &probe.signals.activity;
+        let has_conversation = is_chat_url
+            || probe.user_turns > 0
+            || probe.stray_answer
+            || probe.sighting(Part::ResponseFeed).usable
+            || probe.sighting(Part::CopyFallback).usable;
+        let has_ended = activity.finished || activity.stray_finish || activity.cancelled;
+        let phase = match () {
+            () if activity.is_streaming(layout.behaviour.stop_lingers) || (activity.typing && !has_ended) => {
+                Phase::Streaming
+            }
+            () if has_ended => Phase::Complete,
+            () if has_conversation || probe.signals.mark(Part::HistoryLoading).is_some() => Phase::Unknown,
+            () => Phase::NewChat,
+        };
+        Self { probe, layout, phase, turn_failed }
+    }
+
+    fn activity(&self) -> &Activity {
+        &self.probe.signals.activity
+    }
+
+    /// A turn with neither a Stop button nor a finished marker: one of the two is broken, and one look cannot say which.
+    fn is_undetermined(&self) -> bool {
+        self.phase == Phase::Unknown && !self.turn_failed && (self.probe.user_turns > 0 || self.activity().answers > 0)
+    }
+
+    pub fn grade(&self, feature: Part) -> Grade {
+        let seen = self.probe.sighting(feature);
+        let warn = |reason| (State::Warn, Some(reason));
+        if !self.layout.supports(feature) {
+            return (State::Unsupported, None);
+        }
+        if !seen.usable {
+            return match self.absence(feature) {
+                (State::Fail, _) if seen.count > 0 => warn(Reason::Hidden),
+                (State::Fail, _) if feature != Part::Composer && self.is_foreign_language() => {
+                    (State::Unknown, Some(Reason::Language))
+                }
+                grade => grade,
+            };
+        }
+        match feature {
+            _ if seen.covered => warn(Reason::Covered),
+            Part::SendButton if seen.disabled && self.absence(feature) == IDLE => IDLE,
+            Part::ModelPicker | Part::Upload | Part::CopyFallback
+                if seen.disabled && self.phase == Phase::Streaming =>
+            {
+                IDLE
+            }
+            _ if seen.disabled => warn(Reason::Disabled),
+            _ if seen.ambiguous => warn(Reason::Ambiguous),
+            _ if seen.fallback => warn(Reason::Fallback),
+            Part::ResponseFeed => self.feed_flaw().map_or((State::Ok, None), warn),
+            _ => (State::Ok, None),
+        }
+    }
+
+    /// What `poll` needs besides the answer's turn.
+    fn feed_flaw(&self) -> Option<Reason> {
+        let needs = |part| !self.layout.behaviour.read_only && (part == Part::UserTurn || self.layout.supports(part));
+        match () {
+            () if needs(Part::UserTurn) && self.probe.user_turns == 0 => Some(Reason::NoUserTurn),
+            () if needs(Part::AnswerBody)
+                && self.activity().finished
+                && !self.probe.answer_has_body
+                && !self.turn_failed =>
+            {
+                Some(Reason::NoAnswerBody)
+            }
+            () if self.is_undetermined() && self.probe.sighting(Part::CopyFallback).usable => {
+                Some(Reason::Undetermined)
+            }
+            () => None,
+        }
+    }
+
+    /// What it means that a feature cannot be used now.
+    fn absence(&self, feature: Part) -> Grade {
+        let is_loading = self.probe.signals.mark(Part::HistoryLoading).is_some();
+        let is_unanswered = self.turn_failed || self.activity().cancelled;
+        match (feature, self.phase) {
+            (Part::SendButton, _) if !self.probe.has_draft || self.activity().stop => IDLE,
+            (Part::SendButton, Phase::Streaming) => IDLE,
+            (Part::SendButton, _) if self.is_undetermined() => UNDETERMINED,
+
+            (Part::ResponseFeed | Part::CopyFallback, Phase::NewChat | Phase::Streaming) => IDLE,
+            (Part::ResponseFeed | Part::CopyFallback, _) if is_loading || is_unanswered => IDLE,
+            (Part::ResponseFeed, Phase::Unknown)
+                if !self.layout.supports(Part::StreamingIndicator) && self.layout.behaviour.read_only =>
+            {
+                UNDETERMINED
+            }
+            (Part::CopyFallback, Phase::Unknown) if self.is_undetermined() => UNDETERMINED,
+            // With no answer in sight, the feed carries the failure.
+            (Part::CopyFallback, Phase::Unknown) => IDLE,
+
+            (Part::StreamingIndicator, Phase::Streaming) if self.layout.behaviour.stop_vanishes => UNDETERMINED,
+            (Part::StreamingIndicator, Phase::Streaming) => MISSING,
+            (Part::StreamingIndicator, _) if self.is_undetermined() => UNDETERMINED,
+            (Part::StreamingIndicator, _) => IDLE,
+            _ => MISSING,
+        }
+    }
+
+    fn is_foreign_language(&self) -> bool {
+        let spoken = self.probe.language.to_lowercase();
+        self.layout
+            .behaviour
+            .language
+            .as_ref()
+            .is_some_and(|known| !spoken.is_empty() && !spoken.starts_with(known.as_str()))
+    }
+}
+
+/// The `next` hint of a feature that warns or fails.
+pub fn hint(feature: Part, (state, reason): Grade) -> Option<&'static str> {
+    let hint = match (feature, reason?) {
+        (_, Reason::Covered) => "dismiss-overlay",
+        (_, Reason::Disabled | Reason::Undetermined) => "wait-and-retry",
+        (_, Reason::Hidden) | (Part::Composer, Reason::NoMatch) => "re-snapshot",
+        (Part::ModelPicker, Reason::NoMatch) => "model-fallback",
+        (Part::Upload, Reason::NoMatch) => "inline-context",
+        _ => "repair",
+    };
+    matches!(state, State::Fail | State::Warn).then_some(hint)
+}

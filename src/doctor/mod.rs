@@ -1,0 +1,110 @@
+//! `doctor`: which part of the page broke, and what to do about it. It only ever reads.
+
+mod cap;
+mod compose;
+mod debug;
+mod grade;
+mod hash;
+mod report;
+pub mod target;
+
+use std::time::Duration;
+
+pub use cap::fit;
+use compose::Look;
+pub use grade::{Phase, Reason, State};
+pub use report::{DebugLog, Feature, Report};
+use serde_json::json;
+
+use crate::error::{Result, Warning};
+use crate::home::Home;
+use crate::interstitial::{self, Judged, SystemClock};
+use crate::locate::Survey;
+use crate::page::Page;
+use crate::page::facts::Probe;
+use crate::store::{Session, Store};
+use crate::vendor::Part;
+
+#[derive(Clone, Default)]
+pub struct Options<'a> {
+    pub grace: Duration,
+    pub full: bool,
+    pub only: Option<Part>,
+    /// The logs to fill, if any.
+    pub debug: Option<DebugLog>,
+    /// The session that was asked about.
+    pub session: Option<&'a Session>,
+    /// Where to look for the tab's last session; not set for a saved page.
+    pub home: Option<&'a Home>,
+    /// The flags that select this vendor and page in a suggested command.
+    pub flags: &'a str,
+}
+
+/// The states of the features, and the facts behind them.
+pub async fn grade_page(page: &mut Page, options: &Options<'_>) -> Result<(Report, Option<Probe>)> {
+    let look = async || {
+        interstitial::observe(page, "probe", json!({ "snippets": options.full }), |probe: &Probe| &probe.signals).await
+    };
+    let Judged { verdict, facts: probe, url } = interstitial::outlast(&SystemClock, options.grace, look).await?;
+    let layout = page.layout(probe.as_ref().map_or(usize::MAX, |probe| probe.signals.layout));
+    let look = Look {
+        profile: &page.profile,
+        layout,
+        probe: probe.as_ref(),
+        verdict: &verdict,
+        url: &url,
+        tab_id: &page.tab.id,
+    };
+    Ok((compose::compose(&look), probe))
+}
+
+/// The whole report, before it is fitted to its size limit, and the page's unredacted URL if it gave one.
+pub async fn examine(page: &mut Page, options: &Options<'_>) -> Result<(Report, Option<String>)> {
+    let (mut report, probe) = grade_page(page, options).await?;
+    let url = probe.map(|probe| probe.signals.url);
+    let chat_url = url.as_ref().and_then(|url| page.profile.lasting_url(url));
+    let newest =
+        |home| Store::read_only(home)?.map_or(Ok(None), |store| store.newest_of(&page.tab.id, chat_url.as_deref()));
+    match options.session.cloned().map_or_else(|| options.home.map_or(Ok(None), newest), |session| Ok(Some(session))) {
+        Ok(session) => session.iter().for_each(|session| compose::add_last_session(&mut report, session, options.full)),
+        Err(error) => report.warnings.push(Warning::new(
+            &error.code.to_string(),
+            "The session store cannot be read; run `web-ai sessions list` to see why.",
+        )),
+    }
+    if let Some(session) = options.session.filter(|_| report.interstitial.kind.shows_the_chat()) {
+        compose::add_session_failure(&mut report, session, page.any_layout());
+    }
+    report.features.retain(|feature| options.only.is_none_or(|only| feature.feature == only));
+
+    if add_candidates(page, &mut report.features).await.is_err() {
+        report
+            .warnings
+            .push(Warning::new("candidates-unavailable", "The page could not be searched for new selectors."));
+    }
+    report.debug = options.debug.clone();
+    if let Some(log) = &mut report.debug
+        && (url.is_none() || debug::gather(page, log).await.is_err())
+    {
+        report.warnings.push(Warning::new("debug-unavailable", "The tab did not give up its logs."));
+    }
+    compose::conclude(&mut report, options.flags);
+    Ok((report, url))
+}
+
+async fn add_candidates(page: &mut Page, features: &mut [Feature]) -> Result<(), crate::chrome::Fault> {
+    // These reasons are about another part than the one whose selector a candidate would replace.
+    let is_wanted = |feature: &&mut Feature| {
+        let is_matched = !feature.selector_matches.is_empty()
+            && !matches!(feature.reason, Some(Reason::Fallback | Reason::Hidden | Reason::Ambiguous));
+        feature.needs_selector() && feature.candidates.is_empty() && !is_matched
+    };
+    let mut wanted = features.iter_mut().filter(is_wanted).peekable();
+    if wanted.peek().is_some() {
+        let mut survey = Survey::begin(page).await?;
+        for feature in wanted {
+            feature.candidates = survey.candidates(feature.feature).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! The folder that holds all state and user profiles.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+use crate::error::{Code, Error, Result};
+
+#[derive(Debug, Clone)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn locate() -> Result<Self> {
+        let path = match std::env::var_os("WEB_AI_HOME").filter(|path| !path.is_empty()) {
+            Some(path) => PathBuf::from(path),
+            None => etcetera::base_strategy::choose_native_strategy()
+                .map_err(|_| Code::StateIo.because("This account has no home folder; set WEB_AI_HOME."))?
+                .data_dir()
+                .join("web-ai"),
+        };
+        Self::at(&path)
+    }
+
+    pub fn at(path: &Path) -> Result<Self> {
+        std::path::absolute(path).map(Self).map_err(|cause| state_io(path, cause))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.0.join("sessions.db")
+    }
+
+    pub fn locks(&self) -> PathBuf {
+        self.0.join("locks")
+    }
+
+    pub fn vendors(&self) -> PathBuf {
+        self.0.join("vendors")
+    }
+
+    pub fn chrome(&self) -> PathBuf {
+        self.0.join("chrome")
+    }
+}
+
+pub fn state_io(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Code::StateIo.because(format!(
+        "Cannot use {} ({cause}); free some space, fix its permissions or set WEB_AI_HOME.",
+        path.display()
+    ))
+}
+
+/// Creates a folder that only its owner can enter.
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(|cause| state_io(path, cause))
+}
+
+/// Opens a file for writing without emptying it; a new one is readable by its owner only.
+pub fn open_private_file(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true).truncate(false).open(path).map_err(|cause| state_io(path, cause))
+}
+
+/// Replaces a file in one step, so that a reader or a crash never meets half of it.
+pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
+    // Dotfile managers link such files, and the link must survive.
+    let path = if path.is_symlink() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(&path).map(drop).map_err(|failed| failed.error)
+}

@@ -1,0 +1,153 @@
+//! Names what stands between a command and the chat.
+
+mod classify;
+mod grace;
+
+pub use classify::{classify, known_phrases, warnings};
+pub use grace::{DEFAULT_GRACE, SystemClock, outlast};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::chrome::Fault;
+use crate::error::{Code, Error, Result};
+use crate::page::Page;
+use crate::page::facts::Signals;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Crashed,
+    Unresponsive,
+    NetworkError,
+    Offline,
+    CloudflareChallenge,
+    BotCheck,
+    LoginRequired,
+    ApprovalRequired,
+    RateLimited,
+    ErrorBanner,
+    Loading,
+    StrippedView,
+    EmptyShell,
+    None,
+}
+
+impl Kind {
+    /// The `retryHint`, and the same advice as a sentence.
+    fn remedy(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Crashed => ("reload", "The tab has crashed or was discarded: reload it"),
+            Self::Unresponsive => ("ask-user", "The tab does not answer: close its dialog, or wait until it is idle"),
+            Self::NetworkError => ("reload", "The page did not load: check the network and reload the tab"),
+            Self::Offline => ("wait-and-retry", "The browser is offline: wait for the connection"),
+            Self::CloudflareChallenge => {
+                ("wait-and-retry", "Cloudflare is checking the browser: wait, or pass the check yourself")
+            }
+            Self::BotCheck => ("ask-user", "The site asks for a CAPTCHA: answer it yourself in the tab"),
+            Self::LoginRequired => ("login", "The site wants you to sign in: do so in the browser"),
+            Self::ApprovalRequired => {
+                ("ask-user", "The site is waiting for an approval: decide it yourself in the tab")
+            }
+            Self::RateLimited => ("wait-and-retry", "The account has hit a limit: wait until it resets"),
+            Self::ErrorBanner => ("reload", "The site reports an error: reload the tab"),
+            Self::Loading => ("wait-and-retry", "The page has not finished loading: wait, then reload the tab"),
+            Self::StrippedView => ("navigate", "The page shows a stripped view: go back to the main chat"),
+            Self::EmptyShell => ("wait-and-retry", "The page is empty: wait, then reload the tab"),
+            Self::None => ("none", "Nothing stands in the way"),
+        }
+    }
+
+    pub fn advice(self) -> &'static str {
+        self.remedy().1
+    }
+
+    /// The chat is still there to be looked at.
+    pub fn shows_the_chat(self) -> bool {
+        matches!(self, Self::None | Self::RateLimited | Self::ErrorBanner)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Verdict {
+    pub kind: Kind,
+    /// A selector, a phrase from the profile or a fixed description; never the page's own words.
+    pub evidence: String,
+    pub url: String,
+    pub retry_hint: &'static str,
+    #[serde(skip)]
+    pub settled: Settled,
+    /// The evidence is in the exchange itself, so it says nothing about the next one.
+    #[serde(skip)]
+    pub in_turn: bool,
+}
+
+/// Whether waiting could change a verdict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Settled {
+    Yes,
+    /// Except in a tab that has just been opened.
+    UnlessNew,
+    No,
+}
+
+impl Verdict {
+    /// The same page under another verdict, for what only a sequence of events can show.
+    pub fn recast(&self, kind: Kind, evidence: &str) -> Self {
+        Self { kind, evidence: evidence.to_owned(), retry_hint: kind.remedy().0, ..self.clone() }
+    }
+
+    pub fn to_error(&self) -> Error {
+        let message = format!("{} ({}).", self.kind.advice(), crate::wire_name(&self.kind));
+        Code::Interstitial.because(message).hint(self.retry_hint).evidence(json!(self))
+    }
+}
+
+/// The outcome of one attempt to gather `T` from a tab.
+#[derive(Debug, Clone)]
+pub enum Sight<T> {
+    Crashed,
+    Silent,
+    Navigating,
+    Seen(T),
+}
+
+/// A verdict with the facts behind it, if the page gave any.
+pub struct Judged<T> {
+    pub verdict: Verdict,
+    pub facts: Option<T>,
+    /// The unredacted address.
+    pub url: String,
+}
+
+/// Gathers once with the page function `name`, and classifies the result.
+pub async fn observe<T: serde::de::DeserializeOwned>(
+    page: &mut Page,
+    name: &str,
+    input: impl Serialize,
+    signals_of: fn(&T) -> &Signals,
+) -> Result<Judged<T>> {
+    let sight = match page.read::<T>(name, input).await {
+        Ok(facts) => Sight::Seen(facts),
+        Err(Fault::Crashed) => Sight::Crashed,
+        Err(Fault::Navigated) => Sight::Navigating,
+        Err(Fault::Silent) if page.tab.is_navigating().await? => Sight::Navigating,
+        Err(Fault::Silent) => Sight::Silent,
+        Err(fault) => return Err(page.explain(fault)),
+    };
+    let signals = match &sight {
+        Sight::Seen(facts) => Sight::Seen(signals_of(facts)),
+        Sight::Crashed => Sight::Crashed,
+        Sight::Silent => Sight::Silent,
+        Sight::Navigating => Sight::Navigating,
+    };
+    let (url, signals) = match signals {
+        Sight::Seen(seen) if seen.url.starts_with("http") => (seen.url.clone(), signals),
+        // A new tab shows its first, blank document until the server answers.
+        Sight::Seen(seen) if seen.url.starts_with("about:") => (page.tab.url().await?, Sight::Navigating),
+        _ => (page.tab.url().await?, signals),
+    };
+    let verdict = classify(&page.profile, &page.any_layout().behaviour, &url, &signals);
+    Ok(Judged { verdict, facts: if let Sight::Seen(facts) = sight { Some(facts) } else { None }, url })
+}

@@ -1,0 +1,36 @@
+//! Drives chat sites through the user's own Chrome, and says what broke when a page changes.
+//!
+//! The promised interface is the `web-ai` command line and its JSON. This library exposes only its entry point.
+
+mod chat;
+mod chrome;
+mod cli;
+mod doctor;
+mod duration;
+mod error;
+mod escape;
+mod home;
+mod interstitial;
+mod locate;
+mod page;
+mod redact;
+mod repair;
+mod store;
+mod text_file;
+mod vendor;
+
+pub use cli::run;
+
+/// The name that a plain enum value has in JSON and TOML.
+fn wire_name(value: &impl serde::Serialize) -> String {
+    match serde_json::to_value(value) {
+        Ok(serde_json::Value::String(name)) => name,
+        _ => unreachable!("only unit variants have names"),
+    }
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(2026);
+    proptest::test_runner::Config { cases: 128, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,134 @@
+//! What the read-only scripts report. These are plain facts; the judging happens elsewhere.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::vendor::Part;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Signals {
+    pub url: String,
+    pub title: String,
+    pub online: bool,
+    pub layout: usize,
+    /// The composer, or any other visible multi-line editor that is no stand-in.
+    pub editor: bool,
+    pub turns: bool,
+    pub activity: Activity,
+    pub marks: Vec<Mark>,
+    pub notices: Vec<Notice>,
+    /// Gathered only when there is neither an editor nor a turn.
+    pub bare: Option<Bare>,
+}
+
+impl Signals {
+    pub fn mark(&self, part: Part) -> Option<&Mark> {
+        self.marks.iter().find(|mark| mark.part == part)
+    }
+}
+
+/// The state of one prompt and its answers.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Activity {
+    pub answers: usize,
+    pub stop: bool,
+    pub typing: bool,
+    pub busy: bool,
+    pub cancelled: bool,
+    pub finished: bool,
+    /// A finished marker with no answer that it could belong to.
+    pub stray_finish: bool,
+}
+
+impl Activity {
+    /// A Stop button that is known to linger does not outweigh a finished marker.
+    pub fn is_streaming(&self, stop_lingers: bool) -> bool {
+        self.busy || (self.stop && !(stop_lingers && (self.finished || self.cancelled)))
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Mark {
+    pub part: Part,
+    pub selector: String,
+    pub in_turn: bool,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notice {
+    pub text: String,
+    pub in_turn: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Bare {
+    pub text_length: usize,
+    pub text: String,
+    pub buttons: usize,
+    pub sign_in_form: bool,
+    pub challenge_script: bool,
+    pub challenge_frame: bool,
+    pub challenge_widget: bool,
+    pub captcha: bool,
+    /// Set on Chrome's own error page.
+    pub error_code: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Probe {
+    pub signals: Signals,
+    pub language: String,
+    pub has_draft: bool,
+    pub user_turns: usize,
+    pub answer_has_body: bool,
+    /// An answer's body on a page where no answer was found.
+    pub stray_answer: bool,
+    /// In the order of [`Part::FEATURES`].
+    pub features: [Sighting; 7],
+    pub interactive: Vec<Token>,
+}
+
+impl Probe {
+    pub fn sighting(&self, feature: Part) -> &Sighting {
+        &self.features[feature.feature() as usize]
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct Sighting {
+    pub matches: Vec<SelectorMatch>,
+    pub count: usize,
+    pub usable: bool,
+    pub fallback: bool,
+    pub ambiguous: bool,
+    pub covered: bool,
+    pub disabled: bool,
+    pub markup: Option<Vec<Token>>,
+    pub snippet: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SelectorMatch {
+    pub selector: String,
+    pub matched: usize,
+    pub visible: bool,
+}
+
+/// An element's depth, tag and attributes.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Token(pub usize, pub String, pub Vec<(String, String)>);
+
+/// A selector that was verified to match what a part probably is now.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Candidate {
+    pub selector: String,
+    pub confidence: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+}

@@ -1,0 +1,161 @@
+// Typing, attaching and pressing Send.
+
+/** Sites turn a longer paste into an attachment. */
+const PASTE_CHARS = 4000;
+
+/** @param {Found} found */
+function controlState({ usable, fallback }) {
+  return usable.length === 1 ? { covered: isCovered(usable[0]), disabled: isDisabled(usable[0]), fallback } : null;
+}
+
+/** @param {Element} editor */
+function draftState(editor) {
+  return { element: editor.localName + (editor.hasAttribute('contenteditable') ? '[contenteditable]' : ''), text: draftOf(editor).replaceAll('\u00a0', ' ') };
+}
+
+/** @type {(scene: Scene) => Element[]} */
+const attachmentsOf = (scene) => outermost(scene.shown('attachment')).filter((chip) => !isInside(chip, scene.selector('user-turn')));
+
+/** @type {(scene: Scene) => string | null} */
+const pickerLabel = (scene) => scene.control('model-picker').usable.map((picker) => textOf(picker, '[aria-hidden="true"]', 200))[0] ?? null;
+
+function composerState() {
+  const scene = new Scene();
+  const editor = scene.control('composer').usable[0];
+  const progress = editor ? within(containerOf(editor), '[role="progressbar"], progress') : [];
+  const chips = attachmentsOf(scene);
+  const isBusy = (/** @type {Element} */ chip) => chip.matches('[aria-busy="true"]') || chip.querySelector('[role="progressbar"], [aria-busy="true"]') !== null;
+  return {
+    signals: gatherSignals(scene, scene.newest),
+    composer: controlState(scene.control('composer')),
+    draft: editor ? draftState(editor) : null,
+    send: controlState(scene.control('send-button')),
+    attachments: chips.length,
+    uploading: [...progress, ...scene.all('attachment-busy')].some(isRendered) || chips.some(isBusy),
+    picker: pickerLabel(scene),
+  };
+}
+
+/** Focuses the composer and selects all of it. */
+function focusComposer() {
+  const editor = new Scene().control('composer').usable[0];
+  if (!(editor instanceof HTMLElement)) return undefined;
+  editor.focus({ preventScroll: true });
+  if (editor instanceof HTMLTextAreaElement) editor.select();
+  else getSelection()?.selectAllChildren(editor);
+  return editor;
+}
+
+/** Lets the editor's own observers run. Timers would be slower, and throttled in a background tab. */
+const settle = () =>
+  new Promise((resolve) => {
+    const channel = new MessageChannel();
+    channel.port1.addEventListener('message', resolve);
+    channel.port1.start();
+    channel.port2.postMessage(null);
+  });
+
+/** @param {string} line */
+function paragraph(line) {
+  const block = document.createElement('p');
+  block.append(line || document.createElement('br'));
+  return block;
+}
+
+/**
+ * Replaces the draft. No key is ever pressed, since Enter sends.
+ * @param {{ text: string, paste: boolean }} input
+ */
+async function writeDraft({ text, paste }) {
+  const editor = focusComposer();
+  if (!editor) return;
+  const announce = () => editor.dispatchEvent(new InputEvent('input', { bubbles: true, inputType: 'insertText' }));
+  if (editor instanceof HTMLTextAreaElement) {
+    // This world has the native setter, whatever the page's framework has put in its place.
+    editor.value = text;
+    announce();
+    return;
+  }
+  if (draftOf(editor) !== '') {
+    editor.replaceChildren(paragraph(''));
+    await settle();
+  }
+  if (paste) await pasteInto(editor, text);
+  else if (text !== '') await replaceWithLines(editor, text);
+  announce();
+  await settle();
+}
+
+/**
+ * An editor takes a change within one paragraph for typing and applies its Markdown rules, and takes a new blank
+ * paragraph for Enter. A last line of filler, removed in a second step, makes the change neither.
+ * @param {HTMLElement} editor
+ * @param {string} text
+ */
+async function replaceWithLines(editor, text) {
+  const lines = document.createDocumentFragment();
+  const filler = text.endsWith('x') ? 'y' : 'x';
+  for (const line of [...text.split('\n'), filler]) lines.append(paragraph(line));
+  editor.replaceChildren(lines);
+  await settle();
+  if (editor.lastElementChild?.textContent === filler) editor.lastElementChild.remove();
+}
+
+/**
+ * @param {HTMLElement} editor
+ * @param {string} text
+ */
+async function pasteInto(editor, text) {
+  for (const piece of text.match(new RegExp(`.{1,${PASTE_CHARS}}`, 'gsu')) ?? []) {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData('text/plain', piece);
+    editor.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }));
+    await settle();
+  }
+}
+
+/**
+ * One click. Menus open on the press and buttons act on the click, so the whole sequence is played.
+ * @param {Element} element
+ */
+function press(element) {
+  const init = { bubbles: true, cancelable: true, composed: true, pointerType: 'mouse', isPrimary: true };
+  for (const type of ['pointermove', 'pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click']) {
+    element.dispatchEvent(new PointerEvent(type, { ...init, buttons: type.endsWith('down') ? 1 : 0 }));
+  }
+}
+
+/**
+ * Checks and clicks in one step, so that nothing can change in between. False means that nothing was clicked.
+ * @param {{ url: string, text: string, attachments: number, picker: string | null }} expected
+ */
+function pressSend({ url, text, attachments, picker }) {
+  const scene = new Scene();
+  const [editor] = scene.control('composer').usable;
+  const buttons = scene.control('send-button').usable;
+  const isAsRecorded = location.href === url && editor && draftState(editor).text === text && attachmentsOf(scene).length === attachments;
+  if (!isAsRecorded || (picker !== null && pickerLabel(scene) !== picker) || buttons.length !== 1 || isDisabled(buttons[0])) return false;
+  press(buttons[0]);
+  return true;
+}
+
+/**
+ * Presses a part of which there is exactly one.
+ * @param {string} part
+ */
+function pressPart(part) {
+  const { usable } = new Scene().control(part);
+  if (usable.length === 1) press(usable[0]);
+  return usable.length === 1;
+}
+
+function uploadInput() {
+  return new Scene().control('upload').usable.find((element) => element.matches('input[type="file"]'));
+}
+
+async function removeAttachments() {
+  for (let left = attachmentsOf(new Scene()).length; left > 0; left -= 1) {
+    new Scene().all('attachment-remove').slice(-1).forEach(press);
+    await settle();
+  }
+}

@@ -1,0 +1,111 @@
+// Writes the most durable selector for an element, from hooks that are neither generated nor private.
+
+const STATE_NAME = /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?|hover|empty|blank|busy|loading|disabled|enabled|checked|expanded|collapsed|hidden|visible|complete|last|first|has|ng|animated?|gramm|index|position|count|layout|rows|start|end)($|[-_])/i;
+const PRIVATE_NAME = /title|name|label|text|tooltip|placeholder|content|value|user|mail|account|token|secret|session|auth(?!or)|key|slug|url|href|src|query|prompt|language|(^|-)ids?$/;
+const TEST_ID = /^data-(test-?id|test|qa|cy)$/;
+const UTILITY_CLASS = /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row)(-|$)/;
+
+/** How long a kind of hook tends to last; lower is better. */
+const RANK = { testId: 0, id: 1, data: 2, tag: 2, class: 3, meaning: 4, label: 5, icon: 6, utility: 7, plain: 8 };
+
+/** @typedef {{ selector: string, rank: number }} Hook */
+
+/** @type {(text: string) => string[]} */
+const wordsOf = (text) => text.replace(/([a-z])([A-Z])/g, '$1 $2').toLowerCase().split(/[^\p{L}\p{M}]+/u).filter(Boolean);
+
+/** @type {(value: string) => string} */
+const quoted = (value) => `"${value.replace(/["\\]/g, '\\$&')}"`;
+
+/**
+ * Build tools and id generators leave runs of digits, digits amid letters, or a tail of mixed case.
+ * @param {string} name
+ */
+function looksGenerated(name) {
+  const isHash = (/** @type {string} */ piece) => /^[a-f]{8,}$|^[A-Za-z]{5,6}$/.test(piece) && /[A-Z]{2}|^[a-f]{8}|[a-z][A-Z].*[a-z][A-Z]|^.[A-Z]|[A-Z].?$/.test(piece);
+  return !/^[a-z_][\w-]{0,47}$/i.test(name) || /\d\d|\d[a-z]|-\d+$|_r_|^(css|sc|jsx|radix)-/i.test(name) || name.split(/[-_]/).some(isHash);
+}
+
+/** @type {string | undefined} */
+let pageWords;
+
+/**
+ * An attribute's value may be shown if it reads as a programmer's constant, and not as something a person wrote.
+ * @param {string} name
+ * @param {string} value
+ */
+function isConstant(name, value) {
+  if (looksGenerated(value) || /^(true|false)$/.test(value)) return false;
+  if (TEST_ID.test(name) || /^(user|human|assistant|model|agent|bot)$/.test(value)) return true;
+  if (PRIVATE_NAME.test(name) || value.length > 32) return false;
+  pageWords ??= ` ${wordsOf(`${document.title} ${textOf(document.body, '', 20000)}`).join(' ')} `;
+  return purposesOf(value).size > 0 || !pageWords.includes(` ${wordsOf(value).join(' ')} `);
+}
+
+/**
+ * @param {Element} element
+ * @returns {Hook[]} best first
+ */
+function hooksOf(element) {
+  const tag = CSS.escape(element.localName);
+  const hooks = [{ selector: tag, rank: tag.includes('-') ? RANK.tag : RANK.plain }];
+  for (const { name, value } of element.attributes) {
+    const exact = `[${name}=${quoted(value)}]`;
+    if (name.startsWith('data-') && !looksGenerated(name) && !STATE_NAME.test(name)) {
+      const role = /:(user|assistant)$/.exec(value)?.[0];
+      if (role) hooks.push({ selector: `[${name}$=${quoted(role)}]`, rank: RANK.data });
+      else if (isConstant(name, value)) hooks.push({ selector: exact, rank: TEST_ID.test(name) ? RANK.testId : RANK.data });
+      if (!TEST_ID.test(name)) hooks.push({ selector: `[${name}]`, rank: RANK.data + 0.5 });
+    } else if (name === 'id' && isConstant('hook', value)) {
+      hooks.push({ selector: `#${value}`, rank: RANK.id });
+    } else if (/^(role|type|contenteditable|aria-haspopup|aria-multiline)$/.test(name) && /^[a-z-]{1,20}$/.test(value)) {
+      hooks.push({ selector: tag + exact, rank: value === 'button' ? RANK.plain : RANK.meaning });
+    } else if (name === 'aria-label' && isStockLabel(value)) {
+      hooks.push({ selector: tag + exact, rank: RANK.label });
+    }
+  }
+  for (const name of element.classList) {
+    const isUtility = UTILITY_CLASS.test(name);
+    if (!looksGenerated(name) && (isUtility || !STATE_NAME.test(name))) hooks.push({ selector: `.${name}`, rank: isUtility ? RANK.utility : RANK.class });
+  }
+  if (element.matches('input[type="file"]:not([accept])')) hooks.push({ selector: 'input[type="file"]:not([accept])', rank: RANK.meaning - 0.5 });
+  const outline = element.matches(BUTTONS) ? element.querySelector('path[d]')?.getAttribute('d') : null;
+  if (outline) hooks.push({ selector: `${tag}:has(path[d^=${quoted(squeeze(outline).slice(0, 24))}])`, rank: RANK.icon });
+  return hooks.toSorted((a, b) => a.rank - b.rank);
+}
+
+/**
+ * Selectors that match the element, the most durable first: one hook, two of its own, or one under an ancestor's.
+ * @param {Element} element
+ * @param {(hook: Hook) => boolean} [isTelling] each selector must hold a hook that passes this
+ * @returns {Hook[]}
+ */
+function selectorsFor(element, isTelling = () => true) {
+  const own = hooksOf(element).slice(0, 10);
+  const above = lineage(element).slice(1, 12).flatMap((at, distance) => hooksOf(at).slice(0, 4).map((hook) => ({ ...hook, distance })));
+  const anchors = above.filter((hook) => hook.rank <= RANK.utility || /^(form|fieldset|main|header)$/.test(hook.selector));
+  const options = own.filter(isTelling);
+  for (const hook of own) {
+    for (const other of own.filter((second) => second !== hook && /^[.#[]/.test(second.selector) && (isTelling(hook) || isTelling(second)))) {
+      options.push({ selector: hook.selector + other.selector, rank: Math.max(hook.rank, other.rank) + 0.6 });
+    }
+    const isWrapper = (/** @type {number} */ distance) => distance < 3 && within(lineage(element)[distance + 1], BUTTONS).length === 1;
+    for (const anchor of anchors.filter((outer) => isTelling(hook) || (isTelling(outer) && isWrapper(outer.distance)))) {
+      options.push({ selector: `${anchor.selector} ${hook.selector}`, rank: (anchor.rank + hook.rank) / 2 + 1.2 + anchor.distance / 20 + Math.max(0, anchor.rank - RANK.meaning) / 2 });
+    }
+  }
+  return options.toSorted((a, b) => a.rank - b.rank).slice(0, 120);
+}
+
+/**
+ * The last resort: the path from a durable ancestor, by position.
+ * @param {Element} element
+ * @returns {Hook[]}
+ */
+function positionalSelectors(element) {
+  let path = '';
+  return lineage(element).slice(0, 10).flatMap((at) => {
+    const anchored = path ? hooksOf(at).slice(0, 3).map((hook) => ({ selector: hook.selector + path, rank: RANK.plain })) : [];
+    path = ` > ${CSS.escape(at.localName)}:nth-child(${Array.from(at.parentElement?.children ?? []).indexOf(at) + 1})${path}`;
+    return anchored;
+  });
+}

@@ -1,0 +1,110 @@
+// The one pass of `doctor` and `status`. It only reads.
+
+const FEATURES = ['composer', 'send-button', 'model-picker', 'upload', 'response-feed', 'copy-fallback', 'streaming-indicator'];
+
+function signals() {
+  const scene = new Scene();
+  return gatherSignals(scene, scene.newest);
+}
+
+/** @param {{ snippets: boolean }} options */
+function probe({ snippets }) {
+  const scene = new Scene();
+  const exchange = scene.newest;
+  const answer = scene.answerTurns.at(-1);
+  const editor = scene.control('composer').usable[0] ?? scene.editors.findLast((found) => found.getAttribute('tabindex') !== '-1');
+  const features = FEATURES.map((feature) => {
+    const found = featureOf(scene, feature);
+    const element = feature === 'response-feed' ? (answer ?? found.matches.at(-1)) : (found.usable[0] ?? found.matches[0]);
+    return describeFeature(scene, feature, found, element, snippets);
+  });
+  return {
+    signals: gatherSignals(scene, exchange),
+    language: document.documentElement.lang,
+    hasDraft: editor !== undefined && draftOf(editor).trim() !== '',
+    userTurns: scene.userTurns.length,
+    answerHasBody: answer !== undefined && scene.bodiesOf(answer).length > 0,
+    strayAnswer: answer === undefined && scene.shown('answer-body').some((body) => !isInside(body, scene.selector('user-turn', 'not-text'))),
+    features,
+    interactive: interactiveOf(scene),
+  };
+}
+
+/**
+ * @param {Scene} scene
+ * @param {string} feature
+ */
+function featureOf(scene, feature) {
+  if (feature === 'response-feed') return scene.answers;
+  if (feature !== 'copy-fallback') return scene.control(feature);
+  const { user, answers } = scene.newest;
+  // While the newest prompt waits for its answer, the answer before it still shows whether Copy can be found.
+  return scene.copyButtons(scene.answerTurns.at(-1), answers.length === 0 ? user : undefined);
+}
+
+/**
+ * Whether an exchange is still being written, or has ended.
+ * @param {Scene} scene
+ * @param {Exchange} exchange
+ */
+function activityOf(scene, { user, answers, next }) {
+  const last = answers.at(-1);
+  const start = user ?? last;
+  /** @param {string} part */
+  const isMarked = (part) => (start ? [...scene.marksOf(part, start, next), ...answers.flatMap((answer) => scene.marksOf(part, answer, next))] : scene.all(part)).some(isRendered);
+  // An action bar may be hidden until the pointer is over it.
+  const finishedMarks = last ? scene.marksOf('finished', last, next) : [];
+  const isOnShow = (/** @type {Element} */ mark) => isRendered(mark) || mark.matches(BUTTONS);
+  return {
+    answers: answers.length,
+    // The page's Stop and typing marks speak of the newest exchange only.
+    stop: !next && scene.control('streaming-indicator').usable.length > 0,
+    typing: !next && scene.shown('typing').length > 0,
+    busy: isMarked('busy'),
+    cancelled: isMarked('cancelled'),
+    finished: finishedMarks.some(isOnShow),
+    strayFinish: last === undefined && isMarked('finished'),
+  };
+}
+
+/**
+ * @param {Scene} scene
+ * @param {string} feature
+ * @param {Found} found
+ * @param {Element | undefined} element the one that stands for the feature
+ * @param {boolean} withSnippet
+ */
+function describeFeature(scene, feature, found, element, withSnippet) {
+  const isInConversation = feature === 'response-feed' || feature === 'copy-fallback';
+  const usable = new Set(found.usable);
+  const isHiddenByDesign = feature === 'upload' || feature === 'copy-fallback';
+  const matches = found.selectors.flatMap((selector) => {
+    const matched = found.matches.filter((match) => match.matches(selector));
+    const visible = matched.some((match) => usable.has(match) && (!isHiddenByDesign || isVisible(match)));
+    return matched.length > 0 ? [{ selector, matched: matched.length, visible }] : [];
+  });
+  const isControl = element !== undefined && usable.has(element) && !isInConversation && !element.matches('input[type="file"]');
+  return {
+    matches,
+    count: found.usable.length || found.matches.length,
+    usable: usable.size > 0,
+    fallback: found.fallback,
+    ambiguous: isControl && usable.size > 1,
+    covered: isControl && isCovered(element),
+    disabled: element !== undefined && feature !== 'response-feed' && isDisabled(element),
+    markup: element ? markupOf(scene, feature, element) : null,
+    snippet: element && withSnippet ? snippetOf(feature, element) : null,
+  };
+}
+
+/** @type {(feature: string, element: Element) => string} */
+const snippetOf = (feature, element) =>
+  feature === 'composer' ? draftOf(element).slice(0, 1000) : textOf(element, '', 1000) || (element.getAttribute('aria-label') ?? '').slice(0, 1000);
+
+/**
+ * What kind of request each URL was, as far as the page's timing buffer remembers.
+ * @param {string[]} urls
+ */
+function resourceTypes(urls) {
+  return urls.map((url) => /** @type {PerformanceResourceTiming | undefined} */ (performance.getEntriesByName(url)[0])?.initiatorType ?? 'other');
+}

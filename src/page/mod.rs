@@ -1,0 +1,203 @@
+//! The in-page scripts and their typed faces. Values reach a script as arguments, never as source.
+
+pub mod facts;
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams, ExecutionContextId};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::chrome::{Fault, PATIENCE, Tab};
+use crate::error::Error;
+use crate::vendor::{Layout, Profile};
+
+/// Source files, and the functions in them that Rust may call.
+struct Scripts {
+    sources: &'static [&'static str],
+    exports: &'static str,
+}
+
+/// All that a healthy page's `doctor` needs.
+const BASIC: Scripts = Scripts {
+    sources: &[
+        include_str!("js/dom.js"),
+        include_str!("js/scene.js"),
+        include_str!("js/signals.js"),
+        include_str!("js/markup.js"),
+        include_str!("js/probe.js"),
+    ],
+    exports: "signals,probe,resourceTypes",
+};
+
+const EXTRA: Scripts = Scripts {
+    sources: &[
+        include_str!("js/composer.js"),
+        include_str!("js/menus.js"),
+        include_str!("js/watch.js"),
+        include_str!("js/answer.js"),
+        include_str!("js/hooks.js"),
+        include_str!("js/find-turns.js"),
+        include_str!("js/find-controls.js"),
+        include_str!("js/survey.js"),
+        include_str!("js/capture.js"),
+    ],
+    exports: "composerState,writeDraft,focusComposer,pressSend,pressPart,uploadInput,removeAttachments,\
+        menuState,pressItem,closeMenus,stepSlider,userTurns,look,scrollBack,answerHtml,copyButton,\
+        beginSurvey,contenders,adopt,rememberButtons,verifySelector,capture",
+};
+
+const READ_ATTEMPTS: usize = 4;
+const INVOKE: &str = "function (name, input, notAfter) { return this.respond(this[name], input, notAfter); }";
+
+pub struct Page {
+    pub tab: Tab,
+    pub profile: Rc<Profile>,
+    layouts: Vec<Layout>,
+    /// How long a call may take.
+    pub patience: Duration,
+    /// The object that holds the scripts' functions. It dies with the document, and with our connection.
+    agent: Option<String>,
+    needs_extra: bool,
+    /// The page's clock and ours at its last reply. The browser may be on another machine.
+    clocks: Option<(f64, Instant)>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Reply<'a> {
+    now: f64,
+    #[serde(borrow)]
+    value: Option<&'a serde_json::value::RawValue>,
+    failure: Option<String>,
+    bad_selector: Option<String>,
+}
+
+impl Page {
+    pub fn new(tab: Tab, profile: Rc<Profile>, url: &str) -> Self {
+        let layouts = profile.layouts_at(url);
+        Self { tab, profile, layouts, patience: PATIENCE, agent: None, needs_extra: false, clocks: None }
+    }
+
+    /// The layout that the page's facts name by index; the union of all for any other index.
+    pub fn layout(&self, index: usize) -> &Layout {
+        &self.layouts[index.min(self.layouts.len() - 1)]
+    }
+
+    pub fn any_layout(&self) -> &Layout {
+        self.layout(usize::MAX)
+    }
+
+    pub fn use_profile(&mut self, profile: Rc<Profile>, url: &str) {
+        if !Rc::ptr_eq(&self.profile, &profile) {
+            self.layouts = profile.layouts_at(url);
+            (self.profile, self.agent) = (profile, None);
+        }
+    }
+
+    /// Calls a function that changes nothing, again if the page navigates under it.
+    pub async fn read<T: DeserializeOwned>(&mut self, name: &str, input: impl Serialize) -> Result<T, Fault> {
+        for _ in 1..READ_ATTEMPTS {
+            match self.invoke(name, &input, false).await {
+                Err(Fault::Navigated) => {}
+                result => return result,
+            }
+        }
+        self.invoke(name, &input, false).await
+    }
+
+    /// Calls a function that changes the page: once, and not at all if it arrives late.
+    pub async fn act<T: DeserializeOwned>(&mut self, name: &str, input: impl Serialize) -> Result<T, Fault> {
+        self.invoke(name, &input, true).await
+    }
+
+    /// Calls a function that returns an element, and gives its remote object id.
+    pub async fn element(&mut self, name: &str) -> Result<Option<String>, Fault> {
+        let agent = self.agent(name).await?;
+        let call = call_on(Some(agent), "function (name) { return this[name](); }", [json!(name)]);
+        let reply = self.tab.call(call, self.patience).await?;
+        Ok(result_of(&reply)?["objectId"].as_str().map(str::to_owned))
+    }
+
+    /// Clicks a Copy button in the page's own world, where alone its clipboard calls can be intercepted.
+    pub async fn intercept_copy(&self, main_world_button: String) -> Result<Option<String>, Fault> {
+        let source = concat!("function () {", include_str!("js/copy.js"), "return interceptCopy(this); }");
+        let call = CallFunctionOnParams { await_promise: Some(true), ..call_on(Some(main_world_button), source, []) };
+        let reply = self.tab.call(call, self.patience).await?;
+        Ok(result_of(&reply)?["value"].as_str().map(str::to_owned))
+    }
+
+    async fn invoke<T: DeserializeOwned>(
+        &mut self,
+        name: &str,
+        input: &impl Serialize,
+        acts: bool,
+    ) -> Result<T, Fault> {
+        let agent = self.agent(name).await?;
+        let not_after =
+            self.clocks.filter(|_| acts).map(|(page, ours)| page + (ours.elapsed() + self.patience).as_millis() as f64);
+        let call = CallFunctionOnParams {
+            await_promise: Some(acts),
+            user_gesture: Some(acts),
+            ..call_on(Some(agent), INVOKE, [json!(name), json!(json!(input).to_string()), json!(not_after)])
+        };
+        let reply = self.tab.call(call, self.patience).await.inspect_err(|fault| {
+            self.agent.take_if(|_| *fault == Fault::Navigated);
+        })?;
+        let unreadable = |_| Fault::Refused(format!("the page script `{name}` returned something unexpected"));
+        let reply: Reply =
+            serde_json::from_str(result_of(&reply)?["value"].as_str().unwrap_or_default()).map_err(unreadable)?;
+        self.clocks = Some((reply.now, Instant::now()));
+        match (reply.bad_selector, reply.failure) {
+            (Some(selector), _) => Err(Fault::BadSelector(selector)),
+            (_, Some(failure)) => Err(Fault::Refused(format!("the page script `{name}` failed with {failure}"))),
+            _ => serde_json::from_str(reply.value.map_or("null", |raw| raw.get())).map_err(unreadable),
+        }
+    }
+
+    async fn agent(&mut self, function: &str) -> Result<String, Fault> {
+        if !self.needs_extra && !BASIC.exports.split(',').any(|name| name == function) {
+            (self.needs_extra, self.agent) = (true, None);
+        }
+        if let Some(agent) = &self.agent {
+            return Ok(agent.clone());
+        }
+        let scripts: &[Scripts] = if self.needs_extra { &[BASIC, EXTRA] } else { &[BASIC] };
+        let sources: String = scripts.iter().flat_map(|scripts| scripts.sources).copied().collect();
+        let exports = scripts.iter().map(|scripts| scripts.exports).collect::<Vec<_>>().join(",");
+        let source = format!(
+            "function (json) {{ 'use strict'; const plan = JSON.parse(json);\n{sources}\nreturn {{ respond, {exports} }}; }}"
+        );
+        let plan = serde_json::to_string(&self.layouts).map_err(|cause| Fault::Refused(cause.to_string()))?;
+        let world = ExecutionContextId::new(self.tab.isolated_world(self.patience).await?);
+        let call = CallFunctionOnParams { execution_context_id: Some(world), ..call_on(None, &source, [json!(plan)]) };
+        let reply = self.tab.call(call, self.patience).await?;
+        let agent = result_of(&reply)?["objectId"].as_str().ok_or(Fault::Navigated)?;
+        Ok(self.agent.insert(agent.to_owned()).clone())
+    }
+
+    /// The error for a fault that the caller cannot work around.
+    pub fn explain(&self, fault: Fault) -> Error {
+        match fault {
+            Fault::BadSelector(selector) => self.profile.refused_selector(&selector),
+            fault => fault.into(),
+        }
+    }
+}
+
+fn call_on<const N: usize>(object: Option<String>, source: &str, arguments: [Value; N]) -> CallFunctionOnParams {
+    CallFunctionOnParams {
+        object_id: object.map(Into::into),
+        arguments: Some(arguments.map(|value| CallArgument::builder().value(value).build()).into()),
+        ..CallFunctionOnParams::new(source)
+    }
+}
+
+fn result_of(reply: &Value) -> Result<&Value, Fault> {
+    match reply.get("exceptionDetails") {
+        Some(thrown) => Err(Fault::Refused(format!("a page script threw {}", thrown["exception"]["className"]))),
+        None => Ok(&reply["result"]),
+    }
+}

@@ -1,0 +1,69 @@
+//! Named conversations. Each keeps its own transcript, so pruning sessions takes nothing from it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Store, digest};
+use crate::chrome::BrowserId;
+use crate::error::Result;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: String,
+    pub content: String,
+    /// Who wrote it, if not the role's usual author: a plugin, say.
+    pub source: Option<String>,
+}
+
+impl Message {
+    pub fn new(role: &str, content: impl Into<String>) -> Self {
+        Self { role: role.into(), content: content.into(), source: None }
+    }
+
+    /// Callers trim an answer, or keep its last line break, before they store it; neither is an edit.
+    pub fn digest_of(messages: &[Self]) -> String {
+        digest(messages.iter().flat_map(|message| {
+            [message.role.as_str(), message.source.as_deref().unwrap_or_default(), message.content.trim()]
+        }))
+    }
+}
+
+/// The stored record. Later releases must read it: add optional fields only.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Conversation {
+    pub name: String,
+    pub vendor: String,
+    pub browser: BrowserId,
+    pub url: Option<String>,
+    /// The chat at `url` is known to hold exactly `messages`.
+    pub ready: bool,
+    pub system: String,
+    pub system_digest: String,
+    pub messages: Vec<Message>,
+    pub synced_count: usize,
+    pub synced_digest: String,
+    pub last_session: String,
+    pub updated_at: Timestamp,
+}
+
+impl Store {
+    pub fn conversation(&self, name: &str) -> Result<Option<Conversation>> {
+        Ok(self.records("SELECT record FROM conversations WHERE name = ?", [name])?.pop())
+    }
+
+    /// Most recently used first.
+    pub fn conversations(&self) -> Result<Vec<Conversation>> {
+        self.records("SELECT record FROM conversations ORDER BY last_session DESC", [])
+    }
+
+    pub fn save_conversation(&self, conversation: &Conversation) -> Result<()> {
+        let row = [&conversation.name, &conversation.last_session, &json!(conversation).to_string()];
+        self.run("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?)", row).map(drop)
+    }
+
+    pub fn forget_conversation(&self, name: &str) -> Result<bool> {
+        Ok(self.run("DELETE FROM conversations WHERE name = ?", [name])? > 0)
+    }
+}

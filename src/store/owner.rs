@@ -1,0 +1,61 @@
+//! Whether the process behind a row is still alive. The system releases its file lock however it dies.
+
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ulid::Ulid;
+
+use crate::error::Result;
+use crate::home::{self, state_io};
+
+/// A newer file may belong to a process that has yet to lock it.
+const ABANDONED_AFTER: Duration = Duration::from_secs(60);
+
+pub struct Owner {
+    id: String,
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Owner {
+    pub fn register(folder: &Path) -> Result<Self> {
+        home::create_private_dir(folder)?;
+        for entry in fs::read_dir(folder).map_err(|cause| state_io(folder, cause))?.flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let is_old =
+                Ulid::from_string(&name).is_ok_and(|id| id.datetime().elapsed().is_ok_and(|age| age > ABANDONED_AFTER));
+            if is_old && !is_alive(folder, &name)? {
+                // Another process may be removing it too.
+                fs::remove_file(entry.path()).ok();
+            }
+        }
+        let id = Ulid::generate().to_string();
+        let path = folder.join(&id);
+        let lock = home::open_private_file(&path)?;
+        lock.lock().map_err(|cause| state_io(&path, cause))?;
+        Ok(Self { id, path, _lock: lock })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        // If it stays, a later run removes it.
+        fs::remove_file(&self.path).ok();
+    }
+}
+
+pub fn is_alive(folder: &Path, id: &str) -> Result<bool> {
+    let path = folder.join(id);
+    match File::open(&path).map_err(TryLockError::Error).and_then(|file| file.try_lock_shared()) {
+        Ok(()) => Ok(false),
+        Err(TryLockError::WouldBlock) => Ok(true),
+        Err(TryLockError::Error(cause)) if cause.kind() == ErrorKind::NotFound => Ok(false),
+        Err(TryLockError::Error(cause)) => Err(state_io(&path, cause)),
+    }
+}
