@@ -109,13 +109,9 @@ impl Driver {
     async fn take_seat(&mut self, session: &Session) -> Result<()> {
         if !self.resume_seat(session.tab_id.as_deref(), session.conversation_url.as_deref(), false).await? {
             let Some(url) = &session.conversation_url else {
-                let why = "The session's tab is gone and its chat has no known address; look for it on the site before sending again.";
-                let error = if session.sent == Sent::Yes {
-                    Code::ChatMissing.because(why)
-                } else {
-                    Code::Uncertain.because(why)
-                };
-                return Err(if session.sent == Sent::Yes { self.end(Status::Failed, error)? } else { error });
+                let why = "The session's tab is gone and its chat has no known address; look for it on the site before sending it anew with --again.";
+                // The session stays open, so that running the command again joins it and sends nothing.
+                return Err(if session.sent == Sent::Yes { Code::ChatMissing } else { Code::Uncertain }.because(why));
             };
             self.open_seat(url).await?;
         }

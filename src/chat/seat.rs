@@ -71,14 +71,14 @@ impl Driver {
         }
         self.note_tab_url(url)?;
         self.seat.iter_mut().for_each(|seat| seat.is_new = true);
-        let result = self.page()?.tab.navigate(url, NAVIGATION_PATIENCE).await;
+        let tab = &self.page()?.tab;
+        let result = tab.navigate(url, NAVIGATION_PATIENCE).await.and(tab.keep_awake().await);
         self.judge_fault(result).await
     }
 
     async fn sit(&mut self, browser: &Browser, own: &OwnTab, target_id: &str) -> Result<(), Fault> {
         let mut page = Page::new(browser.attach(target_id).await?, self.profile.clone(), &own.url);
         page.patience = PAGE_PATIENCE;
-        page.tab.keep_awake().await?;
         self.seat = Some(Seat { page, token: own.token.clone(), is_new: false });
         Ok(())
     }
@@ -115,7 +115,11 @@ impl Driver {
             if self.store.update_tab(&own.token, join)? {
                 match self.sit(&browser, own, &target.id).await {
                     Err(Fault::Closed) => {}
-                    result => return Ok(result.map(|()| true)?),
+                    Err(fault) => return Err(fault.into()),
+                    Ok(()) => {
+                        self.page()?.tab.keep_awake().await?;
+                        return Ok(true);
+                    }
                 }
             }
         }

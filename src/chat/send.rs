@@ -138,7 +138,11 @@ impl Driver {
         let mut plan = replay::plan(request, stored, true)?;
         if let (Some(stored), Some(url)) = (stored, &plan.url) {
             // Loaded anew even in our own tab, which would go on showing a chat that has been deleted.
-            self.resume_seat(None, Some(url), true).await?;
+            if self.resume_seat(None, Some(url), true).await?
+                && self.page()?.read::<Signals>("signals", ()).await.is_err()
+            {
+                self.leave_seat(true).await?;
+            }
             self.open_seat(url).await?;
             let last_prompt = self.store.text(&stored.last_session, "prompt")?.unwrap_or_default();
             let why = match self.await_composer(Some(url)).await {

@@ -72,6 +72,8 @@ impl Tab {
     }
 
     /// Keeps a background tab's timers running without raising it. The page notices, so `doctor` never does this.
+    ///
+    /// A navigation must not follow before the page has answered: in Chromium 156 that can crash a new tab.
     pub async fn keep_awake(&self) -> Result<(), Fault> {
         self.submit(emulation::SetFocusEmulationEnabledParams::new(true)).await
     }

@@ -112,7 +112,7 @@ mod tests {
 
     #[test]
     fn healthy_detail_goes_before_a_failure_loses_any() {
-        let selectors = vec!["s".repeat(44); 3];
+        let selectors = vec!["s".repeat(66); 3];
         let mut report = report(&selectors, [false, true, true, true, false, false, false], "https://grok.com/");
         fit(&mut report, false);
         assert!(report.truncated && report.features[6].selectors_tried.is_empty());

@@ -112,7 +112,7 @@ function marginsOf(scene, { user, answers, next }, skip) {
   const start = user ?? answers[0];
   if (!start) return [];
   // Without a body, an answer's words cannot be told from a notice, except by a notice's brevity and its Retry button.
-  const isUnclear = (/** @type {Element} */ block) => block.querySelector(BUTTONS) === null || textOf(block, '', 200).length === 200;
+  const isUnclear = (/** @type {Element} */ block) => !within(block, BUTTONS).some((button) => textOf(button, '', 1) !== '') || textOf(block, '', 200).length === 200;
   const blocks = (user ? [] : [start]).concat(blocksAfter(scene, start, next));
   const isLost = answers.length === 0 && scene.marksOf('finished', start, next).length > 0;
   return blocks

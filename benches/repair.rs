@@ -1,0 +1,53 @@
+//! How often `doctor`'s first candidate is right, wrong or withheld. `cargo bench --bench repair`.
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use support::World;
+use support::drift::{self, Subject, Tally};
+
+/// Turns an older profile out of today's, by leaving out what only the newer pages have.
+const OLDER_PROFILES: [(&str, &str); 3] = [
+    ("chatgpt/shell", "format = 1\ndisable = ['shell']"),
+    (
+        "gemini/2026-",
+        r#"format = 1
+        disable = ['.send-button.submit button', '.send-button.stop button', '[data-test-id="bard-mode-menu-button"]',
+                   'simplified-input-menu button[aria-haspopup="menu"]']"#,
+    ),
+    ("grok/2026-", "format = 1\ndisable = ['earlier']"),
+];
+
+fn row(name: &str, Tally { right, wrong, abstained, unbroken, misses }: &Tally) {
+    let share =
+        |count: &usize| format!("{count} ({:.0}%)", 100.0 * *count as f64 / (right + wrong + abstained).max(1) as f64);
+    println!("| {name} | {} | {} | {} | {unbroken} |", share(right), share(wrong), share(abstained));
+    if std::env::var_os("WEB_AI_SHOW_MISSES").is_some_and(|which| name.contains(&*which.to_string_lossy())) {
+        misses.iter().for_each(|miss| eprintln!("  {miss}"));
+    }
+}
+
+fn main() {
+    let world = World::new();
+    let mut subjects = Subject::simulated();
+    if std::env::var_os("WEB_AI_CAPTURES").is_some() {
+        subjects.extend(drift::real_pages().into_iter().map(Subject::Real));
+    }
+    println!("| Pages and change | Right | Wrong | Abstained | Still matched |\n|---|---|---|---|---|");
+    for (prefix, profile) in OLDER_PROFILES {
+        let mut tally = Tally::default();
+        for subject in subjects.iter().filter(|subject| subject.name().starts_with(prefix)) {
+            drift::measure(&world, subject, "none", Some(profile), &mut tally);
+        }
+        row(&format!("Real drift, {prefix}*"), &tally);
+    }
+    for (name, is_held_out) in [("Tuning", false), ("Held out", true)] {
+        for change in ["renamed", "translated", "unlabelled", "removed"] {
+            let mut tally = Tally::default();
+            for (_, subject) in subjects.iter().enumerate().filter(|(index, _)| (index % 3 == 2) == is_held_out) {
+                drift::measure(&world, subject, change, None, &mut tally);
+            }
+            row(&format!("{name}, {change}"), &tally);
+        }
+    }
+}

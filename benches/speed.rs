@@ -1,0 +1,161 @@
+//! Whole processes against the floor, in one run and with the same tabs. `cargo bench --bench speed`.
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant, SystemTime};
+
+use support::chrome::Remote;
+use support::*;
+
+const RUNS: usize = 41;
+/// For seconds after a page load, even the floor is several times slower.
+const SETTLE: Duration = Duration::from_secs(5);
+
+/// The least that any tool must do: connect, list the tabs, attach, evaluate.
+fn floor(folder: &str) {
+    let remote = Remote::connect(folder.as_ref());
+    let tab = remote.tabs().into_iter().find(|(_, url)| url.contains("grok")).unwrap().0;
+    let session = remote.attach(&tab);
+    remote.exchange(Some(&session), "Runtime.evaluate", json!({ "expression": "1" }), true);
+}
+
+/// The median milliseconds of each command, run in turn so that they meet the same noise.
+fn medians<const N: usize>(mut commands: [Command; N]) -> [f64; N] {
+    let mut times = [(); N].map(|()| Vec::new());
+    for _ in 0..RUNS {
+        for (command, times) in commands.iter_mut().zip(&mut times) {
+            let started = Instant::now();
+            assert!(command.stdout(Stdio::null()).status().unwrap().code() < Some(2));
+            times.push(started.elapsed().as_secs_f64() * 1e3);
+        }
+    }
+    times.map(|mut times| *times.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1)
+}
+
+fn doctor(world: &World) -> Command {
+    world.command(&["doctor", "--vendor", "grok", "--json"])
+}
+
+fn against_floor(world: &World, name: &str) {
+    std::thread::sleep(SETTLE);
+    let mut floor = Command::new(std::env::current_exe().unwrap());
+    floor.arg("floor").arg(world.path("browser"));
+    let [floor, doctor] = medians([floor, doctor(world)]);
+    println!("| `doctor`, {name} | {doctor:.1} ms | {:.1} times the floor of {floor:.1} ms |", doctor / floor);
+}
+
+/// A turn is one message; an exchange has about 130 elements.
+fn show_chat(world: &World, turns: usize, switches: Value) -> String {
+    let answer = format!("{}```js\nlet a;\n```", "A **b** *c* `d` [e](https://a.example).\n\n- f\n- g\n\n".repeat(12));
+    world.show(
+        Layout::named("grok"),
+        switches,
+        json!(vec![json!({ "prompt": "A question", "answer": answer }); turns / 2]),
+    )
+}
+
+/// Peak memory in MiB and the share of a core in percent, from GNU time.
+fn usage(world: &World, arguments: &str) -> (f64, f64) {
+    let ran = world.shell(&format!("env time -f '%M %U %S %e' web-ai {arguments} --json"));
+    let numbers: Vec<f64> = ran
+        .stderr
+        .lines()
+        .last()
+        .unwrap()
+        .split(' ')
+        .map(|number| number.parse().expect("GNU time is needed"))
+        .collect();
+    (numbers[0] / 1024.0, 100.0 * (numbers[1] + numbers[2]) / numbers[3])
+}
+
+fn now_ms() -> f64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64() * 1e3
+}
+
+fn polling(world: &World, turns: usize) {
+    let url = show_chat(world, turns, json!({}));
+    world.site.set(json!({ "hold": true }));
+    world.run(&["send", "--url", &url, "--prompt", "Wait", "--grace", "60s"]).ok();
+    let tab = world.chrome.tabs().into_iter().find(|(id, at)| *at == url && *id != world.chrome.first_tab).unwrap().0;
+    std::thread::sleep(SETTLE);
+    let session = world.chrome.attach(&tab);
+    world.chrome.exchange(Some(&session), "Performance.enable", json!({}), true);
+    let page_seconds = || {
+        let metrics = world.chrome.exchange(Some(&session), "Performance.getMetrics", json!({}), true);
+        metrics["metrics"].as_array().unwrap().iter().find(|metric| metric["name"] == "TaskDuration").unwrap()["value"]
+            .as_f64()
+            .unwrap()
+    };
+    let before = page_seconds();
+    let (_, core) = usage(world, "poll --timeout 10s");
+    println!(
+        "| `poll` waiting, {turns} turns | {core:.1}% of a core | the page works {:.1}% of the time |",
+        (page_seconds() - before) * 10.0
+    );
+    let poll = world.start(&["poll"]);
+    std::thread::sleep(Duration::from_secs(1));
+    world.site.release();
+    poll.wait().ok();
+    let late = now_ms() - world.site.log("endings").last().unwrap().as_f64().unwrap() - 700.0;
+    println!("| `poll` after the page finishes, {turns} turns | the quiet time plus {late:.0} ms | |");
+}
+
+fn large_prompts(world: &World) {
+    world.write("large.txt", format!("{}\n", "word ".repeat(10)).repeat(4000));
+    for layout in ["grok", "gemini", "guest"].map(Layout::named) {
+        world.set(layout, json!({}));
+        let first = world.query(layout.vendor, "Hi", &[]);
+        let started = Instant::now();
+        world.run(&["send", "--session", first.text("sessionId"), "--prompt-file", "large.txt"]).ok();
+        println!("| `send`, 200 KB in 4,000 lines, {} | {:.2} s | |", layout.skin, started.elapsed().as_secs_f64());
+    }
+}
+
+fn many_sessions(world: &World) {
+    for (name, count) in [("few", 10), ("many", 10_000)] {
+        world.write(
+            &format!("{name}/sessions.db"),
+            std::fs::read(repository().join("fixtures/store/version-1.db")).unwrap(),
+        );
+        let copy = "WITH RECURSIVE n(i) AS (SELECT 5 UNION ALL SELECT i + 1 FROM n WHERE i < ?) \
+                    INSERT INTO sessions SELECT NULL, i, vendor, status, created_ms, deadline_ms, i, i, i, record FROM n, sessions WHERE seq = 1";
+        rusqlite::Connection::open(world.path(name).join("sessions.db")).unwrap().execute(copy, [count]).unwrap();
+    }
+    for arguments in [&["sessions", "list", "--json"][..], &["doctor", "--vendor", "grok", "--json"]] {
+        let [few, many] = medians(["few", "many"].map(|home| {
+            let mut command = world.command(arguments);
+            command.env("WEB_AI_HOME", world.path(home));
+            command
+        }));
+        println!("| `{}`, 10,000 sessions | {many:.1} ms | {:.2} times the time with 10 |", arguments[0], many / few);
+    }
+}
+
+fn main() {
+    if let [_, mode, folder] = &std::env::args().collect::<Vec<_>>()[..]
+        && mode == "floor"
+    {
+        return floor(folder);
+    }
+    let world = World::new();
+    println!("| Work | Result | Ratio |\n|---|---|---|");
+    for turns in [2000, 200, 20] {
+        show_chat(&world, turns, json!({}));
+        against_floor(&world, &format!("{turns} turns, {} elements", world.chrome.in_front("document.all.length")));
+    }
+    println!("| `doctor`, memory | {:.1} MiB | |", usage(&world, "doctor --vendor grok").0);
+    many_sessions(&world);
+    show_chat(&world, 200, json!({ "rename": ["all"], "draft": "A draft" }));
+    against_floor(&world, "200 turns, every feature broken");
+    polling(&world, 20);
+    polling(&world, 2000);
+    large_prompts(&world);
+
+    let world = World::new();
+    show_chat(&world, 20, json!({}));
+    world.site.ask("pages", json!({ "https://a.example/": { "html": "Another tab" } }));
+    (1..30).for_each(|_| drop(world.chrome.open("https://a.example/")));
+    against_floor(&world, "30 tabs");
+}

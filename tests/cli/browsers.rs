@@ -1,0 +1,138 @@
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Command, Stdio};
+
+use crate::support::chrome::{Remote, loopback_flags, program};
+use crate::support::*;
+
+fn listen() -> (TcpListener, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port().to_string();
+    (listener, port)
+}
+
+#[test]
+fn each_way_of_missing_the_browser_has_its_own_advice() {
+    let sandbox = Sandbox::new();
+    let (_, closed) = listen();
+    sandbox.run(&["doctor", "--cdp", &closed]).says(3, "cdp.unreachable", "Chrome 136");
+    for (reply, words) in
+        [("HTTP/1.1 200 OK\r\n\r\n<html>", "is not Chrome"), ("HTTP/1.1 404 Not Found\r\n\r\n", "chrome://inspect")]
+    {
+        let (listener, port) = listen();
+        let doctor = sandbox.start(&["doctor", "--cdp", &port]);
+        let (mut stream, _) = listener.accept().unwrap();
+        assert!(stream.read(&mut [0; 999]).unwrap() > 0);
+        stream.write_all(reply.as_bytes()).unwrap();
+        drop(stream);
+        doctor.wait().says(3, "cdp.unreachable", words);
+    }
+    sandbox.write("data/Local State", "{}");
+    sandbox.write("data/Profile 2/Preferences", "{}");
+    sandbox.run(&["doctor", "--user-data-dir", "data"]).says(3, "cdp.unreachable", "chrome://inspect");
+    for command in ["doctor", "open"] {
+        sandbox.run(&[command, "--user-data-dir", "data/Profile 2"]).says(3, "cdp.unreachable", "one profile inside");
+    }
+    let mut open = sandbox.command(&["open", "--json"]);
+    open.env_remove("WEB_AI_USER_DATA_DIR").env("WEB_AI_CHROME", "false");
+    Running::start(open).wait().says(3, "cdp.unreachable", "WEB_AI_CHROME");
+    assert!(!sandbox.path("home/chrome").exists());
+}
+
+#[test]
+fn every_form_of_address_works_whatever_the_proxy() {
+    let world = World::new();
+    world.show(Layout::named("grok"), json!({}), json!([]));
+    let (port, (_, proxy)) = (world.chrome.port, listen());
+    for address in [
+        port.to_string(),
+        format!("localhost:{port}"),
+        format!("http://127.0.0.1:{port}/"),
+        format!("ws://127.0.0.1:{port}{}", world.chrome.socket_path),
+    ] {
+        let mut status = world.command(&["status", "--vendor", "grok", "--cdp", &address, "--json"]);
+        status.envs(["HTTP_PROXY", "http_proxy", "ALL_PROXY"].map(|name| (name, format!("http://127.0.0.1:{proxy}"))));
+        assert_eq!(Running::start(status).wait().ok()["state"], "ready");
+    }
+}
+
+/// Stands in for Chrome's settings switch, which holds each handshake until the person approves.
+#[test]
+fn an_approval_is_announced_and_asked_for_once() {
+    let world = World::new();
+    let (gate, port) = listen();
+    world.write("personal/DevToolsActivePort", format!("{port}\n{}", world.chrome.socket_path));
+    let mut query = world.command(&["query", "--vendor", "claude", "--prompt", "Hi", "--user-data-dir", "personal"]);
+    let mut query = query.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut near, _) = gate.accept().unwrap();
+    let mut note = String::new();
+    BufReader::new(query.stderr.take().unwrap()).read_line(&mut note).unwrap();
+    assert!(note.contains("approve"), "{note}");
+    let mut far = TcpStream::connect(("127.0.0.1", world.chrome.port)).unwrap();
+    let (mut near_copy, mut far_copy) = (near.try_clone().unwrap(), far.try_clone().unwrap());
+    std::thread::spawn(move || std::io::copy(&mut near_copy, &mut far_copy));
+    std::thread::spawn(move || std::io::copy(&mut far, &mut near));
+    assert!(query.wait().unwrap().success());
+    gate.set_nonblocking(true).unwrap();
+    assert!(gate.accept().is_err());
+}
+
+/// Quits the Chrome that `open` started, and the display, however the test ends.
+struct Desktop(std::process::Child, std::path::PathBuf);
+
+impl Desktop {
+    fn quit_chrome(&self) {
+        let remote = Remote::connect(&self.1);
+        remote.call("Browser.close", json!({}));
+        eventually(|| (!self.1.join("SingletonLock").is_symlink()).then_some(()));
+    }
+}
+
+impl Drop for Desktop {
+    fn drop(&mut self) {
+        // Chrome ends with its display.
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), rustix::process::Signal::TERM)
+            .unwrap();
+        self.0.wait().unwrap();
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn open_starts_one_lasting_browser_that_other_commands_find() {
+    let (sandbox, site) = (Sandbox::new(), Site::start());
+    let display = Command::new("Xvfb")
+        .args(["-displayfd", "1", "-nolisten", "tcp"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn();
+    let mut desktop = Desktop(display.expect("the tests need Xvfb"), sandbox.path("home/chrome"));
+    let mut number = String::new();
+    BufReader::new(desktop.0.stdout.take().unwrap()).read_line(&mut number).unwrap();
+    let flags = loopback_flags(site.port).join("' '");
+    sandbox.write("wrapper", format!("#!/bin/sh\necho started >> starts\nexec '{}' '{flags}' \"$@\"\n", program()));
+    std::fs::set_permissions(sandbox.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
+    let start = |arguments: &[&str]| {
+        let mut command = sandbox.command(&[arguments, &["--vendor", "grok", "--json"]].concat());
+        command
+            .env_remove("WEB_AI_USER_DATA_DIR")
+            .env("WEB_AI_CHROME", sandbox.path("wrapper"))
+            .env("DISPLAY", format!(":{}", number.trim()));
+        Running::start(command)
+    };
+
+    let first = start(&["open", "--wait"]).wait();
+    let second = start(&["open"]).wait();
+    assert_eq!(
+        (&first.ok()["started"], &second.ok()["started"], &second["tabId"]),
+        (&json!(true), &json!(false), &first["tabId"])
+    );
+    assert_eq!(start(&["doctor"]).wait().ok()["tabId"], first["tabId"]);
+    assert_eq!((Remote::connect(&desktop.1).tabs().len(), sandbox.read("starts")), (1, b"started\n".to_vec()));
+
+    desktop.quit_chrome();
+    start(&["doctor"]).wait().says(3, "cdp.unreachable", "web-ai open");
+    assert_eq!(start(&["query", "--prompt", "Hi"]).wait().ok()["answerText"], site.submissions()[0]["answer"]);
+    desktop.quit_chrome();
+}

@@ -1,0 +1,283 @@
+use crate::support::*;
+
+const FEATURES: [(&str, &str); 7] = [
+    ("composer", "composer"),
+    ("send-button", "send"),
+    ("model-picker", "picker"),
+    ("upload", "upload"),
+    ("response-feed", "answer"),
+    ("copy-fallback", "copy"),
+    ("streaming-indicator", "stop"),
+];
+
+pub fn complete() -> Value {
+    json!([{ "prompt": "First question" }, { "prompt": "Second question" }])
+}
+
+pub fn streaming() -> Value {
+    json!([{ "prompt": "First question" }, { "prompt": "Second question", "hold": true }])
+}
+
+#[test]
+fn no_healthy_page_has_a_failing_feature() {
+    let world = World::new();
+    for (layout, language) in LAYOUTS.iter().flat_map(|layout| [(layout, "en"), (layout, "fr")]) {
+        for (turns, phase, expected) in [
+            (json!([]), "new-chat", "ok idle ok ok idle idle idle"),
+            (streaming(), "streaming", "ok idle ok ok ok idle ok"),
+            (complete(), "complete", "ok idle ok ok ok ok idle"),
+        ] {
+            world.show(layout, json!({ "language": language }), turns);
+            let report = world.doctor(layout.vendor);
+            let case = format!("{} {language} {phase}: {report:?}", layout.skin);
+            assert!(!report.ok().each("state").contains("fail") && report["layout"] == layout.name, "{case}");
+            // These two are known only by English labels, or have no sign of streaming at all.
+            if layout.skin != "x" && (layout.skin, language, phase) != ("grok-earlier", "fr", "streaming") {
+                assert_eq!(
+                    (report.text("phase"), report.each("state").replace("unsupported", "ok").as_str()),
+                    (phase, expected),
+                    "{case}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_broken_feature_is_flagged_alone_and_moves_only_its_own_hash() {
+    let world = World::new();
+    for layout in &LAYOUTS {
+        for (feature, part) in FEATURES {
+            let turns = if part == "stop" { streaming() } else { complete() };
+            let draft = if part == "stop" { "" } else { "A draft" };
+            world.show(layout, json!({ "draft": draft }), turns.clone());
+            let healthy = world.doctor(layout.vendor);
+            if healthy.feature(feature)["state"] == "unsupported" {
+                continue;
+            }
+            match (part, layout.skin) {
+                ("answer", "x") => drop(
+                    world.chrome.in_front("document.querySelectorAll('[aria-label=Share]').forEach((b) => b.remove())"),
+                ),
+                ("answer", _) => {
+                    drop(world.show(layout, json!({ "draft": draft, "rename": [part] }), turns));
+                }
+                _ => drop(world.show(layout, json!({ "draft": draft, "remove": [part] }), turns)),
+            }
+            let broken = world.doctor(layout.vendor);
+            for (other, _) in FEATURES {
+                let (before, after) = (healthy.feature(other), broken.feature(other));
+                let case = format!("{} without {feature}: {before} became {after}", layout.skin);
+                assert_eq!(before["domHash"] != after["domHash"], other == feature, "{case}");
+                assert!(if other == feature { after["next"].is_string() } else { after["state"] != "fail" }, "{case}");
+            }
+        }
+    }
+}
+
+#[test]
+fn decoys_and_overlays_are_told_from_the_real_thing() {
+    let (world, shell) = (World::new(), Layout::named("shell"));
+    world.show(shell, json!({ "extra": "<div role=dialog style='position:fixed;inset:0'>News</div>" }), json!([]));
+    let covered = world.doctor("chatgpt");
+    let composer = covered.ok().feature("composer");
+    assert_eq!(
+        (&covered["state"], &composer["state"], &composer["reason"]),
+        (&json!("warn"), &json!("warn"), &json!("covered"))
+    );
+    assert_eq!(composer["selectorMatches"][0]["selector"], composer["selectorsTried"][0]);
+
+    world.show(shell, json!({}), streaming());
+    let stale = world.chrome.in_front("document.querySelector('main').innerHTML");
+    for wrapper in ["data-app-shell-active-page=false", "hidden"] {
+        world.show(shell, json!({ "extra": format!("<div {wrapper}>{}</div>", stale.as_str().unwrap()) }), json!([]));
+        let report = world.doctor("chatgpt");
+        assert_eq!(
+            (report.text("phase"), report.each("state").as_str()),
+            ("new-chat", "ok idle ok ok idle idle idle"),
+            "{wrapper}"
+        );
+    }
+
+    for layout in Layout::writable() {
+        world.show(layout, json!({ "rename": ["all"] }), complete());
+        let report = world.doctor(layout.vendor);
+        assert_eq!((report.exit, &report.feature("response-feed")["state"]), (Some(1), &json!("fail")), "{report:?}");
+    }
+}
+
+#[test]
+fn hashes_hold_across_typing_cosmetics_and_conversations() {
+    let world = World::new();
+    for layout in Layout::writable() {
+        let hashes = || {
+            let report = world.doctor(layout.vendor);
+            (report.each("domHash"), report["dom"]["interactiveHash"].clone())
+        };
+        world.show(layout, json!({ "draft": "a" }), json!([{ "prompt": "Hi" }]));
+        let before = hashes();
+        let rich = json!({ "prompt": "Other", "answer": "# T\n\n- [a](https://a.example)\n\n```js\nx\n```", "thinking": "Hm" });
+        world.show(layout, json!({ "draft": "b\n\nc", "language": "fr" }), json!([rich, rich, rich]));
+        world.chrome.in_front("document.querySelectorAll('main button').forEach((b) => { b.style.color = 'red'; b.dataset.state = 'open' })");
+        if layout.skin != "guest" {
+            assert_eq!(hashes(), before, "{}", layout.skin);
+        }
+        world
+            .chrome
+            .in_front("document.querySelector('header').insertAdjacentHTML('beforeend', '<button data-testid=new>')");
+        assert_ne!(hashes().1, before.1, "{}", layout.skin);
+    }
+}
+
+#[test]
+fn nothing_private_leaves_the_page() {
+    let world = World::new();
+    let text = "Zebrafish diary 日本語の秘密 ada@private.example sk-a1b2c3d4e5f6g7h8 ".repeat(200);
+    for rename in [json!([]), json!(["all"])] {
+        let url = world.show(
+            Layout::named("grok"),
+            json!({ "draft": text, "title": text, "rename": rename }),
+            json!([{ "prompt": text, "answer": text }]),
+        );
+        world.chrome.in_front(
+            "history.replaceState(null, '', '?token=a1b2c3d4e5f6#Zebrafish'); document.title += '\\ud83d';
+             for (const e of document.querySelectorAll('main *')) {
+               Object.assign(e.dataset, { token: 'sk-a1b2c3d4e5f6g7h8', topic: 'Zebrafish' });
+               e.setAttribute('aria-label', `${e.getAttribute('aria-label')} ada@private.example \\ud83d`);
+             }
+             document.querySelectorAll('p').forEach((p) => p.prepend('\\ud83d'));
+             console.error('Zebrafish diary \\ud83d'); console.error(new TypeError('Failed to fetch /Zebrafish'));
+             Promise.all(Array.from({ length: 40 }, (_, n) => fetch(`/Zebrafish/${n}?key=a1b2c3d4e5f6`)))",
+        );
+        let report = world.run(&[
+            "doctor",
+            "--vendor",
+            "grok",
+            "--include-console",
+            "--include-network",
+            "--capture",
+            "page.html",
+        ]);
+        let capture = String::from_utf8(world.read("page.html")).unwrap();
+        let text_form = world.run_text(&["doctor", "--vendor", "grok"]).stdout;
+        assert!(report.stdout.len() < 4096 && text_form.lines().count() <= 30, "{report:?}");
+        for private in ["Zebrafish", "秘密", "private.example", "a1b2c3", &url[url.len() - 12..]] {
+            assert!(
+                [&report.stdout, &capture, &text_form].iter().all(|output| !output.contains(private)),
+                "{private} in {report:?} {capture:.3000}"
+            );
+        }
+        assert_eq!(
+            report["debug"]["consoleErrors"].as_array().unwrap().last().unwrap()["text"],
+            "TypeError: Failed to fetch …"
+        );
+        let failure = json!({ "host": "grok.com", "status": 404, "resourceType": "fetch", "text": "HTTP 404" });
+        assert!(report["debug"]["networkFailures"].as_array().unwrap().contains(&failure), "{report:?}");
+
+        let full = world.run(&["doctor", "--vendor", "grok", "--full"]);
+        assert!(
+            full.stdout.len() < 16_384 && !full.stdout.contains("private.example") && !full.stdout.contains("a1b2c3"),
+            "{full:?}"
+        );
+        assert_eq!((full.stdout.contains("Zebrafish diary"), full.json.get("debug")), (rename == json!([]), None));
+    }
+}
+
+#[test]
+fn doctor_changes_nothing_and_ignores_bad_neighbours() {
+    let world = World::new();
+    world.show(Layout::named("grok"), json!({ "draft": "Mine", "rename": ["picker"] }), complete());
+    world.site.ask("pages", json!({ "https://a.example/": { "html": "a" }, "https://b.example/": { "html": "b" }, "https://c.example/": { "html": "c" } }));
+    world.chrome.block(&world.chrome.open("https://a.example/"), "for (;;);");
+    world.chrome.block(&world.chrome.open("https://b.example/"), "alert(1)");
+    world.chrome.crash(&world.chrome.open("https://c.example/"));
+    let state =
+        || (world.chrome.tabs(), world.chrome.in_front("[document.body.outerHTML, disturbances, Object.keys(window)]"));
+    let before = state();
+
+    let report = world.doctor("GROK");
+    assert_eq!(
+        (report.each("state").as_str(), report.text("next")),
+        ("ok ok fail ok ok ok idle", "web-ai repair --vendor grok")
+    );
+    let alias = world.run(&["diagnose", "--vendor", "grok"]);
+    assert_eq!(
+        alias.stdout.replace(alias.text("capturedAt"), ""),
+        report.stdout.replace(report.text("capturedAt"), "")
+    );
+    assert_eq!(world.run(&["doctor", "--vendor", "grok", "--stage", "upload"]).ok().each("feature"), "upload");
+    assert_eq!(world.run(&["status", "--vendor", "grok"]).ok()["state"], "ready");
+    assert_eq!(state(), before);
+    assert!(!world.path("home").exists());
+}
+
+#[test]
+fn the_active_tab_is_chosen_even_among_twins() {
+    let world = World::new();
+    let url = world.show(Layout::named("grok"), json!({}), json!([]));
+    for tab in [world.chrome.open(&url), world.chrome.open(&url), world.chrome.first_tab.clone()] {
+        world.chrome.call("Target.activateTarget", json!({ "targetId": tab }));
+        assert_eq!(world.doctor("grok")["tabId"], tab);
+    }
+    world.doctor("claude").says(3, "cdp.no-tab", "tabs for grok");
+    world.run(&["doctor", "--tab", "nope"]).says(3, "cdp.no-tab", "no tab nope");
+}
+
+#[test]
+fn saved_pages_are_read_as_browsers_save_them() {
+    let world = World::new();
+    world.show(
+        Layout::named("claude"),
+        json!({ "extra": "<style>[data-testid=model-selector-dropdown]{display:none}</style>" }),
+        complete(),
+    );
+    let live = world.doctor("claude");
+    assert_eq!(live.feature("model-picker")["reason"], "hidden");
+    let archive = world.chrome.call_in(&world.chrome.first_tab, "Page.captureSnapshot", json!({}));
+    let html =
+        world.chrome.in_front("`<!-- saved from url=(0000)${location.href} -->${document.documentElement.outerHTML}`");
+    let html = html.as_str().unwrap();
+    let (before, style) = html.rsplit_once("<style>").unwrap();
+    let traps = "<script>document.body.remove()</script><meta http-equiv=refresh content='0;url=/gone'>";
+    world.write("Été – chat_files/a b.css", style.split_once("</style>").unwrap().0);
+    for (name, bytes) in [
+        ("a page.mhtml", archive["data"].as_str().unwrap().into()),
+        (
+            "Été – chat.html",
+            format!("\u{feff}{before}<link rel=stylesheet href='./Été – chat_files/a b.css'>{traps}").into_bytes(),
+        ),
+        ("wide.htm", format!("\u{feff}{html}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>()),
+    ] {
+        world.write(name, bytes);
+        let saved = world.run(&["doctor", "--html", name]);
+        assert_eq!(
+            (saved.each("state"), &saved["url"], &saved["vendor"]),
+            (live.each("state"), &live["url"], &live["vendor"]),
+            "{name}: {saved:?}"
+        );
+    }
+}
+
+#[test]
+fn a_capture_gives_the_same_states() {
+    let world = World::new();
+    let overlay = json!({ "draft": "x", "extra": "<div style='position:fixed;inset:0'>News</div>" });
+    let limit = json!({ "extra": "<div role=alert>You have reached your usage limit, Ada</div>" });
+    let special = [
+        ("shell", overlay, streaming()),
+        ("claude", limit, complete()),
+        ("grok", json!({ "rename": ["all"] }), complete()),
+    ];
+    let plain = ["classic", "guest", "gemini", "grok-earlier", "muse", "x"]
+        .map(|skin| (skin, json!({ "draft": "x" }), complete()));
+    for (skin, switches, turns) in special.into_iter().chain(plain) {
+        let layout = Layout::named(skin);
+        world.show(layout, switches, turns);
+        let live = world.run(&["doctor", "--vendor", layout.vendor, "--capture", "page.html"]);
+        let saved = world.run(&["doctor", "--html", "page.html"]);
+        let summary = |report: &Ran| {
+            (report.each("state"), report["state"].clone(), report["phase"].clone(), report["layout"].clone())
+        };
+        assert_eq!(summary(&saved), summary(&live), "{skin}");
+    }
+}

@@ -1,0 +1,76 @@
+//! The manual and the skill say what the binary does.
+
+use crate::support::*;
+
+fn document(path: &str) -> String {
+    std::fs::read_to_string(repository().join(path)).unwrap()
+}
+
+fn help_pages(sandbox: &Sandbox, command: &[&str], pages: &mut String) {
+    let help = sandbox.run_text(&[command, &["--help"]].concat()).ok().stdout.clone();
+    assert!(help.contains("Examples:\n"), "{command:?}");
+    let is_shared = |section: &&str| !command.is_empty() && section.starts_with("Options of every command");
+    let own = help.trim_end().split("\n\n").filter(|section| !is_shared(section)).collect::<Vec<_>>().join("\n\n");
+    *pages += &format!("\n## {}\n\n```text\n{own}\n```\n", [&["web-ai"], command].concat().join(" "));
+    let listed = help.split("Commands:\n").nth(1).unwrap_or_default().lines().take_while(|line| !line.is_empty());
+    for name in listed
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next())
+        .filter(|name| *name != "help")
+    {
+        help_pages(sandbox, &[command, &[name]].concat(), pages);
+    }
+}
+
+/// `WEB_AI_UPDATE_DOCS=1` rewrites the file instead.
+fn assert_current(path: &str, generated: &str) {
+    if std::env::var_os("WEB_AI_UPDATE_DOCS").is_some() {
+        std::fs::write(repository().join(path), generated).unwrap();
+    }
+    assert!(document(path) == generated, "{path} is stale; run the tests with WEB_AI_UPDATE_DOCS=1");
+}
+
+#[test]
+fn the_generated_reference_and_schemas_are_current() {
+    let sandbox = Sandbox::new();
+    let mut pages = "# Commands\n\nGenerated from `--help`.\n".to_owned();
+    help_pages(&sandbox, &[], &mut pages);
+    assert_current("docs/commands.md", &pages);
+    for name in
+        "doctor status open session sessions prune conversations render models repair vendors text error".split(' ')
+    {
+        assert_current(&format!("docs/schemas/{name}.json"), &sandbox.run_text(&["schema", name]).ok().stdout);
+    }
+}
+
+#[test]
+fn the_commands_in_the_readme_and_the_skill_work() {
+    let world = World::new();
+    world.write("src/main.rs", "fn main() {}");
+    world.write("fixtures/pages/grok.html", document("fixtures/pages/grok.html"));
+    let session = world.query("grok", "Hi", &[]);
+    let text = document("README.md")
+        + &document("skills/web-ai/SKILL.md")
+        + &document("scripts/demo").replace("cargo run --quiet --", "web-ai");
+    let commands: Vec<&str> =
+        text.lines().map(str::trim).filter(|line| line.starts_with("web-ai ") && !line.ends_with('.')).collect();
+    assert!(commands.len() >= 10);
+    for command in commands {
+        world.shell(&format!("SESSION_ID={}; {command}", session.text("sessionId"))).ok();
+    }
+}
+
+#[test]
+fn the_skill_and_completions_install() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["skill", "--install", "skills"]).ok();
+    assert_eq!(sandbox.read("skills/web-ai/SKILL.md"), sandbox.run_text(&["skill"]).stdout.as_bytes());
+    sandbox.shell("source <(web-ai completions bash); complete -p web-ai").ok();
+}
+
+#[test]
+fn the_text_report_puts_the_worst_first() {
+    let sandbox = Sandbox::new();
+    sandbox.write("page.html", document("fixtures/pages/grok.html").replace("model-select-trigger", "mode-chooser"));
+    insta::assert_snapshot!(sandbox.run_text(&["doctor", "--html", "page.html"]).stdout);
+}

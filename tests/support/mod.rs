@@ -1,0 +1,195 @@
+//! A throwaway world for one test: the simulated sites, a real Chromium, an empty home, and the real binary.
+#![allow(dead_code, reason = "the tests and each benchmark use different parts")]
+
+pub mod chrome;
+pub mod drift;
+pub mod run;
+pub mod site;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub use chrome::Chrome;
+pub use run::{Ran, Running};
+pub use serde_json::{Value, json};
+pub use site::Site;
+
+pub struct Layout {
+    /// Its name in the simulated sites.
+    pub skin: &'static str,
+    pub vendor: &'static str,
+    /// Its name in the profile.
+    pub name: &'static str,
+    pub home: &'static str,
+}
+
+const fn layout(skin: &'static str, vendor: &'static str, name: &'static str, home: &'static str) -> Layout {
+    Layout { skin, vendor, name, home }
+}
+
+pub const LAYOUTS: [Layout; 9] = [
+    layout("shell", "chatgpt", "shell", "https://chatgpt.com/"),
+    layout("classic", "chatgpt", "classic", "https://chatgpt.com/"),
+    layout("guest", "chatgpt", "guest", "https://chatgpt.com/"),
+    layout("gemini", "gemini", "2026-11", "https://gemini.google.com/app"),
+    layout("grok", "grok", "2026-11", "https://grok.com/"),
+    layout("grok-earlier", "grok", "earlier", "https://grok.com/"),
+    layout("muse", "muse", "2026-11", "https://muse.ai/thread/new"),
+    layout("claude", "claude", "2026-11", "https://claude.ai/new"),
+    layout("x", "grok", "x.com", "https://x.com/i/grok"),
+];
+
+impl Layout {
+    pub fn named(skin: &str) -> &'static Self {
+        LAYOUTS.iter().find(|layout| layout.skin == skin).unwrap()
+    }
+
+    /// Every layout that takes prompts.
+    pub fn writable() -> &'static [Self] {
+        &LAYOUTS[..8]
+    }
+
+    pub fn host(&self) -> &'static str {
+        self.home.split('/').nth(2).unwrap()
+    }
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn captures() -> PathBuf {
+    std::env::var_os("WEB_AI_CAPTURES").expect("set WEB_AI_CAPTURES").into()
+}
+
+/// A folder to run in, with its own state and no browser.
+pub struct Sandbox {
+    folder: tempfile::TempDir,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self { folder: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    /// The browser is always named, so that no test can reach a Chrome of the person who runs it.
+    pub fn prepare(&self, mut command: Command) -> Command {
+        command.current_dir(self.folder.path()).env("WEB_AI_HOME", self.path("home")).env_remove("WEB_AI_CDP");
+        command.env("WEB_AI_USER_DATA_DIR", self.path("browser"));
+        command
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.prepare(Command::new(run::binary()));
+        command.args(arguments);
+        command
+    }
+
+    /// Runs a shell script in which `web-ai` is the binary under test.
+    pub fn shell(&self, script: &str) -> Ran {
+        let mut shell = self.prepare(Command::new("bash"));
+        let path = format!("{}:{}", run::binary().parent().unwrap().display(), std::env::var("PATH").unwrap());
+        shell.env("PATH", path).args(["-eo", "pipefail", "-c", script]);
+        Running::start(shell).wait()
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        let limit: &[&str] = if arguments.contains(&"--timeout") { &[] } else { &["--timeout", "45s"] };
+        Running::start(self.command(&[arguments, limit, &["--json"]].concat()))
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        self.start(arguments).wait()
+    }
+
+    pub fn run_text(&self, arguments: &[&str]) -> Ran {
+        Running::start(self.command(arguments)).wait()
+    }
+}
+
+pub struct World {
+    pub chrome: Chrome,
+    pub site: Site,
+    pub sandbox: Sandbox,
+}
+
+impl std::ops::Deref for World {
+    type Target = Sandbox;
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+impl World {
+    pub fn new() -> Self {
+        let (sandbox, site) = (Sandbox::new(), Site::start());
+        Self { chrome: Chrome::start(&sandbox.path("browser"), site.port), site, sandbox }
+    }
+
+    pub fn set(&self, layout: &Layout, mut switches: Value) {
+        switches["layout"] = layout.skin.into();
+        self.site.set(switches);
+    }
+
+    /// Shows a layout in the person's own tab: a new chat, or a chat with these turns.
+    pub fn show(&self, layout: &Layout, switches: Value, turns: Value) -> String {
+        self.set(layout, switches);
+        let url = if turns == json!([]) { layout.home.to_owned() } else { self.site.seed(layout.host(), turns) };
+        self.chrome.visit(&self.chrome.first_tab, &url);
+        self.chrome.until(&self.chrome.first_tab, "window.site");
+        url
+    }
+
+    /// Shows fixed HTML at an address in the person's own tab.
+    pub fn show_html(&self, url: &str, html: &str) {
+        self.site.ask("pages", json!({ url.split('?').next().unwrap(): { "html": html } }));
+        self.chrome.visit(&self.chrome.first_tab, url);
+    }
+
+    pub fn doctor(&self, vendor: &str) -> Ran {
+        self.run(&["doctor", "--vendor", vendor, "--grace", "0"])
+    }
+
+    pub fn query(&self, vendor: &str, prompt: &str, more: &[&str]) -> Ran {
+        self.run(&[&["query", "--vendor", vendor, "--prompt", prompt], more].concat())
+    }
+
+    /// Asserts that the command brought back exactly what the site answered last, and gives that submission.
+    #[track_caller]
+    pub fn answered(&self, ran: &Ran) -> Value {
+        let last = self.site.submissions().pop().unwrap_or_else(|| panic!("nothing was submitted: {ran:?}"));
+        assert_eq!((&ran.ok()["status"], &ran["answerText"]), (&json!("complete"), &last["answer"]), "{ran:?}");
+        last
+    }
+
+    pub fn restart_chrome(&mut self) {
+        self.chrome.stop();
+        self.chrome = Chrome::start(&self.path("browser"), self.site.port);
+    }
+}
+
+/// Repeats `look` until it gives something. For events that have no channel of their own.
+#[track_caller]
+pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
+    let started = std::time::Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(started.elapsed().as_secs() < 60, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+}
