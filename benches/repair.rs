@@ -1,4 +1,5 @@
 //! How often `doctor`'s first candidate is right, wrong or withheld. `cargo bench --bench repair`.
+//! With `-- tuning`, the held-out pages are left out.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -22,7 +23,8 @@ fn row(name: &str, Tally { right, wrong, abstained, unbroken, misses }: &Tally) 
     let share =
         |count: &usize| format!("{count} ({:.0}%)", 100.0 * *count as f64 / (right + wrong + abstained).max(1) as f64);
     println!("| {name} | {} | {} | {} | {unbroken} |", share(right), share(wrong), share(abstained));
-    if std::env::var_os("WEB_AI_SHOW_MISSES").is_some_and(|which| name.contains(&*which.to_string_lossy())) {
+    // The misses on held-out pages stay unseen, so that nobody tunes to them.
+    if !name.starts_with("Held out") {
         misses.iter().for_each(|miss| eprintln!("  {miss}"));
     }
 }
@@ -41,7 +43,8 @@ fn main() {
         }
         row(&format!("Real drift, {prefix}*"), &tally);
     }
-    for (name, is_held_out) in [("Tuning", false), ("Held out", true)] {
+    let is_tuning = std::env::args().any(|argument| argument == "tuning");
+    for &(name, is_held_out) in &[("Tuning", false), ("Held out", true)][..if is_tuning { 1 } else { 2 }] {
         for change in ["renamed", "translated", "unlabelled", "removed"] {
             let mut tally = Tally::default();
             for (_, subject) in subjects.iter().enumerate().filter(|(index, _)| (index % 3 == 2) == is_held_out) {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use support::chrome::Remote;
 use support::*;
 
-const RUNS: usize = 41;
+const RUNS: usize = 21;
 /// For seconds after a page load, even the floor is several times slower.
 const SETTLE: Duration = Duration::from_secs(5);
 
@@ -28,7 +28,10 @@ fn medians<const N: usize>(mut commands: [Command; N]) -> [f64; N] {
         for (command, times) in commands.iter_mut().zip(&mut times) {
             let started = Instant::now();
             assert!(command.stdout(Stdio::null()).status().unwrap().code() < Some(2));
-            times.push(started.elapsed().as_secs_f64() * 1e3);
+            let took = started.elapsed();
+            times.push(took.as_secs_f64() * 1e3);
+            // A page works on after a client has left, and the next command would be charged for it.
+            std::thread::sleep(Duration::from_millis(50) + 2 * took);
         }
     }
     times.map(|mut times| *times.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1)
@@ -88,17 +91,21 @@ fn polling(world: &World, turns: usize) {
             .as_f64()
             .unwrap()
     };
-    let before = page_seconds();
-    let (_, core) = usage(world, "poll --timeout 10s");
-    println!(
-        "| `poll` waiting, {turns} turns | {core:.1}% of a core | the page works {:.1}% of the time |",
-        (page_seconds() - before) * 10.0
-    );
+    let ((_, core), page_share) = std::thread::scope(|scope| {
+        let poll = scope.spawn(|| usage(world, "poll --timeout 10s"));
+        // Past the first look, which has to find the turn among all the others.
+        std::thread::sleep(Duration::from_secs(4));
+        let before = page_seconds();
+        std::thread::sleep(Duration::from_secs(5));
+        let page_share = (page_seconds() - before) * 100.0 / 5.0;
+        (poll.join().unwrap(), page_share)
+    });
+    println!("| `poll` waiting, {turns} turns | {core:.1}% of a core | the page works {page_share:.1}% of the time |");
     let poll = world.start(&["poll"]);
-    std::thread::sleep(Duration::from_secs(1));
+    std::thread::sleep(Duration::from_secs(3));
     world.site.release();
     poll.wait().ok();
-    let late = now_ms() - world.site.log("endings").last().unwrap().as_f64().unwrap() - 700.0;
+    let late = now_ms() - world.chrome.eval(&tab, "drawnAt").as_f64().unwrap() - 700.0;
     println!("| `poll` after the page finishes, {turns} turns | the quiet time plus {late:.0} ms | |");
 }
 

@@ -6,20 +6,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+use super::Driver;
 use super::completion::{self, Progress};
 use super::identity::{self, UserTurn};
 use super::ready::{chat_is_gone, says_chat_is_missing};
 use super::typing::{PageDraft, reads_as};
-use super::{Driver, markdown};
 use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::interstitial::{self, Judged, Kind, Settled, Verdict};
 use crate::page::facts::{Activity, Signals};
-use crate::store::{self, Filter, Message, Session, Status};
+use crate::store::{self, Filter, Session, Status};
 use crate::vendor::{Behaviour, Part, Place};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const URL_PATIENCE: Duration = Duration::from_secs(5);
-const PARTIAL_PATIENCE: Duration = Duration::from_millis(300);
 const REOPENINGS: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,23 +32,14 @@ pub enum Until {
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Look {
-    signals: Signals,
+pub struct Look {
+    pub signals: Signals,
     found: bool,
     answer_id: Option<String>,
-    signature: String,
+    pub signature: String,
     chars: usize,
     stray_text: bool,
-    draft: Option<PageDraft>,
-}
-
-#[derive(Debug, Deserialize)]
-struct Extract {
-    signature: String,
-    html: String,
-    messages: usize,
-    bodyless: usize,
-    lost: Vec<String>,
+    pub draft: Option<PageDraft>,
 }
 
 /// What one wait remembers between looks.
@@ -119,7 +109,7 @@ impl Driver {
         if tab_id != session.tab_id { self.update(|session| session.tab_id = tab_id) } else { Ok(()) }
     }
 
-    fn key(&self) -> Result<Value> {
+    pub(super) fn key(&self) -> Result<Value> {
         self.current().map(|session| json!({ "turnId": session.turn_id, "answerId": session.answer_id }))
     }
 
@@ -334,79 +324,8 @@ impl Driver {
                 Err(self.missing(Part::Finished, "The answer is neither marked as streaming nor as finished").await)
             }
             Progress::Lost(part) => Err(self.missing(part, "No answer to the prompt was found").await),
-            Progress::Complete => self.collect(look).await,
+            Progress::Complete => self.collect(look).await.map(|()| Step::Again(Duration::ZERO)),
         }
-    }
-
-    async fn collect(&mut self, look: &Look) -> Result<Step> {
-        let extract: Extract = self.read("answerHtml", self.key()?).await?;
-        if extract.signature != look.signature {
-            return Ok(Step::Again(Duration::ZERO));
-        }
-        let knows_body = self.page()?.layout(look.signals.layout).supports(Part::AnswerBody);
-        let copied = if self.copy_fallback { self.copy_answer().await? } else { None };
-        let mut warnings = Vec::new();
-        let answer = match copied {
-            Some(copied) => copied,
-            None if knows_body && extract.bodyless > 0 && extract.bodyless == extract.messages => {
-                return Err(self
-                    .missing(Part::AnswerBody, "The answer's text cannot be told from the rest of its turn")
-                    .await);
-            }
-            None => {
-                let off_screen = (knows_body && extract.bodyless > 0)
-                    .then(|| "the formatting of a message that is not drawn".to_owned());
-                let lost: Vec<String> = extract.lost.into_iter().chain(off_screen).collect();
-                warnings.extend((!lost.is_empty()).then(|| {
-                    Warning::new("content-missing", format!("The text of the answer lacks {}.", lost.join(", ")))
-                }));
-                markdown::convert(&extract.html)?
-            }
-        };
-        if answer.trim().is_empty() {
-            warnings.into_iter().for_each(|warning| self.warn(warning));
-            return Err(self.end(Status::Failed, Code::EmptyResponse.because("The turn ended without any text"))?);
-        }
-        if look.signals.activity.typing {
-            warnings.push(Warning::new("still-working", "The page still shows activity, so more messages may follow."));
-        }
-        self.store_answer(&answer, look.draft.as_ref(), warnings)?;
-        Ok(Step::Again(Duration::ZERO))
-    }
-
-    /// The answer, the session and its conversation change together or not at all.
-    fn store_answer(&mut self, answer: &str, draft: Option<&PageDraft>, warnings: Vec<Warning>) -> Result<()> {
-        self.store.atomically(|| {
-            let mut session = self.store.session(&self.current()?.id)?;
-            if !session.status.is_open() {
-                return Ok(());
-            }
-            (session.status, session.failure, session.warnings) = (Status::Complete, None, warnings);
-            session.composer_after = draft.map(PageDraft::summary);
-            self.store.set_text(&session.id, "answer", answer)?;
-            let stored = session.conversation.as_ref().map(|name| self.store.conversation(name)).transpose()?.flatten();
-            if let Some(mut stored) = stored.filter(|stored| stored.last_session == session.id) {
-                stored.messages.push(Message::new("assistant", answer));
-                (stored.synced_count, stored.synced_digest) =
-                    (stored.messages.len(), Message::digest_of(&stored.messages));
-                (stored.ready, stored.url, stored.updated_at) =
-                    (session.conversation_url.is_some(), session.conversation_url.clone(), store::now());
-                self.store.save_conversation(&stored)?;
-            }
-            self.store.save(&session)
-        })
-    }
-
-    /// What there is of the answer: from the page if it responds at once, else as last stored.
-    pub(super) async fn partial_text(&mut self) -> Result<Option<String>> {
-        let (id, key) = (self.current()?.id.clone(), self.key()?);
-        if let Ok(page) = self.page() {
-            page.patience = PARTIAL_PATIENCE;
-            if let Ok(extract @ Extract { messages: 1.., .. }) = page.read("answerHtml", key).await {
-                self.store.set_text(&id, "partial", &markdown::convert(&extract.html)?)?;
-            }
-        }
-        self.store.text(&id, "partial")
     }
 }
 

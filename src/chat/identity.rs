@@ -16,13 +16,19 @@ fn letters(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
 }
 
-/// Pages fold long prompts, render their Markdown and put file names in front, so the echo is never verbatim.
+/// Pages fold long prompts, render their Markdown and put file names and times around it, so the echo is never verbatim.
 pub fn echoes(shown: &str, prompt: &str) -> bool {
-    let shown: String = letters(shown).collect();
     let opening: String = letters(prompt).take(COMPARED).collect();
     let is_whole = opening.chars().count() < COMPARED;
-    if opening.is_empty() || (if is_whole { shown.ends_with(&opening) } else { shown.contains(&opening) }) {
-        return !opening.is_empty() || shown.is_empty();
+    let mut words = shown.split(|c: char| !c.is_alphanumeric());
+    let mut shown = String::new();
+    // A short prompt must end where a word does, or "item 1" would be found in "item 12".
+    let is_there = words.any(|word| {
+        shown.extend(letters(word));
+        if is_whole { shown.ends_with(&opening) } else { shown.contains(&opening) }
+    });
+    if is_there {
+        return true;
     }
     // Rendering drops link targets, list numbers and fence languages, and adds nothing.
     let may_be_cut =
@@ -73,7 +79,7 @@ mod tests {
 
     #[test]
     fn an_echo_may_be_rendered_or_folded_but_not_different() {
-        assert!(echoes("notes.txt Fix main now", "Fix `main` **now**"));
+        assert!(echoes("notes.txt Fix main now 10:42", "Fix `main` **now**"));
         assert!(echoes("See the docs for more", "See [the docs](https://a.test/x) for more"));
         assert!(echoes(&"word ".repeat(10), &"word ".repeat(900)));
         assert!(echoes("👍", "👍"));

@@ -1,11 +1,13 @@
 //! Taking a turn: put a prompt in at most once, and bring the whole answer back.
 
 mod attach;
+mod collect;
 mod completion;
 pub mod context;
 mod copy;
 mod follow;
 mod identity;
+mod line;
 mod markdown;
 pub mod models;
 mod ready;

@@ -6,11 +6,11 @@ use tokio::time::sleep;
 use super::identity;
 use super::replay::{self, Plan};
 use super::typing::{ComposerState, reads_as};
-use super::{CHECK_INTERVAL, Destination, Driver, Request, Until, page_changed};
+use super::{Destination, Driver, Request, Until, page_changed};
 use crate::error::{Code, Result, Sent, Warning};
 use crate::interstitial::{Kind, Sight, classify};
 use crate::page::facts::Signals;
-use crate::store::{self, Conversation, Message, Session, Status};
+use crate::store::{self, Conversation, Session, Status};
 use crate::vendor::Part;
 
 /// Enough to find our place again in a list that keeps only the last few turns mounted.
@@ -38,99 +38,6 @@ impl Driver {
         let outcome = self.follow(Until::OnPage).await;
         self.store.leave_queues()?;
         outcome
-    }
-
-    fn stored_conversation(&self, request: &Request) -> Result<Option<Conversation>> {
-        let Destination::Conversation(name) = &request.destination else { return Ok(None) };
-        self.store.conversation(name)
-    }
-
-    fn join(&mut self, request: &Request, digest: &str) -> Result<bool> {
-        if request.again {
-            return Ok(false);
-        }
-        self.session = self.store.joinable(digest)?;
-        if let Some(stored) = self.stored_conversation(request)? {
-            // A transcript says by itself whether it is new, so it needs no second answer even after delivery.
-            let last = self.store.session(&stored.last_session)?;
-            let holds_our_answer = Message::digest_of(&request.transcript.messages) == stored.synced_digest
-                && stored.system == request.transcript.system;
-            let is_repeat =
-                request.is_whole && last.status == Status::Complete && (last.request == digest || holds_our_answer);
-            self.session = self.session.take().filter(|session| session.id == last.id).or(is_repeat.then_some(last));
-        }
-        if self.session.is_some() {
-            self.warn(Warning::new(
-                "joined-session",
-                "The same request was already sent, so it was not sent again; add --again to send it anew.",
-            ));
-        }
-        Ok(self.session.is_some())
-    }
-
-    /// The address and the tab of the chat that a request continues, as far as they are known.
-    fn chat_of(&self, request: &Request) -> Result<(Option<String>, Option<String>)> {
-        Ok(match &request.destination {
-            Destination::NewChat => (None, None),
-            Destination::Url(url) => (Some(url.clone()), None),
-            Destination::Session(id) => {
-                self.store.session(id).map(|session| (session.conversation_url, session.tab_id))?
-            }
-            Destination::Conversation(_) => (self.stored_conversation(request)?.and_then(|stored| stored.url), None),
-        })
-    }
-
-    async fn wait_in_line(&mut self, request: &Request, digest: &str) -> Result<()> {
-        match &request.destination {
-            // Only so that two copies of one request do not both find that nothing has been sent yet.
-            Destination::NewChat if !request.again => self.take_turn(format!("request {digest}")).await?,
-            Destination::Conversation(name) => self.take_turn(format!("conversation {name}")).await?,
-            _ => {}
-        }
-        match self.chat_of(request)? {
-            (Some(url), _) => {
-                self.take_turn(format!("chat {} {}", self.profile.name, self.profile.chat_id(&url).unwrap_or(url)))
-                    .await
-            }
-            (None, Some(tab)) => self.take_turn(format!("tab {tab}")).await,
-            (None, None) => Ok(()),
-        }
-    }
-
-    async fn take_turn(&mut self, line: String) -> Result<()> {
-        self.store.enqueue(&line)?;
-        self.progress.set_message("waiting in line");
-        while !self.store.is_first_in(&line)? {
-            self.progress.tick();
-            sleep(CHECK_INTERVAL).await;
-        }
-        Ok(())
-    }
-
-    /// Sees the chat's open turns to their end, storing their answers on the way.
-    async fn await_previous_turns(&mut self, request: &Request) -> Result<()> {
-        let (url, tab) = self.chat_of(request)?;
-        let chat = url.and_then(|url| self.profile.chat_id(&url));
-        let last_of_conversation = self.stored_conversation(request)?.map(|stored| stored.last_session);
-        for previous in self.store.active()? {
-            let is_same_chat = (chat.is_some()
-                && previous.conversation_url.as_ref().and_then(|url| self.profile.chat_id(url)) == chat)
-                || (tab.is_some() && previous.tab_id == tab)
-                || last_of_conversation.as_ref() == Some(&previous.id);
-            if is_same_chat && previous.vendor == self.profile.name && previous.browser.is_same(&self.browser_id) {
-                let warnings = std::mem::take(&mut self.warnings);
-                (self.session, self.is_waiting_in_line) = (Some(previous), true);
-                // How that turn ended is for its own caller to hear; a fault of the page will be met again.
-                let outcome = self
-                    .follow(Until::Answered)
-                    .await
-                    .or_else(|error| if matches!(error.code.exit_status(), 1 | 5) { Ok(()) } else { Err(error) });
-                (self.session, self.seat, self.broken, self.obstacle) = (None, None, None, None);
-                (self.is_waiting_in_line, self.warnings) = (false, warnings);
-                outcome?;
-            }
-        }
-        Ok(())
     }
 
     /// Brings up the right chat, and says what to type into it.

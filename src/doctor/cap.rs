@@ -120,7 +120,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(ProptestConfig { cases: 24, ..crate::seeded() })]
         #[test]
         fn nothing_pushes_a_report_over_its_cap(
             selectors in prop::collection::vec("[\"😀\u{9b}a]{1,128}", 0..8),

@@ -48,7 +48,6 @@ fn the_commands_in_the_readme_and_the_skill_work() {
     let world = World::new();
     world.write("src/main.rs", "fn main() {}");
     world.write("fixtures/pages/grok.html", document("fixtures/pages/grok.html"));
-    let session = world.query("grok", "Hi", &[]);
     let text = document("README.md")
         + &document("skills/web-ai/SKILL.md")
         + &document("scripts/demo").replace("cargo run --quiet --", "web-ai");
@@ -56,7 +55,10 @@ fn the_commands_in_the_readme_and_the_skill_work() {
         text.lines().map(str::trim).filter(|line| line.starts_with("web-ai ") && !line.ends_with('.')).collect();
     assert!(commands.len() >= 10);
     for command in commands {
-        world.shell(&format!("SESSION_ID={}; {command}", session.text("sessionId"))).ok();
+        let session = command.contains("$SESSION_ID").then(|| world.query("grok", "Hi", &[]));
+        world
+            .shell(&format!("SESSION_ID={}; {command}", session.as_ref().map_or("", |ran| ran.text("sessionId"))))
+            .ok();
     }
 }
 

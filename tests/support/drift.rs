@@ -89,8 +89,10 @@ pub fn measure(world: &World, subject: &Subject, change: &str, profile: Option<&
     // A removal is tried for one feature at a time, with all else in place to be mistaken for it.
     let rounds: Vec<Vec<&String>> =
         if change == "removed" { features.iter().map(|&feature| vec![feature]).collect() } else { vec![features] };
-    for round in rounds {
-        subject.show(world);
+    for (index, round) in rounds.into_iter().enumerate() {
+        if index > 0 {
+            subject.show(world);
+        }
         world.chrome.in_front(&format!(
             "{script} drift.apply({truth}, {}, {}, {})",
             json!(change),

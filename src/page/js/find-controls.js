@@ -6,7 +6,7 @@ const PURPOSES = {
   'streaming-indicator': 'stop arrêt deten parar interromp anhalten beenden zatrzymaj durdur hentikan dừng останов зупин 停止 중지 정지 إيقاف रोक',
   'copy-fallback': 'copy copi kopi kopya salin chép копир копію скопир 复制 複製 コピー 복사 نسخ कॉपी',
   'model-picker': 'model modèle modell modo modus модел режим 模型 模式 モデル モード 모델 نموذج मॉडल',
-  upload: 'attach upload file plus joindre fichier adjunt archivo anex arquivo datei anhäng hochlad allega файл прикреп 上传 附件 文件 添付 ファイル 파일 첨부',
+  upload: 'attach upload file joindre fichier adjunt archivo anex arquivo datei anhäng hochlad allega файл прикреп 上传 附件 文件 添付 ファイル 파일 첨부',
   other: 'voice dictat microphone speech record audio aloud vocal voz sprach diktat mikro голос 语音 音声 음성 share partag compart teilen 分享 공유 edit modifi bearbeit 编辑 편집 retry regenerat redo like dislike thumb feedback reply react setting search tool outil herramient werkzeug 工具 remove close scroll link table profile account more',
 };
 const LABEL_FILLER = 'message prompt response answer generating streaming select the a le la el de réponse respuesta mensaje nachricht antwort';
@@ -46,7 +46,7 @@ function purposeClues(scene, button, purpose) {
     ...Array.from(element.attributes, ({ name, value }) => (/^(id|href|fonticon|data-.*)$/.test(name) ? `${name} ${value}` : '')),
     ...Array.from(element.classList).filter((name) => /^[\w-]+$/.test(name) && !UTILITY_CLASS.test(name)),
   ]);
-  const hooks = purposesOf(names.join(' ').replace(/tooltip/gi, ''));
+  const hooks = purposesOf(names.join(' ').replace(/tooltip/gi, '').replace(/plus/gi, 'attach'));
   // Send and Stop are often one button, whose other name stays among its hooks.
   const isStopping = purpose === 'send-button' && hooks.has('streaming-indicator');
   const isMixed = (purpose === 'streaming-indicator' || purpose === 'copy-fallback' || purpose === 'send-button') && label.has('other');
