@@ -101,6 +101,8 @@ impl Driver {
                 Some(_) => profile.chat_id(&own.url) == chat && is_unmoved(&profile, &own.url, &target.url),
                 None => tab_id == Some(&target.id) && profile.place(&target.url) != Place::Foreign,
             };
+            // With no address to go by, a tab is typed into only while it is exactly where we left it.
+            let is_wanted = is_wanted && (!to_type || is_unmoved(&profile, &own.url, &target.url));
             // Whoever has brought our tab to the front is reading it.
             if !is_wanted || (to_type && chat.is_some() && !browser.in_front(&[target], &tabs).await?.is_empty()) {
                 continue;

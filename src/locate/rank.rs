@@ -41,6 +41,8 @@ fn weights(part: Part) -> (f64, &'static [Weight]) {
                 ("last", 1.5, "last button beside the composer"),
                 ("filled", 1.5, "highlighted"),
                 ("square", -4.0, ""),
+                // Beside an empty composer, the button in that place is usually for voice.
+                ("empty", -3.0, ""),
             ],
         ),
         Part::StreamingIndicator => (

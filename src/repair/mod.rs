@@ -123,7 +123,7 @@ impl<'a> Repair<'a> {
                 || (page.layout(probe.signals.layout).behaviour.read_only && !Part::FEATURES.contains(&part));
             if is_absent_by_design || is_sound(page, &probe, part).await? {
                 self.settle(part);
-            } else if self.searches && !self.is_proposed(part) && can_show(&probe, report.phase, part) {
+            } else if self.searches && !self.is_proposed(part) && can_show(report.phase, part) {
                 wanted.push(part);
             }
         }
@@ -172,11 +172,10 @@ async fn is_sound(page: &mut Page, probe: &Probe, part: Part) -> Result<bool> {
     })
 }
 
-fn can_show(probe: &Probe, phase: Phase, part: Part) -> bool {
+fn can_show(phase: Phase, part: Part) -> bool {
     match part {
-        Part::SendButton => probe.has_draft && phase != Phase::Streaming,
         Part::StreamingIndicator => phase != Phase::Complete,
-        Part::CopyFallback | Part::Finished => phase != Phase::Streaming,
+        Part::SendButton | Part::CopyFallback | Part::Finished => phase != Phase::Streaming,
         _ => true,
     }
 }

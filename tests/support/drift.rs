@@ -47,7 +47,7 @@ impl Subject {
                     LAYOUTS.iter().find(|layout| layout.vendor == page.vendor).unwrap()
                 };
                 world.show_html(
-                    home.home,
+                    &home.home.replace("/thread/new", "/thread/1"),
                     &std::fs::read_to_string(captures().join(page.vendor).join(&page.file)).unwrap(),
                 );
                 page.vendor

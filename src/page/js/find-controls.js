@@ -13,7 +13,7 @@ const LABEL_FILLER = 'message prompt response answer generating streaming select
 const MODEL_NAME = /\d|\b(auto|fast|flash|pro|expert|thinking|instant|mini|max|medium|high|low)\b/i;
 
 /** @type {(word: string, stem: string) => boolean} */
-const hasStem = (word, stem) => (stem.charCodeAt(0) > 0x500 ? word.includes(stem) : word.startsWith(stem));
+const hasStem = (word, stem) => (stem.charCodeAt(0) > 0x500 ? word.includes(stem) : word === stem || (stem.length > 3 && word.startsWith(stem)));
 
 /** @param {string} text */
 function purposesOf(text) {
@@ -49,7 +49,8 @@ function purposeClues(scene, button, purpose) {
   const hooks = purposesOf(names.join(' ').replace(/tooltip/gi, '').replace(/plus/gi, 'attach'));
   // Send and Stop are often one button, whose other name stays among its hooks.
   const isStopping = purpose === 'send-button' && hooks.has('streaming-indicator');
-  const isMixed = (purpose === 'streaming-indicator' || purpose === 'copy-fallback' || purpose === 'send-button') && label.has('other');
+  // "Voice mode" and "Copy link" are other things, but "Files and tools" does upload, unlike a chip named after a file.
+  const isMixed = purpose === 'upload' ? /\w\.\w{2,4}\b/.test(button.getAttribute('aria-label') ?? '') : label.has('other');
   const icon = (scene.layout.hints[purpose] ?? []).concat(plan[plan.length - 1].hints[purpose] ?? []).join();
   return {
     label: label.has(purpose),
@@ -113,10 +114,12 @@ function hasSquareIcon(button) {
  */
 function boxContenders(scene, purpose, box, earlier) {
   const buttons = (box ? within(box, BUTTONS) : scene.live('form button')).filter(isVisible);
+  const empty = !scene.editors.some((editor) => box?.contains(editor) && draftOf(editor).trim() !== '');
   return buttons.map((element, index) => ({
     element,
     clues: {
       ...purposeClues(scene, element, purpose),
+      empty,
       first: index === 0 && textOf(element, '', 1) === '',
       last: index === buttons.length - 1,
       submit: element.getAttribute('type') === 'submit',

@@ -149,7 +149,9 @@ class Transcript {
       return strays.length > 0 ? Infinity : holders.size - runs;
     };
     const fitting = [];
-    for (const selector of new Set([...options, ...scoped].toSorted((a, b) => a.rank - b.rank).map((hook) => hook.selector))) {
+    // An id could only ever match one turn.
+    const ranked = [...options, ...scoped].filter((hook) => !/#[\w-]+$/.test(hook.selector)).toSorted((a, b) => a.rank - b.rank);
+    for (const selector of new Set(ranked.map((hook) => hook.selector))) {
       const extra = misfit(selector);
       if (extra === 0) return [selector];
       if (extra < Infinity) fitting.push(selector);
