@@ -75,8 +75,7 @@ impl Driver {
                         return Ok(state);
                     }
                     // With another editor on show, the page has loaded and only our selector is behind.
-                    let is_odd =
-                        (has_left || (state.composer.is_none() && state.signals.editor)) && state.signals.editor;
+                    let is_odd = state.signals.editor && (has_left || state.composer.is_none());
                     odd_since = is_odd.then(|| odd_since.unwrap_or_else(Instant::now));
                     let has_lasted = odd_since.is_some_and(|since: Instant| since.elapsed() > CONTROL_PATIENCE / 2);
                     if has_lasted || (!is_patient && (has_left || !is_streaming)) {

@@ -114,7 +114,7 @@ impl Driver {
         self.has_typed = true;
         self.progress.set_message("typing");
         for method in self.page()?.layout(layout).behaviour.insert.clone() {
-            if method != Insert::InsertText {
+            if method != Insert::Native {
                 self.act::<()>("writeDraft", json!({ "text": text, "paste": method == Insert::Paste })).await?;
             } else if text.lines().count() <= INSERT_TEXT_LINES {
                 self.act::<serde_json::Value>("focusComposer", ()).await?;

@@ -71,7 +71,8 @@ fn soak() {
     let setting = |name: &str, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let (turns, seed) = (setting("WEB_AI_SOAK_TURNS", 24), setting("WEB_AI_SOAK_SEED", 1));
     let mut world = World::new();
-    crate::turns::hurry_muse(&world);
+    // Only the pace is lifted: Muse marks a preamble as finished, so its quiet time is the guard under test.
+    world.write("home/vendors/muse.toml", "format = 1\n[pace]\ninterval = '0'\nburst = 1\nper-minute = 9999");
     let personal = world.site.seed("claude.ai", json!([{ "prompt": "Personal" }]));
     let open_personal = |chrome: &Chrome| {
         chrome.visit(&chrome.first_tab, &personal);
