@@ -87,7 +87,12 @@ fn polling(world: &World, turns: usize) {
     world.chrome.exchange(Some(&session), "Performance.enable", json!({}), true);
     let page_seconds = || {
         let metrics = world.chrome.exchange(Some(&session), "Performance.getMetrics", json!({}), true);
-        metrics["metrics"].as_array().unwrap().iter().find(|metric| metric["name"] == "TaskDuration").unwrap()["value"]
+        metrics["metrics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|metric| metric["name"] == "DevToolsCommandDuration")
+            .unwrap()["value"]
             .as_f64()
             .unwrap()
     };
@@ -100,7 +105,9 @@ fn polling(world: &World, turns: usize) {
         let page_share = (page_seconds() - before) * 100.0 / 5.0;
         (poll.join().unwrap(), page_share)
     });
-    println!("| `poll` waiting, {turns} turns | {core:.1}% of a core | the page works {page_share:.1}% of the time |");
+    println!(
+        "| `poll` waiting, {turns} turns | {core:.1}% of a core | its looks take {page_share:.1}% of the page's time |"
+    );
     let poll = world.start(&["poll"]);
     std::thread::sleep(Duration::from_secs(3));
     world.site.release();

@@ -40,6 +40,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Say which part of a vendor's page broke, and what to do next
     #[command(alias = "diagnose")]

@@ -1,6 +1,7 @@
 //! The in-page scripts and their typed faces. Values reach a script as arguments, never as source.
 
 pub mod facts;
+mod scripts;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -14,41 +15,6 @@ use crate::chrome::{Fault, PATIENCE, Tab};
 use crate::error::Error;
 use crate::vendor::{Layout, Profile};
 
-/// Source files, and the functions in them that Rust may call.
-struct Scripts {
-    sources: &'static [&'static str],
-    exports: &'static str,
-}
-
-/// All that a healthy page's `doctor` needs.
-const BASIC: Scripts = Scripts {
-    sources: &[
-        include_str!("js/dom.js"),
-        include_str!("js/scene.js"),
-        include_str!("js/signals.js"),
-        include_str!("js/markup.js"),
-        include_str!("js/probe.js"),
-    ],
-    exports: "signals,probe,resourceTypes",
-};
-
-const EXTRA: Scripts = Scripts {
-    sources: &[
-        include_str!("js/composer.js"),
-        include_str!("js/menus.js"),
-        include_str!("js/watch.js"),
-        include_str!("js/answer.js"),
-        include_str!("js/hooks.js"),
-        include_str!("js/find-turns.js"),
-        include_str!("js/find-controls.js"),
-        include_str!("js/survey.js"),
-        include_str!("js/capture.js"),
-    ],
-    exports: "composerState,writeDraft,focusComposer,pressSend,pressPart,uploadInput,removeAttachments,\
-        menuState,pressItem,closeMenus,stepSlider,userTurns,look,scrollBack,answerHtml,copyButton,\
-        beginSurvey,contenders,adopt,rememberButtons,verifySelector,capture",
-};
-
 const READ_ATTEMPTS: usize = 4;
 const INVOKE: &str = "function (name, input, notAfter) { return this.respond(this[name], input, notAfter); }";
 
@@ -60,7 +26,6 @@ pub struct Page {
     pub patience: Duration,
     /// The object that holds the scripts' functions. It dies with the document, and with our connection.
     agent: Option<String>,
-    needs_extra: bool,
     /// The page's clock and ours at its last reply. The browser may be on another machine.
     clocks: Option<(f64, Instant)>,
 }
@@ -78,7 +43,7 @@ struct Reply<'a> {
 impl Page {
     pub fn new(tab: Tab, profile: Rc<Profile>, url: &str) -> Self {
         let layouts = profile.layouts_at(url);
-        Self { tab, profile, layouts, patience: PATIENCE, agent: None, needs_extra: false, clocks: None }
+        Self { tab, profile, layouts, patience: PATIENCE, agent: None, clocks: None }
     }
 
     /// The layout that the page's facts name by index; the union of all for any other index.
@@ -115,7 +80,7 @@ impl Page {
 
     /// Calls a function that returns an element, and gives its remote object id.
     pub async fn element(&mut self, name: &str) -> Result<Option<String>, Fault> {
-        let agent = self.agent(name).await?;
+        let agent = self.agent().await?;
         let call = call_on(Some(agent), "function (name) { return this[name](); }", [json!(name)]);
         let reply = self.tab.call(call, self.patience).await?;
         Ok(result_of(&reply)?["objectId"].as_str().map(str::to_owned))
@@ -135,13 +100,21 @@ impl Page {
         input: &impl Serialize,
         acts: bool,
     ) -> Result<T, Fault> {
-        let agent = self.agent(name).await?;
-        let not_after =
-            self.clocks.filter(|_| acts).map(|(page, ours)| page + (ours.elapsed() + self.patience).as_millis() as f64);
-        let call = CallFunctionOnParams {
-            await_promise: Some(acts),
-            user_gesture: Some(acts),
-            ..call_on(Some(agent), INVOKE, [json!(name), json!(json!(input).to_string()), json!(not_after)])
+        let (function, input) = (json!(name), json!(json!(input).to_string()));
+        // A healthy page's `doctor` is one call, and so saves a round trip and most of the scripts.
+        let call = if self.agent.is_none() && scripts::is_basic(name) {
+            self.call_in_world(&scripts::single_call(), [self.plan()?, function, input]).await?
+        } else {
+            let agent = self.agent().await?;
+            let not_after = self
+                .clocks
+                .filter(|_| acts)
+                .map(|(page, ours)| page + (ours.elapsed() + self.patience).as_millis() as f64);
+            CallFunctionOnParams {
+                await_promise: Some(acts),
+                user_gesture: Some(acts),
+                ..call_on(Some(agent), INVOKE, [function, input, json!(not_after)])
+            }
         };
         let reply = self.tab.call(call, self.patience).await.inspect_err(|fault| {
             self.agent.take_if(|_| *fault == Fault::Navigated);
@@ -157,22 +130,24 @@ impl Page {
         }
     }
 
-    async fn agent(&mut self, function: &str) -> Result<String, Fault> {
-        if !self.needs_extra && !BASIC.exports.split(',').any(|name| name == function) {
-            (self.needs_extra, self.agent) = (true, None);
-        }
+    fn plan(&self) -> Result<Value, Fault> {
+        serde_json::to_string(&self.layouts).map(Value::String).map_err(|cause| Fault::Refused(cause.to_string()))
+    }
+
+    async fn call_in_world<const N: usize>(
+        &self,
+        source: &str,
+        arguments: [Value; N],
+    ) -> Result<CallFunctionOnParams, Fault> {
+        let world = ExecutionContextId::new(self.tab.isolated_world(self.patience).await?);
+        Ok(CallFunctionOnParams { execution_context_id: Some(world), ..call_on(None, source, arguments) })
+    }
+
+    async fn agent(&mut self) -> Result<String, Fault> {
         if let Some(agent) = &self.agent {
             return Ok(agent.clone());
         }
-        let scripts: &[Scripts] = if self.needs_extra { &[BASIC, EXTRA] } else { &[BASIC] };
-        let sources: String = scripts.iter().flat_map(|scripts| scripts.sources).copied().collect();
-        let exports = scripts.iter().map(|scripts| scripts.exports).collect::<Vec<_>>().join(",");
-        let source = format!(
-            "function (json) {{ 'use strict'; const plan = JSON.parse(json);\n{sources}\nreturn {{ respond, {exports} }}; }}"
-        );
-        let plan = serde_json::to_string(&self.layouts).map_err(|cause| Fault::Refused(cause.to_string()))?;
-        let world = ExecutionContextId::new(self.tab.isolated_world(self.patience).await?);
-        let call = CallFunctionOnParams { execution_context_id: Some(world), ..call_on(None, &source, [json!(plan)]) };
+        let call = self.call_in_world(&scripts::agent(), [self.plan()?]).await?;
         let reply = self.tab.call(call, self.patience).await?;
         let agent = result_of(&reply)?["objectId"].as_str().ok_or(Fault::Navigated)?;
         Ok(self.agent.insert(agent.to_owned()).clone())

@@ -281,3 +281,32 @@ fn a_capture_gives_the_same_states() {
         assert_eq!(summary(&saved), summary(&live), "{skin}");
     }
 }
+
+#[test]
+fn shared_searches_find_exactly_what_the_browser_does() {
+    let world = World::new();
+    let page = r#"<div role=a data-testid="x,y"><p class="a,b"><i role=b title="] ,("></i></p><b data-testid=z></b></div><u role=a></u>"#;
+    world.show_html("https://grok.com/", page);
+    let selectors = [
+        r#"[data-testid="x,y"]"#,
+        r".a\,b",
+        r#"[title="] ,("]"#,
+        "[role] p",
+        "[role=a]>b",
+        "[role=a] ~ u",
+        "i[role]",
+        "[ role ~= 'a' i ]",
+        "[role|=b]",
+        ":not([role], [data-testid])",
+        "p:has([role=b])",
+        ":is(b, u)[role^=a]",
+        "[role=none]",
+    ];
+    let sources = ["dom", "search"].map(|name| repository().join(format!("src/page/js/{name}.js")));
+    let script = sources.map(|path| std::fs::read_to_string(path).unwrap()).concat();
+    let compare = "(list) => String(new Search().all(list).map((found) => found.localName)) === String(within(document, list).map((found) => found.localName))";
+    let lists: Vec<String> = selectors.iter().flat_map(|a| selectors.map(|b| format!("{a} , {b}"))).collect();
+    let differing =
+        world.chrome.in_front(&format!("{{ {script} {}.filter((list) => !({compare})(list)) }}", json!(lists)));
+    assert_eq!(differing, json!([]));
+}

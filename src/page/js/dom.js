@@ -86,7 +86,7 @@ function isCovered(element) {
   const hit = document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2);
   if (hit && !hit.contains(element)) return !element.contains(hit) && !containerOf(element).contains(hit);
   // Off screen, or unreachable by the pointer: only a modal says that something is in the way.
-  const modals = within(document, 'dialog:modal, [aria-modal="true"]').filter(isVisible);
+  const modals = ['dialog:modal', '[aria-modal="true"]'].flatMap((selector) => within(document, selector)).filter(isVisible);
   return modals.length > 0 && !modals.some((modal) => modal.contains(element));
 }
 
@@ -98,12 +98,19 @@ function isCovered(element) {
  */
 function textOf(root, skip = '', limit = Infinity) {
   let text = '';
+  // Reading the end of `text` instead would copy all of it each time.
+  let endsInSpace = false;
+  /** @param {string} piece */
+  const append = (piece) => {
+    text += piece;
+    if (piece !== '') endsInSpace = piece.endsWith(' ');
+  };
   /** @param {Node} node */
   const visit = (node) => {
-    if (node instanceof Text) text += node.data.slice(0, limit * 4).replace(/\s+/g, ' ');
+    if (node instanceof Text) append(node.data.slice(0, limit * 4).replace(/\s+/g, ' '));
     if (!(node instanceof Element) || node.matches(NEVER_TEXT) || (node !== root && isA(node, skip)) || !isRendered(node)) return;
     for (let child = node.firstChild; child && text.length < limit * 2; child = child.nextSibling) visit(child);
-    if (!node.matches('span, a, b, i, em, strong, code') && !text.endsWith(' ')) text += ' ';
+    if (!endsInSpace && !node.matches('span, a, b, i, em, strong, code')) append(' ');
   };
   visit(root);
   return squeeze(text).slice(0, limit);

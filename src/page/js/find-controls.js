@@ -40,7 +40,8 @@ function isStockLabel(label) {
  */
 function purposeClues(scene, button, purpose) {
   const label = purposesOf(['aria-label', 'title'].map((name) => button.getAttribute(name)).join(' ') + textOf(button, '', 30));
-  const wrappers = lineage(button).slice(0, 4).filter((at) => within(at, `${BUTTONS}, ${EDITORS}`).length <= 1);
+  const controls = `${BUTTONS}, ${EDITORS}`;
+  const wrappers = lineage(button).slice(0, 4).filter((at) => (at === button || at.querySelector(controls) === button) && within(at, controls).length <= 1);
   const names = [...wrappers, ...within(button, '*').slice(0, 12)].flatMap((element) => [
     element.localName,
     ...Array.from(element.attributes, ({ name, value }) => (/^(id|href|fonticon|data-.*)$/.test(name) ? `${name} ${value}` : '')),

@@ -4,6 +4,7 @@ const STATE_NAME = /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?
 const PRIVATE_NAME = /title|name|label|text|tooltip|placeholder|content|value|user|mail|account|token|secret|session|auth(?!or)|key|slug|url|href|src|query|prompt|language|(^|-)ids?$/;
 const TEST_ID = /^data-(test-?id|test|qa|cy)$/;
 const UTILITY_CLASS = /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row)(-|$)/;
+const PAGE_WORDS_CHARS = 20000;
 
 /** How long a kind of hook tends to last; lower is better. */
 const RANK = { testId: 0, id: 1, data: 2, tag: 2, class: 3, meaning: 4, label: 5, icon: 6, utility: 7, plain: 8 };
@@ -28,6 +29,17 @@ function looksGenerated(name) {
 /** @type {string | undefined} */
 let pageWords;
 
+/** Hidden text counts too: it is as private as the rest, and asking what is rendered is slow. */
+function readPageWords() {
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  const code = new Set(['script', 'style'].flatMap((tag) => within(document.body, tag)).map((element) => element.firstChild));
+  let text = document.title;
+  for (let node = walker.nextNode(); node && text.length < PAGE_WORDS_CHARS; node = walker.nextNode()) {
+    if (!code.has(/** @type {ChildNode} */ (node)) && node.nodeValue?.trim()) text += ` ${node.nodeValue.slice(0, PAGE_WORDS_CHARS)}`;
+  }
+  return ` ${wordsOf(text).join(' ')} `;
+}
+
 /**
  * An attribute's value may be shown if it reads as a programmer's constant, and not as something a person wrote.
  * @param {string} name
@@ -37,7 +49,7 @@ function isConstant(name, value) {
   if (looksGenerated(value) || /^(true|false)$/.test(value)) return false;
   if (TEST_ID.test(name) || /^(user|human|assistant|model|agent|bot)$/.test(value)) return true;
   if (PRIVATE_NAME.test(name) || value.length > 32) return false;
-  pageWords ??= ` ${wordsOf(`${document.title} ${textOf(document.body, '', 20000)}`).join(' ')} `;
+  pageWords ??= readPageWords();
   return purposesOf(value).size > 0 || !pageWords.includes(` ${wordsOf(value).join(' ')} `);
 }
 

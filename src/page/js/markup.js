@@ -3,6 +3,8 @@
 /** Enough elements to fill the 8,192 characters that a hash covers. */
 const MARKUP_ELEMENTS = 1200;
 const INTERACTIVE = `${BUTTONS}, ${EDITORS}, input, select, a[href], [role="textbox"], [role="combobox"], [role="link"], [role^="menuitem"]`;
+/** Links in prose are content, even where the turns around them are not recognised. */
+const CONTENT_TAGS = new Set(['svg', 'p', 'pre', 'blockquote', 'table']);
 
 /** @typedef {[depth: number, tag: string, attributes: [string, string][]]} Token */
 
@@ -47,8 +49,8 @@ function interactiveOf(scene) {
   const tokens = new Map();
   /** @param {Element} element */
   const visit = (element) => {
-    if (excluded.has(element) || isChatLink(element) || element.localName === 'svg') return;
-    if (element.matches('li, [role="listitem"]') && isChatLink(element.querySelector('a[href]'))) return;
+    if (excluded.has(element) || CONTENT_TAGS.has(element.localName) || isChatLink(element)) return;
+    if (element.firstElementChild && element.matches('li, [role="listitem"]') && isChatLink(element.querySelector('a[href]'))) return;
     if (element.matches(INTERACTIVE)) {
       const [, tag, attributes] = tokenOf(element, 0);
       /** @type {Token} */

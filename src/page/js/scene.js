@@ -8,6 +8,7 @@ class Scene {
    */
   constructor(roots, layoutIndex) {
     this.roots = roots;
+    this.search = new Search();
     /** @type {Map<string, any>} */
     this.cache = new Map();
     this.stale = this.query([...new Set(plan.flatMap((layout) => layout.selectors.stale ?? []))].join());
@@ -31,7 +32,8 @@ class Scene {
    * @returns {Element[]}
    */
   query(selector) {
-    if (!this.roots || !selector) return within(document, selector);
+    if (!selector) return [];
+    if (!this.roots) return this.search.all(selector);
     return this.roots.flatMap((root) => (root.matches(selector) ? [root] : []).concat(within(root, selector)));
   }
 
@@ -48,10 +50,13 @@ class Scene {
   recognise() {
     let best = { index: plan.length - 1, score: 0 };
     for (const [index, layout] of plan.entries()) {
-      let score = 0;
-      for (const [part, selectors] of Object.entries(layout.marks)) {
+      const weight = (/** @type {string} */ part) => (part === 'landmark' ? 3 : 1);
+      const parts = Object.keys(layout.marks).toSorted((a, b) => weight(b) - weight(a));
+      // Counting down from the most it could score, a layout is dropped as soon as it cannot win.
+      let score = parts.reduce((sum, part) => sum + weight(part), 0);
+      for (const part of parts) {
         const counts = (/** @type {Element} */ element) => part === 'upload' || isRendered(element);
-        if (this.live(String(selectors)).some(counts)) score += part === 'landmark' ? 3 : 1;
+        if (score > best.score && !layout.marks[part]?.some((selector) => this.live(selector).some(counts))) score -= weight(part);
       }
       if (score > best.score) best = { index, score };
     }
@@ -204,7 +209,8 @@ class Scene {
     return this.once('feed', () => {
       const turn = this.userTurns.at(-1) ?? this.answerTurns.at(-1);
       const composer = this.control('composer').usable[0] ?? this.editors.at(-1) ?? null;
-      return turn && lineage(turn).findLast((at) => !at.contains(composer) && !at.matches('main') && !at.querySelector(':scope > main'));
+      const chain = turn ? lineage(turn) : [];
+      return chain.findLast((at, index) => !at.contains(composer) && !at.matches('main') && !chain[index - 1]?.matches('main'));
     });
   }
 }
@@ -259,15 +265,5 @@ function respond(action, input, notAfter) {
     return value instanceof Promise ? value.then((result) => wrap({ value: result ?? null }), explain) : wrap({ value: value ?? null });
   } catch (error) {
     return explain(error);
-  }
-}
-
-/** @param {string} selector */
-function isSelector(selector) {
-  try {
-    document.createDocumentFragment().querySelector(selector);
-    return true;
-  } catch {
-    return false;
   }
 }
