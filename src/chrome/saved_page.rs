@@ -15,7 +15,8 @@ const POLICY: &str = "sandbox allow-same-origin; default-src 'none'; style-src *
 
 pub async fn show(browser: &Browser, file: &SavedFile, url: &Url) -> Result<Tab, Fault> {
     let tab = browser.attach(&browser.open_tab("about:blank", false).await?).await?;
-    tab.submit(page::EnableParams::default()).await?;
+    // Awaited: on a busy machine the page could load before its events are switched on.
+    tab.call(page::EnableParams::default(), LOAD_PATIENCE).await?;
     tab.call(fetch::EnableParams::default(), LOAD_PATIENCE).await?;
     tab.submit(page::NavigateParams::new(url.as_str())).await?;
     let mut is_served = false;

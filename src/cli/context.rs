@@ -194,7 +194,14 @@ impl Context {
     }
 
     pub fn failure(&self, error: &Error) -> Outcome {
-        Outcome::failure(error, self.vendor_in_use.take(), self.warnings.take())
+        let mut error = error.clone();
+        // A command that was cut short without a session leaves nothing to poll.
+        if error.session.is_none() && error.hint == "poll" {
+            let longer = if error.code == Code::Timeout { " with a longer --timeout" } else { "" };
+            error.message = format!("{}; run the command again{longer}.", error.message);
+            error = error.hint("rerun").stage("wait");
+        }
+        Outcome::failure(&error, self.vendor_in_use.take(), self.warnings.take())
     }
 }
 

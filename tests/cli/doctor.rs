@@ -310,3 +310,15 @@ fn shared_searches_find_exactly_what_the_browser_does() {
         world.chrome.in_front(&format!("{{ {script} {}.filter((list) => !({compare})(list)) }}", json!(lists)));
     assert_eq!(differing, json!([]));
 }
+
+#[test]
+fn saved_pages_load_on_a_busy_machine_and_a_timeout_says_what_to_do() {
+    let sandbox = Sandbox::new();
+    let page = repository().join("fixtures/pages/grok.html");
+    let within = |timeout| sandbox.start(&["doctor", "--html", page.to_str().unwrap(), "--timeout", timeout]);
+    for running in ["2m"; 6].map(within) {
+        assert_eq!(running.wait().ok()["state"], "ok");
+    }
+    let late = within("1ms").wait();
+    assert_eq!((late.exit, &late["error"]["retryHint"]), (Some(4), &json!("rerun")), "{late:?}");
+}
