@@ -30,6 +30,8 @@ pub fn judge(activity: &Activity, chars: usize, stray_text: bool, unchanged: Dur
     match activity {
         _ if activity.is_streaming(rules.stop_lingers) => Progress::Streaming,
         Activity { cancelled: true, .. } => after(rules.quiet, Progress::Cancelled),
+        // Either may outlast an answer, but a wait that is too long is better than a preamble taken for the whole.
+        Activity { stop: true, typing: true, .. } => Progress::Streaming,
         Activity { finished: true, typing: true, .. } => after(rules.quiet.max(rules.typing_quiet), Progress::Complete),
         Activity { typing: true, .. } => Progress::Streaming,
         Activity { finished: true, .. } => {
@@ -65,6 +67,10 @@ mod tests {
         assert_eq!(after("grok", finished.clone(), 0.7), Progress::Complete);
         assert_eq!(after("grok", Activity { stop: true, ..finished.clone() }, 999.0), Progress::Streaming);
         assert_eq!(after("muse", Activity { stop: true, ..finished.clone() }, 4.0), Progress::Complete);
+        assert_eq!(
+            after("muse", Activity { stop: true, typing: true, ..finished.clone() }, 999.0),
+            Progress::Streaming
+        );
         assert_eq!(after("muse", Activity { busy: true, ..finished.clone() }, 999.0), Progress::Streaming);
         assert_eq!(
             after("muse", Activity { typing: true, ..finished }, 5.0),

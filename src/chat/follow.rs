@@ -8,16 +8,15 @@ use tokio::time::sleep;
 
 use super::Driver;
 use super::completion::{self, Progress};
-use super::identity::{self, UserTurn};
 use super::ready::{chat_is_gone, says_chat_is_missing};
-use super::typing::{PageDraft, reads_as};
+use super::typing::PageDraft;
 use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::interstitial::{self, Judged, Kind, Settled, Verdict};
 use crate::page::facts::{Activity, Signals};
-use crate::store::{self, Filter, Session, Status};
+use crate::store::{self, Session, Status};
 use crate::vendor::{Behaviour, Part, Place};
 
-const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+pub(super) const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const URL_PATIENCE: Duration = Duration::from_secs(5);
 const REOPENINGS: usize = 3;
 
@@ -43,17 +42,17 @@ pub struct Look {
 }
 
 /// What one wait remembers between looks.
-struct Watch {
+pub(super) struct Watch {
     /// Since when the turn has been on the page, or has been missing from a page that is ready.
-    since: Instant,
-    found: bool,
-    blocked_since: Option<Instant>,
-    last: Option<(String, Activity)>,
+    pub since: Instant,
+    pub found: bool,
+    pub blocked_since: Option<Instant>,
+    pub last: Option<(String, Activity)>,
     changed_at: Instant,
     reopenings: usize,
 }
 
-enum Step {
+pub(super) enum Step {
     Again(Duration),
     Done,
     /// The tab is of no more use. It is closed if it is dead, and left alone if the person has taken it.
@@ -121,11 +120,14 @@ impl Driver {
         let key = self.key()?;
         let Judged { verdict, facts, url } =
             interstitial::observe(self.page()?, "look", key, |look: &Look| &look.signals).await?;
+        let chat = session.conversation_url.as_deref().and_then(|url| self.profile.chat_id(url));
         let can_reopen = session.conversation_url.is_some();
         let Some(look) = facts.filter(|_| verdict.kind != Kind::NetworkError) else {
             let is_dead = matches!(verdict.kind, Kind::Crashed | Kind::NetworkError | Kind::Unresponsive);
             return if is_dead && can_reopen {
-                Ok(Step::Reopen { close: true, cause: verdict.to_error() })
+                // What is dead in it may be a page of the person's.
+                let close = !url.starts_with("http") || self.profile.chat_id(&url) == chat;
+                Ok(Step::Reopen { close, cause: verdict.to_error() })
             } else {
                 self.bear(&verdict, watch)
             };
@@ -133,7 +135,6 @@ impl Driver {
         if says_chat_is_missing(&self.profile, &verdict) {
             return Err(chat_is_gone(&look.signals, &verdict));
         }
-        let chat = session.conversation_url.as_deref().and_then(|url| self.profile.chat_id(url));
         let is_gate = matches!(self.profile.place(&url), Place::SignIn | Place::BotCheck);
         if chat.is_some() && !look.found && !is_gate && url.starts_with("http") && self.profile.chat_id(&url) != chat {
             // A tab that we have just opened was moved by the site; any other, by the person.
@@ -150,13 +151,14 @@ impl Driver {
         }
         self.note_sighting(&look, &url)?;
         let activity = &look.signals.activity;
-        let is_streaming = activity.is_streaming(rules.stop_lingers);
+        let is_working = activity.is_streaming(rules.stop_lingers) || activity.typing;
         // A limit reached with this very answer does not undo it.
         let is_answered_anyway = verdict.kind == Kind::RateLimited && look.chars > 0 && activity.finished;
         if is_answered_anyway {
             self.warn(Warning::new("limit-notice", "The account has reached a limit."));
         } else if verdict.kind != Kind::None {
-            return self.meet(&verdict, !is_streaming && (verdict.in_turn || activity.answers == 0), watch);
+            // A notice outside the turn may be about anything, and the answer may yet come.
+            return self.meet(&verdict, verdict.in_turn && !is_working, watch);
         }
         watch.blocked_since = None;
         match until {
@@ -164,7 +166,7 @@ impl Driver {
                 Ok(Step::Done)
             }
             Until::OnPage => Ok(Step::Again(LOOK_INTERVAL / 2)),
-            Until::Streaming if activity.stop && is_streaming => Ok(Step::Done),
+            Until::Streaming if activity.stop && is_working => Ok(Step::Done),
             _ => self.weigh(&look, &rules, watch).await,
         }
     }
@@ -181,7 +183,7 @@ impl Driver {
     }
 
     /// `is_final` when no answer can come any more. Otherwise the session stays open for a later `poll`.
-    fn meet(&mut self, verdict: &Verdict, is_final: bool, watch: &mut Watch) -> Result<Step> {
+    pub(super) fn meet(&mut self, verdict: &Verdict, is_final: bool, watch: &mut Watch) -> Result<Step> {
         let error = match verdict.kind {
             Kind::ErrorBanner => {
                 Code::TurnFailed.because("The site reports that the turn failed").evidence(json!(verdict))
@@ -200,70 +202,6 @@ impl Driver {
             }
         })?;
         Ok(if self.current()?.status == Status::Stopped { ending_of(self.current()?) } else { error })
-    }
-
-    /// Our turn has not been seen yet, or its id has changed, or it is not mounted.
-    async fn search(
-        &mut self,
-        session: &Session,
-        look: &Look,
-        verdict: &Verdict,
-        rules: &Behaviour,
-        watch: &mut Watch,
-    ) -> Result<Step> {
-        if std::mem::take(&mut watch.found) {
-            (watch.since, watch.last) = (Instant::now(), None);
-        }
-        let turns: Vec<UserTurn> = self.read("userTurns", ()).await?;
-        let prompt = self.store.text(&session.id, "prompt")?.unwrap_or_default();
-        let others = self.store.list(&Filter { vendor: Some(&session.vendor), status: None, limit: 50 })?;
-        let is_sibling = |other: &Session| {
-            other.id != session.id
-                && other.conversation_url.is_some()
-                && other.conversation_url == session.conversation_url
-        };
-        let taken: Vec<String> = others.into_iter().filter(is_sibling).filter_map(|other| other.turn_id).collect();
-        if let Some(turn) = identity::find(&turns, &prompt, &session.preceding_turns, &taken)
-            .filter(|turn| session.turn_id.as_ref() != Some(&turn.id))
-        {
-            self.update(|session| session.turn_id = Some(turn.id.clone()))?;
-            return Ok(Step::Again(Duration::ZERO));
-        }
-        let is_still_typed = look.draft.as_ref().is_some_and(|draft| reads_as(&draft.text, &prompt));
-        if matches!(verdict.kind, Kind::RateLimited | Kind::LoginRequired)
-            && is_still_typed
-            && session.status == Status::Sending
-        {
-            self.has_typed = true;
-            self.update(|session| session.sent = Sent::No)?;
-            return Err(self.end(Status::Failed, verdict.to_error())?);
-        }
-        if verdict.kind != Kind::None {
-            return self.meet(verdict, false, watch);
-        }
-        if session.status != Status::Sending && !turns.is_empty() && self.act("scrollBack", ()).await? {
-            watch.since = Instant::now();
-        }
-        if watch.since.elapsed() < rules.turn_wait {
-            return Ok(Step::Again(LOOK_INTERVAL / 2));
-        }
-        // We watched this tab from the click on, so the chat that it has become is ours.
-        if let Some(url) = self.profile.lasting_url(&look.signals.url).filter(|_| session.status == Status::Sending) {
-            self.note_tab_url(&url)?;
-            self.update(|session| session.conversation_url = Some(url))?;
-        }
-        let lost = if turns.is_empty() && !is_still_typed {
-            Some(self.missing(Part::UserTurn, "The prompt's turn was not found").await)
-        } else {
-            None
-        };
-        Err(match (session.sent, lost) {
-            (Sent::Yes, lost) => {
-                lost.unwrap_or_else(|| Code::TurnFailed.because("The prompt is no longer in the chat"))
-            }
-            _ => Code::Uncertain
-                .because("Send was clicked, but the prompt has not appeared on the page; do not send it again blindly"),
-        })
     }
 
     fn note_sighting(&mut self, look: &Look, url: &str) -> Result<()> {
@@ -323,7 +261,13 @@ impl Driver {
             Progress::Lost(Part::Finished) => {
                 Err(self.missing(Part::Finished, "The answer is neither marked as streaming nor as finished").await)
             }
-            Progress::Lost(part) => Err(self.missing(part, "No answer to the prompt was found").await),
+            Progress::Lost(part) => match self.current()?.failure.clone() {
+                // The notice that an earlier wait met was about this turn after all.
+                Some(notice) if matches!(notice.code, Code::Interstitial | Code::TurnFailed) && !look.stray_text => {
+                    Err(self.end(Status::Failed, notice.to_error())?)
+                }
+                _ => Err(self.missing(part, "No answer to the prompt was found").await),
+            },
             Progress::Complete => self.collect(look).await.map(|()| Step::Again(Duration::ZERO)),
         }
     }

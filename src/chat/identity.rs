@@ -19,6 +19,10 @@ fn letters(text: &str) -> impl Iterator<Item = char> {
 /// Pages fold long prompts, render their Markdown and put file names and times around it, so the echo is never verbatim.
 pub fn echoes(shown: &str, prompt: &str) -> bool {
     let opening: String = letters(prompt).take(COMPARED).collect();
+    if opening.is_empty() {
+        // Emoji may be drawn as images.
+        return letters(shown).next().is_none() || prompt.split_whitespace().take(1).any(|signs| shown.contains(signs));
+    }
     let is_whole = opening.chars().count() < COMPARED;
     let mut words = shown.split(|c: char| !c.is_alphanumeric());
     let mut shown = String::new();
@@ -82,7 +86,7 @@ mod tests {
         assert!(echoes("notes.txt Fix main now 10:42", "Fix `main` **now**"));
         assert!(echoes("See the docs for more", "See [the docs](https://a.test/x) for more"));
         assert!(echoes(&"word ".repeat(10), &"word ".repeat(900)));
-        assert!(echoes("👍", "👍"));
+        assert!(echoes("👍 10:42", "👍") && echoes("", "👍") && !echoes("Anything else", "?"));
         assert!(!echoes("prompt 1", "prompt 12") && !echoes("prompt 12", "prompt 1") && !echoes("", "hello"));
     }
 }

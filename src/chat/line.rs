@@ -3,13 +3,20 @@
 use tokio::time::sleep;
 
 use super::{CHECK_INTERVAL, Destination, Driver, Request, Until};
-use crate::error::{Result, Warning};
+use crate::error::{Code, Result, Warning};
 use crate::store::{Conversation, Message, Status};
 
 impl Driver {
     pub(super) fn stored_conversation(&self, request: &Request) -> Result<Option<Conversation>> {
         let Destination::Conversation(name) = &request.destination else { return Ok(None) };
-        self.store.conversation(name)
+        // Another process may have begun it while we waited in line.
+        match self.store.conversation(name)? {
+            Some(stored) if stored.vendor != self.profile.name => {
+                Err(Code::Usage.because(format!("That conversation is with {}; choose another name.", stored.vendor)))
+            }
+            Some(stored) if !stored.browser.is_same(&self.browser_id) => Err(stored.browser.refuse(&self.browser_id)),
+            stored => Ok(stored),
+        }
     }
 
     pub(super) fn join(&mut self, request: &Request, digest: &str) -> Result<bool> {
@@ -24,7 +31,7 @@ impl Driver {
                 && stored.system == request.transcript.system;
             let is_repeat =
                 request.is_whole && last.status == Status::Complete && (last.request == digest || holds_our_answer);
-            self.session = self.session.take().filter(|session| session.id == last.id).or(is_repeat.then_some(last));
+            self.session = self.session.take().or(is_repeat.then_some(last));
         }
         if self.session.is_some() {
             self.warn(Warning::new(

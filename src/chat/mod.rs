@@ -13,9 +13,11 @@ pub mod models;
 mod ready;
 pub mod replay;
 mod request;
+mod search;
 mod seat;
 mod send;
 mod stop;
+mod sweep;
 pub mod transcript;
 mod typing;
 
@@ -57,8 +59,7 @@ pub struct Driver {
     unsent: Option<Session>,
     /// We are waiting out somebody else's turn.
     is_waiting_in_line: bool,
-    /// The composer holds text or files of ours.
-    has_typed: bool,
+    typed: Option<typing::Typed>,
     broken: Option<Broken>,
     /// Why we are waiting, in case time runs out.
     obstacle: Option<Error>,
@@ -83,7 +84,7 @@ impl Driver {
             session: None,
             unsent: None,
             is_waiting_in_line: false,
-            has_typed: false,
+            typed: None,
             broken: None,
             obstacle: None,
             warnings: Vec::new(),
@@ -159,8 +160,11 @@ impl Driver {
         if error.code == Code::Timeout {
             error = self.obstacle.take().unwrap_or(error);
         }
-        if self.has_typed {
-            self.take_back_draft().await;
+        self.take_back_draft().await;
+        if error.code == Code::Interstitial
+            && let Err(unnoted) = self.note_gate().await
+        {
+            self.warn(Warning::new(&unnoted.code.to_string(), &unnoted.message));
         }
         if let Err(unstored) = self.record_failure(&mut error).await {
             self.warn(Warning::new(&unstored.code.to_string(), &unstored.message));

@@ -152,6 +152,13 @@ impl Driver {
         Ok(levels.iter().map(choice).collect())
     }
 
+    /// Choosing a reasoning level can change the model.
+    pub(super) async fn confirm_model(&mut self, layout: usize, label: &str) -> Result<()> {
+        let offered = self.browse(layout, Part::ModelItem, None).await?;
+        let holds = offered.iter().any(|choice| choice.current && choice.label == label);
+        if holds { Ok(()) } else { Err(mismatch(Part::ModelItem, label, "did not stay chosen", &offered)) }
+    }
+
     /// Returns the label as the page shows it, once a fresh look at the menu finds it chosen.
     pub(super) async fn choose(&mut self, layout: usize, rows: Part, wanted: &str) -> Result<String> {
         let mut offered = Vec::new();

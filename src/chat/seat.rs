@@ -1,23 +1,17 @@
-//! web-ai's own tabs: opening, finding again and closing them. No other tab is ever attached to.
+//! web-ai's own tabs: opening them and finding them again. No other tab is ever attached to.
 
 use std::time::Duration;
 
 use super::Driver;
-use super::identity::{self, UserTurn};
-use super::typing::ComposerState;
-use crate::chrome::{Browser, BrowserId, Fault, Target, launch};
+use crate::chrome::{Browser, BrowserId, Fault, launch};
 use crate::error::Result;
 use crate::page::Page;
-use crate::store::{OwnTab, Status};
+use crate::store::OwnTab;
 use crate::vendor::{Place, Profile};
 
 const NAVIGATION_PATIENCE: Duration = Duration::from_secs(30);
 /// Large prompts and answers keep a healthy page busy for seconds.
 const PAGE_PATIENCE: Duration = Duration::from_secs(15);
-const SWEEP_PATIENCE: Duration = Duration::from_millis(500);
-/// Per vendor, for `doctor` to look at and for the next turn to use.
-const KEPT_FINISHED: usize = 1;
-const KEPT_FAILED: usize = 2;
 
 pub struct Seat {
     pub page: Page,
@@ -26,18 +20,22 @@ pub struct Seat {
     pub is_new: bool,
 }
 
-fn blank_url(token: &str) -> String {
+pub(super) fn blank_url(token: &str) -> String {
     format!("about:blank#web-ai-{token}")
 }
 
+fn without_query(url: &str) -> &str {
+    url.split(['?', '#']).next().unwrap_or(url)
+}
+
 /// Whether a tab at `now` is still where we left it at `then`, or where the site itself would take it.
-fn is_unmoved(profile: &Profile, then: &str, now: &str) -> bool {
-    let is_gate = matches!(profile.place(now), Place::SignIn | Place::BotCheck);
-    let path = |url: &str| url.split(['?', '#']).next().map(str::to_owned);
+pub(super) fn is_unmoved(profile: &Profile, then: &str, now: &str) -> bool {
+    let is_gate = matches!(profile.place(now), Place::SignIn | Place::BotCheck)
+        && (profile.owns(now) || profile.is_return_target(now));
     match profile.chat_id(then) {
         _ if is_gate || now.is_empty() || now.starts_with("about:blank#web-ai-") => true,
         Some(chat) => profile.chat_id(now) == Some(chat),
-        None => path(then) == path(now) || profile.place(now) == Place::Transient,
+        None => without_query(then) == without_query(now) || profile.place(now) == Place::Transient,
     }
 }
 
@@ -61,8 +59,15 @@ impl Driver {
             let browser = self.browser().await?;
             let token = ulid::Ulid::generate().to_string();
             let (vendor, users) = (self.profile.name.clone(), vec![self.store.owner_id().to_owned()]);
-            let mut own =
-                OwnTab { token, target_id: None, browser: self.browser_id.clone(), vendor, url: url.into(), users };
+            let mut own = OwnTab {
+                token,
+                target_id: None,
+                browser: self.browser_id.clone(),
+                vendor,
+                url: url.into(),
+                users,
+                silences: 0,
+            };
             self.store.save_tab(&own)?;
             let id = browser.open_tab(&blank_url(&own.token), true).await?;
             own.target_id = Some(id.clone());
@@ -139,78 +144,11 @@ impl Driver {
         self.store.forget_tab(&seat.token)
     }
 
-    /// Closes our tabs that no session needs, beyond the newest few.
-    pub(super) async fn sweep(&mut self) -> Result<()> {
-        let Some(browser) = self.browser.clone() else { return Ok(()) };
-        // Read before the tabs are listed, so that a tab opened in between is not taken for one that was closed.
-        let mut ours = self.store.own_tabs()?;
-        ours.retain(|own| own.vendor == self.profile.name && own.browser.is_same(&self.browser_id));
-        let tabs = browser.tabs().await?;
-        let (mut finished, mut failed, mut open) = (0, 0, tabs.len());
-        let active = self.store.active()?;
-        for own in &ours {
-            let is_tab =
-                |tab: &&Target| own.target_id.as_ref().map_or(tab.url == blank_url(&own.token), |id| *id == tab.id);
-            if self.store.is_busy(own)? {
-                continue;
-            }
-            let Some(target) = tabs.iter().find(is_tab) else {
-                self.store.forget_tab(&own.token)?;
-                continue;
-            };
-            if active.iter().any(|session| session.tab_id.as_ref() == Some(&target.id)) {
-                continue;
-            }
-            let session = self.store.newest_of(&target.id, None)?;
-            let (count, kept) = match &session {
-                Some(session) if session.status == Status::Failed => (&mut failed, KEPT_FAILED),
-                Some(_) => (&mut finished, KEPT_FINISHED),
-                None => (&mut 0, 0),
-            };
-            *count += 1;
-            if !is_unmoved(&self.profile, &own.url, &target.url) {
-                self.store.forget_tab(&own.token)?;
-            } else if *count > kept && open > 1 && browser.in_front(&[target], &tabs).await?.is_empty() {
-                let prompt = session
-                    .filter(|session| session.turn_id.is_some())
-                    .map(|session| self.store.text(&session.id, "prompt"));
-                let is_theirs = self.shows_a_persons_work(&browser, target, prompt.transpose()?.flatten()).await?;
-                let take = |tab: &mut OwnTab| Ok(!self.store.is_busy(tab)? && tab.users == own.users);
-                if self.store.atomically(|| {
-                    Ok(self.store.update_tab(&own.token, take)? && self.store.forget_tab(&own.token).map(|()| true)?)
-                })? && !is_theirs
-                {
-                    browser.close_tab(&target.id).await?;
-                    open -= 1;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A person may have typed in a tab of ours, or gone on chatting there.
-    async fn shows_a_persons_work(
-        &self,
-        browser: &Browser,
-        target: &Target,
-        last_prompt: Option<String>,
-    ) -> Result<bool> {
-        let look = async {
-            let mut page = Page::new(browser.attach(&target.id).await?, self.profile.clone(), &target.url);
-            page.patience = SWEEP_PATIENCE;
-            Ok((
-                page.read::<ComposerState>("composerState", ()).await?,
-                page.read::<Vec<UserTurn>>("userTurns", ()).await?,
-            ))
-        };
-        let (state, turns) = match look.await {
-            Ok(seen) => seen,
-            Err(Fault::Disconnected) => return Err(Fault::Disconnected.into()),
-            // Nobody is working in a tab that is dead.
-            Err(_) => return Ok(false),
-        };
-        let has_gone_on =
-            last_prompt.zip(turns.last()).is_some_and(|(prompt, last)| !identity::echoes(&last.text, &prompt));
-        Ok(has_gone_on || !(state.text().trim().is_empty() || self.store.is_our_draft(state.text())?))
+    /// Remembers that the site itself took our tab to a sign-in or bot-check page, which a person may also visit.
+    pub(super) async fn note_gate(&mut self) -> Result<()> {
+        let Some(seat) = &self.seat else { return Ok(()) };
+        let url = seat.page.tab.url().await?;
+        let is_gate = matches!(self.profile.place(&url), Place::SignIn | Place::BotCheck);
+        if is_gate && seat.is_new && !self.profile.owns(&url) { self.note_tab_url(without_query(&url)) } else { Ok(()) }
     }
 }

@@ -16,9 +16,8 @@ use crate::vendor::Part;
 /// Enough to find our place again in a list that keeps only the last few turns mounted.
 const REMEMBERED_TURNS: usize = 20;
 
-/// What the page must still show at the moment of the click.
-fn expectation(state: &ComposerState, guards_picker: bool) -> serde_json::Value {
-    let picker = state.picker.as_ref().filter(|_| guards_picker);
+/// What the page must still show at the moment of the click. `picker` is its label when a choice was read back.
+fn expectation(state: &ComposerState, picker: Option<String>) -> serde_json::Value {
     json!({ "url": state.signals.url, "text": state.text(), "attachments": state.attachments, "picker": picker })
 }
 
@@ -45,10 +44,12 @@ impl Driver {
         let mut plan = replay::plan(request, stored, true)?;
         if let (Some(stored), Some(url)) = (stored, &plan.url) {
             // Loaded anew even in our own tab, which would go on showing a chat that has been deleted.
-            if self.resume_seat(None, Some(url), true).await?
-                && self.page()?.read::<Signals>("signals", ()).await.is_err()
-            {
-                self.leave_seat(true).await?;
+            if self.resume_seat(None, Some(url), true).await? {
+                match self.page()?.read::<ComposerState>("composerState", ()).await {
+                    Ok(state) if self.is_a_persons_draft(&state)? => self.leave_seat(false).await?,
+                    Ok(_) => {}
+                    Err(_) => self.leave_seat(true).await?,
+                }
             }
             self.open_seat(url).await?;
             let last_prompt = self.store.text(&stored.last_session, "prompt")?.unwrap_or_default();
@@ -94,12 +95,12 @@ impl Driver {
         let (plan, opened) = self.open_chat(request, stored.as_ref()).await?;
         let layout = opened.signals.layout;
         self.note_tab_url(&opened.signals.url)?;
-        self.claim_composer(&opened, request.replace_draft).await?;
         let turns = self.settled_turns().await?;
+        self.claim_composer(request.replace_draft).await?;
         if opened.signals.turns && turns.is_empty() {
             return Err(self.missing(Part::UserTurn, "The chat's prompts were not found").await);
         }
-        self.type_text(layout, &plan.text).await?;
+        self.type_text(&opened, &plan.text).await?;
         if !request.files.is_empty() {
             self.upload(layout, &request.files, request.upload_timeout).await?;
         }
@@ -111,21 +112,24 @@ impl Driver {
         }
         // Chosen last, so that a picker has the least time to reset itself.
         let mut session = self.unsent.clone().ok_or_else(|| page_changed("The request was lost"))?;
-        for (wanted, rows, chosen) in [
-            (&request.model, Part::ModelItem, &mut session.model),
-            (&request.effort, Part::EffortItem, &mut session.effort),
-        ] {
-            if let Some(wanted) = wanted {
-                *chosen = Some(self.choose(layout, rows, wanted).await?);
+        if let Some(wanted) = &request.model {
+            session.model = Some(self.choose(layout, Part::ModelItem, wanted).await?);
+        }
+        if let Some(wanted) = &request.effort {
+            session.effort = Some(self.choose(layout, Part::EffortItem, wanted).await?);
+            if let Some(model) = &session.model {
+                self.confirm_model(layout, model).await?;
             }
         }
+        let picker = match request.model.as_ref().or(request.effort.as_ref()) {
+            Some(_) => self.read::<ComposerState>("composerState", ()).await?.picker,
+            None => None,
+        };
 
         let state = self.await_send_button().await?;
         self.check_blockers(&state.signals)?;
         let url = self.profile.lasting_url(&opened.signals.url);
         if self.profile.lasting_url(&state.signals.url) != url || !self.profile.owns(&state.signals.url) {
-            // The draft on that page is not ours to remove.
-            self.has_typed = false;
             return Err(page_changed("The tab went to another page"));
         }
         if !reads_as(state.text(), &plan.text) || state.attachments != request.files.len() {
@@ -136,7 +140,7 @@ impl Driver {
         (session.conversation_url, session.tab_id) = (url, Some(self.page()?.tab.id.clone()));
         session.composer_before = state.draft.as_ref().map(|draft| draft.summary());
         self.record(request, &plan, session)?;
-        self.click(&state, request.model.is_some() || request.effort.is_some(), stored).await
+        self.click(&state, picker, stored).await
     }
 
     /// From here on a kill leaves a session that says the prompt may have gone out.
@@ -162,21 +166,22 @@ impl Driver {
             self.store.set_text(&session.id, "prompt", &plan.text)?;
             self.store.save(&session)
         })?;
-        (self.session, self.has_typed) = (Some(session), false);
+        self.session = Some(session);
         Ok(())
     }
 
     async fn click(
         &mut self,
         state: &ComposerState,
-        guards_picker: bool,
+        picker: Option<String>,
         conversation_before: Option<Conversation>,
     ) -> Result<()> {
+        let typed = self.typed.take();
         // Without a reply the outcome is unknown, and the search for our turn is what settles it.
-        if self.page()?.act::<bool>("pressSend", expectation(state, guards_picker)).await != Ok(false) {
+        if self.page()?.act::<bool>("pressSend", expectation(state, picker)).await != Ok(false) {
             return Ok(());
         }
-        self.has_typed = true;
+        self.typed = typed;
         self.update(|session| (session.status, session.sent) = (Status::Failed, Sent::No))?;
         match (conversation_before, &self.current()?.conversation) {
             (Some(before), _) => self.store.save_conversation(&before)?,
@@ -189,8 +194,9 @@ impl Driver {
     /// Sends the draft with no session, for `repair`'s test turn, whose answer nobody wants.
     pub async fn press_send_unrecorded(&mut self) -> Result<bool> {
         let state = self.await_send_button().await?;
-        self.has_typed = !self.act::<bool>("pressSend", expectation(&state, false)).await?;
-        Ok(!self.has_typed)
+        let is_pressed = self.act("pressSend", expectation(&state, None)).await?;
+        self.typed.take_if(|_| is_pressed);
+        Ok(is_pressed)
     }
 
     /// Fails if something stands in the way that is not just about the previous turn.

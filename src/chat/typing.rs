@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use chromiumoxide::cdp::browser_protocol::input::InsertTextParams;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -17,7 +17,7 @@ use crate::vendor::{Insert, Part};
 /// Beyond this, `Input.insertText` keeps a page busy for many seconds.
 const INSERT_TEXT_LINES: usize = 200;
 const READ_BACK_PATIENCE: Duration = Duration::from_millis(400);
-const CLEANUP_PATIENCE: Duration = Duration::from_millis(700);
+const CLEANUP_PATIENCE: Duration = Duration::from_millis(1000);
 
 #[derive(Debug, Deserialize)]
 pub struct ComposerState {
@@ -42,6 +42,14 @@ pub struct Control {
 pub struct PageDraft {
     element: String,
     pub text: String,
+}
+
+/// What we have put into a composer, and all that may be taken out of it again.
+#[derive(Serialize)]
+pub struct Typed {
+    pub url: String,
+    /// As it was read back; `None` until then, when an editor may have made anything of it.
+    pub text: Option<String>,
 }
 
 impl PageDraft {
@@ -87,11 +95,18 @@ impl Driver {
         }
     }
 
-    /// Refuses a draft that a person left, unless told to replace it.
-    pub async fn claim_composer(&mut self, state: &ComposerState, replace: bool) -> Result<()> {
-        let has_text = !state.text().trim().is_empty();
-        let is_ours = has_text && self.store.is_our_draft(state.text())?;
-        if (has_text || state.attachments > 0) && !is_ours && !replace {
+    pub(super) fn is_a_persons_draft(&self, state: &ComposerState) -> Result<bool> {
+        Ok(if state.text().trim().is_empty() {
+            state.attachments > 0
+        } else {
+            !self.store.is_our_draft(state.text())?
+        })
+    }
+
+    /// Refuses a draft that a person left, unless told to replace it. Sites restore drafts late, so this looks anew.
+    pub async fn claim_composer(&mut self, replace: bool) -> Result<()> {
+        let state: ComposerState = self.read("composerState", ()).await?;
+        if !replace && self.is_a_persons_draft(&state)? {
             let evidence = json!({ "chars": state.text().chars().count(), "attachments": state.attachments });
             let message = "The composer holds a draft that is not web-ai's: send or clear it, or add --replace-draft";
             return Err(Code::DraftPresent.because(message).evidence(evidence));
@@ -109,11 +124,11 @@ impl Driver {
     }
 
     /// Tries the layout's ways of inserting text until one reads back exactly.
-    pub async fn type_text(&mut self, layout: usize, text: &str) -> Result<()> {
+    pub async fn type_text(&mut self, before: &ComposerState, text: &str) -> Result<()> {
         self.store.remember_draft(text)?;
-        self.has_typed = true;
+        self.typed = Some(Typed { url: before.signals.url.clone(), text: None });
         self.progress.set_message("typing");
-        for method in self.page()?.layout(layout).behaviour.insert.clone() {
+        for method in self.page()?.layout(before.signals.layout).behaviour.insert.clone() {
             if method != Insert::Native {
                 self.act::<()>("writeDraft", json!({ "text": text, "paste": method == Insert::Paste })).await?;
             } else if text.lines().count() <= INSERT_TEXT_LINES {
@@ -123,7 +138,9 @@ impl Driver {
                 self.judge_fault(result).await?;
             }
             let is_exact = |state: &ComposerState| reads_as(state.text(), text);
-            if is_exact(&self.await_state(READ_BACK_PATIENCE, is_exact).await?) {
+            let state = self.await_state(READ_BACK_PATIENCE, is_exact).await?;
+            if is_exact(&state) {
+                self.typed.iter_mut().for_each(|typed| typed.text = Some(state.text().to_owned()));
                 return Ok(());
             }
         }
@@ -146,20 +163,15 @@ impl Driver {
 
     /// Removes what we typed and attached. The site would otherwise offer it to the person as their draft.
     pub async fn take_back_draft(&mut self) {
-        self.has_typed = false;
-        let Ok(page) = self.page() else { return };
+        let (Some(typed), Ok(page)) = (self.typed.take(), self.page()) else { return };
         let usual = std::mem::replace(&mut page.patience, CLEANUP_PATIENCE);
-        let cleared = async {
-            page.act::<()>("writeDraft", json!({ "text": "", "paste": false })).await?;
-            page.act::<()>("removeAttachments", ()).await
-        };
-        let cleared = cleared.await;
+        let cleared = page.act::<bool>("takeBack", typed).await;
         page.patience = usual;
-        if cleared.is_err() {
-            self.warn(Warning::new(
-                "draft-left",
-                "The page did not respond, so the prompt may still be in its composer.",
-            ));
-        }
+        let why = match cleared {
+            Ok(true) => return,
+            Ok(false) => "Somebody has changed the page or its composer",
+            Err(_) => "The page did not respond",
+        };
+        self.warn(Warning::new("draft-left", format!("{why}, so the prompt may still be there as a draft.")));
     }
 }

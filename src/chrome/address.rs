@@ -21,6 +21,16 @@ pub enum BrowserId {
 }
 
 impl BrowserId {
+    /// The error for a session or conversation of this browser that is asked to go on in another.
+    pub fn refuse(&self, given: &Self) -> crate::error::Error {
+        let flag = self.flag();
+        Code::OtherBrowser
+            .because(format!(
+                "That session or conversation belongs to the browser at {self}, not {given}; use `{flag}`."
+            ))
+            .evidence(serde_json::json!({ "expected": self.to_string(), "given": given.to_string() }))
+    }
+
     /// Reads `PORT`, `HOST:PORT`, `http://…` or `ws://…`.
     pub fn from_address(text: &str) -> Result<Self> {
         let text = text.trim();

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 
 use super::output::{Document, Outcome};
@@ -117,15 +116,7 @@ impl Context {
     /// `bound` is the browser of the session or conversation in hand, and no other may stand in for it.
     pub fn browser(&self, bound: Option<&BrowserId>) -> Result<BrowserId> {
         match (&self.named_browser, bound) {
-            (Some(named), Some(bound)) if !named.is_same(bound) => {
-                let message = format!(
-                    "That session or conversation belongs to the browser at {bound}, not {named}; use `{}`.",
-                    bound.flag()
-                );
-                Err(Code::OtherBrowser
-                    .because(message)
-                    .evidence(json!({ "expected": bound.to_string(), "given": named.to_string() })))
-            }
+            (Some(named), Some(bound)) if !named.is_same(bound) => Err(bound.refuse(named)),
             // A folder outlasts a restart, and a port does not.
             (_, Some(folder @ BrowserId::DataDir(_))) => Ok(folder.clone()),
             (Some(browser), _) | (None, Some(browser)) => Ok(browser.clone()),

@@ -99,7 +99,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
 }
 
 async fn conclude(repair: &Repair<'_>, page: &mut Page, options: &Options<'_>, apply: bool) -> Result<Option<Report>> {
-    repair.require_supplied()?;
+    repair.require_supplied(false)?;
     if !apply {
         return Ok(None);
     }

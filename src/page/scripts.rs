@@ -25,13 +25,14 @@ const EXTRA: Scripts = Scripts {
         include_str!("js/menus.js"),
         include_str!("js/watch.js"),
         include_str!("js/answer.js"),
+        include_str!("js/constants.js"),
         include_str!("js/hooks.js"),
         include_str!("js/find-turns.js"),
         include_str!("js/find-controls.js"),
         include_str!("js/survey.js"),
         include_str!("js/capture.js"),
     ],
-    exports: "composerState,writeDraft,focusComposer,pressSend,pressPart,uploadInput,removeAttachments,\
+    exports: "composerState,writeDraft,focusComposer,pressSend,pressPart,uploadInput,removeAttachments,takeBack,\
         menuState,pressItem,closeMenus,stepSlider,userTurns,look,scrollBack,answerHtml,copyButton,\
         beginSurvey,contenders,adopt,rememberButtons,verifySelector,capture",
 };

@@ -34,6 +34,7 @@ impl Repair<'_> {
         if !apply || self.unresolved.iter().any(|gap| gap.feature == Part::SendButton) {
             return Ok(());
         }
+        self.require_supplied(true)?;
         self.save()?;
         self.type_probe(driver).await?;
         driver.page()?.read::<()>("rememberButtons", ()).await?;
@@ -43,14 +44,16 @@ impl Repair<'_> {
             );
         }
         self.watch_answer(driver).await?;
-        self.scan(driver.page()?, options).await
+        self.scan(driver.page()?, options).await?;
+        self.give_up_supplied();
+        Ok(())
     }
 
     async fn type_probe(&mut self, driver: &mut Driver) -> Result<()> {
         let state = driver.await_composer(None).await?;
-        driver.claim_composer(&state, false).await?;
+        driver.claim_composer(false).await?;
         driver.page()?.read::<()>("rememberButtons", ()).await?;
-        driver.type_text(state.signals.layout, TEST_PROMPT).await?;
+        driver.type_text(&state, TEST_PROMPT).await?;
         driver.await_state(SEND_PATIENCE, |state| state.can_send()).await.map(drop)
     }
 

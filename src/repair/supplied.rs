@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Repair;
+use super::{Gap, Repair};
 use crate::error::{Code, Result};
 use crate::page::Page;
 use crate::page::facts::Candidate;
@@ -71,9 +71,22 @@ impl Repair<'_> {
         Ok(())
     }
 
-    pub fn require_supplied(&self) -> Result<()> {
-        self.supplied.first().map_or(Ok(()), |Supplied { part, selector, objection }| {
+    /// Fails on a selector that the page has not confirmed, except for parts that it cannot show before a turn.
+    pub fn require_supplied(&self, is_before_turn: bool) -> Result<()> {
+        let is_due = |supplied: &&Supplied| {
+            !is_before_turn
+                || matches!(supplied.part, Part::Composer | Part::SendButton | Part::ModelPicker | Part::Upload)
+        };
+        self.supplied.iter().find(is_due).map_or(Ok(()), |Supplied { part, selector, objection }| {
             Err(Code::InputInvalid.because(format!("The selector `{selector}` for {part} {objection}; give another.")))
         })
+    }
+
+    /// Once a turn has gone out, a selector that fails is a result and no longer bad input.
+    pub(super) fn give_up_supplied(&mut self) {
+        for Supplied { part, objection, .. } in std::mem::take(&mut self.supplied) {
+            self.unresolved.retain(|gap| gap.feature != part);
+            self.unresolved.push(Gap { feature: part, why: objection });
+        }
     }
 }

@@ -215,6 +215,19 @@ impl Store {
         Ok(self.sessions(clause, params![tab_id, url])?.pop())
     }
 
+    /// The other sessions of the chat at `url`, and the later ones of this session's tab. True marks a later one.
+    pub fn neighbours(&self, session: &Session, url: Option<&str>) -> Result<Vec<(Session, bool)>> {
+        let own = "(SELECT seq FROM sessions WHERE id = ?1)";
+        let earlier = self.sessions(&format!("seq < {own} AND url = ?2"), params![session.id, url])?;
+        let clause = format!("seq > {own} AND (url = ?2 OR (tab_id = ?3 AND url IS NULL)) ORDER BY seq DESC");
+        let later = self.sessions(&clause, params![session.id, url, session.tab_id])?;
+        Ok(earlier
+            .into_iter()
+            .map(|other| (other, false))
+            .chain(later.into_iter().map(|other| (other, true)))
+            .collect())
+    }
+
     /// Deletes sessions created before `cutoff`, except active ones and those that a conversation ends on.
     pub fn prune(&self, cutoff: Timestamp, &Filter { vendor, status, .. }: &Filter) -> Result<usize> {
         self.atomically(|| {

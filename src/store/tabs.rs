@@ -22,6 +22,9 @@ pub struct OwnTab {
     pub url: String,
     /// The processes that have used it; it is busy while one of them lives.
     pub users: Vec<String>,
+    /// How often it did not answer when it was due to be closed.
+    #[serde(default)]
+    pub silences: u8,
 }
 
 impl Store {

@@ -142,7 +142,7 @@ fn nothing_private_leaves_the_page() {
         world.chrome.in_front(
             "history.replaceState(null, '', '?token=a1b2c3d4e5f6#Zebrafish'); document.title += '\\ud83d';
              for (const e of document.querySelectorAll('main *')) {
-               Object.assign(e.dataset, { token: 'sk-a1b2c3d4e5f6g7h8', topic: 'Zebrafish' });
+               Object.assign(e.dataset, { token: 'sk-a1b2c3d4e5f6g7h8', topic: 'Zebrafish', qa: 'row-Zebrafish-diary', kind: 'send-Zebrafish-diary' });
                e.setAttribute('aria-label', `${e.getAttribute('aria-label')} ada@private.example \\ud83d`);
              }
              document.querySelectorAll('p').forEach((p) => p.prepend('\\ud83d'));

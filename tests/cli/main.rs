@@ -10,6 +10,7 @@ mod conversations;
 mod doctor;
 mod input;
 mod manual;
+mod ownership;
 mod recovery;
 mod repair;
 mod soak;

@@ -81,7 +81,12 @@ fn a_supplied_selector_is_verified_first() {
     ] {
         world.run(&["repair", "--vendor", "claude", "--set", set, "--apply"]).says(2, "input.invalid", words);
     }
-    assert!(!world.path("home/vendors").exists());
+    let exercise = |set| world.run(&["repair", "--vendor", "claude", "--exercise", "--apply", "--set", set]);
+    exercise("send-button=.typo").says(2, "input.invalid", "matches nothing");
+    assert!(!world.path("home/vendors").exists() && world.site.submissions().is_empty());
+    let late = exercise("copy-fallback=.typo");
+    assert_eq!((late.exit, &late["unresolved"][0]["feature"]), (Some(1), &json!("copy-fallback")), "{late:?}");
+    world.run(&["vendors", "reset", "claude"]).ok();
     let applied = world.run(&[
         "repair",
         "--vendor",

@@ -159,3 +159,17 @@ async function removeAttachments() {
     await settle();
   }
 }
+
+/**
+ * Clears the composer, unless a person has added to it or taken the tab elsewhere.
+ * @param {{ url: string, text: string | null }} typed
+ */
+async function takeBack({ url, text }) {
+  const [editor] = new Scene().control('composer').usable;
+  const now = editor ? draftState(editor).text : '';
+  const isSamePage = location.href.split(/[?#]/)[0] === url.split(/[?#]/)[0];
+  if (!isSamePage || (text !== null && now !== text && now.trim() !== '')) return false;
+  await writeDraft({ text: '', paste: false });
+  await removeAttachments();
+  return true;
+}

@@ -1,10 +1,7 @@
 // Writes the most durable selector for an element, from hooks that are neither generated nor private.
 
 const STATE_NAME = /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?|hover|empty|blank|busy|loading|disabled|enabled|checked|expanded|collapsed|hidden|visible|complete|last|first|has|ng|animated?|gramm|index|position|count|layout|rows|start|end)($|[-_])/i;
-const PRIVATE_NAME = /title|name|label|text|tooltip|placeholder|content|value|user|mail|account|token|secret|session|auth(?!or)|key|slug|url|href|src|query|prompt|language|(^|-)ids?$/;
-const TEST_ID = /^data-(test-?id|test|qa|cy)$/;
 const UTILITY_CLASS = /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row)(-|$)/;
-const PAGE_WORDS_CHARS = 20000;
 
 /** How long a kind of hook tends to last; lower is better. */
 const RANK = { testId: 0, id: 1, data: 2, tag: 2, class: 3, meaning: 4, label: 5, icon: 6, utility: 7, plain: 8 };
@@ -24,33 +21,6 @@ const quoted = (value) => `"${value.replace(/["\\]/g, '\\$&')}"`;
 function looksGenerated(name) {
   const isHash = (/** @type {string} */ piece) => /^[a-f]{8,}$|^[A-Za-z]{5,6}$/.test(piece) && /[A-Z]{2}|^[a-f]{8}|[a-z][A-Z].*[a-z][A-Z]|^.[A-Z]|[A-Z].?$/.test(piece);
   return !/^[a-z_][\w-]{0,47}$/i.test(name) || /\d\d|\d[a-z]|-\d+$|_r_|^(css|sc|jsx|radix)-/i.test(name) || name.split(/[-_]/).some(isHash);
-}
-
-/** @type {string | undefined} */
-let pageWords;
-
-/** Hidden text counts too: it is as private as the rest, and asking what is rendered is slow. */
-function readPageWords() {
-  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-  const code = new Set(['script', 'style'].flatMap((tag) => within(document.body, tag)).map((element) => element.firstChild));
-  let text = document.title;
-  for (let node = walker.nextNode(); node && text.length < PAGE_WORDS_CHARS; node = walker.nextNode()) {
-    if (!code.has(/** @type {ChildNode} */ (node)) && node.nodeValue?.trim()) text += ` ${node.nodeValue.slice(0, PAGE_WORDS_CHARS)}`;
-  }
-  return ` ${wordsOf(text).join(' ')} `;
-}
-
-/**
- * An attribute's value may be shown if it reads as a programmer's constant, and not as something a person wrote.
- * @param {string} name
- * @param {string} value
- */
-function isConstant(name, value) {
-  if (looksGenerated(value) || /^(true|false)$/.test(value)) return false;
-  if (TEST_ID.test(name) || /^(user|human|assistant|model|agent|bot)$/.test(value)) return true;
-  if (PRIVATE_NAME.test(name) || value.length > 32) return false;
-  pageWords ??= readPageWords();
-  return purposesOf(value).size > 0 || !pageWords.includes(` ${wordsOf(value).join(' ')} `);
 }
 
 /**

@@ -96,8 +96,8 @@ function look(key) {
   const { user, answers, next } = exchange ?? { user: undefined, answers: [], next: undefined };
   const editor = scene.control('composer').usable[0];
   return {
-    // A notice in somebody else's turn is not about ours.
-    signals: gatherSignals(scene, { user, answers, next }),
+    // A notice in somebody else's turn is not about ours, and must not pass for one about the whole page.
+    signals: gatherSignals(scene, exchange ?? scene.newest),
     found: exchange !== null,
     answerId: answers.length > 0 ? siteId(scene.layout, answers[0]) : null,
     ...progressOf(scene, answers),

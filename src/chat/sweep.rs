@@ -1,0 +1,108 @@
+//! Closes web-ai's own tabs once nobody needs them, and gives up those that a person has taken.
+
+use std::time::Duration;
+
+use super::Driver;
+use super::identity::{self, UserTurn};
+use super::seat::{blank_url, is_unmoved};
+use super::typing::ComposerState;
+use crate::chrome::{Browser, Fault, Target};
+use crate::error::Result;
+use crate::page::Page;
+use crate::store::{OwnTab, Status};
+
+const SWEEP_PATIENCE: Duration = Duration::from_millis(500);
+/// Per vendor, for `doctor` to look at and for the next turn to use.
+const KEPT_FINISHED: usize = 1;
+const KEPT_FAILED: usize = 2;
+/// A tab that stays silent may hold a person's draft, so it is left to them in the end.
+const MOST_SILENCES: u8 = 3;
+
+impl Driver {
+    /// Closes our tabs that no session needs, beyond the newest few.
+    pub(super) async fn sweep(&mut self) -> Result<()> {
+        let Some(browser) = self.browser.clone() else { return Ok(()) };
+        // Read before the tabs are listed, so that a tab opened in between is not taken for one that was closed.
+        let mut ours = self.store.own_tabs()?;
+        ours.retain(|own| own.vendor == self.profile.name && own.browser.is_same(&self.browser_id));
+        let tabs = browser.tabs().await?;
+        let (mut finished, mut failed, mut open) = (0, 0, tabs.len());
+        let active = self.store.active()?;
+        for own in &ours {
+            let is_tab =
+                |tab: &&Target| own.target_id.as_ref().map_or(tab.url == blank_url(&own.token), |id| *id == tab.id);
+            if self.store.is_busy(own)? {
+                continue;
+            }
+            let Some(target) = tabs.iter().find(is_tab) else {
+                self.store.forget_tab(&own.token)?;
+                continue;
+            };
+            if active.iter().any(|session| session.tab_id.as_ref() == Some(&target.id)) {
+                continue;
+            }
+            let session = self.store.newest_of(&target.id, None)?;
+            let (count, kept) = match &session {
+                Some(session) if session.status == Status::Failed => (&mut failed, KEPT_FAILED),
+                Some(_) => (&mut finished, KEPT_FINISHED),
+                None => (&mut 0, 0),
+            };
+            *count += 1;
+            if !is_unmoved(&self.profile, &own.url, &target.url) {
+                self.store.forget_tab(&own.token)?;
+            } else if *count > kept && open > 1 && browser.in_front(&[target], &tabs).await?.is_empty() {
+                let prompt = session
+                    .filter(|session| session.turn_id.is_some())
+                    .map(|session| self.store.text(&session.id, "prompt"));
+                let is_theirs = match self.shows_a_persons_work(&browser, target, prompt.transpose()?.flatten()).await?
+                {
+                    None if own.silences < MOST_SILENCES => {
+                        self.store.update_tab(&own.token, |tab| {
+                            tab.silences += 1;
+                            Ok(true)
+                        })?;
+                        continue;
+                    }
+                    seen => seen.unwrap_or(true),
+                };
+                let take = |tab: &mut OwnTab| Ok(!self.store.is_busy(tab)? && tab.users == own.users);
+                if self.store.atomically(|| {
+                    Ok(self.store.update_tab(&own.token, take)? && self.store.forget_tab(&own.token).map(|()| true)?)
+                })? && !is_theirs
+                {
+                    browser.close_tab(&target.id).await?;
+                    open -= 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A person may have typed in a tab of ours, or gone on chatting there. `None` if the tab does not say.
+    async fn shows_a_persons_work(
+        &self,
+        browser: &Browser,
+        target: &Target,
+        last_prompt: Option<String>,
+    ) -> Result<Option<bool>> {
+        let look = async {
+            let mut page = Page::new(browser.attach(&target.id).await?, self.profile.clone(), &target.url);
+            page.patience = SWEEP_PATIENCE;
+            page.tab.keep_awake().await?;
+            Ok((
+                page.read::<ComposerState>("composerState", ()).await?,
+                page.read::<Vec<UserTurn>>("userTurns", ()).await?,
+            ))
+        };
+        let (state, turns) = match look.await {
+            Ok(seen) => seen,
+            Err(Fault::Disconnected) => return Err(Fault::Disconnected.into()),
+            // Nobody is working in a tab that is dead.
+            Err(Fault::Crashed | Fault::Closed) => return Ok(Some(false)),
+            Err(_) => return Ok(None),
+        };
+        let has_gone_on =
+            last_prompt.zip(turns.last()).is_some_and(|(prompt, last)| !identity::echoes(&last.text, &prompt));
+        Ok(Some(has_gone_on || self.is_a_persons_draft(&state)?))
+    }
+}
