@@ -100,7 +100,7 @@ fn weights(part: Part) -> (f64, &'static [Weight]) {
             ],
         ),
         _ => (
-            -1.0,
+            -1.5,
             &[
                 ("known", 2.0, "beside a known part"),
                 ("repeats", 1.5, "turns alternate"),
@@ -111,6 +111,7 @@ fn weights(part: Part) -> (f64, &'static [Weight]) {
                 ("bubble", 1.0, ""),
                 ("rich", 0.5, ""),
                 ("reversed", -3.0, ""),
+                ("unanswered", -3.0, ""),
             ],
         ),
     }

@@ -51,7 +51,7 @@ function purposeClues(scene, button, purpose) {
   // Send and Stop are often one button, whose other name stays among its hooks.
   const isStopping = purpose === 'send-button' && hooks.has('streaming-indicator');
   // "Voice mode" and "Copy link" are other things, but "Files and tools" does upload, unlike a chip named after a file.
-  const isMixed = purpose === 'upload' ? /\w\.\w{2,4}\b/.test(button.getAttribute('aria-label') ?? '') : label.has('other');
+  const isMixed = purpose === 'upload' ? /\S\.\w{2,4}\b/.test(button.getAttribute('aria-label') ?? '') : label.has('other');
   const icon = (scene.layout.hints[purpose] ?? []).concat(plan[plan.length - 1].hints[purpose] ?? []).join();
   return {
     label: label.has(purpose),

@@ -113,6 +113,8 @@ class Transcript {
     const clues = {
       opens: first !== undefined && roleOf(first) === 'user',
       repeats: runs.length >= 4,
+      // Prompts that each have an action bar, and no answers between them, are one side of a conversation alone.
+      unanswered: sample.filter((block, index) => roles[index] === 'user' && isMessageLike(block)).length > runs.length,
       complete: !sample.some((block, index) => roles[index] === null && isMessageLike(block)),
       bar: sample.some((block, index) => roles[index] === 'answer' && this.barAfter(block).length >= 2),
       rich: answer.element.querySelector('h1, h2, h3, li, pre, table, strong, code, p + p') !== null,
