@@ -22,19 +22,22 @@ fn floor(folder: &str) {
 }
 
 /// The median milliseconds of each command, run in turn so that they meet the same noise.
-fn medians<const N: usize>(mut commands: [Command; N]) -> [f64; N] {
+fn medians<const N: usize>(mut commands: [Command; N], elements: u64) -> [f64; N] {
     let mut times = [(); N].map(|()| Vec::new());
     for _ in 0..RUNS {
         for (command, times) in commands.iter_mut().zip(&mut times) {
             let started = Instant::now();
             assert!(command.stdout(Stdio::null()).status().unwrap().code() < Some(2));
-            let took = started.elapsed();
-            times.push(took.as_secs_f64() * 1e3);
-            // A page works on after a client has left, and the next command would be charged for it.
-            std::thread::sleep(Duration::from_millis(50) + 2 * took);
+            times.push(started.elapsed().as_secs_f64() * 1e3);
+            // A page works on after any client has left, the longer the larger it is, and the next command would wait.
+            std::thread::sleep(Duration::from_millis(80 + elements / 100));
         }
     }
     times.map(|mut times| *times.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1)
+}
+
+fn elements(world: &World) -> u64 {
+    world.chrome.in_front("document.all.length").as_u64().unwrap()
 }
 
 fn doctor(world: &World) -> Command {
@@ -45,7 +48,7 @@ fn against_floor(world: &World, name: &str) {
     std::thread::sleep(SETTLE);
     let mut floor = Command::new(std::env::current_exe().unwrap());
     floor.arg("floor").arg(world.path("browser"));
-    let [floor, doctor] = medians([floor, doctor(world)]);
+    let [floor, doctor] = medians([floor, doctor(world)], elements(world));
     println!("| `doctor`, {name} | {doctor:.1} ms | {:.1} times the floor of {floor:.1} ms |", doctor / floor);
 }
 
@@ -138,11 +141,14 @@ fn many_sessions(world: &World) {
         rusqlite::Connection::open(world.path(name).join("sessions.db")).unwrap().execute(copy, [count]).unwrap();
     }
     for arguments in [&["sessions", "list", "--json"][..], &["doctor", "--vendor", "grok", "--json"]] {
-        let [few, many] = medians(["few", "many"].map(|home| {
-            let mut command = world.command(arguments);
-            command.env("WEB_AI_HOME", world.path(home));
-            command
-        }));
+        let [few, many] = medians(
+            ["few", "many"].map(|home| {
+                let mut command = world.command(arguments);
+                command.env("WEB_AI_HOME", world.path(home));
+                command
+            }),
+            elements(world),
+        );
         println!("| `{}`, 10,000 sessions | {many:.1} ms | {:.2} times the time with 10 |", arguments[0], many / few);
     }
 }
@@ -157,7 +163,7 @@ fn main() {
     println!("| Work | Result | Ratio |\n|---|---|---|");
     for turns in [2000, 200, 20] {
         show_chat(&world, turns, json!({}));
-        against_floor(&world, &format!("{turns} turns, {} elements", world.chrome.in_front("document.all.length")));
+        against_floor(&world, &format!("{turns} turns, {} elements", elements(&world)));
     }
     println!("| `doctor`, memory | {:.1} MiB | |", usage(&world, "doctor --vendor grok").0);
     many_sessions(&world);

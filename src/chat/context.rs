@@ -68,6 +68,11 @@ pub fn gather(specs: &[String], used: usize) -> Result<(String, Summary)> {
             Err(reason) => Err(reason),
         };
         match content {
+            // An empty diff, or a command that failed.
+            Ok((_, content)) if path == STDIN_NAME && content.trim().is_empty() => {
+                return Err(Code::InputInvalid
+                    .because("The context on standard input is empty; check the command that feeds it."));
+            }
             Ok((bytes, content)) => {
                 let block = block(&path, &content);
                 total += block.len() as u64 + bytes - content.len() as u64;

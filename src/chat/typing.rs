@@ -117,7 +117,10 @@ impl Driver {
         if state.composer.as_ref().is_some_and(|composer| composer.fallback) {
             self.warn(Warning::new(
                 "fallback-selector",
-                "The composer was found only by a fallback selector; run `web-ai repair`.",
+                format!(
+                    "The composer was found only by a fallback selector; run `web-ai repair --vendor {}`.",
+                    self.profile.name
+                ),
             ));
         }
         Ok(())

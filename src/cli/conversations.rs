@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Context;
 use super::output::{Outcome, table};
 use crate::error::{Code, Result};
-use crate::store::{Conversation, Store};
+use crate::store::{Conversation, Status, Store};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -25,7 +25,7 @@ pub enum Command {
 struct View {
     name: String,
     vendor: String,
-    /// `ready`, or `uncertain` when the next turn will start a fresh chat.
+    /// `ready`, `answering`, or `uncertain` when the next turn will start a fresh chat.
     state: &'static str,
     messages: usize,
     conversation_url: Option<String>,
@@ -40,16 +40,22 @@ pub struct Listing {
     conversations: Vec<View>,
 }
 
-fn view(stored: Conversation) -> View {
-    View {
+fn view(stored: Conversation, store: &Store) -> Result<View> {
+    let last = store.session(&stored.last_session)?;
+    let state = match last.status {
+        _ if stored.ready => "ready",
+        Status::Sending | Status::Polling => "answering",
+        _ => "uncertain",
+    };
+    Ok(View {
         name: stored.name,
         vendor: stored.vendor,
-        state: if stored.ready { "ready" } else { "uncertain" },
+        state,
         messages: stored.messages.len(),
-        conversation_url: stored.url,
+        conversation_url: stored.url.or(last.conversation_url),
         last_session_id: stored.last_session,
         updated_at: stored.updated_at,
-    }
+    })
 }
 
 pub fn run(command: Command, context: &Context) -> Result<Outcome> {
@@ -62,15 +68,20 @@ pub fn run(command: Command, context: &Context) -> Result<Outcome> {
             .because(format!("There is no conversation `{name}`"))
             .then_run("web-ai conversations list"));
     }
-    let stored = store.map_or(Ok(Vec::new()), |store| store.conversations())?;
-    let conversations: Vec<View> =
-        stored.into_iter().filter(|stored| vendor.is_none_or(|vendor| stored.vendor == vendor)).map(view).collect();
+    let mut conversations = Vec::new();
+    if let Some(store) = &store {
+        for stored in
+            store.conversations()?.into_iter().filter(|stored| vendor.is_none_or(|vendor| stored.vendor == vendor))
+        {
+            conversations.push(view(stored, store)?);
+        }
+    }
     let row = |view: &View| {
         vec![
             view.name.clone(),
             view.vendor.clone(),
             view.state.into(),
-            format!("{} messages", view.messages),
+            format!("{} message{}", view.messages, if view.messages == 1 { "" } else { "s" }),
             view.conversation_url.clone().unwrap_or_default(),
         ]
     };

@@ -1,3 +1,5 @@
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -10,9 +12,11 @@ use crate::error::{Code, Result, Warning};
 use crate::interstitial::{self, Kind};
 use crate::page::Page;
 use crate::vendor::Part;
-use crate::{home, redact, wire_name};
+use crate::{home, redact, text_file, wire_name};
 
 const MOST_LINES: usize = 30;
+const NOT_CAPTURED: &str = "not-captured";
+const CAPTURE_MARK: &str = "<!-- web-ai capture -->\n";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,6 +45,7 @@ fn feature(name: &str) -> Result<Part, String> {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
+    args.capture.as_deref().map_or(Ok(()), check_replaceable)?;
     let mut source = Source::resolve(args.source, context).await?;
     let debug = DebugLog {
         console_errors: args.include_console.then(Vec::new),
@@ -60,7 +65,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
         match (&args.capture, url) {
             (Some(path), Some(url)) if url.starts_with("http") => capture(&mut page, &url, path).await?,
             (Some(_), _) => {
-                report.warnings.push(Warning::new("not-captured", "The tab shows no page, so no file was written."))
+                report.warnings.push(Warning::new(NOT_CAPTURED, "The tab shows no page, so no file was written."))
             }
             (None, _) => {}
         }
@@ -69,9 +74,32 @@ pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
     let examined = examined.await;
     source.close().await;
     let mut report = examined?;
+    if source.is_vendor_assumed {
+        let message = format!("The file names no known site, so it was taken for {}.", source.profile.title);
+        report.warnings.push(Warning::new("vendor-assumed", message));
+        if report.next.starts_with("web-ai ") {
+            report.next = "Run this again with --vendor, naming the site that the page is from.".into();
+        }
+    }
+    let is_captured = !report.warnings.iter().any(|warning| warning.code == NOT_CAPTURED);
+    let note = args.capture.filter(|_| is_captured).map(|path| format!("Wrote {}.\n", path.display()));
     let text = text(&report);
     doctor::fit(&mut report, args.full);
-    Ok(Outcome::whole(report.ok, &report, text))
+    Ok(Outcome::whole(report.ok, &report, text).with_note(note.as_deref().unwrap_or_default()))
+}
+
+/// Only an earlier capture or an empty file is ever overwritten.
+fn check_replaceable(path: &Path) -> Result<()> {
+    let what = text_file::describe("file", path);
+    let mut opening = Vec::new();
+    if path.is_file() {
+        let read = File::open(path).and_then(|file| file.take(CAPTURE_MARK.len() as u64).read_to_end(&mut opening));
+        read.map_err(|cause| text_file::unreadable(&what, &cause))?;
+    }
+    if !path.exists() || (path.is_file() && (opening.is_empty() || opening == CAPTURE_MARK.as_bytes())) {
+        return Ok(());
+    }
+    Err(Code::InputInvalid.because(format!("{what} exists and is no capture; choose another path.")))
 }
 
 async fn capture(page: &mut Page, url: &str, path: &Path) -> Result<()> {
@@ -79,8 +107,9 @@ async fn capture(page: &mut Page, url: &str, path: &Path) -> Result<()> {
     page.patience = page.patience.max(std::time::Duration::from_secs(30));
     let known = json!({ "phrases": interstitial::known_phrases(&profile), "url": profile.masked_url(url) });
     let html: String = page.read("capture", known).await?;
-    home::write_atomically(path, &html).map_err(|cause| {
-        Code::InputInvalid.because(format!("Cannot write {} ({}); choose another path.", path.display(), cause.kind()))
+    home::write_atomically(path, &format!("{CAPTURE_MARK}{html}")).map_err(|cause| {
+        let why = if cause.kind() == ErrorKind::NotFound { "no such folder".into() } else { cause.kind().to_string() };
+        Code::InputInvalid.because(format!("Cannot write {} ({why}); choose another path.", path.display()))
     })
 }
 

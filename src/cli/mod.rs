@@ -104,11 +104,13 @@ enum Command {
 
 /// Runs the command that the process's arguments name, and gives its exit status.
 pub fn run() -> ExitCode {
+    // Bad usage may keep the parser from seeing the flag.
+    let json = std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json");
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return output::usage(&error, std::env::args_os().any(|argument| argument == "--json")),
+        Err(error) => return output::usage(&error, json),
     };
-    let json = cli.globals.json;
+    let json = json || cli.globals.json;
     let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => runtime,
         Err(cause) => {

@@ -5,7 +5,7 @@ use super::output::{Outcome, table};
 use super::{Context, poll};
 use crate::chat::Driver;
 use crate::chat::models::Choice;
-use crate::error::{Result, Warning};
+use crate::error::{Code, Result, Warning};
 use crate::store::Store;
 use crate::vendor::Part;
 
@@ -31,7 +31,14 @@ pub async fn run(context: &Context) -> Result<Outcome> {
             ))
         });
         let browsed = browsed.await;
-        (models, efforts) = poll::wind_down(&mut driver, browsed, context).await?;
+        let flags = context.flags(&profile.name);
+        (models, efforts) = poll::wind_down(&mut driver, browsed, context).await.map_err(|error| match error.code {
+            Code::FeatureMissing | Code::ComposerNotVisible => {
+                error.then_run(format!("web-ai repair {flags} --exercise"))
+            }
+            Code::Interstitial => error.then_run(format!("web-ai open {flags}")),
+            _ => error,
+        })?;
     }
     if models.is_empty() {
         context.warn([Warning::new("no-picker", format!("{} offers no choice of model here.", profile.title))]);

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -162,9 +162,25 @@ pub fn usage(error: &clap::Error, as_json: bool) -> ExitCode {
         Some(rest) => rest.split("\n\n").next().unwrap_or(rest).split_whitespace().collect::<Vec<_>>().join(" "),
         None => "A command is missing".into(),
     };
-    let mut failure = Code::Usage.because(crate::redact::shorten(&cause, 600)).then_run("web-ai --help");
+    let tip = tip(error);
+    let cause =
+        format!("{}{}", crate::redact::shorten(&cause, 600), tip.map(|tip| format!(" ({tip})")).unwrap_or_default());
+    let text = text.replacen('\n', &tip.map_or("\n".into(), |tip| format!("; {tip}\n")), 1);
+    let mut failure = Code::Usage.because(cause).then_run("web-ai --help");
     failure.sent = std::env::args_os().any(|argument| argument == "send" || argument == "query").then_some(Sent::No);
     Outcome { stderr: text, ..Outcome::failure(&failure, None, Vec::new()) }.print(as_json)
+}
+
+/// The flag that was probably left out before a bare word.
+fn tip(error: &clap::Error) -> Option<&'static str> {
+    let word = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument)?.to_string();
+    let tip = std::env::args_os().find_map(|argument| match argument.to_str()? {
+        "send" | "query" | "render" => Some("a prompt goes in quotes after --prompt"),
+        "poll" | "stop" => Some("a session's id goes after --session"),
+        "doctor" | "status" | "open" | "models" | "repair" => Some("a vendor's name goes after --vendor"),
+        _ => None,
+    });
+    tip.filter(|_| !word.starts_with('-'))
 }
 
 /// Rows as columns of equal width.

@@ -53,12 +53,25 @@ impl Args {
 
     fn read_prompt(&self) -> Result<Option<String>> {
         if let Some(path) = self.prompt_path() {
-            let what = text_file::describe("prompt", path);
+            let what = text_file::describe(if is_stdin(path) { "prompt" } else { "prompt file" }, path);
             // UTF-16 and CRLF make a file up to four times as large as the text in it.
             return text_file::read(path, &what, 4 * TEXT_LIMIT + 2).map(Some).map_err(|error| match error.code {
                 Code::InputTooLarge => text_file::too_large(&what, TEXT_LIMIT),
                 _ => error,
             });
+        }
+        // A prompt may start with a hyphen, so an unset shell variable would make the next flag the prompt.
+        let is_flag = |text: &&str| {
+            text.strip_prefix("--").is_some_and(|name| {
+                name.starts_with(|c: char| c.is_ascii_lowercase())
+                    && name.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+            })
+        };
+        if let Some(flag) = self.prompt.as_ref().and_then(|text| text.to_str()).filter(is_flag) {
+            let flag = crate::redact::shorten(flag, 40);
+            return Err(Code::Usage.because(format!(
+                "--prompt is followed by {flag} instead of a text; give one, or use --prompt-file."
+            )));
         }
         let invalid = || Code::InputInvalid.because("The prompt is not valid UTF-8; give it as UTF-8.");
         self.prompt.as_ref().map(|text| text.to_str().map(text_file::unix_newlines).ok_or_else(invalid)).transpose()

@@ -6,7 +6,7 @@ use super::source::{self, Source};
 use super::{Context, poll};
 use crate::chat::Driver;
 use crate::doctor::{self, Options, Report};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::page::Page;
 use crate::repair::{Gap, Proposal, Repair, Supplied, diff};
 use crate::store::Store;
@@ -46,6 +46,9 @@ pub struct Repaired {
 pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
     let Args { source, apply, exercise, set } = args;
     let mut source = Source::resolve(source, context).await?;
+    if source.is_vendor_assumed {
+        return Err(Code::Usage.because("The file names no known site; add --vendor to say whose profile to repair."));
+    }
     let is_manual = !set.is_empty() && !exercise;
     let mut repair = Repair::new(&context.home, source.profile.clone(), set, !is_manual);
     let report = if exercise {
@@ -113,8 +116,8 @@ fn next(repair: &Repair, source: &Source, applied: bool, was_exercised: bool, is
     let flags = &source.flags;
     let failed_on = source.session.as_ref().and_then(|session| Some(session.failure.as_ref()?.broken.as_ref()?.part));
     // A page that has changed this much has probably changed where we could not look, too.
-    let is_redesign =
-        repair.is_unfamiliar || (repair.proposals.len() > 1 && repair.proposals[0].feature == Part::Composer);
+    let is_redesign = repair.is_unfamiliar
+        || (repair.proposals.len() > 1 && repair.proposals.iter().any(|found| found.feature == Part::Composer));
     let is_suspect = |gap: &Gap| (is_redesign && gap.feature.is_required()) || Some(gap.feature) == failed_on;
     let is_dry_exercise = repair.has_exercised && !repair.proposals.is_empty();
     let needs_exercise =
@@ -135,7 +138,7 @@ fn next(repair: &Repair, source: &Source, applied: bool, was_exercised: bool, is
 }
 
 fn text(repaired: &Repaired) -> String {
-    let mut text = repaired.diff.clone();
+    let mut text = format!("Vendor: {}\n{}", repaired.vendor, repaired.diff);
     for Proposal { feature, candidate } in &repaired.proposals {
         text += &format!(
             "Found {feature}: {} ({:.2})\n",

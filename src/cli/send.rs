@@ -11,7 +11,7 @@ use crate::chrome::BrowserId;
 use crate::duration;
 use crate::error::{Code, Result, Sent};
 use crate::store::Store;
-use crate::vendor::Profile;
+use crate::vendor::{Profile, web_url};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -118,6 +118,7 @@ pub async fn prepare(args: &Args, context: &Context) -> Result<Prepared> {
 fn chat_url(profile: &Profile, url: &str) -> Result<String> {
     let refuse = |why: String| Code::InputInvalid.because(format!("--url {why}; give the address of a chat."));
     match profile.lasting_url(url) {
+        None if web_url(url).is_none() => Err(refuse("does not start with https://".into())),
         Some(url) if profile.layouts_at(&url).iter().all(|layout| layout.behaviour.read_only) => {
             Err(refuse("is on a site whose turns cannot be told apart, so only doctor and status work there".into()))
         }

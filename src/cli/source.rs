@@ -48,6 +48,8 @@ pub struct Source {
     /// The flags that select this page in a suggested command.
     pub flags: String,
     pub browser_id: BrowserId,
+    /// A saved page names no site, and neither did the user.
+    pub is_vendor_assumed: bool,
     tab: Option<String>,
     saved: Option<(SavedFile, url::Url)>,
     grace: Duration,
@@ -66,6 +68,7 @@ impl Source {
         let url = args.url.clone().or(file.as_ref().and_then(|file| file.url.clone()));
         let vendor = session.as_ref().map(|session| session.vendor.clone()).or(context.vendor_at(url.as_deref())?);
         let profile = context.profile(vendor.as_deref())?;
+        let is_vendor_assumed = file.is_some() && vendor.is_none() && context.named_vendor().is_none();
         let url = url.unwrap_or_else(|| profile.new_chat.clone());
         let invalid = || {
             Code::InputInvalid.because(format!(
@@ -87,6 +90,7 @@ impl Source {
             browser_id: context.browser(session.as_ref().map(|session| &session.browser))?,
             grace: if file.is_some() { Duration::ZERO } else { args.grace.unwrap_or(DEFAULT_GRACE) },
             saved: file.map(|file| (file, url)),
+            is_vendor_assumed,
             profile,
             session,
             flags,

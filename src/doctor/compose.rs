@@ -3,11 +3,11 @@
 use super::grade::{self, Grader, Phase, Reason, State};
 use super::hash;
 use super::report::{CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall, Report};
-use crate::error::Warning;
+use crate::error::{Code, Warning};
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::{Probe, Sighting};
 use crate::redact;
-use crate::store::{self, Session};
+use crate::store::{self, Session, Status};
 use crate::vendor::{Layout, Part, Place, Profile};
 
 pub struct Look<'a> {
@@ -129,8 +129,24 @@ pub fn add_session_failure(report: &mut Report, session: &Session, layout: &Layo
     }
 }
 
-/// `flags` selects the same vendor and page in a suggested command.
-pub fn conclude(report: &mut Report, flags: &str) {
+/// What to do about a session that has no answer although its page is sound.
+fn remedy(session: &Session) -> Option<String> {
+    let advice = match (session.status, session.failure.as_ref().map(|failure| failure.code)) {
+        (Status::Stopped, _) => "the session was stopped, so send the prompt again if you want its answer",
+        (Status::Uncertain, _) => "look for the prompt on the site before you send it anew with --again",
+        (Status::Complete, _) | (_, None) => return None,
+        (Status::Sending | Status::Polling, _) => "poll the session again",
+        (_, Some(Code::ModelMismatch)) => "choose a label that `web-ai models` lists for this vendor",
+        (_, Some(Code::DraftPresent)) => "send or clear the draft, or run your command again with --replace-draft",
+        (_, Some(Code::ChatMissing)) => "the chat is gone, so start a new one",
+        (_, Some(Code::AttachmentFailed)) => "try the upload again, or inline the text with --context",
+        _ => "run your command again",
+    };
+    Some(format!("The page is sound; {advice}."))
+}
+
+/// `flags` selects the same vendor and page in a suggested command. `session` is the one that was asked about.
+pub fn conclude(report: &mut Report, flags: &str, session: Option<&Session>) {
     let features = &report.features;
     let any = |reason| features.iter().any(|feature| feature.reason == Some(reason));
     report.state = match features.iter().map(|feature| feature.state).min() {
@@ -143,7 +159,7 @@ pub fn conclude(report: &mut Report, flags: &str) {
     let repair = format!("web-ai repair {flags}");
     report.next = match report.state {
         Overall::Blocked => format!("{}.", report.interstitial.kind.advice()),
-        Overall::Ok => "Nothing to do.".into(),
+        Overall::Ok => session.and_then(remedy).unwrap_or_else(|| "Nothing to do.".into()),
         Overall::Fail => repair,
         Overall::Warn if any(Reason::Covered) => "Close the dialog or overlay in the tab.".into(),
         Overall::Warn if any(Reason::Undetermined) => {

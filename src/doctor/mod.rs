@@ -88,7 +88,7 @@ pub async fn examine(page: &mut Page, options: &Options<'_>) -> Result<(Report, 
     {
         report.warnings.push(Warning::new("debug-unavailable", "The tab did not give up its logs."));
     }
-    compose::conclude(&mut report, options.flags);
+    compose::conclude(&mut report, options.flags, options.session);
     Ok((report, url))
 }
 

@@ -44,7 +44,12 @@ pub async fn choose(
         }
         _ => (vendor_tab(browser, &tabs, profile, home).await?, format!("No {} tab is open", profile.title)),
     };
-    found.map_or_else(|| Err(no_tab(&missing, &tabs, home)?.then_run(format!("web-ai open {flags}"))), Ok)
+    let next = match (tab_id, session) {
+        (Some(_), _) => format!("web-ai status {flags} --json"),
+        (_, Some(session)) => format!("web-ai sessions show {}", session.id),
+        _ => format!("web-ai open {flags}"),
+    };
+    found.map_or_else(|| Err(no_tab(&missing, &tabs, home)?.then_run(next)), Ok)
 }
 
 fn no_tab(missing: &str, tabs: &[Target], home: &Home) -> Result<Error> {
@@ -52,7 +57,10 @@ fn no_tab(missing: &str, tabs: &[Target], home: &Home) -> Result<Error> {
     let has_tab =
         |name: &String| vendor::load(home, name).is_ok_and(|other| tabs.iter().any(|tab| other.owns(&tab.url)));
     let vendors: Vec<String> = vendor::names(home)?.into_iter().filter(has_tab).take(20).collect();
-    let others =
-        if vendors.is_empty() { String::new() } else { format!(" (there are tabs for {})", vendors.join(", ")) };
+    let others = if vendors.is_empty() {
+        String::new()
+    } else {
+        format!(" (there are tabs for {}, which --vendor selects)", vendors.join(", "))
+    };
     Ok(Code::NoTab.because(format!("{missing}{others}")).evidence(json!({ "vendorsWithTabs": vendors })))
 }

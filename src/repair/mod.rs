@@ -57,7 +57,7 @@ pub struct Repair<'a> {
     pub unseen: Vec<Gap>,
     /// Selectors given by hand that the page has yet to confirm.
     pub supplied: Vec<Supplied>,
-    /// No layout of the profile was recognised.
+    /// No layout of the profile was recognised, or next to nothing of it.
     pub is_unfamiliar: bool,
     pub has_exercised: bool,
     searches: bool,
@@ -114,7 +114,10 @@ impl<'a> Repair<'a> {
         let Some(probe) = probe.filter(|_| report.interstitial.kind.shows_the_chat()) else {
             return Err(report.interstitial.to_error());
         };
-        self.is_unfamiliar |= report.layout.is_none();
+        // Any site has a file input, so that alone vouches for nothing.
+        let vouches =
+            |&part: &Part| part != Part::Upload && probe.sighting(part).usable && !probe.sighting(part).fallback;
+        self.is_unfamiliar |= report.layout.is_none() || !Part::FEATURES.iter().any(vouches);
         self.verify_supplied(page).await?;
 
         let mut wanted = Vec::new();

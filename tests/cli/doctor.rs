@@ -322,3 +322,25 @@ fn saved_pages_load_on_a_busy_machine_and_a_timeout_says_what_to_do() {
     let late = within("1ms").wait();
     assert_eq!((late.exit, &late["error"]["retryHint"]), (Some(4), &json!("rerun")), "{late:?}");
 }
+
+#[test]
+fn a_saved_page_of_no_known_site_is_not_sent_to_repair() {
+    let sandbox = Sandbox::new();
+    sandbox.write("page.html", "<html><body><main><textarea></textarea><button>Go</button></main></body></html>");
+    for _ in 0..2 {
+        let report = sandbox.run(&["doctor", "--html", "page.html", "--capture", "capture.html"]);
+        assert!(report.warns("vendor-assumed") && report.text("next").contains("with --vendor"), "{report:?}");
+    }
+}
+
+#[test]
+fn a_failure_on_a_sound_page_still_has_a_next_step() {
+    let world = World::new();
+    let failed = world.query("grok", "Hi", &["--model", "None such"]);
+    let report = world.shell(&format!("{} --json", failed.text("next")));
+    assert!(report.ok().text("next").contains("web-ai models"), "{report:?}");
+    world.site.set(json!({ "rename": ["picker"] }));
+    let unlisted = world.run(&["models", "--vendor", "grok"]);
+    let proposed = world.shell(&format!("{} --json", unlisted.text("next")));
+    assert_eq!(proposed.ok()["proposals"][0]["feature"], "model-picker", "{proposed:?}");
+}

@@ -15,6 +15,7 @@ fn bad_input_is_refused_with_its_cause() {
     sandbox.write("binary", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
     sandbox.write("latin", b"one\ncaf\xe9");
     sandbox.write("words", "just words");
+    sandbox.write("unnamed.html", "<html><body><textarea></textarea></body></html>");
     sandbox.write("bad.json", r#"[{"role":"user","content":"a"},{"role":"robot","content":"b"}]"#);
     for (line, code, words) in [
         ("doctor --vendor bard", "usage", "chatgpt, gemini, grok, muse, claude"),
@@ -39,6 +40,12 @@ fn bad_input_is_refused_with_its_cause() {
         ("query --prompt a --url https://chatgpt.com/c/WEB:1", "input.invalid", "lasting"),
         ("query --prompt a --url https://x.com/i/grok?conversation=1", "input.invalid", "only doctor and status"),
         ("query --prompt a --session 01NONE", "session.not-found", "01NONE"),
+        ("query --prompt a --url grok.com/c/1", "input.invalid", "https://"),
+        ("query --prompt --again", "usage", "instead of a text"),
+        ("query hello", "usage", "after --prompt"),
+        ("doctor grok", "usage", "after --vendor"),
+        ("doctor --capture words", "input.invalid", "is no capture"),
+        ("repair --html unnamed.html", "usage", "add --vendor"),
         ("poll", "session.not-found", "No session is active"),
         ("sessions show 01NONE", "session.not-found", "sessions list"),
         ("repair --set composer=a[", "usage", "invalid selector"),
@@ -48,6 +55,8 @@ fn bad_input_is_refused_with_its_cause() {
         assert_eq!(ran["error"]["sent"] == "no", line.starts_with("query"), "{line}");
     }
     sandbox.shell("web-ai send --json --prompt $'\\xff'").says(2, "input.invalid", "UTF-8");
+    sandbox.shell("web-ai query --prompt $UNSET --json").says(2, "usage", "instead of a text");
+    sandbox.shell(": | web-ai query --json --prompt Review --context -").says(2, "input.invalid", "is empty");
     assert!(!sandbox.path("home").exists());
 }
 

@@ -93,6 +93,7 @@ fn a_lost_prompt_does_not_take_the_turn_of_a_later_run_that_was_killed() {
 fn an_undelivered_turn_of_a_conversation_is_joined_after_another_one() {
     let world = World::new();
     let sent = world.run(&["send", "--vendor", "claude", "--conversation", "A", "--prompt", "X"]);
+    assert_eq!(world.run(&["conversations", "list"])["conversations"][0]["state"], "answering");
     world.answered(&world.query("claude", "Y", &["--conversation", "A"]));
     let again = world.query("claude", "X", &["--conversation", "A"]);
     assert_eq!((&again.ok()["sessionId"], world.site.submissions().len()), (&sent["sessionId"], 2));

@@ -25,6 +25,7 @@ fn following_next_unattended_mends_a_redesign() {
         ("gemini", json!(["user", "answer", "body"])),
         ("chatgpt", json!(["all"])),
         ("claude", json!(["all"])),
+        ("muse", json!(["all"])),
     ] {
         world.write(&format!("home/vendors/{vendor}.toml"), "format = 1\n[settings]\nturn-wait = '2s'\n");
         world.site.set(json!({ "rename": rename, "language": "fr", "frameMs": 400 }));
