@@ -201,6 +201,12 @@ pub struct Warning {
     pub message: String,
 }
 
+impl From<&Error> for Warning {
+    fn from(error: &Error) -> Self {
+        Self::new(&error.code.to_string(), &error.message)
+    }
+}
+
 impl Warning {
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.into(), message: message.into() }

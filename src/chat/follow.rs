@@ -14,7 +14,7 @@ use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::interstitial::{self, Judged, Kind, Settled, Verdict};
 use crate::page::facts::{Activity, Signals};
 use crate::store::{self, Session, Status};
-use crate::vendor::{Behaviour, Part, Place};
+use crate::vendor::{Behaviour, Part};
 
 pub(super) const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const URL_PATIENCE: Duration = Duration::from_secs(5);
@@ -135,7 +135,7 @@ impl Driver {
         if says_chat_is_missing(&self.profile, &verdict) {
             return Err(chat_is_gone(&look.signals, &verdict));
         }
-        let is_gate = matches!(self.profile.place(&url), Place::SignIn | Place::BotCheck);
+        let is_gate = self.profile.place(&url).is_gate();
         if chat.is_some() && !look.found && !is_gate && url.starts_with("http") && self.profile.chat_id(&url) != chat {
             // A tab that we have just opened was moved by the site; any other, by the person.
             let is_new = self.seat.as_ref().is_some_and(|seat| seat.is_new) && !watch.found;

@@ -164,10 +164,10 @@ impl Driver {
         if error.code == Code::Interstitial
             && let Err(unnoted) = self.note_gate().await
         {
-            self.warn(Warning::new(&unnoted.code.to_string(), &unnoted.message));
+            self.warn(Warning::from(&unnoted));
         }
         if let Err(unstored) = self.record_failure(&mut error).await {
-            self.warn(Warning::new(&unstored.code.to_string(), &unstored.message));
+            self.warn(Warning::from(&unstored));
         }
         error.session = self.session.as_ref().map(Session::note);
         error.sent = Some(self.session.as_ref().map_or(Sent::No, |session| session.sent));

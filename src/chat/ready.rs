@@ -51,13 +51,11 @@ impl Driver {
                 interstitial::observe(self.page()?, "composerState", (), |state: &ComposerState| &state.signals);
             let Judged { verdict, facts, url } = judged.await?;
             let is_patient = Instant::now() < patient_until;
-            // A notice in the last turn was about that turn.
-            let is_clear = verdict.kind == Kind::None || (verdict.in_turn && verdict.kind.shows_the_chat());
             match facts {
                 Some(state) if says_chat_is_missing(&self.profile, &verdict) => {
                     return Err(chat_is_gone(&state.signals, &verdict));
                 }
-                Some(state) if is_clear => {
+                Some(state) if verdict.allows_sending() => {
                     self.obstacle = None;
                     let has_left =
                         chat_url.is_some_and(|chat| self.profile.chat_id(chat) != self.profile.chat_id(&url));

@@ -30,8 +30,7 @@ fn without_query(url: &str) -> &str {
 
 /// Whether a tab at `now` is still where we left it at `then`, or where the site itself would take it.
 pub(super) fn is_unmoved(profile: &Profile, then: &str, now: &str) -> bool {
-    let is_gate = matches!(profile.place(now), Place::SignIn | Place::BotCheck)
-        && (profile.owns(now) || profile.is_return_target(now));
+    let is_gate = profile.place(now).is_gate() && (profile.owns(now) || profile.is_return_target(now));
     match profile.chat_id(then) {
         _ if is_gate || now.is_empty() || now.starts_with("about:blank#web-ai-") => true,
         Some(chat) => profile.chat_id(now) == Some(chat),
@@ -148,7 +147,7 @@ impl Driver {
     pub(super) async fn note_gate(&mut self) -> Result<()> {
         let Some(seat) = &self.seat else { return Ok(()) };
         let url = seat.page.tab.url().await?;
-        let is_gate = matches!(self.profile.place(&url), Place::SignIn | Place::BotCheck);
+        let is_gate = self.profile.place(&url).is_gate();
         if is_gate && seat.is_new && !self.profile.owns(&url) { self.note_tab_url(without_query(&url)) } else { Ok(()) }
     }
 }

@@ -8,7 +8,7 @@ use super::replay::{self, Plan};
 use super::typing::{ComposerState, reads_as};
 use super::{Destination, Driver, Request, Until, page_changed};
 use crate::error::{Code, Result, Sent, Warning};
-use crate::interstitial::{Kind, Sight, classify};
+use crate::interstitial::{Sight, classify};
 use crate::page::facts::Signals;
 use crate::store::{self, Conversation, Session, Status};
 use crate::vendor::Part;
@@ -203,10 +203,6 @@ impl Driver {
     pub fn check_blockers(&mut self, signals: &Signals) -> Result<()> {
         let page = self.page()?;
         let verdict = classify(&page.profile, &page.any_layout().behaviour, &signals.url, &Sight::Seen(signals));
-        if verdict.kind == Kind::None || (verdict.in_turn && verdict.kind.shows_the_chat()) {
-            Ok(())
-        } else {
-            Err(verdict.to_error())
-        }
+        if verdict.allows_sending() { Ok(()) } else { Err(verdict.to_error()) }
     }
 }

@@ -100,7 +100,7 @@ fn list(names: &[String], is_strict: bool, context: &Context) -> Result<(Vec<Ven
         faults.extend(profile.err());
     }
     let fatal = (is_strict && !faults.is_empty()).then(|| faults.remove(0));
-    context.warn(faults.iter().map(|error| Warning::new(&error.code.to_string(), &error.message)));
+    context.warn(faults.iter().map(Warning::from));
     let row = |vendor: &Vendor| {
         let layouts: Vec<&str> = vendor.layouts.iter().map(|layout| layout.name.as_str()).collect();
         vec![

@@ -7,11 +7,11 @@ use crate::error::{Code, Error, Result};
 use crate::home::Home;
 use crate::redact;
 use crate::store::{Session, Store};
-use crate::vendor::{self, Place, Profile};
+use crate::vendor::{self, Profile};
 
 /// The vendor's active tab, else its first; failing that, a sign-in or bot-check tab that leads to it.
 pub async fn vendor_tab(browser: &Browser, tabs: &[Target], profile: &Profile, home: &Home) -> Result<Option<Target>> {
-    let is_gate = |tab: &&Target| matches!(profile.place(&tab.url), Place::SignIn | Place::BotCheck);
+    let is_gate = |tab: &&Target| profile.place(&tab.url).is_gate();
     let mut found: Vec<&Target> = tabs.iter().filter(|tab| profile.owns(&tab.url) && !is_gate(tab)).collect();
     if found.is_empty() {
         // The report warns of an unreadable store; here it only means that no tab is known to be ours.

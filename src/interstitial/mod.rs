@@ -93,6 +93,11 @@ pub enum Settled {
 }
 
 impl Verdict {
+    /// A notice in the last turn was about that turn.
+    pub fn allows_sending(&self) -> bool {
+        self.kind == Kind::None || (self.in_turn && self.kind.shows_the_chat())
+    }
+
     /// The same page under another verdict, for what only a sequence of events can show.
     pub fn recast(&self, kind: Kind, evidence: &str) -> Self {
         Self { kind, evidence: evidence.to_owned(), retry_hint: kind.remedy().0, ..self.clone() }

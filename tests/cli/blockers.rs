@@ -205,14 +205,11 @@ fn bad_tabs_get_a_verdict_and_are_left_as_they_were() {
 #[test]
 fn a_tab_that_navigates_or_closes_during_the_probe_ends_clearly() {
     let world = World::new();
-    let is_attached = |tab: &str| {
-        world.chrome.call("Target.getTargetInfo", json!({ "targetId": tab }))["targetInfo"]["attached"] == true
-    };
     for closes in [false, true] {
         world.site.set(json!({ "loadAfter": null }));
         let tab = world.chrome.open("https://grok.com/");
         let doctor = world.start(&["doctor", "--vendor", "grok", "--tab", &tab]);
-        eventually(|| is_attached(&tab).then_some(()));
+        eventually(|| world.chrome.is_attached(&tab).then_some(()));
         world.site.set(json!({}));
         if closes {
             world.chrome.close(&tab);

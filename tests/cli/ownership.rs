@@ -8,16 +8,6 @@ fn shorten_turn_wait(world: &World) {
     world.write("home/vendors/grok.toml", "format = 1\n[settings]\nturn-wait = '1s'");
 }
 
-/// Starts a command that opens a tab, and gives that tab once the prompt is typed there.
-fn start_typing(world: &World, arguments: &[&str]) -> (Running, String) {
-    let known = world.chrome.tabs();
-    let running = world.start(arguments);
-    let is_new = |tab: &(String, String)| known.iter().all(|old| old.0 != tab.0) && tab.1.starts_with("https");
-    let tab = eventually(|| world.chrome.tabs().into_iter().find(is_new)).0;
-    world.chrome.until(&tab, "window.site?.draft()");
-    (running, tab)
-}
-
 #[test]
 fn an_old_turns_notice_is_no_refusal_of_a_prompt_that_is_taken_slowly() {
     let world = World::new();
@@ -114,7 +104,7 @@ fn words_that_a_person_adds_to_our_draft_are_not_erased() {
     let world = World::new();
     world.write("a.txt", "a");
     world.site.set(json!({ "upload": { "doneAfter": null } }));
-    let (query, tab) = start_typing(&world, &["query", "--vendor", "claude", "--prompt", "Ours", "--file", "a.txt"]);
+    let (query, tab) = world.start_typing(&["query", "--vendor", "claude", "--prompt", "Ours", "--file", "a.txt"]);
     world.chrome.until(&tab, "document.querySelector('[role=progressbar]')");
     world.chrome.eval(&tab, "site.type('Ours and theirs')");
     query.signal(rustix::process::Signal::INT);

@@ -9,11 +9,6 @@ fn held_session(world: &World, prompt: &str) -> Ran {
     sent
 }
 
-fn is_watched(world: &World, tab: &str) -> Option<()> {
-    (world.chrome.call("Target.getTargetInfo", json!({ "targetId": tab }))["targetInfo"]["attached"] == true)
-        .then_some(())
-}
-
 #[test]
 fn a_wait_that_is_cut_short_can_be_taken_up_again() {
     let mut world = World::new();
@@ -28,9 +23,9 @@ fn a_wait_that_is_cut_short_can_be_taken_up_again() {
 
     let tab = world.chrome.tab_at(&sent["conversationUrl"]);
     for (signal, exit) in [(Signal::INT, 130), (Signal::TERM, 143)] {
-        eventually(|| is_watched(&world, &tab).xor(Some(())));
+        eventually(|| (!world.chrome.is_attached(&tab)).then_some(()));
         let poll = world.start(&["poll"]);
-        eventually(|| is_watched(&world, &tab));
+        eventually(|| world.chrome.is_attached(&tab).then_some(()));
         poll.signal(signal);
         assert_eq!(poll.wait().fails(exit, "interrupted")["sent"], "yes");
     }
@@ -70,13 +65,7 @@ fn a_killed_query_joins_its_session_when_run_again() {
     // Killed with its prompt typed: the site restores that draft, which must not pass for the person's.
     world.write("a.txt", "a");
     world.site.set(json!({ "keepsDrafts": true, "upload": { "doneAfter": null } }));
-    let known = world.chrome.tabs();
-    let query = world.start(&[&arguments("Left behind")[..], &["--file", "a.txt"]].concat());
-    let tab = eventually(|| {
-        world.chrome.tabs().into_iter().find(|tab| known.iter().all(|old| old.0 != tab.0) && tab.1.starts_with("https"))
-    })
-    .0;
-    world.chrome.until(&tab, "window.site?.draft()");
+    let (query, _) = world.start_typing(&[&arguments("Left behind")[..], &["--file", "a.txt"]].concat());
     query.kill();
     assert_eq!(world.answered(&world.run(&arguments("Another")))["prompt"], "Another");
     assert!(!world.run(&arguments("Another")).ok().warns("joined-session"));

@@ -114,6 +114,10 @@ impl Remote {
         tab
     }
 
+    pub fn is_attached(&self, tab: &str) -> bool {
+        self.call("Target.getTargetInfo", json!({ "targetId": tab }))["targetInfo"]["attached"] == true
+    }
+
     pub fn close(&self, tab: &str) {
         self.call("Target.closeTarget", json!({ "targetId": tab }));
         eventually(|| self.tabs().iter().all(|(id, _)| id != tab).then_some(()));

@@ -175,6 +175,16 @@ impl World {
         last
     }
 
+    /// Starts a command that opens a tab, and gives that tab once the prompt is typed there.
+    pub fn start_typing(&self, arguments: &[&str]) -> (Running, String) {
+        let known = self.chrome.tabs();
+        let running = self.start(arguments);
+        let is_new = |tab: &(String, String)| known.iter().all(|old| old.0 != tab.0) && tab.1.starts_with("https");
+        let tab = eventually(|| self.chrome.tabs().into_iter().find(is_new)).0;
+        self.chrome.until(&tab, "window.site?.draft()");
+        (running, tab)
+    }
+
     pub fn restart_chrome(&mut self) {
         self.chrome.stop();
         self.chrome = Chrome::start(&self.path("browser"), self.site.port);

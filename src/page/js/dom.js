@@ -98,19 +98,12 @@ function isCovered(element) {
  */
 function textOf(root, skip = '', limit = Infinity) {
   let text = '';
-  // Reading the end of `text` instead would copy all of it each time.
-  let endsInSpace = false;
-  /** @param {string} piece */
-  const append = (piece) => {
-    text += piece;
-    if (piece !== '') endsInSpace = piece.endsWith(' ');
-  };
   /** @param {Node} node */
   const visit = (node) => {
-    if (node instanceof Text) append(node.data.slice(0, limit * 4).replace(/\s+/g, ' '));
+    if (node instanceof Text) text += node.data.slice(0, limit * 4).replace(/\s+/g, ' ');
     if (!(node instanceof Element) || node.matches(NEVER_TEXT) || (node !== root && isA(node, skip)) || !isRendered(node)) return;
     for (let child = node.firstChild; child && text.length < limit * 2; child = child.nextSibling) visit(child);
-    if (!endsInSpace && !node.matches('span, a, b, i, em, strong, code')) append(' ');
+    if (!node.matches('span, a, b, i, em, strong, code') && !text.endsWith(' ')) text += ' ';
   };
   visit(root);
   return squeeze(text).slice(0, limit);
