@@ -15,6 +15,7 @@ use super::typing::ComposerState;
 use super::{CHECK_INTERVAL, CONTROL_PATIENCE, Driver};
 use crate::chrome::Fault;
 use crate::error::{Code, Error, Result};
+use crate::page::facts::Signals;
 use crate::text_file::{self, MIB};
 use crate::vendor::Part;
 
@@ -76,7 +77,7 @@ impl Driver {
             return Err(failed("This page's profile knows no way to attach files (use --context)", expected, 0));
         }
         let files = files.iter().map(|file| file.path.clone()).collect();
-        let command = match self.page()?.element("uploadInput").await? {
+        let command = match self.page()?.element("uploadInput", ()).await? {
             Some(input) => {
                 SetFileInputFilesParams { object_id: Some(input.into()), ..SetFileInputFilesParams::new(files) }
             }
@@ -121,7 +122,12 @@ impl Driver {
         let tab = &self.page()?.tab;
         tab.submit(page::EnableParams::default()).await?;
         tab.submit(page::SetInterceptFileChooserDialogParams::new(true)).await?;
+        let before: Signals = self.read("signals", ()).await?;
         if !self.act::<bool>("pressPart", Part::Upload).await? {
+            if before.mark(Part::SignedOut).is_some() {
+                let message = "The site takes no files from a guest: sign in, or use --context";
+                return Err(Code::AttachmentFailed.because(message).hint("login"));
+            }
             return Err(self.missing(Part::Upload, "The upload control was not found").await);
         }
         let (started, mut has_chosen) = (Instant::now(), false);
@@ -134,6 +140,6 @@ impl Driver {
                 Err(fault) => return Err(fault.into()),
             }
         }
-        Err(self.missing(Part::UploadItem, "The upload menu opened no file chooser").await)
+        Err(self.not_opened(Part::UploadItem, "The upload menu opened no file chooser", &before).await)
     }
 }

@@ -7,6 +7,26 @@ use crate::vendor::{Behaviour, Part};
 
 /// An ending with no text may only be the moment before the text is drawn.
 const EMPTY_QUIET: Duration = Duration::from_secs(3);
+/// A new turn can be marked as finished for five seconds before it is marked as streaming.
+const UNSTARTED_QUIET: Duration = Duration::from_secs(8);
+
+/// What one look shows of the turn.
+#[derive(Default)]
+pub struct Reading {
+    pub activity: Activity,
+    pub chars: usize,
+    /// Text follows our prompt without being a recognised answer.
+    pub stray_text: bool,
+    pub has_content_elsewhere: bool,
+    pub was_seen_writing: bool,
+}
+
+/// How long the text and the markers have been as they are, and for how much of that the page was drawing.
+#[derive(Clone, Copy)]
+pub struct Quiet {
+    pub unchanged: Duration,
+    pub drawn: Duration,
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Progress {
@@ -17,16 +37,21 @@ pub enum Progress {
     Unmarked,
     Complete,
     Cancelled,
+    /// It is marked as ended, but text may be waiting for a frame that never comes.
+    NotDrawing,
     /// This part cannot be found, and waiting will not help.
     Lost(Part),
 }
 
-/// `unchanged` is how long the text and the markers have been as they are. `stray_text` follows our prompt without
-/// being a recognised answer.
-pub fn judge(activity: &Activity, chars: usize, stray_text: bool, unchanged: Duration, rules: &Behaviour) -> Progress {
-    let after =
-        |quiet: Duration, then: Progress| if unchanged >= quiet { then } else { Progress::Settling(quiet - unchanged) };
-    let empty_quiet = rules.quiet.max(EMPTY_QUIET);
+pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behaviour) -> Progress {
+    let Reading { ref activity, chars, stray_text, has_content_elsewhere, was_seen_writing } = *reading;
+    let after = |quiet: Duration, then: Progress| match () {
+        () if drawn >= quiet => then,
+        () if drawn.is_zero() && unchanged >= rules.stall.max(UNSTARTED_QUIET) => Progress::NotDrawing,
+        () => Progress::Settling(quiet - drawn),
+    };
+    let has_started = was_seen_writing || stray_text || has_content_elsewhere;
+    let empty_quiet = rules.quiet.max(if has_started { EMPTY_QUIET } else { UNSTARTED_QUIET });
     match activity {
         _ if activity.is_streaming(rules.stop_lingers) => Progress::Streaming,
         Activity { cancelled: true, .. } => after(rules.quiet, Progress::Cancelled),
@@ -39,6 +64,8 @@ pub fn judge(activity: &Activity, chars: usize, stray_text: bool, unchanged: Dur
         }
         Activity { stray_finish: true, .. } if stray_text => after(empty_quiet, Progress::Lost(Part::ResponseFeed)),
         Activity { stray_finish: true, .. } => after(empty_quiet, Progress::Complete),
+        // An image may never get the action bar that marks a text as finished.
+        _ if has_content_elsewhere && !stray_text => after(UNSTARTED_QUIET, Progress::Complete),
         _ if unchanged < rules.stall => Progress::Unmarked,
         Activity { answers: 0, .. } => Progress::Lost(Part::ResponseFeed),
         _ => Progress::Lost(Part::Finished),
@@ -51,7 +78,19 @@ mod tests {
 
     fn after(vendor: &str, activity: Activity, seconds: f64) -> Progress {
         let rules = crate::vendor::for_test(vendor, None).layouts_at("").remove(0).behaviour;
-        judge(&Activity { answers: 1, ..activity }, 5, false, Duration::from_secs_f64(seconds), &rules)
+        let reading = Reading { activity: Activity { answers: 1, ..activity }, chars: 5, ..Reading::default() };
+        let time = Duration::from_secs_f64(seconds);
+        judge(&reading, Quiet { unchanged: time, drawn: time }, &rules)
+    }
+
+    #[test]
+    fn quiet_counts_only_while_the_page_draws() {
+        let rules = crate::vendor::for_test("grok", None).layouts_at("").remove(0).behaviour;
+        let reading =
+            Reading { activity: Activity { finished: true, ..Activity::default() }, chars: 5, ..Reading::default() };
+        let undrawn =
+            |seconds| judge(&reading, Quiet { unchanged: Duration::from_secs(seconds), drawn: Duration::ZERO }, &rules);
+        assert_eq!((undrawn(59), undrawn(60)), (Progress::Settling(rules.quiet), Progress::NotDrawing));
     }
 
     #[test]

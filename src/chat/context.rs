@@ -5,13 +5,13 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobSet};
-use ignore::WalkBuilder;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
 use super::TEXT_LIMIT;
-use crate::error::{Code, Error, Result};
+use super::gitignore::{self, Rules};
+use crate::error::{Code, Error, Result, Warning};
 use crate::text_file::{self, NotText, human_size};
 
 const STDIN_NAME: &str = "(standard input)";
@@ -44,16 +44,18 @@ pub struct Skipped {
 type Found = BTreeMap<String, Result<PathBuf, &'static str>>;
 
 /// The text to append to a prompt of `used` bytes, in path order.
-pub fn gather(specs: &[String], used: usize) -> Result<(String, Summary)> {
+pub fn gather(specs: &[String], used: usize, warnings: &mut Vec<Warning>) -> Result<(String, Summary)> {
     let (exclusions, sources): (Vec<&String>, Vec<&String>) = specs.iter().partition(|spec| spec.starts_with('!'));
-    let excluded = glob_set(exclusions.iter().flat_map(|spec| {
-        let pattern = spec[1..].trim_start_matches("./").trim_end_matches('/');
-        [pattern.to_owned(), format!("{pattern}/**"), format!("**/{pattern}"), format!("**/{pattern}/**")]
-    }))?;
+    let exclusions: Vec<Exclusion> = exclusions.iter().map(|spec| Exclusion::new(&spec[1..])).collect::<Result<_>>()?;
     let secret = glob_set(SECRET_FILES.split(' ').map(|name| format!("**/{name}")))?;
     let mut found = Found::new();
     for spec in sources {
         collect(spec, &mut found)?;
+    }
+
+    for Exclusion { spec, .. } in exclusions.iter().filter(|exclusion| !found.keys().any(|path| exclusion.covers(path)))
+    {
+        warnings.push(Warning::new("exclusion-unused", format!("--context !{spec} excludes nothing.")));
     }
 
     let (mut text, mut summary, mut total) = (String::new(), Summary::default(), used as u64);
@@ -62,7 +64,7 @@ pub fn gather(specs: &[String], used: usize) -> Result<(String, Summary)> {
             secret.is_match(path.to_lowercase()) || file.canonicalize().is_ok_and(|real| secret.is_match(real))
         };
         let content = match file {
-            _ if excluded.is_match(&path) => Err("excluded"),
+            _ if exclusions.iter().any(|exclusion| exclusion.covers(&path)) => Err("excluded"),
             Ok(file) if is_secret(&file) => Err("secret"),
             Ok(file) => read(&file)?,
             Err(reason) => Err(reason),
@@ -112,49 +114,85 @@ fn display(path: &Path) -> String {
     plain.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
+/// A `!` argument. It is taken both as a glob and as a path, since folders such as `[id]` are common.
+struct Exclusion<'a> {
+    spec: &'a str,
+    globs: GlobSet,
+    /// Where it names an existing file or folder, by whatever route.
+    real: Option<PathBuf>,
+}
+
+impl<'a> Exclusion<'a> {
+    fn new(spec: &'a str) -> Result<Self> {
+        let (pattern, real) = (display(Path::new(spec)), Path::new(spec).canonicalize().ok());
+        let literal = |c: char| if "[]{}".contains(c) { format!("[{c}]") } else { c.to_string() };
+        let mut readings = vec![pattern.chars().map(literal).collect()];
+        if real.is_none() {
+            readings.push(pattern);
+        }
+        let anywhere = |pattern: &String| {
+            [pattern.clone(), format!("{pattern}/**"), format!("**/{pattern}"), format!("**/{pattern}/**")]
+        };
+        Ok(Self { spec, globs: glob_set(readings.iter().flat_map(anywhere))?, real })
+    }
+
+    fn covers(&self, path: &str) -> bool {
+        let is_below = |real: &PathBuf| Path::new(path).canonicalize().is_ok_and(|path| path.starts_with(real));
+        self.globs.is_match(path) || self.real.as_ref().is_some_and(is_below)
+    }
+}
+
+/// The folder that a spec starts in, and the glob that the rest of it is.
+fn split(spec: &Path) -> (PathBuf, Option<String>) {
+    let (mut folder, mut parts) = (PathBuf::from("."), spec.components().peekable());
+    while let Some(part) = parts.next_if(|part| folder.join(part).is_dir()) {
+        folder.push(part);
+    }
+    let rest: Vec<_> = parts.map(|part| part.as_os_str().to_string_lossy()).collect();
+    (folder, (!rest.is_empty()).then(|| rest.join("/")))
+}
+
 fn collect(spec: &str, found: &mut Found) -> Result<()> {
     let path = Path::new(spec);
-    let is_pattern = |part: &str| part.contains(['*', '?', '[', '{']);
     if text_file::is_stdin(path) || (path.exists() && !path.is_dir()) {
         found.insert(if spec == "-" { STDIN_NAME.into() } else { display(path) }, Ok(path.to_owned()));
         return Ok(());
     }
-    let matcher = (!path.is_dir()).then(|| glob(&display(path))).transpose()?.map(|glob| glob.compile_matcher());
-    let fixed: PathBuf = path
-        .components()
-        .take_while(|part| matcher.is_none() || !is_pattern(&part.as_os_str().to_string_lossy()))
-        .collect();
-    let root = Path::new(".").join(fixed);
-    let is_wanted = |path: &Path| matcher.as_ref().is_none_or(|matcher| matcher.is_match(display(path)));
-    let mut walk = WalkBuilder::new(&root);
-    walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
+    let no_match = || Code::InputInvalid.because(format!("--context {spec} matches no file; check the path."));
+    let unreadable = |folder: &Path, cause| text_file::unreadable(&format!("The folder {}", folder.display()), &cause);
+    let (root, pattern) = split(path);
+    if spec.is_empty() || pattern.as_ref().is_some_and(|pattern| !pattern.contains(['*', '?', '[', '{'])) {
+        return Err(no_match());
+    }
+    let matcher = pattern.as_deref().map(glob).transpose()?.map(|glob| glob.compile_matcher());
+    let real_root = root.canonicalize().map_err(|cause| unreadable(&root, cause))?;
+    // An ignored folder is taken when it is named, but not because the command happens to run in it.
+    let is_all_ignored = root == Path::new(".") && gitignore::is_in_ignored_folder(&real_root)?;
 
-    let (mut seen, mut folders, mut matched) = (std::collections::HashSet::new(), Vec::new(), false);
-    for entry in walk.build().take_while(|_| root.is_dir()) {
-        let entry = entry.map_err(|cause| {
-            Code::InputInvalid.because(format!("--context cannot read {cause}; exclude it or fix its permissions."))
-        })?;
-        let kind = entry.file_type();
-        if kind.is_some_and(|kind| kind.is_dir()) {
-            folders.push(entry.path().to_owned());
-        } else if is_wanted(entry.path()) {
-            let unusable = if entry.path_is_symlink() { "symlink" } else { "unreadable" };
-            let file = kind.is_some_and(|kind| kind.is_file()).then(|| entry.path().to_owned()).ok_or(unusable);
-            found.entry(display(entry.path())).or_insert(file);
-            matched = true;
+    let (mut folders, mut has_matched) = (vec![(PathBuf::new(), Rules::inside(&real_root)?)], matcher.is_none());
+    while let Some((folder, rules)) = folders.pop() {
+        let unreadable = |cause| unreadable(&root.join(&folder), cause);
+        for entry in real_root.join(&folder).read_dir().map_err(unreadable)? {
+            let entry = entry.map_err(unreadable)?;
+            let (kind, relative) = (entry.file_type().map_err(unreadable)?, folder.join(entry.file_name()));
+            let file = match () {
+                () if entry.file_name() == ".git" => continue,
+                () if is_all_ignored || rules.ignores(&entry.path(), kind.is_dir()) => Err("ignored"),
+                () if kind.is_dir() => {
+                    folders.push((relative, rules.descend(&entry.path())?));
+                    continue;
+                }
+                () if kind.is_file() => Ok(root.join(&relative)),
+                () if kind.is_symlink() => Err("symlink"),
+                () => Err("unreadable"),
+            };
+            if matcher.as_ref().is_none_or(|matcher| matcher.is_match(&relative)) {
+                found.entry(display(&root.join(relative))).or_insert(file);
+                has_matched = true;
+            }
         }
-        seen.insert(entry.into_path());
     }
-    // The walk does not tell what it left out.
-    for child in folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten() {
-        if !seen.contains(&child.path()) && child.file_name() != ".git" && is_wanted(&child.path()) {
-            found.entry(display(&child.path())).or_insert(Err("ignored"));
-        }
-    }
-    if matched || matcher.is_none() {
-        return Ok(());
-    }
-    Err(Code::InputInvalid.because(format!("--context {spec} matches no file; check the path.")))
+    if has_matched { Ok(()) } else { Err(no_match()) }
 }
 
 /// The size and the text. A file too large for any prompt gives only its size.

@@ -1,5 +1,6 @@
 //! Follows a session's turn on the page until it is there, or until its answer is whole.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -7,18 +8,24 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::Driver;
-use super::completion::{self, Progress};
+use super::completion::{self, Progress, Quiet, Reading};
+use super::identity;
+use super::objection::{self, Objection};
 use super::ready::{chat_is_gone, says_chat_is_missing};
 use super::typing::PageDraft;
 use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::interstitial::{self, Judged, Kind, Settled, Verdict};
-use crate::page::facts::{Activity, Signals};
+use crate::page::facts::{Activity, Notice, Signals};
 use crate::store::{self, Session, Status};
 use crate::vendor::{Behaviour, Part};
 
 pub(super) const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const URL_PATIENCE: Duration = Duration::from_secs(5);
 const REOPENINGS: usize = 3;
+/// The most quiet time that one drawn frame is good for.
+const FRAME_TIME: Duration = Duration::from_millis(50);
+/// A notice is about something else if the answer still grows this long after it came.
+const OUTGROWN_AFTER: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Until {
@@ -36,9 +43,40 @@ pub struct Look {
     found: bool,
     answer_id: Option<String>,
     pub signature: String,
-    chars: usize,
+    pub chars: usize,
     stray_text: bool,
     pub draft: Option<PageDraft>,
+    /// This document took the session's click.
+    was_clicked_here: bool,
+    was_seen_writing: bool,
+    stop_press: Option<StopPress>,
+    /// Drawn since the last look. They are counted only once the answer may have ended.
+    frames: u32,
+    pub has_rivals: bool,
+    /// It has no text, but an image, a frame or a card.
+    has_content_elsewhere: bool,
+    /// Of the buttons between the conversation and the end of the page.
+    pub labels_below: Vec<String>,
+}
+
+/// What the turn showed when somebody pressed Stop in its tab.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum StopPress {
+    Writing,
+    Ended,
+}
+
+impl Look {
+    pub fn is_working(&self, rules: &Behaviour) -> bool {
+        let activity = &self.signals.activity;
+        activity.is_streaming(rules.stop_lingers) || (activity.typing && !activity.finished)
+    }
+
+    /// A Stop button that outlasts its answer may be pressed to no effect.
+    fn was_stopped(&self, rules: &Behaviour) -> bool {
+        self.stop_press.is_some_and(|press| press == StopPress::Writing || !rules.stop_lingers)
+    }
 }
 
 /// What one wait remembers between looks.
@@ -49,6 +87,17 @@ pub(super) struct Watch {
     pub blocked_since: Option<Instant>,
     pub last: Option<(String, Activity)>,
     changed_at: Instant,
+    /// How much of the time since then the page was drawing.
+    drawn: Duration,
+    looked_at: Instant,
+    /// The ids of the user turns on the page, and since when they have been these.
+    pub user_turns: (Vec<String>, Instant),
+    /// The text that an objection was raised against, and since when.
+    objected: Option<(String, Instant)>,
+    /// Of the answer at the last look.
+    signature: Option<String>,
+    /// When each new notice outside the turn was first seen.
+    notices: HashMap<String, Instant>,
     reopenings: usize,
 }
 
@@ -65,8 +114,20 @@ pub(super) enum Step {
 impl Driver {
     pub async fn follow(&mut self, until: Until) -> Result<()> {
         let now = Instant::now();
-        let mut watch =
-            Watch { since: now, found: false, blocked_since: None, last: None, changed_at: now, reopenings: 0 };
+        let mut watch = Watch {
+            since: now,
+            found: false,
+            blocked_since: None,
+            last: None,
+            changed_at: now,
+            drawn: Duration::ZERO,
+            looked_at: now,
+            user_turns: (Vec::new(), now),
+            objected: None,
+            signature: None,
+            notices: HashMap::new(),
+            reopenings: 0,
+        };
         loop {
             self.progress.tick();
             // Another process may be sending, stopping or collecting this session.
@@ -109,7 +170,8 @@ impl Driver {
     }
 
     pub(super) fn key(&self) -> Result<Value> {
-        self.current().map(|session| json!({ "turnId": session.turn_id, "answerId": session.answer_id }))
+        self.current()
+            .map(|session| json!({ "sessionId": session.id, "turnId": session.turn_id, "answerId": session.answer_id }))
     }
 
     async fn step(&mut self, session: &Session, until: Until, watch: &mut Watch) -> Result<Step> {
@@ -122,7 +184,7 @@ impl Driver {
             interstitial::observe(self.page()?, "look", key, |look: &Look| &look.signals).await?;
         let chat = session.conversation_url.as_deref().and_then(|url| self.profile.chat_id(url));
         let can_reopen = session.conversation_url.is_some();
-        let Some(look) = facts.filter(|_| verdict.kind != Kind::NetworkError) else {
+        let Some(mut look) = facts.filter(|_| verdict.kind != Kind::NetworkError) else {
             let is_dead = matches!(verdict.kind, Kind::Crashed | Kind::NetworkError | Kind::Unresponsive);
             return if is_dead && can_reopen {
                 // What is dead in it may be a page of the person's.
@@ -135,6 +197,9 @@ impl Driver {
         if says_chat_is_missing(&self.profile, &verdict) {
             return Err(chat_is_gone(&look.signals, &verdict));
         }
+        if session.turn_id.as_deref().is_some_and(identity::is_made_from_text) {
+            look.found &= if chat.is_some() { self.profile.chat_id(&url) == chat } else { look.was_clicked_here };
+        }
         let is_gate = self.profile.place(&url).is_gate();
         if chat.is_some() && !look.found && !is_gate && url.starts_with("http") && self.profile.chat_id(&url) != chat {
             // A tab that we have just opened was moved by the site; any other, by the person.
@@ -146,29 +211,73 @@ impl Driver {
         if !look.found {
             return self.search(session, &look, &verdict, &rules, watch).await;
         }
-        if !std::mem::replace(&mut watch.found, true) {
+        let is_first_sight = !std::mem::replace(&mut watch.found, true);
+        if is_first_sight {
             watch.since = Instant::now();
         }
-        self.note_sighting(&look, &url)?;
-        let activity = &look.signals.activity;
-        let is_working = activity.is_streaming(rules.stop_lingers) || activity.typing;
-        // A limit reached with this very answer does not undo it.
-        let is_answered_anyway = verdict.kind == Kind::RateLimited && look.chars > 0 && activity.finished;
-        if is_answered_anyway {
-            self.warn(Warning::new("limit-notice", "The account has reached a limit."));
-        } else if verdict.kind != Kind::None {
-            // A notice outside the turn may be about anything, and the answer may yet come.
+        self.note_sighting(&look, &url, &rules)?;
+        self.note_page_warnings(&look.signals)?;
+        self.note_standing_notices(&look, is_first_sight, watch)?;
+        let is_working = look.is_working(&rules);
+        if !verdict.kind.shows_the_chat() {
+            watch.last = None;
             return self.meet(&verdict, verdict.in_turn && !is_working, watch);
         }
         watch.blocked_since = None;
+        if until == Until::Streaming && look.signals.activity.stop && (is_working || look.signals.activity.typing) {
+            return Ok(Step::Done);
+        }
+        let objection = objection::find(&self.profile, &rules, &verdict, &look, &self.current()?.standing_notices);
+        let is_objected_to = self.hear(objection.filter(|_| !look.was_stopped(&rules)), &look, watch)?;
         match until {
             Until::OnPage if self.current()?.conversation_url.is_some() || watch.since.elapsed() > URL_PATIENCE => {
                 Ok(Step::Done)
             }
             Until::OnPage => Ok(Step::Again(LOOK_INTERVAL / 2)),
-            Until::Streaming if activity.stop && is_working => Ok(Step::Done),
-            _ => self.weigh(&look, &rules, watch).await,
+            _ if is_objected_to => {
+                watch.last = None;
+                Ok(Step::Again(LOOK_INTERVAL))
+            }
+            _ => {
+                if verdict.kind == Kind::RateLimited {
+                    self.warn_about_turn(Warning::new("limit-notice", "The account has reached a limit."))?;
+                }
+                self.weigh(&look, &rules, watch).await
+            }
         }
+    }
+
+    /// Fails once an objection has stood for its time. Until then, says whether there is one.
+    fn hear(&mut self, objection: Option<Objection>, look: &Look, watch: &mut Watch) -> Result<bool> {
+        let earlier = watch.objected.take().filter(|(signature, _)| *signature == look.signature);
+        let Some(Objection { error, wait, is_final }) = objection else {
+            if earlier.is_some() && look.chars > 0 && look.signals.activity.finished {
+                self.warn_about_turn(notice_at_end())?;
+            }
+            return Ok(false);
+        };
+        let (_, since) = watch.objected.insert(earlier.unwrap_or_else(|| (look.signature.clone(), Instant::now())));
+        if since.elapsed() < wait {
+            return Ok(true);
+        }
+        if wait.is_zero() && !is_final && look.chars > 0 && look.signals.activity.finished {
+            self.warn_about_turn(notice_at_end())?;
+        }
+        Err(if is_final { self.end(Status::Failed, error)? } else { error })
+    }
+
+    /// A notice outside the turn is not about it if it came with a new page, or if the answer grew in spite of it.
+    fn note_standing_notices(&mut self, look: &Look, is_first_sight: bool, watch: &mut Watch) -> Result<()> {
+        let came_with_page = is_first_sight && !look.was_clicked_here && !look.was_seen_writing;
+        let has_grown = watch.signature.replace(look.signature.clone()).is_some_and(|before| before != look.signature);
+        for notice in look.signals.page_notices().map(Notice::fingerprint) {
+            let age = watch.notices.entry(notice.clone()).or_insert_with(Instant::now).elapsed();
+            let is_standing = came_with_page || (has_grown && age > OUTGROWN_AFTER);
+            if is_standing && !self.current()?.standing_notices.contains(&notice) {
+                self.update(|session| session.standing_notices.push(notice))?;
+            }
+        }
+        Ok(())
     }
 
     /// Waits out a verdict that may pass.
@@ -185,9 +294,7 @@ impl Driver {
     /// `is_final` when no answer can come any more. Otherwise the session stays open for a later `poll`.
     pub(super) fn meet(&mut self, verdict: &Verdict, is_final: bool, watch: &mut Watch) -> Result<Step> {
         let error = match verdict.kind {
-            Kind::ErrorBanner => {
-                Code::TurnFailed.because("The site reports that the turn failed").evidence(json!(verdict))
-            }
+            Kind::ErrorBanner => objection::site_error(verdict),
             Kind::RateLimited | Kind::LoginRequired => verdict.to_error(),
             _ => return self.bear(verdict, watch),
         };
@@ -204,10 +311,13 @@ impl Driver {
         Ok(if self.current()?.status == Status::Stopped { ending_of(self.current()?) } else { error })
     }
 
-    fn note_sighting(&mut self, look: &Look, url: &str) -> Result<()> {
+    fn note_sighting(&mut self, look: &Look, url: &str, rules: &Behaviour) -> Result<()> {
         let session = self.current()?;
         let lasting = self.profile.lasting_url(url).filter(|_| session.conversation_url.is_none());
+        let shows_an_end = look.signals.activity.finished && !look.is_working(rules);
+        let is_end_seen = shows_an_end && (session.is_end_seen || look.was_clicked_here || look.was_seen_writing);
         let is_news = session.status != Status::Polling
+            || session.is_end_seen != is_end_seen
             || lasting.is_some()
             || (session.answer_id.is_none() && look.answer_id.is_some());
         if !is_news {
@@ -219,7 +329,7 @@ impl Driver {
                 if session.status.is_open() {
                     (session.status, session.failure) = (Status::Polling, None);
                 }
-                session.sent = Sent::Yes;
+                (session.sent, session.is_end_seen) = (Sent::Yes, is_end_seen);
                 session.conversation_url = session.conversation_url.take().or(lasting);
                 session.answer_id = session.answer_id.take().or(look.answer_id.clone());
                 session.composer_after = look.draft.as_ref().map(PageDraft::summary);
@@ -229,12 +339,22 @@ impl Driver {
     }
 
     async fn weigh(&mut self, look: &Look, rules: &Behaviour, watch: &mut Watch) -> Result<Step> {
-        let state = (look.signature.clone(), look.signals.activity.clone());
-        if watch.last.as_ref() != Some(&state) {
-            (watch.last, watch.changed_at) = (Some(state), Instant::now());
+        let cancelled = look.signals.activity.cancelled || look.was_stopped(rules);
+        let state = (look.signature.clone(), Activity { cancelled, ..look.signals.activity.clone() });
+        let since_last_look = std::mem::replace(&mut watch.looked_at, Instant::now()).elapsed();
+        if watch.last.as_ref() == Some(&state) {
+            watch.drawn += since_last_look.min(FRAME_TIME.saturating_mul(look.frames));
+        } else {
+            (watch.last, watch.changed_at, watch.drawn) = (Some(state.clone()), Instant::now(), Duration::ZERO);
         }
-        let judge =
-            |unchanged| completion::judge(&look.signals.activity, look.chars, look.stray_text, unchanged, rules);
+        let reading = Reading {
+            activity: state.1,
+            chars: look.chars,
+            stray_text: look.stray_text,
+            has_content_elsewhere: look.has_content_elsewhere,
+            was_seen_writing: look.was_seen_writing,
+        };
+        let judge = |unchanged| completion::judge(&reading, Quiet { unchanged, drawn: watch.drawn }, rules);
         let mut progress = judge(watch.changed_at.elapsed());
         // Short polls must add up to the stall limit too, so its start is stored.
         match &self.current()?.stalled {
@@ -254,7 +374,14 @@ impl Driver {
         });
         match progress {
             Progress::Streaming | Progress::Unmarked => Ok(Step::Again(LOOK_INTERVAL)),
-            Progress::Settling(left) => Ok(Step::Again(left)),
+            Progress::Settling(left) => Ok(Step::Again(left.max(FRAME_TIME / 2))),
+            Progress::NotDrawing => Err(Code::TurnFailed
+                .because(
+                    "Chrome does not draw the tab, so the answer may be unfinished: show its window, then poll again",
+                )
+                .hint("ask-user")
+                .evidence(json!({ "reason": "not-drawing" }))),
+            Progress::Cancelled if look.was_stopped(rules) => Err(self.end(Status::Stopped, stopped())?),
             Progress::Cancelled => {
                 Err(self.end(Status::Failed, Code::TurnFailed.because("The answer was cut off on the page"))?)
             }
@@ -264,21 +391,37 @@ impl Driver {
             Progress::Lost(part) => match self.current()?.failure.clone() {
                 // The notice that an earlier wait met was about this turn after all.
                 Some(notice) if matches!(notice.code, Code::Interstitial | Code::TurnFailed) && !look.stray_text => {
-                    Err(self.end(Status::Failed, notice.to_error())?)
+                    let error = notice.to_error();
+                    Err(self.end(
+                        Status::Failed,
+                        if notice.code == Code::TurnFailed { error.hint("send-again") } else { error },
+                    )?)
                 }
                 _ => Err(self.missing(part, "No answer to the prompt was found").await),
             },
-            Progress::Complete => self.collect(look).await.map(|()| Step::Again(Duration::ZERO)),
+            Progress::Complete => {
+                if look.stop_press.is_some() {
+                    let message = "Stop was pressed after the last message had ended, so a further one may be missing.";
+                    self.warn_about_turn(Warning::new("stop-pressed", message))?;
+                }
+                self.collect(look).await.map(|()| Step::Again(Duration::ZERO))
+            }
         }
     }
+}
+
+fn notice_at_end() -> Warning {
+    Warning::new("notice-at-end", "The site showed a notice as the answer ended, so check that it is whole.")
+}
+
+fn stopped() -> Error {
+    Code::TurnFailed.because("The answer was stopped before its end").evidence(json!({ "reason": "stopped" }))
 }
 
 /// Why a session that has ended has no answer.
 fn ending_of(session: &Session) -> Error {
     match (&session.failure, session.status) {
-        (_, Status::Stopped) => {
-            Code::TurnFailed.because("The answer was stopped before its end").evidence(json!({ "reason": "stopped" }))
-        }
+        (_, Status::Stopped) => stopped(),
         (Some(failure), _) => failure.to_error(),
         (None, _) => Code::TurnFailed.because("The turn failed"),
     }

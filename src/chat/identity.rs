@@ -1,63 +1,64 @@
-//! Recognises our own turn among a page's user turns: by id and text, never by count or by being last.
+//! Recognises our own turn: the one that appeared with our click. Its text only confirms it.
 
 use serde::Deserialize;
 
-/// How much of a prompt's opening is compared.
-const COMPARED: usize = 120;
+use super::echo::echoes;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct UserTurn {
     pub id: String,
     /// Its opening only.
-    pub text: String,
+    pub lines: Vec<String>,
+    /// Every id that it has had, if it appeared unanswered after this session's click.
+    #[serde(default)]
+    pub ids_since_click: Vec<String>,
 }
 
-fn letters(text: &str) -> impl Iterator<Item = char> {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
-}
-
-/// Pages fold long prompts, render their Markdown and put file names and times around it, so the echo is never verbatim.
-pub fn echoes(shown: &str, prompt: &str) -> bool {
-    let opening: String = letters(prompt).take(COMPARED).collect();
-    if opening.is_empty() {
-        // Emoji may be drawn as images.
-        return letters(shown).next().is_none() || prompt.split_whitespace().take(1).any(|signs| shown.contains(signs));
+impl UserTurn {
+    /// Whether it is the turn of a session with this id and prompt.
+    pub fn is_of(&self, turn_id: Option<&String>, prompt: &str) -> bool {
+        turn_id == Some(&self.id) || echoes(&self.lines, prompt)
     }
-    let is_whole = opening.chars().count() < COMPARED;
-    let mut words = shown.split(|c: char| !c.is_alphanumeric());
-    let mut shown = String::new();
-    // A short prompt must end where a word does, or "item 1" would be found in "item 12".
-    let is_there = words.any(|word| {
-        shown.extend(letters(word));
-        if is_whole { shown.ends_with(&opening) } else { shown.contains(&opening) }
-    });
-    if is_there {
-        return true;
-    }
-    // Rendering drops link targets, list numbers and fence languages, and adds nothing.
-    let may_be_cut =
-        !is_whole || prompt.contains("](") || prompt.contains('\n') || prompt.contains('<') || prompt.starts_with("1.");
-    let mut source = letters(prompt).take(4 * COMPARED);
-    let length = shown.chars().take(COMPARED).count();
-    may_be_cut
-        && length * 4 >= opening.chars().count()
-        && shown.chars().take(COMPARED).all(|c| source.any(|other| other == c))
 }
 
-/// `preceding` are the turns that were on the page before the click; `taken` belong to later sessions.
-pub fn find<'a>(turns: &'a [UserTurn], prompt: &str, preceding: &[String], taken: &[String]) -> Option<&'a UserTurn> {
-    let is_ours = |turn: &&UserTurn| !taken.contains(&turn.id) && echoes(&turn.text, prompt);
-    match turns.iter().rposition(|turn| preceding.contains(&turn.id)) {
-        Some(last_known) => turns[last_known + 1..].iter().find(is_ours),
-        // We began this chat, so a page that starts with anything else is another chat.
-        None if preceding.is_empty() => turns.first().filter(is_ours),
-        // The earlier turns are unmounted, and only a single match leaves no doubt.
-        None => {
-            let mut matches = turns.iter().filter(is_ours);
-            matches
-                .next()
-                .filter(|only| matches.next().is_none() && turns.last().is_some_and(|last| last.id == only.id))
-        }
+/// Where the site gives no id, one is made from the text, and another chat may have the same.
+pub fn is_made_from_text(turn_id: &str) -> bool {
+    turn_id.starts_with("text:")
+}
+
+/// What is known of a session whose turn is sought.
+pub struct Sought<'a> {
+    pub prompt: &'a str,
+    /// The turns that were on the page before the click, oldest first.
+    pub preceding: &'a [String],
+    /// The turns of other sessions.
+    pub taken: &'a [String],
+}
+
+impl Sought<'_> {
+    fn fits(&self, turn: &UserTurn) -> bool {
+        !self.taken.contains(&turn.id) && !self.preceding.contains(&turn.id) && echoes(&turn.lines, self.prompt)
+    }
+
+    /// The turn that the page saw appear after our click.
+    pub fn witnessed<'a>(&self, turns: &'a [UserTurn]) -> Option<&'a UserTurn> {
+        let start = turns.iter().rposition(|turn| self.preceding.contains(&turn.id)).map_or(0, |known| known + 1);
+        turns[start..].iter().find(|turn| !turn.ids_since_click.is_empty() && self.fits(turn))
+    }
+
+    /// The turn that a known one has become, when the site swapped a provisional id for a lasting one.
+    pub fn renamed<'a>(&self, turns: &'a [UserTurn], known_id: &String) -> Option<&'a UserTurn> {
+        turns.iter().find(|turn| turn.ids_since_click.contains(known_id) && self.fits(turn))
+    }
+
+    /// With no witness, the turn in the only place where ours can be: right after the last that came before the click.
+    pub fn in_place<'a>(&self, turns: &'a [UserTurn]) -> Option<&'a UserTurn> {
+        let place = match self.preceding.last() {
+            Some(last) => turns.iter().position(|turn| turn.id == *last)? + 1,
+            None => 0,
+        };
+        turns.get(place).filter(|turn| self.fits(turn))
     }
 }
 
@@ -65,28 +66,34 @@ pub fn find<'a>(turns: &'a [UserTurn], prompt: &str, preceding: &[String], taken
 mod tests {
     use super::*;
 
+    /// An id that ends in `!` appeared with the click.
     fn found(turns: &[(&str, &str)], preceding: &[&str]) -> Option<String> {
-        let turns: Vec<UserTurn> =
-            turns.iter().map(|&(id, text)| UserTurn { id: id.into(), text: text.into() }).collect();
+        let turn = |&(id, text): &(&str, &str)| UserTurn {
+            id: id.into(),
+            lines: vec![text.into()],
+            ids_since_click: id.ends_with('!').then(|| id.into()).into_iter().collect(),
+        };
+        let turns: Vec<UserTurn> = turns.iter().map(turn).collect();
         let preceding: Vec<String> = preceding.iter().map(|&id| id.into()).collect();
-        find(&turns, "again", &preceding, &[]).map(|turn| turn.id.clone())
+        let sought = Sought { prompt: "again", preceding: &preceding, taken: &[] };
+        sought.witnessed(&turns).or(sought.in_place(&turns)).map(|turn| turn.id.clone())
     }
 
     #[test]
     fn an_earlier_or_foreign_turn_is_never_ours() {
         assert_eq!(found(&[("a", "again")], &["a"]), None);
         assert_eq!(found(&[("old", "again"), ("a", "x")], &["a"]), None);
-        assert_eq!(found(&[("a", "again"), ("theirs", "x"), ("b", "again")], &["a"]).unwrap(), "b");
         assert_eq!(found(&[("theirs", "x"), ("b", "again")], &[]), None);
-        assert_eq!(found(&[("b", "again")], &["unmounted"]).unwrap(), "b");
+        assert_eq!(found(&[("old", "again")], &["not mounted yet"]), None);
+        assert_eq!(found(&[("a", "x"), ("theirs", "x"), ("b", "again")], &["a"]), None);
+        assert_eq!(found(&[("a", "x"), ("theirs!", "x")], &["a"]), None);
     }
 
     #[test]
-    fn an_echo_may_be_rendered_or_folded_but_not_different() {
-        assert!(echoes("notes.txt Fix main now 10:42", "Fix `main` **now**"));
-        assert!(echoes("See the docs for more", "See [the docs](https://a.test/x) for more"));
-        assert!(echoes(&"word ".repeat(10), &"word ".repeat(900)));
-        assert!(echoes("👍 10:42", "👍") && echoes("", "👍") && !echoes("Anything else", "?"));
-        assert!(!echoes("prompt 1", "prompt 12") && !echoes("prompt 12", "prompt 1") && !echoes("", "hello"));
+    fn our_turn_came_with_the_click_or_stands_in_its_place() {
+        assert_eq!(found(&[("a", "again"), ("theirs!", "x"), ("b!", "again")], &["a"]).unwrap(), "b!");
+        assert_eq!(found(&[("a", "x"), ("late history", "again"), ("b!", "again")], &["a"]).unwrap(), "b!");
+        assert_eq!(found(&[("b!", "again")], &["unmounted"]).unwrap(), "b!");
+        assert_eq!(found(&[("a", "again"), ("b", "again"), ("c", "again")], &["a"]).unwrap(), "b");
     }
 }

@@ -1,47 +1,11 @@
-//! Before a send: join the session of an identical request, or wait until it is this request's turn.
+//! Before a send: wait until it is this request's turn.
 
 use tokio::time::sleep;
 
 use super::{CHECK_INTERVAL, Destination, Driver, Request, Until};
-use crate::error::{Code, Result, Warning};
-use crate::store::{Conversation, Message, Status};
+use crate::error::Result;
 
 impl Driver {
-    pub(super) fn stored_conversation(&self, request: &Request) -> Result<Option<Conversation>> {
-        let Destination::Conversation(name) = &request.destination else { return Ok(None) };
-        // Another process may have begun it while we waited in line.
-        match self.store.conversation(name)? {
-            Some(stored) if stored.vendor != self.profile.name => {
-                Err(Code::Usage.because(format!("That conversation is with {}; choose another name.", stored.vendor)))
-            }
-            Some(stored) if !stored.browser.is_same(&self.browser_id) => Err(stored.browser.refuse(&self.browser_id)),
-            stored => Ok(stored),
-        }
-    }
-
-    pub(super) fn join(&mut self, request: &Request, digest: &str) -> Result<bool> {
-        if request.again {
-            return Ok(false);
-        }
-        self.session = self.store.joinable(digest)?;
-        if let Some(stored) = self.stored_conversation(request)? {
-            // A transcript says by itself whether it is new, so it needs no second answer even after delivery.
-            let last = self.store.session(&stored.last_session)?;
-            let holds_our_answer = Message::digest_of(&request.transcript.messages) == stored.synced_digest
-                && stored.system == request.transcript.system;
-            let is_repeat =
-                request.is_whole && last.status == Status::Complete && (last.request == digest || holds_our_answer);
-            self.session = self.session.take().or(is_repeat.then_some(last));
-        }
-        if self.session.is_some() {
-            self.warn(Warning::new(
-                "joined-session",
-                "The same request was already sent, so it was not sent again; add --again to send it anew.",
-            ));
-        }
-        Ok(self.session.is_some())
-    }
-
     /// The address and the tab of the chat that a request continues, as far as they are known.
     pub(super) fn chat_of(&self, request: &Request) -> Result<(Option<String>, Option<String>)> {
         Ok(match &request.destination {
@@ -86,7 +50,12 @@ impl Driver {
         let (url, tab) = self.chat_of(request)?;
         let chat = url.and_then(|url| self.profile.chat_id(&url));
         let last_of_conversation = self.stored_conversation(request)?.map(|stored| stored.last_session);
-        for previous in self.store.active()? {
+        let mut open = self.store.active()?;
+        // Past its deadline a session holds nobody up, but the transcript still needs its answer.
+        if let Some(id) = last_of_conversation.as_ref().filter(|id| open.iter().all(|session| session.id != **id)) {
+            open.extend(Some(self.store.session(id)?).filter(|session| session.status.is_open()));
+        }
+        for previous in open {
             let is_same_chat = (chat.is_some()
                 && previous.conversation_url.as_ref().and_then(|url| self.profile.chat_id(url)) == chat)
                 || (tab.is_some() && previous.tab_id == tab)

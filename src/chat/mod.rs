@@ -1,21 +1,28 @@
 //! Taking a turn: put a prompt in at most once, and bring the whole answer back.
 
+mod account;
 mod attach;
 mod collect;
 mod completion;
 pub mod context;
+mod conversation;
 mod copy;
+mod echo;
 mod follow;
+mod gitignore;
 mod identity;
+mod join;
 mod line;
 mod markdown;
 pub mod models;
+mod objection;
 mod ready;
 pub mod replay;
 mod request;
 mod search;
 mod seat;
 mod send;
+mod slider;
 mod stop;
 mod sweep;
 pub mod transcript;
@@ -31,13 +38,14 @@ pub use request::{Destination, Request, TEXT_LIMIT};
 use seat::Seat;
 use serde_json::json;
 
-use crate::chrome::{Browser, BrowserId, Fault};
+use crate::chrome::{Browser, BrowserId, ChromeProfile, Fault};
 use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::home::Home;
-use crate::interstitial::DEFAULT_GRACE;
+use crate::interstitial::{DEFAULT_GRACE, Kind};
 use crate::locate::Survey;
 use crate::page::Page;
-use crate::store::{self, Broken, Failure, Session, Status, Store};
+use crate::page::facts::{Notice, Signals};
+use crate::store::{self, Broken, Conversation, Failure, Session, Status, Store};
 use crate::vendor::{Part, Profile};
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(50);
@@ -53,10 +61,16 @@ pub struct Driver {
     pub profile: Rc<Profile>,
     browser_id: BrowserId,
     browser: Option<Browser>,
+    /// The Chrome profile that the turn to be sent is bound to.
+    chrome_profile: Option<ChromeProfile>,
     seat: Option<Seat>,
     pub session: Option<Session>,
     /// The session to store if the send fails before it has one.
     unsent: Option<Session>,
+    /// The conversation as it was before the session was recorded, in case the prompt is refused.
+    conversation_before: Option<Conversation>,
+    /// The session of an identical request that is past its deadline.
+    sent_before: Option<String>,
     /// We are waiting out somebody else's turn.
     is_waiting_in_line: bool,
     typed: Option<typing::Typed>,
@@ -80,9 +94,12 @@ impl Driver {
             profile,
             browser_id,
             browser: None,
+            chrome_profile: None,
             seat: None,
             session: None,
             unsent: None,
+            conversation_before: None,
+            sent_before: None,
             is_waiting_in_line: false,
             typed: None,
             broken: None,
@@ -137,8 +154,52 @@ impl Driver {
         }
     }
 
+    /// A warning that is stored with the session, so that `poll` and `sessions show` give it too.
+    fn warn_about_turn(&mut self, warning: Warning) -> Result<()> {
+        self.warn(warning.clone());
+        match (&self.session, &mut self.unsent) {
+            (Some(session), _) if !session.warnings.contains(&warning) => {
+                self.update(|session| session.add_warning(warning))?
+            }
+            (None, Some(unsent)) => unsent.add_warning(warning),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// What the page says now against going on. With `before`, a dialog or an alert that has opened since counts too.
+    async fn blocker(&mut self, before: Option<&Signals>) -> Result<Option<Error>> {
+        let signals: Signals = self.read("signals", ()).await?;
+        let verdict = self.verdict_on(&signals)?;
+        let is_new = |notice: &Notice| {
+            before.is_some_and(|before| before.page_notices().all(|old| old.fingerprint() != notice.fingerprint()))
+        };
+        if !verdict.allows_sending() {
+            return Ok(Some(verdict.to_error()));
+        }
+        Ok(signals.notices.iter().any(|notice| notice.interrupts() && is_new(notice)).then(|| {
+            let evidence = json!(verdict.recast(Kind::ErrorBanner, "a dialog or an alert that our press raised"));
+            let message = "The site answered with a dialog or an alert instead of its menu: read it in the tab";
+            Code::Interstitial.because(message).hint("ask-user").evidence(evidence)
+        }))
+    }
+
+    /// Like [`Self::missing`], for what a press should have opened. `before` is the page as it was until the press.
+    async fn not_opened(&mut self, part: Part, what: &str, before: &Signals) -> Error {
+        match self.blocker(Some(before)).await {
+            Ok(Some(error)) | Err(error) => error,
+            Ok(None) => self.missing(part, what).await,
+        }
+    }
+
     /// The error for a part that should be on the page, with the candidates of this very moment put aside.
     async fn missing(&mut self, part: Part, what: &str) -> Error {
+        // Once a prompt is out, each look at its turn has already heard what the page says.
+        if self.session.is_none()
+            && let Ok(Some(error)) | Err(error) = self.blocker(None).await
+        {
+            return error;
+        }
         if let Ok(page) = self.page() {
             let tried = page.any_layout().tried(part);
             // The failure stands whether or not the search for candidates succeeds.
@@ -199,6 +260,9 @@ impl Driver {
             *error = Code::Uncertain
                 .because("The prompt may have gone out, but it is not on the page yet; do not send it again");
         }
+        if error.hint == "send-again" && session.status.is_open() {
+            error.hint = "poll".into();
+        }
         if error.next.is_none() && !matches!(error.code.exit_status(), 2 | 6) {
             let is_diagnosable = is_page_failure || self.broken.is_some();
             let command = if is_diagnosable { "doctor" } else { "poll" };
@@ -233,6 +297,7 @@ impl Driver {
             id: ulid::Ulid::generate().to_string(),
             vendor: self.profile.name.clone(),
             browser: self.browser_id.clone(),
+            chrome_profile: None,
             status: Status::Sending,
             sent: Sent::Unknown,
             owner: self.store.owner_id().to_owned(),
@@ -251,6 +316,9 @@ impl Driver {
             composer_after: None,
             copy_captured: None,
             stalled: None,
+            standing_notices: Vec::new(),
+            is_end_seen: false,
+            is_answered_on_page: false,
             delivered: false,
             warnings: Vec::new(),
             failure: None,

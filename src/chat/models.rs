@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::sleep;
 
+use super::slider::Position;
 use super::{CHECK_INTERVAL, CONTROL_PATIENCE, Driver};
 use crate::error::{Code, Error, Result};
 use crate::vendor::Part;
 
 const ATTEMPTS: usize = 3;
 const MOST_SUBMENUS: usize = 4;
-const MOST_SLIDER_STEPS: usize = 12;
 const SUBMENU_PATIENCE: Duration = Duration::from_millis(800);
 /// Pickers put their old choice back a moment after the page loads its settings.
 const RESET_PATIENCE: Duration = Duration::from_millis(400);
@@ -30,14 +30,14 @@ pub struct Choice {
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Menu {
+pub(super) struct Menu {
     items: Vec<Choice>,
     submenus: usize,
     is_open: bool,
-    slider: Option<String>,
+    pub slider: Option<Position>,
 }
 
-fn is_label(label: &str, wanted: &str) -> bool {
+pub(super) fn is_label(label: &str, wanted: &str) -> bool {
     label.to_lowercase().split_whitespace().eq(wanted.to_lowercase().split_whitespace())
 }
 
@@ -53,7 +53,12 @@ fn mismatch(rows: Part, wanted: &str, why: &str, offered: &[Choice]) -> Error {
 }
 
 impl Driver {
-    async fn await_menu(&mut self, rows: Part, patience: Duration, is_ready: impl Fn(&Menu) -> bool) -> Result<Menu> {
+    pub(super) async fn await_menu(
+        &mut self,
+        rows: Part,
+        patience: Duration,
+        is_ready: impl Fn(&Menu) -> bool,
+    ) -> Result<Menu> {
         let (started, mut earlier) = (Instant::now(), None);
         loop {
             let menu: Menu = self.read("menuState", rows).await?;
@@ -68,7 +73,7 @@ impl Driver {
 
     async fn open_picker(&mut self, rows: Part) -> Result<Menu> {
         self.close_menus(rows).await?;
-        self.await_state(CONTROL_PATIENCE, |state| state.picker.is_some()).await?;
+        let before = self.await_state(CONTROL_PATIENCE, |state| state.picker.is_some()).await?.signals;
         if !self.act::<bool>("pressPart", Part::ModelPicker).await? {
             return Err(self.missing(Part::ModelPicker, "The model picker was not found").await);
         }
@@ -76,7 +81,7 @@ impl Driver {
         if menu.is_open {
             Ok(menu)
         } else {
-            Err(self.missing(Part::ModelItem, "The model picker's menu was not found").await)
+            Err(self.not_opened(Part::ModelItem, "The model picker's menu was not found", &before).await)
         }
     }
 
@@ -99,7 +104,10 @@ impl Driver {
             Part::EffortItem if !top.is_empty() || has_slider => Vec::new(),
             _ => (0..menu.submenus.min(MOST_SUBMENUS)).map(|index| (Part::ModelSubmenu, index)).collect(),
         };
-        let mut choices = if has_slider && menu.slider.is_some() { self.slide(wanted).await? } else { Vec::new() };
+        let mut choices = match menu.slider.clone().filter(|_| has_slider) {
+            Some(start) => self.slide(start, wanted).await?,
+            None => Vec::new(),
+        };
         let mut doors = doors.into_iter();
         loop {
             let new: Vec<Choice> = menu
@@ -130,28 +138,6 @@ impl Driver {
         Ok(choices)
     }
 
-    /// A slider shows one level at a time, so it is walked through and then left at `wanted` or where it was.
-    async fn slide(&mut self, wanted: Option<&str>) -> Result<Vec<Choice>> {
-        let start = self.read::<Menu>("menuState", Part::EffortItem).await?.slider.unwrap_or_default();
-        let choice = |label: &String| Choice { label: label.clone(), current: *label == start, locked: false };
-        if wanted.is_some_and(|wanted| is_label(&start, wanted)) {
-            return Ok(vec![choice(&start)]);
-        }
-        let mut levels: Vec<String> = Vec::new();
-        for key in std::iter::once("Home").chain(["ArrowRight"; MOST_SLIDER_STEPS]) {
-            self.act::<()>("stepSlider", key).await?;
-            match self.read::<Menu>("menuState", Part::EffortItem).await?.slider {
-                Some(level) if !levels.contains(&level) => levels.push(level),
-                _ => break,
-            }
-        }
-        let place = |label: &str| levels.iter().rev().position(|level| is_label(level, label));
-        for _ in 0..wanted.and_then(place).or(place(&start)).unwrap_or(0) {
-            self.act::<()>("stepSlider", "ArrowLeft").await?;
-        }
-        Ok(levels.iter().map(choice).collect())
-    }
-
     /// Choosing a reasoning level can change the model.
     pub(super) async fn confirm_model(&mut self, layout: usize, label: &str) -> Result<()> {
         let offered = self.browse(layout, Part::ModelItem, None).await?;
@@ -164,6 +150,9 @@ impl Driver {
         let mut offered = Vec::new();
         for _ in 0..ATTEMPTS {
             offered = self.browse(layout, rows, Some(wanted)).await?;
+            if let Some(blocker) = self.blocker(None).await? {
+                return Err(blocker);
+            }
             let named = || offered.iter().filter(|choice| is_label(&choice.label, wanted));
             match named().find(|choice| !choice.locked) {
                 Some(choice) if choice.current => return Ok(choice.label.clone()),

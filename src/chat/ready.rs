@@ -67,9 +67,7 @@ impl Driver {
                         .is_streaming(self.page()?.layout(state.signals.layout).behaviour.stop_lingers);
                     let lacks_history = chat_url.is_some() && !state.signals.turns;
                     if is_usable && !has_left && !is_streaming && !lacks_history {
-                        interstitial::warnings(&self.profile, &state.signals)
-                            .into_iter()
-                            .for_each(|warning| self.warn(warning));
+                        self.note_page_warnings(&state.signals)?;
                         return Ok(state);
                     }
                     // With another editor on show, the page has loaded and only our selector is behind.
@@ -95,6 +93,10 @@ impl Driver {
             }
             sleep(2 * CHECK_INTERVAL).await;
         }
+    }
+
+    pub(super) fn note_page_warnings(&mut self, signals: &Signals) -> Result<()> {
+        interstitial::warnings(&self.profile, signals).into_iter().try_for_each(|warning| self.warn_about_turn(warning))
     }
 
     async fn unusable(&mut self, state: &ComposerState, verdict: &Verdict, has_left: bool) -> Error {

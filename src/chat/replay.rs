@@ -1,11 +1,13 @@
 //! Decides what of a transcript the vendor's chat still lacks, and writes it as one prompt.
 
-use super::Request;
 use super::request::check_text;
 use super::transcript::Transcript;
+use super::{Request, TEXT_LIMIT};
 use crate::error::{Code, Result};
 use crate::store::{self, Conversation, Message};
+use crate::text_file::human_size;
 
+#[derive(Default)]
 pub struct Plan {
     /// The canonical transcript, the new messages included.
     pub transcript: Transcript,
@@ -13,6 +15,8 @@ pub struct Plan {
     pub url: Option<String>,
     /// Exactly what is typed.
     pub text: String,
+    /// The chat may hold more than the transcript, and is used because the transcript is too large for a fresh one.
+    pub is_last_resort: bool,
 }
 
 /// `trusts_chat` is false once the stored chat has been found deleted or changed.
@@ -28,17 +32,27 @@ pub fn plan(request: &Request, stored: Option<&Conversation>, trusts_chat: bool)
             .because("The transcript has no message to answer; add one with the role `user`, or give --prompt.")
     })?;
     check_text(&transcript.messages[question].content)?;
-    let is_synced = |stored: &&Conversation| {
+    let begins_alike = |stored: &&Conversation| {
         trusts_chat
-            && stored.ready
+            && stored.url.is_some()
             && stored.synced_count < transcript.messages.len()
             && stored.system_digest == store::digest([&transcript.system])
             && stored.synced_digest == Message::digest_of(&transcript.messages[..stored.synced_count])
     };
-    let synced = stored.filter(is_synced);
-    let text = write(&transcript, question, synced.map(|stored| stored.synced_count)) + &request.context;
+    let text_from = |start: Option<usize>| write(&transcript, question, start) + &request.context;
+    let chat = stored.filter(begins_alike).filter(|stored| stored.ready || text_from(None).len() as u64 > TEXT_LIMIT);
+    let text = text_from(chat.map(|stored| stored.synced_count));
+    if text.len() as u64 > TEXT_LIMIT && stored.is_some() && chat.is_none() {
+        let limit = human_size(TEXT_LIMIT);
+        let message = format!(
+            "The transcript has to go into a fresh chat and is over the limit of {limit}; give a shorter one with \
+             --messages, or begin another conversation."
+        );
+        return Err(Code::InputTooLarge.because(message).evidence(serde_json::json!({ "limitBytes": TEXT_LIMIT })));
+    }
     check_text(&text)?;
-    Ok(Plan { url: synced.and_then(|stored| stored.url.clone()), transcript, text })
+    let is_last_resort = chat.is_some_and(|stored| !stored.ready);
+    Ok(Plan { url: chat.and_then(|stored| stored.url.clone()), transcript, text, is_last_resort })
 }
 
 fn write(transcript: &Transcript, question: usize, synced: Option<usize>) -> String {

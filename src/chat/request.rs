@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Attachment;
 use super::transcript::Transcript;
+use crate::chrome::BrowserId;
 use crate::error::{Code, Result};
 use crate::store;
 use crate::text_file::{self, MIB};
@@ -41,15 +42,24 @@ pub struct Request {
 }
 
 impl Request {
-    /// Equal for requests that are the same in everything the site would see.
-    pub fn digest(&self, browser: &str, vendor: &str) -> String {
-        let files: Vec<&str> = self.files.iter().map(|file| file.digest.as_str()).collect();
+    /// Equal for requests with the same content. A browser and a chat have several names, and are compared apart.
+    pub fn digest(&self, vendor: &str) -> String {
+        self.digest_with("", vendor, &Value::Null)
+    }
+
+    /// What the first release stored, so that its sessions can still be joined.
+    pub fn first_release_digest(&self, browser: &BrowserId, vendor: &str) -> String {
         let destination = match &self.destination {
             Destination::NewChat => json!(null),
             Destination::Session(id) => json!({ "session": id }),
             Destination::Url(url) => json!({ "url": url }),
             Destination::Conversation(name) => json!({ "conversation": name }),
         };
+        self.digest_with(&browser.to_string(), vendor, &destination)
+    }
+
+    fn digest_with(&self, browser: &str, vendor: &str, destination: &Value) -> String {
+        let files: Vec<&str> = self.files.iter().map(|file| file.digest.as_str()).collect();
         let Transcript { system, messages } = &self.transcript;
         store::digest([json!([
             browser,

@@ -45,7 +45,7 @@ impl Driver {
         }
         let browser = match &self.browser_id {
             BrowserId::DataDir(folder) if folder.is_dir() && self.browser_id == BrowserId::own(&self.home)? => {
-                launch::ensure_running(folder, "about:blank").await?.0
+                launch::ensure_running(folder, "about:blank", launch::DefaultFolder::Refuse).await?.0
             }
             id => Browser::connect(id).await?,
         };
@@ -72,6 +72,12 @@ impl Driver {
             own.target_id = Some(id.clone());
             self.store.save_tab(&own)?;
             self.sit(&browser, &own, &id).await?;
+            if let Some(error) = self.objection_to_tab(&id).await? {
+                return self.leave_seat(true).await.and(Err(error));
+            }
+        } else if self.page()?.act::<()>("releasePage", ()).await == Err(Fault::Disconnected) {
+            // Any other fault is of a page that is about to be replaced.
+            return Err(Fault::Disconnected.into());
         }
         self.note_tab_url(url)?;
         self.seat.iter_mut().for_each(|seat| seat.is_new = true);
@@ -82,7 +88,7 @@ impl Driver {
 
     async fn sit(&mut self, browser: &Browser, own: &OwnTab, target_id: &str) -> Result<(), Fault> {
         let mut page = Page::new(browser.attach(target_id).await?, self.profile.clone(), &own.url);
-        page.patience = PAGE_PATIENCE;
+        (page.patience, page.keeps_drawing) = (PAGE_PATIENCE, true);
         self.seat = Some(Seat { page, token: own.token.clone(), is_new: false });
         Ok(())
     }

@@ -1,36 +1,37 @@
 //! Sends a prompt at most once: wait for our turn, prepare the page, record, and click.
 
+use std::time::Duration;
+
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::identity;
 use super::replay::{self, Plan};
 use super::typing::{ComposerState, reads_as};
 use super::{Destination, Driver, Request, Until, page_changed};
 use crate::error::{Code, Result, Sent, Warning};
-use crate::interstitial::{Sight, classify};
-use crate::page::facts::Signals;
-use crate::store::{self, Conversation, Session, Status};
+use crate::interstitial::{Sight, Verdict, classify};
+use crate::page::facts::{Notice, Signals};
+use crate::store::{Conversation, Session, Status};
 use crate::vendor::Part;
 
 /// Enough to find our place again in a list that keeps only the last few turns mounted.
 const REMEMBERED_TURNS: usize = 20;
 
-/// What the page must still show at the moment of the click. `picker` is its label when a choice was read back.
-fn expectation(state: &ComposerState, picker: Option<String>) -> serde_json::Value {
-    json!({ "url": state.signals.url, "text": state.text(), "attachments": state.attachments, "picker": picker })
-}
+const TEST_TURN_LIFETIME: Duration = Duration::from_secs(10 * 60);
 
 impl Driver {
     /// Leaves `self.session` at the prompt's session, which may be an earlier one of the same request.
     pub async fn send(&mut self, request: &Request) -> Result<()> {
-        let digest = request.digest(&self.browser_id.to_string(), &self.profile.name);
+        let digest = request.digest(&self.profile.name);
         self.unsent = Some(self.new_session(digest.clone(), request.lifetime));
-        if !self.join(request, &digest)? {
+        if !self.join(request).await? {
             self.wait_in_line(request, &digest).await?;
-            if !self.join(request, &digest)? {
+            if !self.join(request).await? {
                 self.await_previous_turns(request).await?;
-                self.submit(request).await?;
+                // A transcript that was sent before has its answer by now.
+                if !(request.is_whole && self.sent_before.is_some() && self.join(request).await?) {
+                    self.submit(request).await?;
+                }
             }
         }
         // The next in line needs this turn's address, so we hold our place until the page has given one.
@@ -52,25 +53,30 @@ impl Driver {
                 }
             }
             self.open_seat(url).await?;
-            let last_prompt = self.store.text(&stored.last_session, "prompt")?.unwrap_or_default();
+            let last = self.store.session(&stored.last_session)?;
             let why = match self.await_composer(Some(url)).await {
-                Ok(state)
-                    if self
-                        .settled_turns()
-                        .await?
-                        .last()
-                        .is_none_or(|last| identity::echoes(&last.text, &last_prompt)) =>
-                {
+                Ok(state) if plan.is_last_resort => {
+                    let message = "The transcript is too large for a fresh chat, so it goes on in the old one, whose last turn has no whole answer.";
+                    self.warn_about_turn(Warning::new("chat-kept", message))?;
                     return Ok((plan, state));
                 }
-                Ok(_) => "has turns that are not in the transcript",
-                Err(error) if error.code == Code::ChatMissing => "was deleted",
+                Ok(state) => {
+                    let turns = self.settled_turns().await?;
+                    if !self.has_gone_on(&last, &turns)? {
+                        return Ok((plan, state));
+                    }
+                    "has turns that are not in the transcript"
+                }
+                Err(error) if error.code == Code::ChatMissing => {
+                    self.check_replay_is_safe().await?;
+                    "was deleted"
+                }
                 Err(error) => return Err(error),
             };
-            self.warn(Warning::new(
+            self.warn_about_turn(Warning::new(
                 "chat-replaced",
                 format!("The conversation's chat {why}, so its transcript goes into a fresh one."),
-            ));
+            ))?;
             plan = replay::plan(request, Some(stored), false)?;
         }
         let (url, tab) = if stored.is_some() { (None, None) } else { self.chat_of(request)? };
@@ -87,16 +93,39 @@ impl Driver {
         if !is_follow_up && is_in_a_chat {
             return Err(page_changed("The site opened an existing chat instead of a new one"));
         }
+        if let (Destination::Session(id), None) = (&request.destination, &url) {
+            // Its own turn may be unmounted by now, and that of the tab's newest session then stands for it.
+            let newest = tab.map(|tab| self.store.newest_of(&tab, None)).transpose()?.flatten();
+            let known: Vec<String> = [Some(self.store.session(id)?), newest]
+                .into_iter()
+                .flatten()
+                .filter_map(|session| session.turn_id)
+                .collect();
+            if !known.is_empty() && !self.settled_turns().await?.iter().any(|turn| known.contains(&turn.id)) {
+                return Err(Code::ChatMissing
+                    .because("That session's chat has no lasting address and its tab has left it; start a new chat."));
+            }
+        }
         Ok((plan, state))
     }
 
     async fn submit(&mut self, request: &Request) -> Result<()> {
         let stored = self.stored_conversation(request)?;
+        self.chrome_profile = match &request.destination {
+            Destination::Session(id) => self.store.session(id)?.chrome_profile,
+            _ => stored.as_ref().and_then(|stored| stored.chrome_profile.clone()),
+        };
         let (plan, opened) = self.open_chat(request, stored.as_ref()).await?;
+        self.note_chrome_profile().await?;
+        if let Some(id) = self.sent_before.take() {
+            let message =
+                format!("The same request went out as session {id}, which is past its deadline, so it is sent anew.");
+            self.warn_about_turn(Warning::new("sent-before", message))?;
+        }
         let layout = opened.signals.layout;
         self.note_tab_url(&opened.signals.url)?;
         let turns = self.settled_turns().await?;
-        self.claim_composer(request.replace_draft).await?;
+        self.claim_composer(&plan.text, request.replace_draft).await?;
         if opened.signals.turns && turns.is_empty() {
             return Err(self.missing(Part::UserTurn, "The chat's prompts were not found").await);
         }
@@ -137,72 +166,68 @@ impl Driver {
         }
         let turns = if turns.is_empty() { turns } else { self.read("userTurns", ()).await? };
         session.preceding_turns = turns.iter().rev().take(REMEMBERED_TURNS).rev().map(|turn| turn.id.clone()).collect();
-        (session.conversation_url, session.tab_id) = (url, Some(self.page()?.tab.id.clone()));
-        session.composer_before = state.draft.as_ref().map(|draft| draft.summary());
-        self.record(request, &plan, session)?;
-        self.click(&state, picker, stored).await
+        session.conversation_url = url;
+        if let Destination::Conversation(name) = &request.destination {
+            (session.conversation, self.conversation_before) = (Some(name.clone()), stored);
+        }
+        self.record_and_click(session, &plan, &state, picker).await
     }
 
-    /// From here on a kill leaves a session that says the prompt may have gone out.
-    fn record(&mut self, request: &Request, plan: &Plan, mut session: Session) -> Result<()> {
+    /// Sends the draft as `repair`'s test turn, in a new chat.
+    pub async fn send_test_turn(&mut self, text: &str) -> Result<()> {
+        self.note_chrome_profile().await?;
+        let state = self.await_send_button().await?;
+        let plan = Plan { text: text.into(), ..Plan::default() };
+        self.record_and_click(self.new_session("test turn".into(), TEST_TURN_LIFETIME), &plan, &state, None).await
+    }
+
+    /// The site has begun to answer, although the profile may not find the turn yet.
+    pub fn note_accepted(&mut self) -> Result<()> {
+        if self.current()?.status != Status::Sending {
+            return Ok(());
+        }
+        self.update(|session| (session.status, session.sent) = (Status::Polling, Sent::Yes))
+    }
+
+    /// The one way that a prompt goes out. `picker` is the picker's label when a choice was read back.
+    async fn record_and_click(
+        &mut self,
+        mut session: Session,
+        plan: &Plan,
+        state: &ComposerState,
+        picker: Option<String>,
+    ) -> Result<()> {
+        (session.tab_id, session.chrome_profile) = (Some(self.page()?.tab.id.clone()), self.chrome_profile.clone());
+        session.composer_before = state.draft.as_ref().map(|draft| draft.summary());
+        session.standing_notices = state.signals.page_notices().map(Notice::fingerprint).collect();
+        // From here on a kill leaves a session that says the prompt may have gone out.
         self.store.atomically(|| {
-            if let Destination::Conversation(name) = &request.destination {
-                session.conversation = Some(name.clone());
-                self.store.save_conversation(&Conversation {
-                    name: name.clone(),
-                    vendor: session.vendor.clone(),
-                    browser: session.browser.clone(),
-                    url: session.conversation_url.clone(),
-                    ready: false,
-                    system: plan.transcript.system.clone(),
-                    system_digest: store::digest([&plan.transcript.system]),
-                    messages: plan.transcript.messages.clone(),
-                    synced_count: 0,
-                    synced_digest: String::new(),
-                    last_session: session.id.clone(),
-                    updated_at: store::now(),
-                })?;
-            }
+            session.conversation.as_ref().map_or(Ok(()), |name| self.add_question(name, plan, &session))?;
             self.store.set_text(&session.id, "prompt", &plan.text)?;
             self.store.save(&session)
         })?;
+        let expected = json!({
+            "sessionId": session.id, "url": state.signals.url, "text": state.text(), "attachments": state.attachments, "picker": picker,
+        });
         self.session = Some(session);
-        Ok(())
-    }
-
-    async fn click(
-        &mut self,
-        state: &ComposerState,
-        picker: Option<String>,
-        conversation_before: Option<Conversation>,
-    ) -> Result<()> {
         let typed = self.typed.take();
         // Without a reply the outcome is unknown, and the search for our turn is what settles it.
-        if self.page()?.act::<bool>("pressSend", expectation(state, picker)).await != Ok(false) {
+        if self.page()?.act::<bool>("pressSend", expected).await != Ok(false) {
             return Ok(());
         }
         self.typed = typed;
-        self.update(|session| (session.status, session.sent) = (Status::Failed, Sent::No))?;
-        match (conversation_before, &self.current()?.conversation) {
-            (Some(before), _) => self.store.save_conversation(&before)?,
-            (None, Some(name)) => self.store.forget_conversation(name).map(drop)?,
-            (None, None) => {}
-        }
+        self.record_unsent()?;
         Err(page_changed("The composer or the model changed"))
     }
 
-    /// Sends the draft with no session, for `repair`'s test turn, whose answer nobody wants.
-    pub async fn press_send_unrecorded(&mut self) -> Result<bool> {
-        let state = self.await_send_button().await?;
-        let is_pressed = self.act("pressSend", expectation(&state, None)).await?;
-        self.typed.take_if(|_| is_pressed);
-        Ok(is_pressed)
+    pub(super) fn verdict_on(&mut self, signals: &Signals) -> Result<Verdict> {
+        let page = self.page()?;
+        Ok(classify(&page.profile, &page.any_layout().behaviour, &signals.url, &Sight::Seen(signals)))
     }
 
     /// Fails if something stands in the way that is not just about the previous turn.
     pub fn check_blockers(&mut self, signals: &Signals) -> Result<()> {
-        let page = self.page()?;
-        let verdict = classify(&page.profile, &page.any_layout().behaviour, &signals.url, &Sight::Seen(signals));
+        let verdict = self.verdict_on(signals)?;
         if verdict.allows_sending() { Ok(()) } else { Err(verdict.to_error()) }
     }
 }

@@ -1,11 +1,30 @@
 //! `stop`: presses the page's Stop button for one session.
 
+use std::time::Duration;
+
+use tokio::time::timeout;
+
 use super::{CONTROL_PATIENCE, Driver, Until};
 use crate::error::{Code, Result, Warning};
-use crate::store::Status;
+use crate::store::{Failure, Status};
 use crate::vendor::Part;
 
+/// The test turn has already ended on the page, so this is for its quiet time.
+const TEST_TURN_PATIENCE: Duration = Duration::from_secs(8);
+
 impl Driver {
+    /// Stores the answer to `repair`'s test turn if the profile can read it, and leaves no active session behind.
+    pub async fn end_test_turn(&mut self) -> Result<()> {
+        let error = match timeout(TEST_TURN_PATIENCE, self.follow(Until::Answered)).await {
+            Ok(Ok(())) => return self.update(|session| session.delivered = true),
+            Ok(Err(error)) if !matches!(error.code.exit_status(), 1 | 5) => return Err(error),
+            Ok(Err(error)) => error,
+            Err(_) => Code::FeatureMissing.because("The profile could not follow the test turn to its end"),
+        };
+        self.warn(Warning::new("test-turn-unread", format!("{}.", error.message.trim_end_matches('.'))));
+        self.update(|session| (session.status, session.failure) = (Status::Failed, Some(Failure::of(&error, None))))
+    }
+
     /// A session that ends by itself first keeps its own ending.
     pub async fn stop(&mut self) -> Result<()> {
         while self.current()?.status.is_open() {

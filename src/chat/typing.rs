@@ -11,7 +11,7 @@ use super::{CHECK_INTERVAL, CONTROL_PATIENCE, Driver};
 use crate::error::{Code, Result, Warning};
 use crate::page::facts::Signals;
 use crate::redact;
-use crate::store::Draft;
+use crate::store::{Draft, Status};
 use crate::vendor::{Insert, Part};
 
 /// Beyond this, `Input.insertText` keeps a page busy for many seconds.
@@ -103,9 +103,29 @@ impl Driver {
         })
     }
 
-    /// Refuses a draft that a person left, unless told to replace it. Sites restore drafts late, so this looks anew.
-    pub async fn claim_composer(&mut self, replace: bool) -> Result<()> {
+    /// The session whose click has had no effect so far, if the draft is its prompt.
+    fn session_of_draft(&self, draft: &str) -> Result<Option<String>> {
+        for session in self.store.active()? {
+            let is_unaccounted = session.status == Status::Uncertain && session.vendor == self.profile.name;
+            if is_unaccounted && self.store.text(&session.id, "prompt")?.is_some_and(|prompt| reads_as(draft, &prompt))
+            {
+                return Ok(Some(session.id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Refuses a draft that is in use, unless told to replace it. Sites restore drafts late, so this looks anew.
+    pub async fn claim_composer(&mut self, text: &str, replace: bool) -> Result<()> {
         let state: ComposerState = self.read("composerState", ()).await?;
+        let would_change = !replace && !state.text().is_empty() && !reads_as(state.text(), text);
+        if would_change && let Some(id) = self.session_of_draft(state.text())? {
+            let message = format!(
+                "The composer still holds the prompt of session {id}, whose click had no effect: send it in the tab, \
+                 give it up with `web-ai stop --session {id}`, or add --replace-draft"
+            );
+            return Err(Code::DraftPresent.because(message).evidence(json!({ "sessionId": id })));
+        }
         if !replace && self.is_a_persons_draft(&state)? {
             let evidence = json!({ "chars": state.text().chars().count(), "attachments": state.attachments });
             let message = "The composer holds a draft that is not web-ai's: send or clear it, or add --replace-draft";
@@ -115,13 +135,13 @@ impl Driver {
             self.act::<()>("removeAttachments", ()).await?;
         }
         if state.composer.as_ref().is_some_and(|composer| composer.fallback) {
-            self.warn(Warning::new(
+            self.warn_about_turn(Warning::new(
                 "fallback-selector",
                 format!(
                     "The composer was found only by a fallback selector; run `web-ai repair --vendor {}`.",
                     self.profile.name
                 ),
-            ));
+            ))?;
         }
         Ok(())
     }

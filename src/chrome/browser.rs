@@ -29,6 +29,7 @@ pub struct Target {
     #[serde(rename = "targetId")]
     pub id: String,
     pub url: String,
+    pub browser_context_id: Option<String>,
     /// Set on pages that are not tabs of their own, such as prerendered ones.
     subtype: Option<String>,
     #[serde(default)]

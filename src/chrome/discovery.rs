@@ -10,9 +10,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::BrowserId;
 use super::address::{PORT_FILE, read_port_file};
 use super::connection::Link;
+use super::{BrowserId, everyday};
 use crate::error::{Code, Error, Result};
 use crate::escape::shell_word;
 
@@ -118,19 +118,29 @@ impl Miss {
             ),
             (Self::NotChrome, _) => ("not-chrome", format!("What listens at {id} is not Chrome's debugging port")),
         };
-        unreachable(id, reason, message).then_run(open_command(id))
+        suggest_start(id, unreachable(id, reason, message))
     }
 }
 
-fn open_command(id: &BrowserId) -> String {
+/// Agents run `next`, and `open` on a person's own browser would give it a debugging port that asks for no approval.
+fn suggest_start(id: &BrowserId, mut error: Error) -> Error {
     match id {
-        BrowserId::DataDir(_) => format!("web-ai open {}", id.flag()),
-        BrowserId::Address { .. } => "web-ai open".into(),
+        BrowserId::DataDir(folder) if everyday::is_a_persons(folder) => {
+            error.message += "; that browser is yours, so start it yourself and run the command again.";
+            error.hint("ask-user")
+        }
+        BrowserId::DataDir(_) => error.then_run(format!("web-ai open {}", id.flag())),
+        BrowserId::Address { .. } => error.then_run("web-ai open"),
     }
 }
 
 fn unreachable(id: &BrowserId, reason: &str, message: String) -> Error {
     Code::Unreachable.because(message).evidence(json!({ "browser": id.to_string(), "reason": reason }))
+}
+
+/// The error is one that starting the browser would cure.
+pub fn is_not_running(error: &Error) -> bool {
+    matches!(error.evidence["reason"].as_str(), Some("not-running" | "no-port-file"))
 }
 
 fn not_approved(id: &BrowserId) -> Error {
@@ -158,10 +168,10 @@ fn no_port_file(id: &BrowserId, folder: &Path, cause: &io::Error) -> Error {
     profile_subfolder(id, folder).unwrap_or_else(|| {
         let message = format!(
             "Cannot read {PORT_FILE} in {id} ({}); in Chrome 144 or later, switch on \
-             chrome://inspect/#remote-debugging, or else start a browser there",
+             chrome://inspect/#remote-debugging",
             cause.kind()
         );
-        unreachable(id, "no-port-file", message).then_run(open_command(id))
+        suggest_start(id, unreachable(id, "no-port-file", message))
     })
 }
 

@@ -9,7 +9,7 @@ use chromiumoxide::cdp::browser_protocol::browser::CloseParams;
 use tokio::time::{Instant, sleep};
 
 use super::address::{PORT_FILE, read_port_file};
-use super::{Browser, BrowserId, discovery};
+use super::{Browser, BrowserId, discovery, everyday};
 use crate::error::{Code, Error, Result};
 use crate::home::{self, state_io};
 use crate::redact;
@@ -18,7 +18,7 @@ const START_PATIENCE: Duration = Duration::from_secs(40);
 const EXIT_PATIENCE: Duration = Duration::from_secs(3);
 const CHECK_INTERVAL: Duration = Duration::from_millis(15);
 const LOG: &str = "web-ai-chrome.log";
-const LOCK: &str = "web-ai-launch.lock";
+pub(super) const LOCK: &str = "web-ai-launch.lock";
 const PROGRAM_NAMES: [&str; 4] = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser"];
 
 fn program() -> Result<PathBuf> {
@@ -98,12 +98,22 @@ async fn await_start<T>(child: &mut Child, folder: &Path, look: impl AsyncFn() -
     }
 }
 
+/// Whether a browser may be started on its default data folder, where the person is signed in to everything.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DefaultFolder {
+    Allow,
+    Refuse,
+}
+
 /// Connects to the Chrome of `folder`, starting it at `first_url` if it is not running. True if it was started.
-pub async fn ensure_running(folder: &Path, first_url: &str) -> Result<(Browser, bool)> {
+pub async fn ensure_running(folder: &Path, first_url: &str, default_folder: DefaultFolder) -> Result<(Browser, bool)> {
     let id = BrowserId::DataDir(folder.to_owned());
     match Browser::connect(&id).await {
         Ok(browser) => return Ok((browser, false)),
-        Err(error) if error.hint != "open" => return Err(error),
+        Err(error) if !discovery::is_not_running(&error) => return Err(error),
+        Err(error) if default_folder == DefaultFolder::Refuse && everyday::is_default_folder(folder) => {
+            return Err(error);
+        }
         Err(_) => {}
     }
     let is_new = !folder.exists();

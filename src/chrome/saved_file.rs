@@ -19,6 +19,7 @@ pub struct SavedFile {
     pub html: String,
     /// The address that the browser noted while saving.
     pub url: Option<String>,
+    pub is_archive: bool,
     archived_styles: Vec<(String, Vec<u8>)>,
     folder: PathBuf,
 }
@@ -53,7 +54,13 @@ impl SavedFile {
         if !text.as_bytes().windows(2).any(|pair| pair[0] == b'<' && pair[1].is_ascii_alphabetic()) {
             return Err(invalid("holds no HTML"));
         }
-        Ok(Self { url: noted_url(&head), html: text.to_owned(), archived_styles: Vec::new(), folder: PathBuf::new() })
+        Ok(Self {
+            url: noted_url(&head),
+            html: text.to_owned(),
+            is_archive: false,
+            archived_styles: Vec::new(),
+            folder: PathBuf::new(),
+        })
     }
 
     fn from_archive(bytes: &[u8]) -> Option<Self> {
@@ -69,6 +76,7 @@ impl SavedFile {
         Some(Self {
             html: page.text_contents()?.replace("href=\"cid:", &format!("href=\"{PARTS_ORIGIN}")),
             url: location(page).filter(|url| web_url(url).is_some()),
+            is_archive: true,
             archived_styles: of_type("css")
                 .filter_map(|part| Some((location(part)?, part.contents().to_vec())))
                 .collect(),

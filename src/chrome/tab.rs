@@ -78,6 +78,14 @@ impl Tab {
         self.submit(emulation::SetFocusEmulationEnabledParams::new(true)).await
     }
 
+    /// Awake but hidden, a tab draws one frame a second. A screencast, even one that is never read, restores its speed.
+    ///
+    /// Chrome refuses it until a new document has answered a call, and needs it only once.
+    pub async fn keep_drawing(&self) -> Result<(), Fault> {
+        let smallest = page::StartScreencastParams::builder().format(page::StartScreencastFormat::Jpeg);
+        self.submit(smallest.max_width(16).max_height(16).every_nth_frame(1000).build()).await
+    }
+
     /// Returns once the new document has replaced the old one, or the server has been silent for `limit`.
     pub async fn navigate(&self, url: &str, limit: Duration) -> Result<(), Fault> {
         match self.call(page::NavigateParams::new(url), limit).await {

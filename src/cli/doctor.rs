@@ -81,6 +81,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
             report.next = "Run this again with --vendor, naming the site that the page is from.".into();
         }
     }
+    report.next = source.advice(report.next);
     let is_captured = !report.warnings.iter().any(|warning| warning.code == NOT_CAPTURED);
     let note = args.capture.filter(|_| is_captured).map(|path| format!("Wrote {}.\n", path.display()));
     let text = text(&report);

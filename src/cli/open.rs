@@ -7,7 +7,8 @@ use tokio::time::sleep;
 
 use super::output::Outcome;
 use super::{Context, status};
-use crate::chrome::{Browser, BrowserId, launch};
+use crate::chrome::launch::{self, DefaultFolder};
+use crate::chrome::{Browser, BrowserId};
 use crate::doctor::target;
 use crate::error::{Code, Error, Result};
 use crate::page::Page;
@@ -21,6 +22,9 @@ pub struct Args {
     /// Return only once the page is ready, which may mean once you have signed in
     #[arg(long)]
     wait: bool,
+    /// Start your everyday browser with a debugging port, through which any local program can act as you
+    #[arg(long)]
+    allow_default_folder: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -37,10 +41,11 @@ pub struct Opened {
 pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
     let profile = context.profile(None)?;
     let id = context.named_browser().cloned().map_or_else(|| BrowserId::own(&context.home), Ok)?;
+    let default_folder = if args.allow_default_folder { DefaultFolder::Allow } else { DefaultFolder::Refuse };
     let mut obstacle = None;
     let opened = context.bounded(async {
         let (browser, started) = match &id {
-            BrowserId::DataDir(folder) => launch::ensure_running(folder, &profile.new_chat).await?,
+            BrowserId::DataDir(folder) => launch::ensure_running(folder, &profile.new_chat, default_folder).await?,
             BrowserId::Address { .. } => (Browser::connect(&id).await?, false),
         };
         let tab_id = show_tab(&browser, &profile, started, context).await?;

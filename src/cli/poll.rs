@@ -104,6 +104,7 @@ pub async fn wind_down<T>(driver: &mut Driver, result: Result<T>, context: &Cont
         tokio::time::timeout(TIDY_PATIENCE, driver.finish()).await.ok();
     }
     context.warn(std::mem::take(&mut driver.warnings));
+    context.warn(driver.session.iter().flat_map(|session| session.warnings.clone()));
     result
 }
 
@@ -128,7 +129,6 @@ pub async fn conclude(
             format!("Session {} is {}{next}.\n", session.id, wire_name(&session.status)),
         ));
     }
-    context.warn(session.warnings);
     let answer = driver.store.text(&session.id, "answer")?.ok_or_else(|| Store::no_session(&session.id))?;
     let text = format!("{}\n", answer.trim_end_matches('\n'));
     let outcome = context.outcome(true, View { answer_text: Some(answer), ..view }, text);

@@ -91,7 +91,7 @@ impl Args {
         }
         let mut summary = None;
         if !self.context.is_empty() {
-            let (text, found) = context::gather(&self.context, prompt.as_ref().map_or(0, String::len))?;
+            let (text, found) = context::gather(&self.context, prompt.as_ref().map_or(0, String::len), warnings)?;
             (request.context, summary) = (text, Some(found));
         }
         if let Some(mut prompt) = prompt {

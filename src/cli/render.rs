@@ -18,7 +18,7 @@ pub struct Rendered {
 pub async fn run(args: send::Args, context: &Context) -> Result<Outcome> {
     let prepared = send::prepare(&args, context).await?;
     context.warn(args.text.unclaimed_input());
-    let (text, note) = (prepared.plan.text, prompt::describe(prepared.summary.as_ref()));
+    let (text, note) = (prepared.plan?.text, prompt::describe(prepared.summary.as_ref()));
     let rendered = Rendered { bytes: text.len(), text: text.clone(), context: prepared.summary };
     Ok(context.outcome(true, rendered, text).verbatim().with_note(&note))
 }

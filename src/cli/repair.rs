@@ -85,7 +85,8 @@ pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
     let diff =
         repair.profile.user_file.as_ref().map(|(path, after)| diff::unified(path, before, after)).unwrap_or_default();
     let applied = apply && !repair.proposals.is_empty();
-    let next = next(&repair, &source, applied, exercise && apply, is_manual);
+    let next = source.advice(next(&repair, &source, applied, exercise && apply, is_manual));
+    let report = report.map(|report| Report { next: source.advice(report.next), ..report });
     let Repair { proposals, unresolved, unseen, .. } = repair;
     let repaired = Repaired {
         vendor: source.profile.name.clone(),

@@ -59,8 +59,8 @@ fn name(text: &str) -> Result<String, &'static str> {
 /// A request with all of its input read and checked.
 pub struct Prepared {
     pub request: Request,
-    /// What would be typed as things stand.
-    pub plan: Plan,
+    /// What would be typed as things stand. A conversation's turn that is under way may yet change it.
+    pub plan: Result<Plan>,
     pub summary: Option<Summary>,
     pub profile: Rc<Profile>,
     bound_browser: Option<BrowserId>,
@@ -111,7 +111,10 @@ pub async fn prepare(args: &Args, context: &Context) -> Result<Prepared> {
         })
         .await?;
     context.warn(warnings);
-    let plan = replay::plan(&request, stored.as_ref(), true)?;
+    let plan = match replay::plan(&request, stored.as_ref(), true) {
+        Err(error) if stored.is_none() || error.code != Code::InputTooLarge => return Err(error),
+        plan => plan,
+    };
     Ok(Prepared { request, plan, summary, profile, bound_browser: bound.map(|(_, browser)| browser.clone()) })
 }
 

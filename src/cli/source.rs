@@ -8,7 +8,7 @@ use super::Context;
 use crate::chrome::launch::Throwaway;
 use crate::chrome::saved_file::SavedFile;
 use crate::chrome::{Browser, BrowserId, PATIENCE, saved_page};
-use crate::doctor::{Options, target};
+use crate::doctor::{Options, Origin, target};
 use crate::error::{Code, Result};
 use crate::escape::shell_word;
 use crate::interstitial::DEFAULT_GRACE;
@@ -79,7 +79,8 @@ impl Source {
         let url = web_url(&url).ok_or_else(invalid)?;
 
         let mut flags = context.flags(&profile.name);
-        let path = args.html.as_ref().map(|path| path.to_string_lossy().into_owned());
+        // Browsers name a saved page after its chat, so the path stays out of reports.
+        let path = args.html.as_ref().map(|_| "FILE".to_owned());
         let shown_url = args.url.as_deref().map(redact::url);
         for (flag, value) in [("tab", &args.tab), ("session", &args.session), ("html", &path), ("url", &shown_url)] {
             flags.extend(value.iter().map(|value| {
@@ -103,6 +104,11 @@ impl Source {
         self.saved.is_some()
     }
 
+    /// A suggested command for a saved page has a placeholder in it, and so must not look ready to run.
+    pub fn advice(&self, next: String) -> String {
+        if self.is_saved() && next.starts_with("web-ai ") { format!("Run `{next}` with the same file.") } else { next }
+    }
+
     pub async fn open(&mut self, context: &Context) -> Result<Page> {
         if let Some((file, url)) = &self.saved {
             let (_, browser) = self.throwaway.insert(Throwaway::start().await?);
@@ -119,6 +125,11 @@ impl Source {
             grace: self.grace.min(context.time_left().saturating_sub(VERDICT_RESERVE)),
             home: (!self.is_saved()).then_some(&context.home),
             flags: &self.flags,
+            origin: match &self.saved {
+                Some((file, _)) if file.is_archive => Origin::Mhtml,
+                Some(_) => Origin::Html,
+                None => Origin::Live,
+            },
             ..Options::default()
         }
     }

@@ -100,6 +100,8 @@ mod tests {
             verdict: &verdict,
             url,
             tab_id: "T",
+            origin: Default::default(),
+            has_unmatched_turns: false,
         });
         for feature in &mut report.features {
             feature.selectors_tried = selectors.to_vec();

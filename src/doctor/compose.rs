@@ -1,6 +1,6 @@
 //! Turns one look at a page into a report. No browser is involved.
 
-use super::grade::{self, Grader, Phase, Reason, State};
+use super::grade::{self, Grader, Origin, Phase, Reason, State};
 use super::hash;
 use super::report::{CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall, Report};
 use crate::error::{Code, Warning};
@@ -17,15 +17,18 @@ pub struct Look<'a> {
     pub verdict: &'a Verdict,
     pub url: &'a str,
     pub tab_id: &'a str,
+    pub origin: Origin,
+    /// The page has turns, although the profile finds none.
+    pub has_unmatched_turns: bool,
 }
 
 /// The report, short of its overall state and next step, which [`conclude`] adds.
-pub fn compose(&Look { profile, layout, probe, verdict, url, tab_id }: &Look) -> Report {
+pub fn compose(&Look { profile, layout, probe, verdict, url, tab_id, origin, has_unmatched_turns }: &Look) -> Report {
     let place = profile.place(url);
     let turn_failed = verdict.kind != Kind::None;
     let grader = probe
         .filter(|_| verdict.kind.shows_the_chat())
-        .map(|probe| Grader::new(probe, layout, place.is_chat(), turn_failed));
+        .map(|probe| Grader::new(probe, layout, origin, place.is_chat() || has_unmatched_turns, turn_failed));
     let nothing = Sighting::default();
     let sighting = |feature| probe.map_or(&nothing, |probe| probe.sighting(feature));
 
@@ -59,6 +62,11 @@ pub fn compose(&Look { profile, layout, probe, verdict, url, tab_id }: &Look) ->
     }
     if probe.is_some_and(|probe| probe.signals.mark(Part::HistoryLoading).is_some()) {
         warnings.push(Warning::new("history-loading", "The conversation is still loading."));
+    }
+    if grader.as_ref().is_some_and(Grader::lacks_styles) {
+        let message =
+            "The page was saved without its styles, so controls that it hides cannot be told from the real ones.";
+        warnings.push(Warning::new("styles-missing", message));
     }
     Report {
         schema_version: 1,

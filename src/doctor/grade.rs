@@ -42,6 +42,8 @@ pub enum Reason {
     NoAnswerBody,
     Language,
     LastSend,
+    SignedOut,
+    NotSaved,
 }
 
 pub type Grade = (State, Option<Reason>);
@@ -50,7 +52,18 @@ const IDLE: Grade = (State::Idle, None);
 const MISSING: Grade = (State::Fail, Some(Reason::NoMatch));
 const UNDETERMINED: Grade = (State::Warn, Some(Reason::Undetermined));
 
+/// How a page came to be looked at. A saved one may lack what the live one has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    Live,
+    Html,
+    /// Chrome leaves hidden elements out of it.
+    Mhtml,
+}
+
 pub struct Grader<'a> {
+    origin: Origin,
     probe: &'a Probe,
     layout: &'a Layout,
     pub phase: Phase,
@@ -59,9 +72,9 @@ pub struct Grader<'a> {
 }
 
 impl<'a> Grader<'a> {
-    pub fn new(probe: &'a Probe, layout: &'a Layout, is_chat_url: bool, turn_failed: bool) -> Self {
+    pub fn new(probe: &'a Probe, layout: &'a Layout, origin: Origin, is_chat: bool, turn_failed: bool) -> Self {
         let activity = &probe.signals.activity;
-        let has_conversation = is_chat_url
+        let has_conversation = is_chat
             || probe.user_turns > 0
             || probe.stray_answer
             || probe.sighting(Part::ResponseFeed).usable
@@ -75,7 +88,7 @@ impl<'a> Grader<'a> {
             () if has_conversation || probe.signals.mark(Part::HistoryLoading).is_some() => Phase::Unknown,
             () => Phase::NewChat,
         };
-        Self { probe, layout, phase, turn_failed }
+        Self { origin, probe, layout, phase, turn_failed }
     }
 
     fn activity(&self) -> &Activity {
@@ -96,6 +109,12 @@ impl<'a> Grader<'a> {
         if !seen.usable {
             return match self.absence(feature) {
                 (State::Fail, _) if seen.count > 0 => warn(Reason::Hidden),
+                (State::Fail, _) if feature == Part::Upload && self.probe.signals.mark(Part::SignedOut).is_some() => {
+                    (State::Unsupported, Some(Reason::SignedOut))
+                }
+                (State::Fail, _) if feature == Part::Upload && self.origin == Origin::Mhtml => {
+                    (State::Unknown, Some(Reason::NotSaved))
+                }
                 (State::Fail, _) if feature != Part::Composer && self.is_foreign_language() => {
                     (State::Unknown, Some(Reason::Language))
                 }
@@ -111,11 +130,15 @@ impl<'a> Grader<'a> {
                 IDLE
             }
             _ if seen.disabled => warn(Reason::Disabled),
-            _ if seen.ambiguous => warn(Reason::Ambiguous),
+            _ if seen.ambiguous && !self.lacks_styles() => warn(Reason::Ambiguous),
             _ if seen.fallback => warn(Reason::Fallback),
             Part::ResponseFeed => self.feed_flaw().map_or((State::Ok, None), warn),
             _ => (State::Ok, None),
         }
+    }
+
+    pub fn lacks_styles(&self) -> bool {
+        self.probe.lacks_styles && self.origin != Origin::Live
     }
 
     /// What `poll` needs besides the answer's turn.
@@ -126,6 +149,7 @@ impl<'a> Grader<'a> {
             () if needs(Part::AnswerBody)
                 && self.activity().finished
                 && !self.probe.answer_has_body
+                && !self.probe.is_answer_an_image
                 && !self.turn_failed =>
             {
                 Some(Reason::NoAnswerBody)
@@ -148,6 +172,7 @@ impl<'a> Grader<'a> {
 
             (Part::ResponseFeed | Part::CopyFallback, Phase::NewChat | Phase::Streaming) => IDLE,
             (Part::ResponseFeed | Part::CopyFallback, _) if is_loading || is_unanswered => IDLE,
+            (Part::CopyFallback, _) if self.probe.is_answer_an_image => IDLE,
             (Part::ResponseFeed, Phase::Unknown)
                 if !self.layout.supports(Part::StreamingIndicator) && self.layout.behaviour.read_only =>
             {

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 pub use cap::fit;
 use compose::Look;
-pub use grade::{Phase, Reason, State};
+pub use grade::{Origin, Phase, Reason, State};
 pub use report::{DebugLog, Feature, Report};
 use serde_json::json;
 
@@ -25,10 +25,14 @@ use crate::page::facts::Probe;
 use crate::store::{Session, Store};
 use crate::vendor::Part;
 
+/// More running text than the greeting, suggestions and small print of any new chat.
+const CONVERSATION_CHARS: usize = 1500;
+
 #[derive(Clone, Default)]
 pub struct Options<'a> {
     pub grace: Duration,
     pub full: bool,
+    pub origin: Origin,
     pub only: Option<Part>,
     /// The logs to fill, if any.
     pub debug: Option<DebugLog>,
@@ -46,6 +50,15 @@ pub async fn grade_page(page: &mut Page, options: &Options<'_>) -> Result<(Repor
         interstitial::observe(page, "probe", json!({ "snippets": options.full }), |probe: &Probe| &probe.signals).await
     };
     let Judged { verdict, facts: probe, url } = interstitial::outlast(&SystemClock, options.grace, look).await?;
+    let is_in_doubt = verdict.kind.shows_the_chat() && !page.profile.place(&url).is_chat();
+    let has_unmatched_turns = match probe.as_ref().map(|probe| &probe.prose).filter(|_| is_in_doubt) {
+        Some(prose) if prose.chars >= CONVERSATION_CHARS => true,
+        Some(prose) if prose.blocks > 1 => {
+            let candidates = async { Survey::begin(page).await?.candidates(Part::ResponseFeed).await }.await;
+            !candidates.map_err(|fault| page.explain(fault))?.is_empty()
+        }
+        _ => false,
+    };
     let layout = page.layout(probe.as_ref().map_or(usize::MAX, |probe| probe.signals.layout));
     let look = Look {
         profile: &page.profile,
@@ -54,6 +67,8 @@ pub async fn grade_page(page: &mut Page, options: &Options<'_>) -> Result<(Repor
         verdict: &verdict,
         url: &url,
         tab_id: &page.tab.id,
+        origin: options.origin,
+        has_unmatched_turns,
     };
     Ok((compose::compose(&look), probe))
 }

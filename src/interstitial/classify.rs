@@ -2,7 +2,7 @@
 
 use super::{Kind, Settled, Sight, Verdict};
 use crate::error::Warning;
-use crate::page::facts::{Bare, Signals};
+use crate::page::facts::{Bare, Notice, NoticePlace, Signals};
 use crate::redact;
 use crate::vendor::{Behaviour, Part, Place, Profile, Wording};
 
@@ -23,6 +23,8 @@ const CHALLENGE_WORDING: [&str; 9] = [
 ];
 const CAPTCHA_WORDING: [&str; 2] = ["unusual traffic from your computer", "I'm not a robot"];
 const SIGN_IN_WORDING: [&str; 4] = ["Sign in", "Log in", "Sign up", "Create an account"];
+/// The evidence for an error that is known by its structure alone.
+pub const UNLISTED_ERROR: &str = "an error notice ends the turn";
 
 struct Finding {
     kind: Kind,
@@ -73,6 +75,26 @@ fn phrase_in<'a>(text: &str, phrases: impl IntoIterator<Item = &'a str>) -> Opti
     })
 }
 
+/// A notice that the chat goes on, with another model, may also mention the limit.
+pub fn says_chat_goes_on(profile: &Profile, notice: &Notice) -> bool {
+    phrase_in(&notice.text, profile.wording(Wording::Downgrade)).is_some()
+}
+
+/// The profile's phrases that stand in a notice, each with whether that is in the turn.
+fn worded<'a>(profile: &'a Profile, signals: &'a Signals, wording: Wording) -> impl Iterator<Item = (&'a str, bool)> {
+    // What follows a prompt may be an answer that the profile does not find, and answers can quote anything.
+    let is_the_sites = |notice: &&Notice| {
+        matches!(notice.place, NoticePlace::Page | NoticePlace::Dialog | NoticePlace::Turn) || notice.names_a_failure()
+    };
+    let notices = signals.notices.iter().filter(is_the_sites).filter(|notice| !says_chat_goes_on(profile, notice));
+    notices.filter_map(move |notice| Some((phrase_in(&notice.text, profile.wording(wording))?, notice.is_in_turn())))
+}
+
+/// The site says that it has lost the answer's stream, and not that the answer has failed.
+pub fn is_reconnecting(profile: &Profile, signals: &Signals) -> bool {
+    signals.mark(Part::Interrupted).is_some() || worded(profile, signals, Wording::Interrupted).next().is_some()
+}
+
 struct Case<'a> {
     profile: &'a Profile,
     behaviour: &'a Behaviour,
@@ -84,6 +106,7 @@ impl Case<'_> {
     /// In the order of precedence.
     fn judge(&self) -> Option<Finding> {
         let bare = self.signals.bare.as_ref();
+        let has_answer = self.signals.activity.answers > 0;
         let offline = || found(Kind::Offline, "navigator.onLine is false", Settled::Yes);
         None.or_else(|| bare?.error_code.as_ref().map(|code| found(Kind::NetworkError, code.trim(), Settled::Yes)))
             .or_else(|| (!self.signals.online).then(offline))
@@ -92,9 +115,12 @@ impl Case<'_> {
             .or_else(|| (self.place == Place::BotCheck).then(|| found(Kind::BotCheck, "a bot-check URL", Settled::Yes)))
             .or_else(|| self.login())
             .or_else(|| self.marked(Kind::ApprovalRequired, Part::Approval, Settled::Yes))
+            .or_else(|| self.shaped(Kind::ApprovalRequired, "a permission card in the turn", Notice::asks_for_approval))
             .or_else(|| self.announced(Kind::RateLimited, Part::RateLimit, Wording::RateLimit))
             .or_else(|| self.announced(Kind::ErrorBanner, Part::Error, Wording::Error))
             .or_else(|| self.announced(Kind::ErrorBanner, Part::Error, Wording::MissingChat))
+            .or_else(|| self.announced(Kind::ErrorBanner, Part::Interrupted, Wording::Interrupted))
+            .or_else(|| self.shaped(Kind::ErrorBanner, UNLISTED_ERROR, |notice| notice.ends_turn_in_error(has_answer)))
             .or_else(|| self.marked(Kind::Loading, Part::Loading, Settled::No))
             .or_else(|| self.marked(Kind::Loading, Part::StandIn, Settled::No).filter(|_| !self.signals.editor))
             .or_else(|| self.unfinished(bare?))
@@ -105,15 +131,17 @@ impl Case<'_> {
     }
 
     fn announced(&self, kind: Kind, part: Part, wording: Wording) -> Option<Finding> {
-        // A notice that the chat goes on, with another model, may also mention the limit.
-        let goes_on = |text: &str| phrase_in(text, self.profile.wording(Wording::Downgrade)).is_some();
-        let notices = self.signals.notices.iter().filter(|notice| !goes_on(&notice.text));
         self.marked(kind, part, Settled::Yes).or_else(|| {
-            let phrased = notices
-                .filter_map(|notice| Some((phrase_in(&notice.text, self.profile.wording(wording))?, notice.in_turn)));
-            let (phrase, in_turn) = phrased.min_by_key(|(_, in_turn)| *in_turn)?;
+            let (phrase, in_turn) = worded(self.profile, self.signals, wording).min_by_key(|(_, in_turn)| *in_turn)?;
             Some(Finding { in_turn, ..found(kind, phrase, Settled::Yes) })
         })
+    }
+
+    /// A notice in the turn that is known by its structure.
+    fn shaped(&self, kind: Kind, evidence: &str, fits: impl Fn(&Notice) -> bool) -> Option<Finding> {
+        let is_there =
+            self.signals.notices.iter().any(|notice| fits(notice) && !says_chat_goes_on(self.profile, notice));
+        is_there.then(|| Finding { in_turn: true, ..found(kind, evidence, Settled::Yes) })
     }
 
     fn challenge(&self, bare: &Bare) -> Option<Finding> {
@@ -169,13 +197,20 @@ fn without_unread_count(title: &str) -> &str {
 
 /// What is worth knowing about a page that works.
 pub fn warnings(profile: &Profile, signals: &Signals) -> Vec<Warning> {
-    let is_downgraded = signals.mark(Part::Downgrade).is_some()
-        || signals.notices.iter().any(|notice| phrase_in(&notice.text, profile.wording(Wording::Downgrade)).is_some());
+    let mut worded_by_site = signals.notices.iter().filter(|notice| notice.place != NoticePlace::Body);
+    let is_downgraded =
+        signals.mark(Part::Downgrade).is_some() || worded_by_site.any(|notice| says_chat_goes_on(profile, notice));
     let is_guest = signals.mark(Part::SignedOut).is_some() && signals.bare.is_none();
     let all = [
         is_guest.then(|| Warning::new("signed-out", "The page works, but nobody is signed in.")),
         is_downgraded
             .then(|| Warning::new("limit-notice", "The account is near or at a limit; a smaller model may answer.")),
+        signals
+            .mark(Part::WorkMode)
+            .map(|_| Warning::new("work-mode", "The page is in Work mode, which spends another quota than chats do.")),
+        signals.mark(Part::ActiveTool).map(|_| {
+            Warning::new("tool-active", "A tool such as research or image creation is switched on in the composer.")
+        }),
     ];
     all.into_iter().flatten().collect()
 }

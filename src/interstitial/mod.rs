@@ -2,9 +2,11 @@
 
 mod classify;
 mod grace;
+mod notice;
 
-pub use classify::{classify, known_phrases, warnings};
+pub use classify::{UNLISTED_ERROR, classify, is_reconnecting, known_phrases, says_chat_goes_on, warnings};
 pub use grace::{DEFAULT_GRACE, SystemClock, outlast};
+pub use notice::offers_to_continue;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;

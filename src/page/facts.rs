@@ -26,6 +26,11 @@ impl Signals {
     pub fn mark(&self, part: Part) -> Option<&Mark> {
         self.marks.iter().find(|mark| mark.part == part)
     }
+
+    /// The notices outside the conversation.
+    pub fn page_notices(&self) -> impl Iterator<Item = &Notice> {
+        self.notices.iter().filter(|notice| !notice.is_in_turn())
+    }
 }
 
 /// The state of one prompt and its answers.
@@ -61,7 +66,35 @@ pub struct Mark {
 #[serde(rename_all = "camelCase")]
 pub struct Notice {
     pub text: String,
-    pub in_turn: bool,
+    pub place: NoticePlace,
+    /// Their labels.
+    pub buttons: Vec<String>,
+    #[serde(default)]
+    pub is_alert: bool,
+    /// Classes and test ids, between spaces.
+    #[serde(default)]
+    pub hooks: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NoticePlace {
+    Page,
+    Dialog,
+    /// Anywhere in the exchange, outside what anyone wrote.
+    Turn,
+    /// After the answer's last text, or after the prompt if no answer is found.
+    Ending,
+    /// The same, in or beside the action bar.
+    Bar,
+    /// The last block inside the answer's text.
+    Body,
+}
+
+impl Notice {
+    pub fn is_in_turn(&self) -> bool {
+        !matches!(self.place, NoticePlace::Page | NoticePlace::Dialog)
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -87,11 +120,23 @@ pub struct Probe {
     pub has_draft: bool,
     pub user_turns: usize,
     pub answer_has_body: bool,
+    pub is_answer_an_image: bool,
+    /// Gathered only when no turn is found.
+    pub prose: Prose,
+    /// Gathered only when a feature is ambiguous.
+    pub lacks_styles: bool,
     /// An answer's body on a page where no answer was found.
     pub stray_answer: bool,
     /// In the order of [`Part::FEATURES`].
     pub features: [Sighting; 7],
     pub interactive: Vec<Token>,
+}
+
+/// The running text of a page, outside its frame and controls.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct Prose {
+    pub blocks: usize,
+    pub chars: usize,
 }
 
 impl Probe {

@@ -6,6 +6,7 @@ mod scripts;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use chromiumoxide::cdp::browser_protocol::dom::{BackendNodeId, DescribeNodeParams, ResolveNodeParams};
 use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams, ExecutionContextId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,8 @@ pub struct Page {
     layouts: Vec<Layout>,
     /// How long a call may take.
     pub patience: Duration,
+    /// The tab is one of ours, and must draw at full speed in the background.
+    pub keeps_drawing: bool,
     /// The object that holds the scripts' functions. It dies with the document, and with our connection.
     agent: Option<String>,
     /// The page's clock and ours at its last reply. The browser may be on another machine.
@@ -43,7 +46,7 @@ struct Reply<'a> {
 impl Page {
     pub fn new(tab: Tab, profile: Rc<Profile>, url: &str) -> Self {
         let layouts = profile.layouts_at(url);
-        Self { tab, profile, layouts, patience: PATIENCE, agent: None, clocks: None }
+        Self { tab, profile, layouts, patience: PATIENCE, keeps_drawing: false, agent: None, clocks: None }
     }
 
     /// The layout that the page's facts name by index; the union of all for any other index.
@@ -79,17 +82,41 @@ impl Page {
     }
 
     /// Calls a function that returns an element, and gives its remote object id.
-    pub async fn element(&mut self, name: &str) -> Result<Option<String>, Fault> {
+    pub async fn element(&mut self, name: &str, input: impl Serialize) -> Result<Option<String>, Fault> {
         let agent = self.agent().await?;
-        let call = call_on(Some(agent), "function (name) { return this[name](); }", [json!(name)]);
+        let call =
+            call_on(Some(agent), "function (name, input) { return this[name](input); }", [json!(name), json!(input)]);
         let reply = self.tab.call(call, self.patience).await?;
         Ok(result_of(&reply)?["objectId"].as_str().map(str::to_owned))
+    }
+
+    /// Like [`Self::element`], but gives the element as the page's own scripts see it.
+    pub async fn main_world_element(&mut self, name: &str, input: impl Serialize) -> Result<Option<String>, Fault> {
+        let Some(element) = self.element(name, input).await? else { return Ok(None) };
+        let described = self.tab.call(DescribeNodeParams::builder().object_id(element).build(), self.patience).await?;
+        let node = BackendNodeId::new(described["node"]["backendNodeId"].as_i64().ok_or(Fault::Navigated)?);
+        let resolved = self.tab.call(ResolveNodeParams::builder().backend_node_id(node).build(), self.patience).await?;
+        Ok(resolved["object"]["objectId"].as_str().map(str::to_owned))
     }
 
     /// Clicks a Copy button in the page's own world, where alone its clipboard calls can be intercepted.
     pub async fn intercept_copy(&self, main_world_button: String) -> Result<Option<String>, Fault> {
         let source = concat!("function () {", include_str!("js/copy.js"), "return interceptCopy(this); }");
-        let call = CallFunctionOnParams { await_promise: Some(true), ..call_on(Some(main_world_button), source, []) };
+        self.text_from(main_world_button, source).await
+    }
+
+    /// For each code editor of the followed answer that draws only a part of its text, all of it if it can be had.
+    pub async fn windowed_editor_texts(&mut self) -> Result<Vec<Option<String>>, Fault> {
+        let source = concat!("function () {", include_str!("js/editor-text.js"), "return editorText(this); }");
+        let mut texts = Vec::new();
+        while let Some(editor) = self.main_world_element("windowedEditor", texts.len()).await? {
+            texts.push(self.text_from(editor, source).await?);
+        }
+        Ok(texts)
+    }
+
+    async fn text_from(&self, object: String, source: &str) -> Result<Option<String>, Fault> {
+        let call = CallFunctionOnParams { await_promise: Some(true), ..call_on(Some(object), source, []) };
         let reply = self.tab.call(call, self.patience).await?;
         Ok(result_of(&reply)?["value"].as_str().map(str::to_owned))
     }
@@ -150,6 +177,9 @@ impl Page {
         let call = self.call_in_world(&scripts::agent(), [self.plan()?]).await?;
         let reply = self.tab.call(call, self.patience).await?;
         let agent = result_of(&reply)?["objectId"].as_str().ok_or(Fault::Navigated)?;
+        if self.keeps_drawing {
+            self.tab.keep_drawing().await?;
+        }
         Ok(self.agent.insert(agent.to_owned()).clone())
     }
 

@@ -13,6 +13,7 @@ const BASIC: Scripts = Scripts {
         include_str!("js/search.js"),
         include_str!("js/scene.js"),
         include_str!("js/signals.js"),
+        include_str!("js/notices.js"),
         include_str!("js/markup.js"),
         include_str!("js/probe.js"),
     ],
@@ -24,6 +25,9 @@ const EXTRA: Scripts = Scripts {
         include_str!("js/composer.js"),
         include_str!("js/menus.js"),
         include_str!("js/watch.js"),
+        include_str!("js/witness.js"),
+        include_str!("js/code.js"),
+        include_str!("js/elsewhere.js"),
         include_str!("js/answer.js"),
         include_str!("js/constants.js"),
         include_str!("js/hooks.js"),
@@ -33,7 +37,8 @@ const EXTRA: Scripts = Scripts {
         include_str!("js/capture.js"),
     ],
     exports: "composerState,writeDraft,focusComposer,pressSend,pressPart,uploadInput,removeAttachments,takeBack,\
-        menuState,pressItem,closeMenus,stepSlider,userTurns,look,scrollBack,answerHtml,copyButton,\
+        menuState,pressItem,closeMenus,stepSlider,userTurns,look,scrollBack,answerTree,copyButton,\
+        turnsSinceClick,windowedEditor,releasePage,\
         beginSurvey,contenders,adopt,rememberButtons,verifySelector,capture",
 };
 

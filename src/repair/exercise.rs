@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use super::Repair;
 use crate::chat::Driver;
 use crate::doctor::Options;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::locate::Survey;
 use crate::page::facts::Signals;
 use crate::vendor::Part;
@@ -38,20 +38,17 @@ impl Repair<'_> {
         self.save()?;
         self.type_probe(driver).await?;
         driver.page()?.read::<()>("rememberButtons", ()).await?;
-        if !driver.press_send_unrecorded().await? {
-            return Err(
-                Code::PageChanged.because("The composer changed before the test turn was sent; run the command again.")
-            );
-        }
+        driver.send_test_turn(TEST_PROMPT).await?;
         self.watch_answer(driver).await?;
         self.scan(driver.page()?, options).await?;
         self.give_up_supplied();
-        Ok(())
+        driver.profile = self.profile.clone();
+        driver.end_test_turn().await
     }
 
     async fn type_probe(&mut self, driver: &mut Driver) -> Result<()> {
         let state = driver.await_composer(None).await?;
-        driver.claim_composer(false).await?;
+        driver.claim_composer(TEST_PROMPT, false).await?;
         driver.page()?.read::<()>("rememberButtons", ()).await?;
         driver.type_text(&state, TEST_PROMPT).await?;
         driver.await_state(SEND_PATIENCE, |state| state.can_send()).await.map(drop)
@@ -77,6 +74,10 @@ impl Repair<'_> {
                 activity.finished || activity.stray_finish || !survey.candidates(Part::Finished).await?.is_empty();
             if is_streaming || stop.is_some() || !has_ending {
                 running_at = Instant::now();
+            }
+            if is_streaming || stop.is_some() || has_ending {
+                driver.note_accepted()?;
+                driver.note_address(&signals.url)?;
             }
             match stop {
                 Some(candidate) => self.propose(Part::StreamingIndicator, candidate)?,

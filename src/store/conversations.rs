@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Store, digest};
-use crate::chrome::BrowserId;
+use crate::chrome::{BrowserId, ChromeProfile};
 use crate::error::Result;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,12 +36,14 @@ pub struct Conversation {
     pub name: String,
     pub vendor: String,
     pub browser: BrowserId,
+    pub chrome_profile: Option<ChromeProfile>,
     pub url: Option<String>,
     /// The chat at `url` is known to hold exactly `messages`.
     pub ready: bool,
     pub system: String,
     pub system_digest: String,
     pub messages: Vec<Message>,
+    /// How many of `messages` the chat at `url` begins with, even when it is not `ready`.
     pub synced_count: usize,
     pub synced_digest: String,
     pub last_session: String,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Store, now};
-use crate::chrome::BrowserId;
+use crate::chrome::{BrowserId, ChromeProfile};
 use crate::error::{Code, Error, Result, Sent, SessionNote, Warning};
 use crate::page::facts::Candidate;
 use crate::redact;
@@ -40,13 +40,14 @@ pub struct Session {
     pub id: String,
     pub vendor: String,
     pub browser: BrowserId,
+    pub chrome_profile: Option<ChromeProfile>,
     pub status: Status,
     pub sent: Sent,
     /// The process that is sending it.
     pub owner: String,
     pub created_at: Timestamp,
     pub deadline_at: Timestamp,
-    /// A digest of everything that makes two requests the same.
+    /// A digest of the request's content.
     pub request: String,
     pub conversation: Option<String>,
     pub conversation_url: Option<String>,
@@ -62,12 +63,32 @@ pub struct Session {
     pub copy_captured: Option<bool>,
     /// What the answer last looked like with no marker on it, and since when.
     pub stalled: Option<(String, Timestamp)>,
+    /// The fingerprints of the page's notices that have nothing to do with this turn.
+    #[serde(default)]
+    pub standing_notices: Vec<String>,
+    /// It was last seen finished, in a document that had shown it unfinished.
+    #[serde(default)]
+    pub is_end_seen: bool,
+    /// It failed although the site answered, so sending it again would not help.
+    #[serde(default)]
+    pub is_answered_on_page: bool,
     pub delivered: bool,
     pub warnings: Vec<Warning>,
     pub failure: Option<Failure>,
 }
 
 impl Session {
+    /// It has an answer, or may get one, that no caller has received.
+    pub fn awaits_delivery(&self) -> bool {
+        self.status.is_open() || self.is_answered_on_page || (self.status == Status::Complete && !self.delivered)
+    }
+
+    pub fn add_warning(&mut self, warning: Warning) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
     pub fn note(&self) -> SessionNote {
         let (id, vendor, conversation_url) = (self.id.clone(), self.vendor.clone(), self.conversation_url.clone());
         SessionNote { id, status: crate::wire_name(&self.status), vendor, conversation_url }
@@ -200,13 +221,9 @@ impl Store {
         self.sessions(&format!("{OPEN} AND deadline_ms > ? ORDER BY seq"), [now().as_millisecond()])
     }
 
-    /// The session that an identical request joins: an active one, or one whose answer nobody has received.
-    pub fn joinable(&self, request: &str) -> Result<Option<Session>> {
-        let newest = self.sessions("request = ? AND status != 'failed' ORDER BY seq DESC LIMIT 1", [request])?.pop();
-        Ok(newest.filter(|session| match session.status {
-            Status::Complete => !session.delivered,
-            status => status.is_open() && session.deadline_at > now(),
-        }))
+    /// The latest sessions whose request has one of these digests, newest first.
+    pub fn of_request(&self, [one, other]: &[String; 2]) -> Result<Vec<Session>> {
+        self.sessions("request IN (?, ?) ORDER BY seq DESC LIMIT 500", [one, other])
     }
 
     pub fn newest_of(&self, tab_id: &str, url: Option<&str>) -> Result<Option<Session>> {

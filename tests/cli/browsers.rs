@@ -82,6 +82,24 @@ fn an_approval_is_announced_and_asked_for_once() {
 struct Desktop(std::process::Child, std::path::PathBuf);
 
 impl Desktop {
+    /// Makes `wrapper` start a Chrome with a window there.
+    fn start(sandbox: &Sandbox, site: &Site) -> Self {
+        let display = Command::new("Xvfb")
+            .args(["-displayfd", "1", "-nolisten", "tcp"])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn();
+        let mut desktop = Self(display.expect("the tests need Xvfb"), sandbox.path("home/chrome"));
+        let mut number = String::new();
+        BufReader::new(desktop.0.stdout.take().unwrap()).read_line(&mut number).unwrap();
+        let (flags, display) = (loopback_flags(site.port).join("' '"), number.trim());
+        let script =
+            format!("#!/bin/sh\necho started >> starts\nDISPLAY=:{display} exec '{}' '{flags}' \"$@\"\n", program());
+        sandbox.write("wrapper", script);
+        std::fs::set_permissions(sandbox.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
+        desktop
+    }
+
     fn quit_chrome(&self) {
         let remote = Remote::connect(&self.1);
         remote.call("Browser.close", json!({}));
@@ -98,29 +116,18 @@ impl Drop for Desktop {
     }
 }
 
+fn start_in_own_chrome(sandbox: &Sandbox, arguments: &[&str]) -> Running {
+    let mut command = sandbox.command(&[arguments, &["--vendor", "grok", "--json"]].concat());
+    command.env_remove("WEB_AI_USER_DATA_DIR").env("WEB_AI_CHROME", sandbox.path("wrapper"));
+    Running::start(command)
+}
+
 #[test]
 #[cfg(target_os = "linux")]
 fn open_starts_one_lasting_browser_that_other_commands_find() {
     let (sandbox, site) = (Sandbox::new(), Site::start());
-    let display = Command::new("Xvfb")
-        .args(["-displayfd", "1", "-nolisten", "tcp"])
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn();
-    let mut desktop = Desktop(display.expect("the tests need Xvfb"), sandbox.path("home/chrome"));
-    let mut number = String::new();
-    BufReader::new(desktop.0.stdout.take().unwrap()).read_line(&mut number).unwrap();
-    let flags = loopback_flags(site.port).join("' '");
-    sandbox.write("wrapper", format!("#!/bin/sh\necho started >> starts\nexec '{}' '{flags}' \"$@\"\n", program()));
-    std::fs::set_permissions(sandbox.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
-    let start = |arguments: &[&str]| {
-        let mut command = sandbox.command(&[arguments, &["--vendor", "grok", "--json"]].concat());
-        command
-            .env_remove("WEB_AI_USER_DATA_DIR")
-            .env("WEB_AI_CHROME", sandbox.path("wrapper"))
-            .env("DISPLAY", format!(":{}", number.trim()));
-        Running::start(command)
-    };
+    let desktop = Desktop::start(&sandbox, &site);
+    let start = |arguments: &[&str]| start_in_own_chrome(&sandbox, arguments);
 
     let first = start(&["open", "--wait"]).wait();
     let second = start(&["open"]).wait();
@@ -135,4 +142,70 @@ fn open_starts_one_lasting_browser_that_other_commands_find() {
     start(&["doctor"]).wait().says(3, "cdp.unreachable", "web-ai open");
     assert_eq!(start(&["query", "--prompt", "Hi"]).wait().ok()["answerText"], site.submissions()[0]["answer"]);
     desktop.quit_chrome();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_conversation_stays_in_its_chrome_profile() {
+    let (sandbox, site) = (Sandbox::new(), Site::start());
+    let desktop = Desktop::start(&sandbox, &site);
+    let run = |arguments: &[&str]| start_in_own_chrome(&sandbox, arguments).wait();
+    let say = |prompt| run(&["query", "--conversation", "A", "--prompt", prompt]);
+    // A second start hands its request to the running browser, whose new window is then the one used last.
+    let open_window = |profile: &str| {
+        let remote = Remote::connect(&desktop.1);
+        let count = remote.tabs().len();
+        let arguments =
+            format!("--no-sandbox --user-data-dir='{}' --profile-directory='{profile}'", desktop.1.display());
+        sandbox.shell(&format!("./wrapper {arguments} --new-window about:blank")).ok();
+        eventually(|| (remote.tabs().len() > count).then_some(()));
+    };
+    run(&["open"]).ok();
+    let url = say("Private").ok()["conversationUrl"].clone();
+
+    open_window("Profile 2");
+    assert_eq!(say("In its own tab").ok()["conversationUrl"], url);
+    assert!(run(&["query", "--prompt", "New chat"]).ok().warns("several-profiles"));
+    let remote = Remote::connect(&desktop.1);
+    remote.close(&remote.tab_at(&url));
+    site.set(json!({ "signedOut": true }));
+    say("More").says(2, "session.other-browser", "`Default`");
+
+    // After a restart, only their folders tell the profiles apart.
+    desktop.quit_chrome();
+    run(&["open"]).ok();
+    open_window("Profile 2");
+    say("More").fails(2, "session.other-browser");
+    assert_eq!(site.submissions().len(), 3);
+    site.set(json!({}));
+    open_window("Default");
+    assert_eq!(say("More").ok()["conversationUrl"], url);
+    desktop.quit_chrome();
+}
+
+#[test]
+fn a_persons_own_browser_is_neither_suggested_nor_started() {
+    let sandbox = Sandbox::new();
+    sandbox.write("wrapper", "#!/bin/sh\ntouch started; exit 1");
+    std::fs::set_permissions(sandbox.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
+    let (_, closed) = listen();
+    sandbox.write(".config/google-chrome/DevToolsActivePort", format!("{closed}\n/devtools/browser/1"));
+    sandbox.write("Library/Application Support/Google/Chrome/Local State", "{}");
+    sandbox.write("portable/Local State", "{}");
+    std::os::unix::fs::symlink(sandbox.path(".config/google-chrome"), sandbox.path("link")).unwrap();
+    let run = |arguments: &[&str], folder| {
+        start_in_own_chrome(&sandbox, &[arguments, &["--user-data-dir", folder]].concat()).wait()
+    };
+    for folder in [".config/google-chrome", "link", "Library/Application Support/Google/Chrome", "portable"] {
+        for command in
+            [&["doctor"][..], &["query", "--prompt", "Hi"], if folder == "portable" { &["models"] } else { &["open"] }]
+        {
+            let ran = run(command, folder);
+            assert_eq!(ran.fails(3, "cdp.unreachable")["retryHint"], "ask-user");
+            assert!(!ran.stdout.contains("web-ai open") && !sandbox.path("started").exists(), "{ran:?}");
+        }
+    }
+    assert!(run(&["doctor"], "second-account").text("next").starts_with("web-ai open"));
+    run(&["open", "--allow-default-folder"], "link");
+    assert!(sandbox.path("started").exists());
 }

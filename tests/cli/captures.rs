@@ -72,16 +72,18 @@ fn what_each_real_page_holds_is_found() {
 }
 
 /// Sends a prompt that the saved page also shows, then swaps the saved page in as the chat that `poll` finds.
-fn answer_of(world: &World, vendor: &str, file: &str, prompt_selector: &str) -> String {
+/// The session is made to forget its turn's id, as if it had been killed before it saw the turn.
+fn answer_of(world: &World, vendor: &str, file: &str, prompt_selector: &str) -> Ran {
     let (html, home) = page(vendor, file);
     world.show_html(home, &html);
-    let prompt =
-        world.chrome.in_front(&format!("document.querySelector('{prompt_selector}').textContent.trim().slice(0, 300)"));
+    let prompt = world.chrome.in_front(&format!("document.querySelector('{prompt_selector}').textContent.trim()"));
     world.site.ask("pages", json!({}));
     let sent = world.run(&["send", "--vendor", vendor, "--prompt", prompt.as_str().unwrap(), "--again"]);
     world.site.ask("pages", json!({ sent.ok().text("conversationUrl"): { "html": html } }));
     world.chrome.close(&world.chrome.tab_at(&sent["conversationUrl"]));
-    world.run(&["poll", "--session", sent.text("sessionId")]).ok().text("answerText").to_owned()
+    let forget = "UPDATE sessions SET record = json_set(record, '$.turnId', NULL, '$.answerId', NULL)";
+    rusqlite::Connection::open(world.path("home/sessions.db")).unwrap().execute(forget, []).unwrap();
+    world.run(&["poll", "--session", sent.text("sessionId")])
 }
 
 #[test]
@@ -145,7 +147,10 @@ fn real_answers_become_faithful_markdown() {
         ),
     ];
     for (vendor, name, prompt_selector, pieces) in cases {
-        let answer = answer_of(&world, vendor, &format!("{name}.html"), prompt_selector);
+        let ran = answer_of(&world, vendor, &format!("{name}.html"), prompt_selector);
+        let answer = ran.ok().text("answerText");
+        // That one has a file card.
+        assert_eq!(ran.warns("content-missing"), name == "2026-07-en-table", "{name}: {ran:?}");
         for piece in pieces {
             assert!(answer.contains(piece), "{name} lacks {piece:?}:\n{answer}");
         }

@@ -344,3 +344,14 @@ fn a_failure_on_a_sound_page_still_has_a_next_step() {
     let proposed = world.shell(&format!("{} --json", unlisted.text("next")));
     assert_eq!(proposed.ok()["proposals"][0]["feature"], "model-picker", "{proposed:?}");
 }
+
+#[test]
+fn the_name_of_a_saved_page_stays_out_of_the_report() {
+    let sandbox = Sandbox::new();
+    let page = std::fs::read_to_string(repository().join("fixtures/pages/grok.html")).unwrap();
+    sandbox.write("Zebrafish diary - Grok.html", page.replace("model-select-trigger", "mode-chooser"));
+    for command in ["doctor", "repair"] {
+        let ran = sandbox.run(&[command, "--html", "Zebrafish diary - Grok.html"]);
+        assert!(!ran.stdout.contains("Zebrafish") && ran.text("next").contains("--html FILE"), "{ran:?}");
+    }
+}

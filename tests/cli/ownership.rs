@@ -4,10 +4,6 @@ use crate::support::*;
 
 const LIMIT_NOTICE: &str = "<div data-testid=usage-limit-notice>Limit</div>";
 
-fn shorten_turn_wait(world: &World) {
-    world.write("home/vendors/grok.toml", "format = 1\n[settings]\nturn-wait = '1s'");
-}
-
 #[test]
 fn an_old_turns_notice_is_no_refusal_of_a_prompt_that_is_taken_slowly() {
     let world = World::new();
@@ -37,7 +33,7 @@ fn a_passing_notice_outside_the_turn_does_not_end_the_session() {
 #[test]
 fn a_session_without_an_address_adopts_no_other_chat() {
     let world = World::new();
-    shorten_turn_wait(&world);
+    world.tune("grok", "turn-wait = '1s'");
     let earlier = world.query("grok", "Same", &[]);
     let personal = world.site.seed("grok.com", json!([{ "prompt": "Same" }, { "prompt": "And more" }]));
     world.site.set(json!({ "ignoreClick": true }));
@@ -65,7 +61,7 @@ fn a_chat_that_never_gets_an_address_still_gives_its_answer() {
 #[test]
 fn a_lost_prompt_does_not_take_the_turn_of_a_later_run_that_was_killed() {
     let world = World::new();
-    shorten_turn_wait(&world);
+    world.tune("grok", "turn-wait = '1s'");
     let url = world.site.seed("grok.com", json!([{ "prompt": "Old" }]));
     world.site.set(json!({ "ignoreClick": true }));
     let lost = world.query("grok", "Same", &["--url", &url]);

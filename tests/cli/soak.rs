@@ -8,7 +8,22 @@ use std::time::Duration;
 use crate::support::*;
 
 const VENDORS: [&str; 5] = ["chatgpt", "gemini", "grok", "muse", "claude"];
-const FAULTS: [&str; 8] = ["none", "none", "none", "pause", "stop-gap", "early-copy", "preamble", "slow-start"];
+/// The last two end with half an answer, and must never be reported as complete.
+const FAULTS: [&str; 13] = [
+    "none",
+    "none",
+    "none",
+    "pause",
+    "stop-gap",
+    "early-copy",
+    "preamble",
+    "slow-start",
+    "late-frames",
+    "false-finish",
+    "reconnecting",
+    "failed",
+    "cut-short",
+];
 const PROCESSES: usize = 8;
 const ATTEMPTS: u64 = 8;
 
@@ -23,7 +38,7 @@ fn dice(seed: u64, number: u64, sides: u64) -> u64 {
 /// What an agent does: rerun the same command until it has an answer or is told not to.
 fn take_turn(sandbox: &Sandbox, seed: u64, number: u64) -> (String, Ran) {
     let roll = |which: u64, sides: u64| dice(seed, number * 100 + which, sides);
-    let prompt = format!("Turn {number} [fault {}]", FAULTS[roll(0, 8) as usize]);
+    let prompt = format!("Turn {number} [fault {}]", FAULTS[roll(0, FAULTS.len() as u64) as usize]);
     let arguments = ["query", "--vendor", VENDORS[number as usize % 5], "--prompt", &prompt, "--timeout", "60s"];
     for attempt in 1.. {
         let running = sandbox.start(&arguments);
@@ -44,15 +59,21 @@ fn take_turn(sandbox: &Sandbox, seed: u64, number: u64) -> (String, Ran) {
 /// Each broken promise, judged by what the sites counted.
 fn violations(world: &World, results: &[(String, Ran)]) -> Vec<String> {
     let submissions = world.site.submissions();
+    let stops = world.site.log("stops");
     let mut found = Vec::new();
     for (prompt, ran) in results {
         let own: Vec<&Value> = submissions.iter().filter(|submitted| submitted["prompt"] == **prompt).collect();
         let is_complete = ran["ok"] == true;
+        // A stop whose tab was closed before any process saw it leaves nothing but this warning.
+        let is_stopped_unseen =
+            ran.warns("end-not-seen") && own.iter().any(|submitted| stops.contains(&submitted["url"]));
         let checks = [
             (own.len() > 1, "sent twice"),
             (ran["error"]["sent"] == "no" && !own.is_empty(), "sent, but reported as not sent"),
             (
-                is_complete && own.iter().all(|submitted| submitted["answer"] != ran["answerText"]),
+                is_complete
+                    && !is_stopped_unseen
+                    && own.iter().all(|submitted| submitted["answer"] != ran["answerText"]),
                 "wrong or partial answer",
             ),
             (
@@ -83,7 +104,7 @@ fn soak() {
     open_personal(&world.chrome);
 
     let (next, World { chrome, site, sandbox }) = (AtomicU64::new(0), &mut world);
-    let (mut closed, mut restarts) = (0, 0);
+    let (mut closed, mut stopped, mut restarts) = (0, 0, 0);
     let results: Vec<(String, Ran)> = thread::scope(|scope| {
         let numbers =
             || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&number| number < turns);
@@ -108,6 +129,11 @@ fn soak() {
             } else if !ours.is_empty() && dice(seed, u64::MAX - tick, 4) == 0 {
                 chrome.close(&ours[dice(seed, tick, ours.len() as u64) as usize].0);
                 closed += 1;
+            } else if !ours.is_empty() && dice(seed, u64::MAX / 2 - tick, 4) == 0 {
+                // The person presses Stop, if that tab shows one.
+                let tab = &ours[dice(seed, tick, ours.len() as u64) as usize].0;
+                chrome.fire(tab, "Runtime.evaluate", json!({ "expression": "site.stop()" }));
+                stopped += 1;
             }
         }
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
@@ -116,7 +142,10 @@ fn soak() {
     let answered = results.iter().filter(|(_, ran)| ran["ok"] == true).count();
     let others: Vec<&Value> =
         results.iter().map(|(_, ran)| &ran["error"]["errorCode"]).filter(|code| !code.is_null()).collect();
-    println!("{answered} of {turns} answered; {closed} tabs closed, {restarts} restarts; the rest: {}", json!(others));
+    println!(
+        "{answered} of {turns} answered; {closed} tabs closed, {stopped} tries at Stop, {restarts} restarts; the rest: {}",
+        json!(others)
+    );
     assert_eq!(violations(&world, &results), [""; 0]);
     assert!(answered as u64 * 2 > turns);
     check_personal(&world.chrome);

@@ -175,6 +175,27 @@ impl World {
         last
     }
 
+    /// Sets `[settings]` of the vendor's user profile, such as a wait that a test has no time for.
+    pub fn tune(&self, vendor: &str, settings: &str) {
+        self.write(&format!("home/vendors/{vendor}.toml"), format!("format = 1\n[settings]\n{settings}"));
+    }
+
+    /// Starts a query under these switches, and returns once its prompt is in, so that the next can have others.
+    pub fn start_case(&self, skin: &str, switches: Value) -> Running {
+        let (layout, count) = (Layout::named(skin), self.site.submissions().len());
+        self.set(layout, switches);
+        let running = self.start(&["query", "--vendor", layout.vendor, "--prompt", &format!("Case {count}")]);
+        self.site.await_log("submissions", count + 1);
+        running
+    }
+
+    /// Like [`Self::answered`], for one of several commands that ran side by side.
+    #[track_caller]
+    pub fn got_its_answer(&self, ran: &Ran) {
+        let own = self.site.submissions().into_iter().rfind(|submitted| submitted["url"] == ran["conversationUrl"]);
+        assert_eq!(ran.ok()["answerText"], own.unwrap()["answer"], "{ran:?}");
+    }
+
     /// Starts a command that opens a tab, and gives that tab once the prompt is typed there.
     pub fn start_typing(&self, arguments: &[&str]) -> (Running, String) {
         let known = self.chrome.tabs();

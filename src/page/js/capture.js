@@ -4,6 +4,9 @@ const VOID_TAGS = /^(area|br|col|embed|hr|img|input|source|track|wbr)$/;
 const DROPPED_TAGS = /^(script|style|link|meta|noscript|template|base|title)$/;
 const PLAIN_ATTRIBUTES = /^(role|type|contenteditable|tabindex|dir|start|aria-(haspopup|hidden|modal|disabled|busy|checked|pressed|expanded|multiline|live))$/;
 
+/** @type {(text: string) => string} */
+const escapeHtml = (text) => text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
+
 /**
  * @param {{ phrases: string[], url: string }} known the wording by which blockers are recognised, and the masked URL
  */

@@ -127,14 +127,15 @@ function press(element) {
 
 /**
  * Checks and clicks in one step, so that nothing can change in between. False means that nothing was clicked.
- * @param {{ url: string, text: string, attachments: number, picker: string | null }} expected
+ * @param {{ sessionId: string, url: string, text: string, attachments: number, picker: string | null }} expected
  */
-function pressSend({ url, text, attachments, picker }) {
+function pressSend({ sessionId, url, text, attachments, picker }) {
   const scene = new Scene();
   const [editor] = scene.control('composer').usable;
   const buttons = scene.control('send-button').usable;
   const isAsRecorded = location.href === url && editor && draftState(editor).text === text && attachmentsOf(scene).length === attachments;
   if (!isAsRecorded || (picker !== null && pickerLabel(scene) !== picker) || buttons.length !== 1 || isDisabled(buttons[0])) return false;
+  watchClick(scene, sessionId, text);
   press(buttons[0]);
   return true;
 }
@@ -172,4 +173,10 @@ async function takeBack({ url, text }) {
   await writeDraft({ text: '', paste: false });
   await removeAttachments();
   return true;
+}
+
+/** Drops the page's listeners. One for `beforeunload` would raise a dialog, and with it our tab, over the person's. */
+function releasePage() {
+  document.open();
+  document.close();
 }

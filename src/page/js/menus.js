@@ -20,7 +20,19 @@ function menuItems(scene, part) {
 function itemLabel(scene, item) {
   const named = within(item, scene.selector('model-label'))[0] ?? item;
   const lines = named instanceof HTMLElement ? named.innerText.split('\n') : [];
-  return (lines.map(squeeze).find(Boolean) ?? item.getAttribute('aria-label') ?? '').slice(0, 120);
+  // Icon fonts draw from the private use area.
+  return (lines.map((line) => squeeze(line.replace(/\p{Co}/gu, ''))).find(Boolean) ?? item.getAttribute('aria-label') ?? '').slice(0, 120);
+}
+
+/**
+ * A slider may have a bare number, and leave its name to the status that describes it or its menu item.
+ * @param {Element} slider
+ */
+function sliderState(slider) {
+  const described = slider.closest('[aria-describedby]')?.getAttribute('aria-describedby')?.split(/\s+/) ?? [];
+  const descriptions = described.flatMap((id) => document.getElementById(id) ?? []);
+  const status = descriptions.find((element) => element.matches('[role="status"], [aria-live]')) ?? descriptions[0];
+  return { value: slider.getAttribute('aria-valuenow'), text: slider.getAttribute('aria-valuetext'), status: status ? squeeze(status.textContent ?? '').slice(0, 200) : null };
 }
 
 /** @param {string} part */
@@ -35,7 +47,7 @@ function menuState(part) {
     })),
     submenus: menuItems(scene, 'model-submenu').length,
     isOpen: ['model-item', 'model-submenu', 'effort-menu', 'effort-item'].some((kind) => menuItems(scene, kind).length > 0) || slider !== undefined,
-    slider: slider ? (slider.getAttribute('aria-valuetext') ?? slider.getAttribute('aria-valuenow')) : null,
+    slider: slider ? sliderState(slider) : null,
   };
 }
 

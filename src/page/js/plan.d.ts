@@ -1,4 +1,4 @@
-// The page scripts share one function scope, whose only argument is `plan`. They set no globals.
+// The page scripts share one function scope, whose only argument is `plan`. Their one global is in witness.js.
 
 type Lists = Record<string, string[] | undefined>;
 

@@ -23,11 +23,41 @@ function probe({ snippets }) {
     language: document.documentElement.lang,
     hasDraft: editor !== undefined && draftOf(editor).trim() !== '',
     userTurns: scene.userTurns.length,
-    answerHasBody: answer !== undefined && scene.bodiesOf(answer).length > 0,
+    // One message of several may be empty, or an image.
+    answerHasBody: [...exchange.answers, ...scene.answerTurns.slice(-1)].some((message) => scene.bodiesOf(message).length > 0),
+    isAnswerAnImage: answer !== undefined && answer.querySelector('img, canvas') !== null && answer.querySelector(`p, ${WRITTEN_BLOCKS}`) === null,
+    prose: scene.userTurns.length + scene.answerTurns.length === 0 ? proseOnPage(scene) : { blocks: 0, chars: 0 },
+    lacksStyles: features.some((feature) => feature.ambiguous) && lacksStyles(),
     strayAnswer: answer === undefined && scene.shown('answer-body').some((body) => !isInside(body, scene.selector('user-turn', 'not-text'))),
     features,
     interactive: interactiveOf(scene),
   };
+}
+
+/**
+ * How much running text the page has outside its frame and controls. A new chat has next to none.
+ * @param {Scene} scene
+ */
+function proseOnPage(scene) {
+  const frame = [SIDEBARS, DIALOGS, BUTTONS, EDITORS, 'a, form, header, footer', scene.selector('stale')].filter(Boolean).join();
+  const blocks = scene.live('p, pre, li, td').slice(-200).filter((block) => !isInside(block, frame) && textOf(block, frame, 1) !== '');
+  return { blocks: blocks.length, chars: document.body ? textOf(document.body, frame, 5000).length : 0 };
+}
+
+/** Without its style sheets, a page shows the twins that it keeps for other screen sizes. */
+function lacksStyles() {
+  const isMissing = (/** @type {Element} */ link) => link instanceof HTMLLinkElement && !Array.from(document.styleSheets).some((sheet) => sheet.ownerNode === link && hasRules(sheet));
+  const hasRules = (/** @type {CSSStyleSheet} */ sheet) => {
+    try {
+      return sheet.cssRules.length > 0;
+    } catch {
+      // The rules of a sheet that failed to load cannot be read.
+      return false;
+    }
+  };
+  const showsHidden = within(document, '[class="hidden"], .sr-only').some((element) => element.getBoundingClientRect().width > 1);
+  // A capture carries each element's visibility in its own style.
+  return !document.body.style.display && (document.styleSheets.length === 0 || showsHidden || within(document, 'link[rel="stylesheet"]').some(isMissing));
 }
 
 /**

@@ -192,7 +192,8 @@ class Scene {
    */
   bodiesOf(answer) {
     const selector = this.selector('answer-body');
-    const skip = this.selector('not-text');
+    // A site may draw its own notice as it draws an answer.
+    const skip = this.selector('not-text', 'error', 'interrupted');
     return isA(answer, selector) ? [answer] : outermost(within(answer, selector).filter((body) => !isInside(body, skip) && isRendered(body)));
   }
 

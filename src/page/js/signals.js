@@ -1,7 +1,6 @@
 // The facts from which Rust decides whether something stands in the way.
 
-const BLOCKER_PARTS = ['sign-in-modal', 'signed-out', 'stand-in', 'loading', 'history-loading', 'full-shell', 'offline', 'approval', 'rate-limit', 'downgrade', 'error'];
-const NOTICE_CHARS = 600;
+const BLOCKER_PARTS = ['sign-in-modal', 'signed-out', 'stand-in', 'loading', 'history-loading', 'full-shell', 'offline', 'approval', 'rate-limit', 'downgrade', 'error', 'interrupted', 'work-mode', 'active-tool'];
 
 /**
  * @param {Scene} scene
@@ -75,66 +74,11 @@ function blockerMarks(scene, exchange) {
       // A decided card stays on the page with its buttons disabled.
       const isDecided = part === 'approval' && within(element, BUTTONS).every(isDisabled);
       const isLingering = part === 'stand-in' && !isVisible(element);
-      const isQuoted = part === 'signed-out' && isInside(element, scene.selector('answer-body', 'user-turn'));
+      const isQuoted = ['signed-out', 'work-mode'].includes(part) && isInside(element, scene.selector('answer-body', 'user-turn'));
       if ((where || part === 'approval') && !isEmptyNotice && !isDecided && !isLingering && !isQuoted) {
         return [{ part, selector: scene.layout.selectors[part]?.find((selector) => element.matches(selector)), inTurn: where === 'turn' }];
       }
     }
     return [];
   });
-}
-
-/**
- * Short texts in which a site announces trouble: dialogs, alerts, and the exchange outside what anyone wrote.
- * @param {Scene} scene
- * @param {Exchange} exchange
- */
-function notices(scene, exchange) {
-  const words = scene.selector('answer-body', 'user-text', 'not-text');
-  const regions = [DIALOGS, '[role="alert"]', scene.selector('notice')].filter(Boolean).join();
-  // Dialogs list chat titles as links and options.
-  const skip = ['a[href], [role="option"], nav', EDITORS, words].filter(Boolean).join();
-  const found = scene.live(regions).flatMap((region) => {
-    const where = isRendered(region) && !isInside(region, words) && standing(scene, exchange, region);
-    return where ? [{ text: textOf(region, skip, NOTICE_CHARS + 1), inTurn: where === 'turn' }] : [];
-  });
-  const margins = marginsOf(scene, exchange, `${skip}, ${BUTTONS}`).map((text) => ({ text, inTurn: true }));
-  return [...found, ...margins].filter(({ text }) => text !== '' && text.length <= NOTICE_CHARS).slice(-20);
-}
-
-/**
- * The text in and beside an exchange's answers that is not the answer.
- * @param {Scene} scene
- * @param {Exchange} exchange
- * @param {string} skip
- */
-function marginsOf(scene, { user, answers, next }, skip) {
-  const start = user ?? answers[0];
-  if (!start) return [];
-  // Without a body, an answer's words cannot be told from a notice, except by a notice's brevity and its Retry button.
-  const isUnclear = (/** @type {Element} */ block) => !within(block, BUTTONS).some((button) => textOf(button, '', 1) !== '') || textOf(block, '', 200).length === 200;
-  const blocks = (user ? [] : [start]).concat(blocksAfter(scene, start, next));
-  const isLost = answers.length === 0 && scene.marksOf('finished', start, next).length > 0;
-  return blocks
-    .filter((block) => {
-      const inside = answers.filter((answer) => block.contains(answer));
-      const hasBodies = inside.every((answer) => scene.bodiesOf(answer).length > 0);
-      return !isA(block, skip) && !isLost && ((answers.length > 0 && hasBodies) || !isUnclear(block) || (inside.length === 0 && block.querySelector('p, li, pre') === null));
-    })
-    .map((block) => textOf(block, skip, NOTICE_CHARS + 1));
-}
-
-/**
- * Everything in the feed that follows `start` and comes before `next`, as whole subtrees.
- * @param {Scene} scene
- * @param {Element} start
- * @param {Element} [next]
- */
-function blocksAfter(scene, start, next) {
-  const blocks = [];
-  for (const at of lineage(start).filter((ancestor) => ancestor !== scene.feed && scene.feed?.contains(ancestor))) {
-    for (let block = at.nextElementSibling; block && !block.contains(next ?? null); block = block.nextElementSibling) blocks.push(block);
-    if (next && at.parentElement?.contains(next)) break;
-  }
-  return blocks;
 }

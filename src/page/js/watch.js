@@ -6,6 +6,15 @@
  */
 let followed = null;
 
+/** @typedef {{ sessionId: string | null, turnId: string | null, answerId: string | null }} TurnKey */
+
+/** @type {TurnKey} that of the latest look */
+let lastKey = { sessionId: null, turnId: null, answerId: null };
+
+const PROMPT_CHARS = 800;
+const FRAME_COUNT_MS = 500;
+const frameCount = { frames: 0, until: 0, isRunning: false };
+
 /** @param {string} text */
 function checksum(text) {
   let sum = 0x811c9dc5;
@@ -29,16 +38,52 @@ function identifyUserTurns(scene) {
   /** @type {Map<string, number>} */
   const seen = new Map();
   const skip = [BUTTONS, scene.selector('not-text')].filter(Boolean).join();
-  return scene.userTurns.map((turn) => {
-    const pieces = outermost(within(turn, scene.selector('user-text')));
-    const text = (pieces.length > 0 ? pieces : [turn]).slice(0, 200).map((piece) => textOf(piece, skip, 400)).join(' ').slice(0, 400);
+  /** @param {Element} turn */
+  const textId = (turn) => {
+    const text = promptBlocks(scene, turn).map((piece) => textOf(piece, skip, 400)).join(' ').slice(0, 400);
     seen.set(text, (seen.get(text) ?? 0) + 1);
-    return { turn, text, id: siteId(scene.layout, turn) ?? `text:${checksum(text)}:${seen.get(text)}` };
-  });
+    return `text:${checksum(text)}:${seen.get(text)}`;
+  };
+  return scene.userTurns.map((turn) => ({ turn, id: siteId(scene.layout, turn) ?? textId(turn) }));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Element} turn
+ */
+function promptBlocks(scene, turn) {
+  const pieces = outermost(within(turn, scene.selector('user-text')));
+  return pieces.length > 0 ? pieces.slice(0, 200) : [turn];
+}
+
+/**
+ * The opening of a prompt as it is drawn, box by box. What a site adds, such as a label or a time, has a box of its own.
+ * @param {Scene} scene
+ * @param {Element} turn
+ */
+function promptLines(scene, turn) {
+  const skip = [BUTTONS, NEVER_TEXT, FORMULAS, scene.selector('not-text')].filter(Boolean).join();
+  let text = '';
+  /** @param {Node} node */
+  const visit = (node) => {
+    if (node instanceof Text) text += node.data.slice(0, 8 * PROMPT_CHARS).replace(/\s+/g, ' ');
+    if (!(node instanceof Element) || !isRendered(node)) return;
+    const edge = node.matches('br, time') || getComputedStyle(node).display !== 'inline' ? '\n' : '';
+    text += edge;
+    const isSkipped = node !== turn && node.matches(skip);
+    for (let child = node.firstChild; child && !isSkipped && text.length < PROMPT_CHARS; child = child.nextSibling) visit(child);
+    text += edge;
+  };
+  for (const block of promptBlocks(scene, turn)) {
+    visit(block);
+    text += '\n';
+  }
+  return text.slice(0, PROMPT_CHARS).split('\n').map(squeeze).filter(Boolean);
 }
 
 function userTurns() {
-  return identifyUserTurns(new Scene()).map(({ id, text }) => ({ id, text }));
+  const scene = new Scene();
+  return identifyUserTurns(scene).map(({ id, turn }) => ({ id, lines: promptLines(scene, turn) }));
 }
 
 /**
@@ -56,7 +101,6 @@ function surroundings(turn, history) {
 }
 
 /**
- * @typedef {{ turnId: string | null, answerId: string | null }} TurnKey
  * @param {TurnKey} key
  * @returns {{ scene: Scene, exchange: Exchange | null }}
  */
@@ -87,22 +131,64 @@ function findExchange({ turnId, answerId }) {
 function progressOf(scene, answers) {
   const bodies = answers.map((answer) => scene.bodiesOf(answer));
   const texts = answers.map((answer, index) => (bodies[index].length > 0 ? bodies[index] : [answer]).map((block) => block.textContent).join('\n'));
-  return { signature: `${answers.length}:${checksum(texts.join('\n'))}`, chars: bodies.flat().reduce((sum, body) => sum + (body.textContent?.length ?? 0), 0) };
+  return { signature: `${answers.length}:${checksum(texts.join('\n'))}`, chars: bodies.flat().reduce((sum, body) => sum + (body.textContent?.trim().length ?? 0), 0) };
+}
+
+/** The frames drawn since the last call. Counting stops by itself, so that a tab which we have left stays idle. */
+function countFrames() {
+  const { frames } = frameCount;
+  const count = () => {
+    frameCount.frames += 1;
+    frameCount.isRunning = performance.now() < frameCount.until;
+    if (frameCount.isRunning) requestAnimationFrame(count);
+  };
+  if (!frameCount.isRunning) requestAnimationFrame(count);
+  Object.assign(frameCount, { frames: 0, until: performance.now() + FRAME_COUNT_MS, isRunning: true });
+  return frames;
+}
+
+/**
+ * The labels of the buttons below the conversation, where some sites offer to go on with its last answer.
+ * @param {Scene} scene
+ */
+function labelsBelowFeed(scene) {
+  const labels = [];
+  for (let block = scene.feed?.nextElementSibling; block; block = block.nextElementSibling) {
+    if (!block.matches(`${DIALOGS}, ${SIDEBARS}`)) labels.push(...actionLabels(scene, block));
+  }
+  return labels;
 }
 
 /** @param {TurnKey} key */
 function look(key) {
+  lastKey = key;
+  watchStop();
   const { scene, exchange } = findExchange(key);
   const { user, answers, next } = exchange ?? { user: undefined, answers: [], next: undefined };
   const editor = scene.control('composer').usable[0];
+  // A notice in somebody else's turn is not about ours, and must not pass for one about the whole page.
+  const signals = gatherSignals(scene, exchange ?? scene.newest);
+  const { stop, busy, finished, strayFinish, cancelled } = signals.activity;
+  const answerId = answers.length > 0 ? siteId(scene.layout, answers[0]) : null;
+  const stopPress = stopPressIn([key.turnId, answerId]);
+  const mayHaveEnded = exchange !== null && (finished || strayFinish || cancelled || !(stop || busy));
+  if (exchange && (stop || busy) && key.turnId) memory().watched.add(key.turnId);
+  const isStray = (/** @type {Element} */ block) => textOf(block, [BUTTONS, scene.selector('not-text')].filter(Boolean).join(), 1) !== '';
+  const progress = progressOf(scene, answers);
   return {
-    // A notice in somebody else's turn is not about ours, and must not pass for one about the whole page.
-    signals: gatherSignals(scene, exchange ?? scene.newest),
+    signals,
     found: exchange !== null,
-    answerId: answers.length > 0 ? siteId(scene.layout, answers[0]) : null,
-    ...progressOf(scene, answers),
-    strayText: user !== undefined && answers.length === 0 && blocksAfter(scene, user, next).some((block) => textOf(block, BUTTONS, 1) !== ''),
+    answerId,
+    ...progress,
+    strayText: user !== undefined && answers.length === 0 && blocksAfter(scene, user, next).some(isStray),
     draft: editor ? draftState(editor) : null,
+    wasClickedHere: clickOf(key.sessionId) !== undefined,
+    wasSeenWriting: memory().watched.has(key.turnId ?? ''),
+    stopPress,
+    frames: mayHaveEnded ? countFrames() : 0,
+    hasRivals: mayHaveEnded && hasRivals(scene, exchange),
+    hasContentElsewhere: mayHaveEnded && progress.chars === 0 && contentElsewhere(scene, exchange).length > 0,
+    labelsBelow: mayHaveEnded && !next ? labelsBelowFeed(scene) : [],
   };
 }
 

@@ -1,0 +1,92 @@
+//! Which of a browser's profiles a tab is in. Each has its own cookies, and so its own accounts.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use chromiumoxide::cdp::browser_protocol::target::{CreateTargetParams, GetTargetInfoParams};
+use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use super::browser::text_of;
+use super::{Browser, Fault, PATIENCE};
+
+const READ_FOLDER: &str = "document.getElementById('profile_path')?.textContent";
+const LOAD_PATIENCE: Duration = Duration::from_secs(10);
+const CHECK_INTERVAL: Duration = Duration::from_millis(15);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChromeProfile {
+    /// Its browser context, which gets a new id with each start of the browser.
+    pub context: String,
+    /// What outlasts a restart. `None` if the browser would not say.
+    pub folder: Option<String>,
+}
+
+impl ChromeProfile {
+    /// `open` are the contexts that have a tab now.
+    pub fn is_same(&self, now: &Self, open: &BTreeSet<String>) -> bool {
+        match (&self.folder, &now.folder) {
+            _ if self.context == now.context => true,
+            (Some(before), Some(folder)) => before == folder,
+            _ => open.len() == 1,
+        }
+    }
+
+    pub fn is_in(&self, data_folder: &Path) -> bool {
+        self.folder.as_ref().is_some_and(|folder| Path::new(folder).parent() == Some(data_folder))
+    }
+
+    /// Such as `Default` or `Profile 2`.
+    pub fn name(&self) -> &str {
+        self.folder.as_deref().and_then(|folder| folder.rsplit(['/', '\\']).next()).unwrap_or("unnamed")
+    }
+}
+
+impl Browser {
+    pub async fn open_contexts(&self) -> Result<BTreeSet<String>, Fault> {
+        Ok(self.tabs().await?.into_iter().filter_map(|tab| tab.browser_context_id).collect())
+    }
+
+    pub async fn context_of(&self, target_id: &str) -> Result<String, Fault> {
+        let reply = self.call(GetTargetInfoParams { target_id: Some(target_id.to_owned().into()) }).await?;
+        text_of(&reply["targetInfo"], "browserContextId")
+    }
+
+    /// Only `chrome://version` tells a profile's folder, and a new page can be opened only in the profile used last.
+    pub async fn profile_folder(&self, context: &str) -> Result<Option<String>, Fault> {
+        let hidden = CreateTargetParams {
+            hidden: Some(true),
+            background: Some(true),
+            ..CreateTargetParams::new("chrome://version")
+        };
+        let page = match self.call(hidden).await {
+            Ok(reply) => text_of(&reply, "targetId")?,
+            // A policy may forbid the page.
+            Err(Fault::Refused(_)) => return Ok(None),
+            Err(fault) => return Err(fault),
+        };
+        let folder = if self.context_of(&page).await? == context { self.read_folder(&page).await } else { Ok(None) };
+        self.close_tab(&page).await.and(folder)
+    }
+
+    async fn read_folder(&self, page: &str) -> Result<Option<String>, Fault> {
+        let (tab, started) = (self.attach(page).await?, Instant::now());
+        while started.elapsed() < LOAD_PATIENCE {
+            match tab.call(EvaluateParams::new(READ_FOLDER), PATIENCE).await {
+                Err(Fault::Disconnected) => return Err(Fault::Disconnected),
+                Err(Fault::Navigated | Fault::Silent) => {}
+                Err(_) => break,
+                Ok(reply) => {
+                    // The page says "Loading..." in the browser's language until it knows.
+                    if let Some(folder) = reply["result"]["value"].as_str().filter(|text| text.contains(['/', '\\'])) {
+                        return Ok(Some(folder.trim().to_owned()));
+                    }
+                }
+            }
+            sleep(CHECK_INTERVAL).await;
+        }
+        Ok(None)
+    }
+}

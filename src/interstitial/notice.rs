@@ -1,0 +1,153 @@
+//! Reads a notice whose words the profile does not list, by its role, its hooks and what its buttons offer.
+//!
+//! A message can say anything, but a button has one of a few labels in each language.
+
+use crate::page::facts::{Notice, NoticePlace};
+
+const RETRY: &str = "retry,try again,erneut,wiederholen,nochmal,réessayer,reintentar,de nuevo,riprova,novamente,\
+    opnieuw,igen,uudelleen,ponów,ponownie,znovu,tekrar dene,yeniden dene,coba lagi,thử lại,повторить,снова,ещё раз,\
+    повторити,ще раз,重试,重試,再试,再試,やり直,다시 시도,재시도,إعادة المحاولة,फिर से,ลองอีกครั้ง";
+const CONTINUE: &str = "continue,resume,keep going,weiter,fortsetzen,fortfahren,continuer,poursuivre,continuar,\
+    seguir,continua,doorgaan,verdergaan,fortsätt,fortsett,fortsæt,jatka,kontynuuj,pokračovat,devam,lanjutkan,\
+    tiếp tục,продолжить,продовжити,继续,繼續,続け,続行,続き,계속,متابعة,استمر,जारी,ต่อ";
+/// Parts of the words that may go with one of those. "Continue with Google" has none.
+const GENERATING: &str = "gener,génér,gerar,gerando,geraç,respo,respu,répon,rispo,answer,antwo,writ,tạo,oluştur,\
+    генер,ответ,生成,回答,생성";
+const ALLOW: &str = "allow,approve,confirm,zulassen,erlauben,bestätigen,autoriser,confirmer,permitir,confirmar,\
+    consenti,toestaan,разрешить,允许,允許,許可,허용";
+const DENY: &str = "deny,decline,reject,ablehnen,verweigern,refuser,denegar,rechazar,negar,recusar,rifiuta,weigeren,\
+    отклонить,запретить,拒绝,拒絕,拒否,거부";
+const ERROR_HOOKS: [&str; 7] = ["error", "retry", "failed", "failure", "danger", "destructive", "interrupted"];
+const APPROVAL_HOOKS: [&str; 2] = ["approval", "permission"];
+/// Beyond these it is an answer whose markup we do not know, or a suggested question.
+const LONGEST_MESSAGE: usize = 400;
+const LONGEST_LABEL: usize = 4;
+
+/// Chinese, Japanese, Korean and Thai, which do not set each word apart.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
+}
+
+/// In those scripts, a word is taken to be three characters.
+fn word_count(text: &str) -> usize {
+    let words = text.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count();
+    words.max(text.chars().filter(|&c| is_unspaced(c)).count().div_ceil(3))
+}
+
+fn says(label: &str, phrases: &str) -> bool {
+    let label = label.to_lowercase();
+    let words = format!(" {} ", label.replace(|c: char| c.is_ascii_punctuation() || c == '…', " "));
+    let is_in = |phrase: &str| {
+        words.contains(&format!(" {phrase} ")) || (phrase.contains(is_unspaced) && label.contains(phrase))
+    };
+    word_count(&label) <= LONGEST_LABEL && phrases.split(',').any(is_in)
+}
+
+pub fn offers_to_continue(label: &str) -> bool {
+    let names_the_answer = GENERATING.split(',').any(|part| label.to_lowercase().contains(part));
+    says(label, CONTINUE) && (names_the_answer || word_count(label) <= 2)
+}
+
+impl Notice {
+    fn has_hook(&self, words: &[&str]) -> bool {
+        // `aria-invalid:border-danger` and `error-boundary` are on healthy elements too.
+        let hooks = self.hooks.split(' ').filter(|hook| !hook.contains([':', '[']) && !hook.contains("oundary"));
+        hooks.flat_map(|hook| hook.split(['-', '_', '/'])).any(|word| words.contains(&word.to_lowercase().as_str()))
+    }
+
+    fn is_sentence(&self) -> bool {
+        let words = word_count(&self.text);
+        self.text.chars().count() <= LONGEST_MESSAGE
+            && (words >= 3 || (words > 0 && self.text.ends_with(['.', '!', '。'])))
+    }
+
+    pub fn offers_retry(&self) -> bool {
+        // An action bar offers it under every answer.
+        let is_usual = self.place == NoticePlace::Bar && word_count(&self.text) < 2;
+        !is_usual && self.text.chars().count() <= LONGEST_MESSAGE && self.buttons.iter().any(|label| says(label, RETRY))
+    }
+
+    /// It says that something failed, and not merely that something is the case.
+    pub fn names_a_failure(&self) -> bool {
+        self.offers_retry() || self.has_hook(&ERROR_HOOKS)
+    }
+
+    /// An alert above the text may be about a step that the answer got over.
+    pub fn ends_turn_in_error(&self, has_answer: bool) -> bool {
+        match self.place {
+            NoticePlace::Page | NoticePlace::Dialog => false,
+            NoticePlace::Turn => self.is_alert && (self.offers_retry() || !has_answer),
+            NoticePlace::Ending | NoticePlace::Bar | NoticePlace::Body => self.is_alert || self.names_a_failure(),
+        }
+    }
+
+    pub fn asks_for_approval(&self) -> bool {
+        let offers = |phrases| self.buttons.iter().any(|label| says(label, phrases));
+        self.is_in_turn()
+            && self.buttons.len() > 1
+            && (self.has_hook(&APPROVAL_HOOKS) || (offers(ALLOW) && offers(DENY)))
+    }
+
+    /// Among several buttons it would be a suggested prompt.
+    pub fn offers_to_continue(&self) -> bool {
+        let is_offer = self.buttons.iter().any(|label| offers_to_continue(label)) || self.has_hook(&["continue"]);
+        self.is_in_turn() && matches!(self.buttons.len(), 1 | 2) && is_offer
+    }
+
+    /// A message with one way to act on it, below the answer. Limits and errors look like this in any language.
+    pub fn is_call_to_action(&self) -> bool {
+        matches!(self.place, NoticePlace::Ending | NoticePlace::Bar) && self.buttons.len() == 1 && self.is_sentence()
+    }
+
+    /// A menu that has become a dialog has more buttons than this.
+    pub fn interrupts(&self) -> bool {
+        !self.is_in_turn()
+            && (self.is_alert || (self.place == NoticePlace::Dialog && self.is_sentence() && self.buttons.len() <= 2))
+    }
+
+    /// The same for a banner whose time or count has moved on. It is stored, so it must not give the words away.
+    pub fn fingerprint(&self) -> String {
+        crate::store::digest([self.text.replace(|c: char| !c.is_alphabetic(), "")])[..16].to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn notice(place: NoticePlace, text: &str, buttons: &[&str], hooks: &str) -> Notice {
+        let buttons = buttons.iter().map(|&label| label.into()).collect();
+        Notice { text: text.into(), place, buttons, is_alert: false, hooks: hooks.into() }
+    }
+
+    #[test]
+    fn an_offer_to_continue_is_told_from_other_buttons() {
+        for label in
+            ["Continue", "Continue generating", "Weiter generieren", "Continuer à générer", "继续生成", "生成を続ける"]
+        {
+            assert!(offers_to_continue(label), "{label}");
+        }
+        for label in ["Continue with Google", "Weitere Informationen", "Continue the story in a darker tone", "Copy"] {
+            assert!(!offers_to_continue(label), "{label}");
+        }
+    }
+
+    #[test]
+    fn what_stands_under_a_whole_answer_is_no_error() {
+        for harmless in [
+            notice(NoticePlace::Bar, "", &["Retry"], ""),
+            notice(NoticePlace::Ending, "", &["Try again with more detail please", "Latest news"], ""),
+            notice(
+                NoticePlace::Ending,
+                "Was this answer useful?",
+                &["Yes", "No"],
+                "error-boundary invalid:text-danger",
+            ),
+            notice(NoticePlace::Ending, "1.2s", &["Sources"], ""),
+        ] {
+            assert!(!harmless.ends_turn_in_error(true) && !harmless.is_call_to_action(), "{harmless:?}");
+        }
+        assert!(notice(NoticePlace::Ending, "", &["再試行"], "").ends_turn_in_error(true));
+        assert!(notice(NoticePlace::Ending, "Hiba", &[], "chat_error").ends_turn_in_error(true));
+    }
+}

@@ -1,0 +1,105 @@
+// Reads a block of code as it was written, whatever highlighter or editor draws it.
+
+const CODE_SOURCES = 'pre, .cm-editor';
+const LANGUAGE_NAME = /^[\w+#.-]{1,30}$/;
+/** Enough to tell a label that stands loose above a block from a paragraph of one word. */
+const COMMON_LANGUAGES = /^(plain ?text|text|txt|bash|sh|shell|zsh|powershell|c|cpp|c\+\+|c#|csharp|css|diff|go|html|java|javascript|js|jsx|json|kotlin|markdown|md|php|python|py|ruby|rust|sql|swift|toml|typescript|ts|tsx|xml|yaml|yml)$/i;
+
+/**
+ * Whether the element is the header of the code block that follows it, on a site whose profile does not say.
+ * @param {Element} element
+ */
+function isCodeHeader(element) {
+  const next = element.nextElementSibling;
+  const source = next?.matches(CODE_SOURCES) ? next : next?.querySelector(CODE_SOURCES);
+  if (!next || !source || !element.matches('div, span, header, figcaption') || element.querySelector(`p, ${WRITTEN_BLOCKS}`)) return false;
+  const label = textOf(element, BUTTONS, 40);
+  const isRightAbove = next === source || textOf(next, `${CODE_SOURCES}, ${BUTTONS}`, 1) === '';
+  const hasButton = element.querySelector(BUTTONS) !== null;
+  return isRightAbove && (label === '' ? hasButton : COMMON_LANGUAGES.test(label) || label.toLowerCase() === declaredLanguage(source) || (hasButton && /^[\w+#-]+$/.test(label)));
+}
+
+/** @param {Element} block */
+function declaredLanguage(block) {
+  const marked = [...within(block, 'code, .cm-content, pre'), block];
+  return marked.map((element) => element.getAttribute('data-language') || /(?:^| )language-(\S+)/.exec(element.className)?.[1]).find(Boolean)?.toLowerCase();
+}
+
+/** @type {(block: Element) => Element} */
+const codeSource = (block) => within(block, 'pre code, .cm-content')[0] ?? within(block, 'pre, code').at(-1) ?? block;
+
+/**
+ * The element that names a block's language: the profile's, else whatever text the block has beside its code.
+ * @param {Scene} scene
+ * @param {Element} block
+ * @param {string} skip
+ */
+function codeHeader(scene, block, skip) {
+  const around = lineage(codeSource(block)).filter((at) => at !== block && block.contains(at));
+  const beside = around.flatMap((at) => Array.from(at.parentElement?.children ?? []).filter((other) => precedes(other, at)));
+  return within(block, scene.selector('code-language'))[0] ?? beside.find((other) => !other.matches(skip) && !isLineNumbers(other) && textOf(other, skip, 1) !== '');
+}
+
+/** @param {Element} element */
+function isLineNumbers(element) {
+  if (!/^[\d\s]*\d[\d\s]*$/.test(element.textContent ?? '')) return element.matches('.cm-gutters');
+  const isNamedSo = /gutter|line-?n(o|um)|ln-n/i.test(element.getAttribute('class') ?? '') || element.getAttribute('aria-hidden') === 'true';
+  const isUnselectable = (/** @type {Element | null} */ at) => at !== null && getComputedStyle(at).userSelect === 'none';
+  return isNamedSo || (isUnselectable(element) && !isUnselectable(element.parentElement));
+}
+
+/**
+ * Highlighters break lines with `br`, with real line breaks or with a block per line.
+ * @param {Node} node
+ * @returns {string}
+ */
+function codeText(node) {
+  if (node instanceof Text) return node.data;
+  if (!(node instanceof Element) || node.matches(`${BUTTONS}, svg`) || isLineNumbers(node)) return '';
+  if (node.matches('br')) return '\n';
+  const text = Array.from(node.childNodes, codeText).join('');
+  return node.matches('div, tr') && !text.endsWith('\n') ? `${text}\n` : text;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Element} source
+ */
+function drawnCode(scene, source) {
+  const lines = outermost(within(source, ['.cm-line', scene.selector('code-line')].filter(Boolean).join()));
+  return (lines.length > 0 ? lines : [source]).map((line) => codeText(line).replace(/\n$/, '')).join('\n');
+}
+
+/**
+ * Whether only a window of the code is drawn. Such a block keeps room for the other lines, so that it scrolls right.
+ * @param {Scene} scene
+ * @param {Element} block
+ * @param {string} text what is drawn
+ */
+function isWindowed(scene, block, text) {
+  if (within(block, ['.cm-gap', scene.selector('unrendered')].filter(Boolean).join()).length > 0) return true;
+  const source = codeSource(block);
+  const style = getComputedStyle(source);
+  const lineHeight = parseFloat(style.lineHeight) || 1.3 * parseFloat(style.fontSize);
+  const walker = document.createTreeWalker(source, NodeFilter.SHOW_TEXT, (node) => (node.nodeValue?.trim() ? NodeFilter.FILTER_ACCEPT : NodeFilter.FILTER_SKIP));
+  const boxOf = (/** @type {Node | null} */ node) => {
+    const range = new Range();
+    if (node) range.selectNodeContents(node);
+    return range.getBoundingClientRect();
+  };
+  const { top } = boxOf(walker.firstChild());
+  walker.currentNode = source;
+  const drawnHeight = Math.max(boxOf(walker.lastChild()).bottom - top, text.split('\n').length * lineHeight);
+  // A box that does not scroll may merely have a least height.
+  const spareLines = (/** @type {Element} */ box) => (box.scrollHeight > box.clientHeight + 1 ? 8 : 30);
+  return lineage(source).some((box) => block.contains(box) && box.scrollHeight - drawnHeight > spareLines(box) * lineHeight);
+}
+
+/**
+ * A CodeMirror editor of the followed answer that draws only a part of its text.
+ * @param {number} index
+ */
+const windowedEditor = (index) => windowedEditors(findExchange(lastKey).exchange?.answers ?? [])[index];
+
+/** @type {(answers: Element[]) => Element[]} */
+const windowedEditors = (answers) => answers.flatMap((answer) => within(answer, '.cm-content:has(.cm-gap)'));

@@ -1,0 +1,252 @@
+//! Part of an answer is never the answer, however the turn ends.
+
+use crate::support::*;
+
+const GERMAN_ERROR: &str = "<div role=alert>Etwas ist schiefgelaufen.<button>Erneut versuchen</button></div>";
+const ERROR_CARD: &str = "<div class=text-token-text-error><div class=markdown><p>Zeit abgelaufen</p></div>\
+                          <button data-testid=regenerate-thread-error-button>Nochmal</button></div>";
+const IMAGE: &str = "<img alt='Generated image' src='data:image/svg+xml,<svg xmlns=%22http://www.w3.org/2000/svg%22 width=%22200%22 height=%22200%22/>'>";
+
+#[track_caller]
+fn assert_partial(ran: &Ran, code: &str) {
+    assert_eq!((&ran.fails(1, code)["sent"], &ran["answerText"]), (&json!("yes"), &Value::Null));
+    assert!(ran.text("partialText").starts_with("Answer") && !ran.text("partialText").contains("all."), "{ran:?}");
+}
+
+#[test]
+fn paragraphs_that_are_drawn_frame_by_frame_after_the_marker_are_waited_for() {
+    let world = World::new();
+    let answer = (1..=40).map(|number| format!("Paragraph {number}")).collect::<Vec<_>>().join("\n\n");
+    // The tab slows down only some seconds after it has loaded.
+    let switches = json!({ "fault": "late-frames", "answer": answer, "frameMs": 2000 });
+    for running in ["shell", "grok"].map(|skin| world.start_case(skin, switches.clone())) {
+        world.got_its_answer(&running.wait());
+    }
+}
+
+#[test]
+fn a_turn_that_reads_as_finished_before_it_starts_is_waited_for() {
+    let world = World::new();
+    world.got_its_answer(&world.start_case("shell", json!({ "fault": "false-finish" })).wait());
+}
+
+#[test]
+fn an_answer_that_the_person_stops_is_partial_even_with_nobody_watching() {
+    let world = World::new();
+    crate::turns::hurry_muse(&world);
+    for layout in ["classic", "grok", "muse", "guest"].map(Layout::named) {
+        world.set(layout, json!({ "hold": true, "provisionalIds": layout.skin == "grok" }));
+        let sent = world.run(&["send", "--vendor", layout.vendor, "--prompt", "Hi", "--conversation", layout.skin]);
+        let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
+        world.chrome.until(&tab, "document.body.textContent.includes('Answer')");
+        world.chrome.eval(&tab, "site.stop()");
+        let polled = world.run(&["poll"]);
+        assert_partial(&polled, "provider.turn-failed");
+        assert_eq!((&polled["status"], &polled["error"]["evidence"]["reason"]), (&json!("stopped"), &json!("stopped")));
+        assert_eq!(world.run(&["conversations", "list"])["conversations"][0]["messages"], 1);
+    }
+}
+
+#[test]
+fn stopping_a_later_turn_does_not_undo_ours() {
+    let world = World::new();
+    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Ours"]);
+    let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
+    world.chrome.until(&tab, "document.body.textContent.includes('That is all')");
+    world.site.set(json!({ "hold": true }));
+    world.chrome.eval(&tab, "site.type('Theirs'); void site.submit()");
+    world.chrome.until(&tab, "document.body.textContent.includes('Answer 2')");
+    world.chrome.eval(&tab, "site.stop()");
+    assert_eq!(world.run(&["poll"]).ok()["answerText"], world.site.submissions()[0]["answer"]);
+}
+
+#[test]
+fn an_error_in_unlisted_words_fails_the_turn() {
+    let world = World::new();
+    let cases = [
+        ("grok", GERMAN_ERROR, "failed"),
+        ("classic", ERROR_CARD, "failed"),
+        ("gemini", "<p>Произошла ошибка</p><button>Повторить</button>", "failed"),
+        ("claude", "<div role=alert>Hitilafu imetokea<button>Jaribu tena</button></div>", "failed"),
+        ("shell", "<div role=alert>Yhteys katkesi.</div>", "polling"),
+        ("guest", "<div class=chat-error>Hiba történt</div>", "polling"),
+    ];
+    let start =
+        |(skin, notice, status)| (world.start_case(skin, json!({ "fault": "failed", "notice": notice })), status);
+    for (running, status) in cases.map(start) {
+        let ran = running.wait();
+        assert_partial(&ran, "provider.turn-failed");
+        let hint = if status == "failed" { "send-again" } else { "poll" };
+        assert_eq!((&ran["status"], &ran["error"]["retryHint"]), (&json!(status), &json!(hint)), "{ran:?}");
+    }
+    for notice in [GERMAN_ERROR, ERROR_CARD] {
+        let refused = world.start_case("classic", json!({ "fault": "refused", "notice": notice })).wait();
+        assert_eq!(refused.fails(1, "provider.turn-failed")["retryHint"], "send-again");
+        world.show(
+            Layout::named("classic"),
+            json!({}),
+            json!([{ "prompt": "Hi", "fault": "failed", "notice": notice }]),
+        );
+        assert_eq!(world.doctor("chatgpt")["interstitial"]["kind"], "error-banner");
+    }
+}
+
+#[test]
+fn a_limit_an_offer_to_continue_or_an_alert_at_the_end_fails_the_turn() {
+    let world = World::new();
+    let in_turn = |notice: &str| json!({ "fault": "failed", "notice": notice });
+    let below = |extra: &str| json!({ "fault": "failed", "notice": "", "extraAtEnd": extra });
+    let cases = [
+        ("grok", in_turn("<div data-testid=usage-limit-notice role=status>Limit</div>"), "provider.interstitial"),
+        ("claude", in_turn("<div>You've reached your usage limit</div>"), "provider.interstitial"),
+        ("gemini", in_turn("<div>Olet saavuttanut rajan.<button>Päivitä</button></div>"), "provider.turn-failed"),
+        ("classic", in_turn("<button>Continue generating</button>"), "provider.turn-failed"),
+        ("shell", below("<button>继续生成</button>"), "provider.turn-failed"),
+        ("grok", below(GERMAN_ERROR), "provider.turn-failed"),
+        ("claude", below("<div role=alert>Yhteys katkesi.</div>"), "provider.turn-failed"),
+    ];
+    for (running, code) in cases.map(|(skin, switches, code)| (world.start_case(skin, switches), code)) {
+        let ran = running.wait();
+        assert_partial(&ran, code);
+        assert_ne!(ran["error"]["retryHint"], "send-again");
+    }
+}
+
+#[test]
+fn what_stands_around_a_whole_answer_does_not_undo_it() {
+    let world = World::new();
+    let after = |notice: &str| json!({ "fault": "noted", "notice": notice });
+    let cases = [
+        ("grok", json!({ "extra": GERMAN_ERROR })),
+        ("classic", json!({ "extra": "<div role=alert>Wartung am Sonntag</div>" })),
+        ("grok", after("<div><button>Continue the story in a darker tone</button><button>Latest news</button></div>")),
+        ("classic", after("<div>Is this conversation helpful so far?<button>Yes</button><button>No</button></div>")),
+        (
+            "claude",
+            after("<a href=https://a.example>Claude can make mistakes.</a><div role=alert class=sr-only>Done</div>"),
+        ),
+        (
+            "shell",
+            after(
+                "<div role=alert>You've hit the Free plan limit for X. Responses will use another model.<button>Get Plus</button></div>",
+            ),
+        ),
+        ("gemini", json!({ "extraAtEnd": "<div>Save your chats.<button>Continue with Google</button></div>" })),
+    ];
+    for running in cases.map(|(skin, switches)| world.start_case(skin, switches)) {
+        let ran = running.wait();
+        world.got_its_answer(&ran);
+        assert!(!ran.warns("content-missing") && !ran.warns("end-not-seen"), "{ran:?}");
+    }
+    world.set(Layout::named("classic"), json!({}));
+    for notice in [GERMAN_ERROR, ERROR_CARD] {
+        let url = world.site.seed("chatgpt.com", json!([{ "prompt": "Old", "fault": "failed", "notice": notice }]));
+        world.answered(&world.query("chatgpt", "New", &["--url", &url]));
+    }
+}
+
+#[test]
+fn an_answer_that_is_found_finished_after_a_reload_says_so() {
+    let world = World::new();
+    world.site.set(json!({ "hold": true }));
+    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Hi"]);
+    world.chrome.close(&world.chrome.tab_at(&sent.ok()["conversationUrl"]));
+    world.site.ask("cut", sent["conversationUrl"].clone());
+    assert!(world.run(&["poll"]).ok().warns("end-not-seen"));
+    assert!(world.run(&["sessions", "show", sent.text("sessionId")]).warns("end-not-seen"));
+}
+
+#[test]
+fn code_of_which_only_a_window_is_drawn_is_read_whole_or_fails() {
+    let world = World::new();
+    let lines = |count| (1..=count).map(|number| format!("    line {number}")).collect::<Vec<_>>().join("\n");
+    let whole =
+        json!({ "codeEditor": true, "answer": format!("Here:\n\n```python\n{}\n```", lines(400)), "frameMs": 500 });
+    let ran = world.start_case("classic", whole).wait();
+    world.got_its_answer(&ran);
+    let tab = world.chrome.tab_at(&ran["conversationUrl"]);
+    assert_eq!(world.chrome.eval(&tab, "document.querySelectorAll('.cm-line').length < 200"), true);
+
+    let as_editor = lines(40).replace('\n', "</div><div class=cm-line>");
+    for (skin, answer) in [
+        (
+            "shell",
+            format!(
+                "<div class=cm-editor><div class=cm-content><div class=cm-line>{as_editor}</div><div class=cm-gap></div></div></div>"
+            ),
+        ),
+        (
+            "claude",
+            format!(
+                "<pre style='max-height:300px;overflow:auto'><code>{}</code><div style='height:6000px'></div></pre>",
+                lines(40)
+            ),
+        ),
+    ] {
+        let cut = world.start_case(skin, json!({ "answer": answer })).wait();
+        assert_eq!(cut.fails(1, "provider.turn-failed")["evidence"]["reason"], "code-not-drawn");
+        assert!(cut.text("partialText").contains("    line 40"), "{cut:?}");
+        assert!(world.shell(&format!("{} --json", cut.text("next"))).ok().text("answerText").starts_with("Copied"));
+    }
+}
+
+#[test]
+fn substance_that_is_not_in_the_text_is_named() {
+    let world = World::new();
+    let beside = |notice: &str| json!({ "fault": "noted", "notice": notice });
+    let cases = [
+        ("claude", beside("<div role=button><div class=artifact-block-cell>Report</div></div>"), "document"),
+        ("grok", beside("<div role=button><div>Quarterly report</div><div>Document</div></div>"), "document"),
+        ("shell", beside("<iframe title='Deep research'></iframe>"), "iframe"),
+        ("gemini", beside(IMAGE), "image"),
+    ];
+    for (running, kind) in cases.map(|(skin, switches, kind)| (world.start_case(skin, switches), kind)) {
+        let ran = running.wait();
+        world.got_its_answer(&ran);
+        assert!(ran.warns("content-missing") && ran["warnings"].to_string().contains(kind), "{ran:?}");
+    }
+}
+
+#[test]
+fn an_answer_that_is_only_an_image_is_named_and_not_sent_again() {
+    let world = World::new();
+    let gallery = format!("<div data-testid=generated-image-gallery><button>{IMAGE}</button></div>");
+    let cases = [
+        ("classic", json!({ "fault": "no-text", "notice": format!("<h4 class=sr-only>ChatGPT said:</h4>{IMAGE}") })),
+        ("shell", json!({ "fault": "no-text", "notice": gallery })),
+        ("gemini", json!({ "fault": "empty", "answer": "" })),
+    ];
+    let [classic, shell, empty] = cases.map(|(skin, switches)| world.start_case(skin, switches)).map(Running::wait);
+    for ran in [classic, shell, world.query("chatgpt", "Case 0", &[])] {
+        let error = ran.fails(1, "provider.empty-response");
+        assert_eq!((&error["retryHint"], &error["evidence"]["missing"]), (&json!("ask-user"), &json!(["an image"])));
+        assert!(ran.warns("content-missing"));
+    }
+    assert_eq!((&empty["error"]["retryHint"], world.site.submissions().len()), (&json!("send-again"), 3));
+}
+
+#[test]
+fn rival_answers_are_left_to_the_person_and_the_chosen_one_is_collected() {
+    let world = World::new();
+    let rivals = |attribute: &str| {
+        let rival = |text| {
+            format!(
+                "<div {attribute} class=rival><div data-message-author-role=assistant><div class=markdown><p>{text}</p></div></div></div>"
+            )
+        };
+        rival("Left") + &rival("Right")
+    };
+    for (fault, notice) in [
+        ("refused", rivals("data-paragen-root")),
+        ("no-text", rivals("data-paragen-root")),
+        ("no-text", format!("<div style=display:flex>{}</div>", rivals(""))),
+    ] {
+        let ran = world.start_case("classic", json!({ "fault": fault, "notice": notice })).wait();
+        assert_eq!(ran.fails(1, "provider.turn-failed")["evidence"]["reason"], "rival-answers");
+        if fault == "no-text" {
+            let choose = "document.querySelector('.rival').remove(); document.querySelector('section:last-child').append(document.querySelector('section:last-child > div'))";
+            world.chrome.eval(&world.chrome.tab_at(&ran["conversationUrl"]), choose);
+            assert_eq!(world.run(&["poll", "--session", ran.text("sessionId")]).ok()["answerText"], "Right");
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Our turn is the one that appeared with our click, however the site draws it and whatever else looks like it.
+
+use crate::support::*;
+
+#[test]
+fn a_chat_that_the_person_opens_in_our_tab_is_not_ours() {
+    let world = World::new();
+    world.tune("grok", "turn-wait = '1s'");
+    world.site.set(json!({ "ignoreClick": true }));
+    for (theirs, loads_anew) in [("Tune a piano", true), ("Say no", false), ("no", false), ("no", true)] {
+        let personal = world.site.seed("grok.com", json!([{ "prompt": theirs }]));
+        let lost = world.query("grok", "no", &["--again"]);
+        lost.fails(5, "session.uncertain");
+        let tab = world.chrome.tab_at(&json!("https://grok.com/"));
+        if loads_anew {
+            world.chrome.visit(&tab, &personal);
+        } else {
+            world.chrome.eval(&tab, &format!("site.openChat({})", json!(personal)));
+        }
+        world.chrome.until(&tab, "document.body.textContent.includes('That is all')");
+        let polled = world.run(&["poll", "--session", lost.text("sessionId")]);
+        polled.fails(5, "session.uncertain");
+        assert!(polled["conversationUrl"].is_null());
+    }
+}
+
+#[test]
+fn an_older_turn_with_the_same_text_does_not_replace_a_known_id() {
+    let world = World::new();
+    let others = (0..24).map(|number| json!({ "prompt": format!("Question {number}") }));
+    let turns: Vec<Value> = [json!({ "prompt": "Next part", "answer": "Old" })].into_iter().chain(others).collect();
+    let sent = world.run(&["send", "--url", &world.site.seed("grok.com", json!(turns)), "--prompt", "Next part"]);
+    world.chrome.close(&world.chrome.tab_at(&sent.ok()["conversationUrl"]));
+    world.site.set(json!({ "historyMs": 200 }));
+    world.answered(&world.run(&["poll"]));
+}
+
+#[test]
+fn a_later_turn_with_the_same_text_does_not_stand_in_for_ours() {
+    let world = World::new();
+    world.tune("grok", "turn-wait = '1s'");
+    world.site.set(json!({ "mounted": 1 }));
+    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Next part"]);
+    let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
+    world.chrome.until(&tab, "document.body.textContent.includes('That is all')");
+    world.chrome.eval(&tab, "site.type('Next part'); site.submit()");
+    assert_eq!(world.run(&["poll"]).fails(1, "provider.turn-failed")["retryHint"], "ask-user");
+}
+
+#[test]
+fn a_provisional_id_is_followed_to_the_lasting_one() {
+    let world = World::new();
+    world.site.set(json!({ "provisionalIds": true, "hold": true }));
+    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Hi"]);
+    world.site.release();
+    world.answered(&world.run(&["poll"]));
+    world.site.set(json!({}));
+    world.answered(&world.query("grok", "Hi", &["--session", sent.text("sessionId")]));
+}
+
+#[test]
+fn our_prompt_is_recognised_however_it_is_drawn() {
+    let world = World::new();
+    world.write("sample.py", "def area(r):\n    return 3.14 * r ** 2\n");
+    let [signs, more_signs] = [400, 4000].map(|count| format!("{}\nWhat is this?", "=-".repeat(count / 2)));
+    for layout in ["classic", "grok"].map(Layout::named) {
+        world.set(layout, json!({ "markdownPrompts": layout.skin == "classic" }));
+        let first = world.query(layout.vendor, "Review", &["--context", "sample.py", "--conversation", layout.skin]);
+        let url = world.answered(&first)["url"].clone();
+        for prompt in [&signs, &more_signs, "1. See [this](https://a.example/x)\n2. ![](https://a.example/y)", "---"] {
+            assert_eq!(
+                world.answered(&world.query(layout.vendor, prompt, &["--conversation", layout.skin]))["url"],
+                url
+            );
+        }
+    }
+}
