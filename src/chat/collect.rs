@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Driver;
-use super::follow::Look;
+use super::look::Look;
 use super::markdown::{self, Node};
 use super::typing::PageDraft;
 use crate::error::{Code, Error, Result, Warning};

@@ -56,6 +56,13 @@ pub fn echoes(lines: &[String], prompt: &str) -> bool {
             return true;
         }
     }
+    let unspaced =
+        |text: &str| text.chars().filter(|&c| !c.is_whitespace() && c != '`').take(COMPARED).collect::<Vec<_>>();
+    let opening = unspaced(prompt);
+    // Few letters may show before the fold, when a long row of signs follows them.
+    if opening.len() == COMPARED && (0..lines.len()).any(|first| unspaced(&lines[first..].concat()) == opening) {
+        return true;
+    }
     let shown: Vec<Vec<String>> = lines.iter().map(|line| words(line)).collect();
     // Each site renders a different share of Markdown, so any word that rendering can drop may be missing.
     let needed = letters(&drawn).min(letters(&typed));
@@ -109,6 +116,7 @@ mod tests {
             (&format!("{}wo… Show more", "word ".repeat(12)), &"word ".repeat(900)),
             (&"=-".repeat(100), &signs),
             ("What is this?", &signs),
+            (&format!("Explain: {}", "=-".repeat(100)), &format!("Explain:\n{signs}")),
             ("👍\n10:42", "👍"),
             ("", "👍"),
             ("日本語で", "**日本**語で"),

@@ -1,31 +1,30 @@
 //! Follows a session's turn on the page until it is there, or until its answer is whole.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::Driver;
 use super::completion::{self, Progress, Quiet, Reading};
 use super::identity;
+use super::look::Look;
 use super::objection::{self, Objection};
 use super::ready::{chat_is_gone, says_chat_is_missing};
 use super::typing::PageDraft;
 use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::interstitial::{self, Judged, Kind, Settled, Verdict};
-use crate::page::facts::{Activity, Notice, Signals};
-use crate::store::{self, Session, Status};
+use crate::page::facts::Activity;
+use crate::store::{self, Failure, Session, Status};
 use crate::vendor::{Behaviour, Part};
 
 pub(super) const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 const URL_PATIENCE: Duration = Duration::from_secs(5);
 const REOPENINGS: usize = 3;
 /// The most quiet time that one drawn frame is good for.
-const FRAME_TIME: Duration = Duration::from_millis(50);
-/// A notice is about something else if the answer still grows this long after it came.
-const OUTGROWN_AFTER: Duration = Duration::from_millis(500);
+const FRAME_WORTH: Duration = Duration::from_millis(200);
+/// Long enough for a frame to be drawn.
+const SHORTEST_WAIT: Duration = Duration::from_millis(25);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Until {
@@ -34,49 +33,6 @@ pub enum Until {
     /// The answer is being written, or has ended.
     Streaming,
     Answered,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Look {
-    pub signals: Signals,
-    found: bool,
-    answer_id: Option<String>,
-    pub signature: String,
-    pub chars: usize,
-    stray_text: bool,
-    pub draft: Option<PageDraft>,
-    /// This document took the session's click.
-    was_clicked_here: bool,
-    was_seen_writing: bool,
-    stop_press: Option<StopPress>,
-    /// Drawn since the last look. They are counted only once the answer may have ended.
-    frames: u32,
-    pub has_rivals: bool,
-    /// It has no text, but an image, a frame or a card.
-    has_content_elsewhere: bool,
-    /// Of the buttons between the conversation and the end of the page.
-    pub labels_below: Vec<String>,
-}
-
-/// What the turn showed when somebody pressed Stop in its tab.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum StopPress {
-    Writing,
-    Ended,
-}
-
-impl Look {
-    pub fn is_working(&self, rules: &Behaviour) -> bool {
-        let activity = &self.signals.activity;
-        activity.is_streaming(rules.stop_lingers) || (activity.typing && !activity.finished)
-    }
-
-    /// A Stop button that outlasts its answer may be pressed to no effect.
-    fn was_stopped(&self, rules: &Behaviour) -> bool {
-        self.stop_press.is_some_and(|press| press == StopPress::Writing || !rules.stop_lingers)
-    }
 }
 
 /// What one wait remembers between looks.
@@ -94,10 +50,6 @@ pub(super) struct Watch {
     pub user_turns: (Vec<String>, Instant),
     /// The text that an objection was raised against, and since when.
     objected: Option<(String, Instant)>,
-    /// Of the answer at the last look.
-    signature: Option<String>,
-    /// When each new notice outside the turn was first seen.
-    notices: HashMap<String, Instant>,
     reopenings: usize,
 }
 
@@ -124,8 +76,6 @@ impl Driver {
             looked_at: now,
             user_turns: (Vec::new(), now),
             objected: None,
-            signature: None,
-            notices: HashMap::new(),
             reopenings: 0,
         };
         loop {
@@ -211,13 +161,11 @@ impl Driver {
         if !look.found {
             return self.search(session, &look, &verdict, &rules, watch).await;
         }
-        let is_first_sight = !std::mem::replace(&mut watch.found, true);
-        if is_first_sight {
+        if !std::mem::replace(&mut watch.found, true) {
             watch.since = Instant::now();
         }
         self.note_sighting(&look, &url, &rules)?;
         self.note_page_warnings(&look.signals)?;
-        self.note_standing_notices(&look, is_first_sight, watch)?;
         let is_working = look.is_working(&rules);
         if !verdict.kind.shows_the_chat() {
             watch.last = None;
@@ -227,7 +175,10 @@ impl Driver {
         if until == Until::Streaming && look.signals.activity.stop && (is_working || look.signals.activity.typing) {
             return Ok(Step::Done);
         }
-        let objection = objection::find(&self.profile, &rules, &verdict, &look, &self.current()?.standing_notices);
+        // What the turn itself says comes first: a banner with the same words must not hide it.
+        let of_turn = self.verdict_on(&look.signals.of_turn_only())?;
+        let verdict = if of_turn.in_turn { of_turn } else { verdict };
+        let objection = objection::find(&self.profile, &rules, &verdict, &look);
         let is_objected_to = self.hear(objection.filter(|_| !look.was_stopped(&rules)), &look, watch)?;
         match until {
             Until::OnPage if self.current()?.conversation_url.is_some() || watch.since.elapsed() > URL_PATIENCE => {
@@ -250,34 +201,12 @@ impl Driver {
     /// Fails once an objection has stood for its time. Until then, says whether there is one.
     fn hear(&mut self, objection: Option<Objection>, look: &Look, watch: &mut Watch) -> Result<bool> {
         let earlier = watch.objected.take().filter(|(signature, _)| *signature == look.signature);
-        let Some(Objection { error, wait, is_final }) = objection else {
-            if earlier.is_some() && look.chars > 0 && look.signals.activity.finished {
-                self.warn_about_turn(notice_at_end())?;
-            }
-            return Ok(false);
-        };
+        let Some(Objection { error, wait, is_final }) = objection else { return Ok(false) };
         let (_, since) = watch.objected.insert(earlier.unwrap_or_else(|| (look.signature.clone(), Instant::now())));
         if since.elapsed() < wait {
             return Ok(true);
         }
-        if wait.is_zero() && !is_final && look.chars > 0 && look.signals.activity.finished {
-            self.warn_about_turn(notice_at_end())?;
-        }
         Err(if is_final { self.end(Status::Failed, error)? } else { error })
-    }
-
-    /// A notice outside the turn is not about it if it came with a new page, or if the answer grew in spite of it.
-    fn note_standing_notices(&mut self, look: &Look, is_first_sight: bool, watch: &mut Watch) -> Result<()> {
-        let came_with_page = is_first_sight && !look.was_clicked_here && !look.was_seen_writing;
-        let has_grown = watch.signature.replace(look.signature.clone()).is_some_and(|before| before != look.signature);
-        for notice in look.signals.page_notices().map(Notice::fingerprint) {
-            let age = watch.notices.entry(notice.clone()).or_insert_with(Instant::now).elapsed();
-            let is_standing = came_with_page || (has_grown && age > OUTGROWN_AFTER);
-            if is_standing && !self.current()?.standing_notices.contains(&notice) {
-                self.update(|session| session.standing_notices.push(notice))?;
-            }
-        }
-        Ok(())
     }
 
     /// Waits out a verdict that may pass.
@@ -305,7 +234,8 @@ impl Driver {
     pub(super) fn end(&mut self, status: Status, error: Error) -> Result<Error> {
         self.update(|session| {
             if session.status.is_open() {
-                (session.status, session.failure) = (status, None);
+                let failure = (status == Status::Failed).then(|| Failure::of(&error, None));
+                (session.status, session.failure) = (status, failure);
             }
         })?;
         Ok(if self.current()?.status == Status::Stopped { ending_of(self.current()?) } else { error })
@@ -315,7 +245,8 @@ impl Driver {
         let session = self.current()?;
         let lasting = self.profile.lasting_url(url).filter(|_| session.conversation_url.is_none());
         let shows_an_end = look.signals.activity.finished && !look.is_working(rules);
-        let is_end_seen = shows_an_end && (session.is_end_seen || look.was_clicked_here || look.was_seen_writing);
+        let is_end_seen = shows_an_end
+            && (session.is_end_seen || (look.was_clicked_here && !look.has_left_chat) || look.was_seen_writing);
         let is_news = session.status != Status::Polling
             || session.is_end_seen != is_end_seen
             || lasting.is_some()
@@ -343,7 +274,7 @@ impl Driver {
         let state = (look.signature.clone(), Activity { cancelled, ..look.signals.activity.clone() });
         let since_last_look = std::mem::replace(&mut watch.looked_at, Instant::now()).elapsed();
         if watch.last.as_ref() == Some(&state) {
-            watch.drawn += since_last_look.min(FRAME_TIME.saturating_mul(look.frames));
+            watch.drawn += if look.has_drawn { since_last_look.min(FRAME_WORTH) } else { Duration::ZERO };
         } else {
             (watch.last, watch.changed_at, watch.drawn) = (Some(state.clone()), Instant::now(), Duration::ZERO);
         }
@@ -374,7 +305,7 @@ impl Driver {
         });
         match progress {
             Progress::Streaming | Progress::Unmarked => Ok(Step::Again(LOOK_INTERVAL)),
-            Progress::Settling(left) => Ok(Step::Again(left.max(FRAME_TIME / 2))),
+            Progress::Settling(left) => Ok(Step::Again(left.max(SHORTEST_WAIT))),
             Progress::NotDrawing => Err(Code::TurnFailed
                 .because(
                     "Chrome does not draw the tab, so the answer may be unfinished: show its window, then poll again",
@@ -390,7 +321,8 @@ impl Driver {
             }
             Progress::Lost(part) => match self.current()?.failure.clone() {
                 // The notice that an earlier wait met was about this turn after all.
-                Some(notice) if matches!(notice.code, Code::Interstitial | Code::TurnFailed) && !look.stray_text => {
+                Some(notice) if notice.evidence["reason"] == objection::RECONNECTING => Err(notice.to_error()),
+                Some(notice) if notice.evidence["kind"].is_string() && !look.stray_text => {
                     let error = notice.to_error();
                     Err(self.end(
                         Status::Failed,
@@ -400,6 +332,7 @@ impl Driver {
                 _ => Err(self.missing(part, "No answer to the prompt was found").await),
             },
             Progress::Complete => {
+                objection::doubt(&self.profile, look).map_or(Ok(()), |warning| self.warn_about_turn(warning))?;
                 if look.stop_press.is_some() {
                     let message = "Stop was pressed after the last message had ended, so a further one may be missing.";
                     self.warn_about_turn(Warning::new("stop-pressed", message))?;
@@ -408,10 +341,6 @@ impl Driver {
             }
         }
     }
-}
-
-fn notice_at_end() -> Warning {
-    Warning::new("notice-at-end", "The site showed a notice as the answer ended, so check that it is whole.")
 }
 
 fn stopped() -> Error {

@@ -14,7 +14,10 @@ use crate::text_file;
 
 /// The rules that hold inside one folder. Later files win.
 #[derive(Clone, Default)]
-pub struct Rules(Vec<Rc<Gitignore>>);
+pub struct Rules {
+    files: Vec<Rc<Gitignore>>,
+    ignores_case: bool,
+}
 
 impl Rules {
     /// The rules inside `folder`, which must be a canonical path. Outside a repository every folder above it counts.
@@ -34,28 +37,36 @@ impl Rules {
     pub fn descend(&self, child: &Path) -> Result<Self> {
         let mut rules = self.clone();
         if is_repository(child) {
-            rules.0.clear();
-            rules.add(child, gitconfig_excludes_path())?;
-            rules.add(child, Some(git_folder(child)?.join("info/exclude")))?;
+            let git = git_folder(child)?;
+            let config = read_if_present(&git.join("config"))?.unwrap_or_default();
+            rules = Self { files: Vec::new(), ignores_case: setting(&config, "ignorecase") == Some("true") };
+            let own_list =
+                setting(&config, "excludesfile").map(|path| match (path.strip_prefix("~/"), std::env::home_dir()) {
+                    (Some(rest), Some(home)) => home.join(rest),
+                    _ => child.join(path),
+                });
+            rules.add(child, own_list.or_else(gitconfig_excludes_path))?;
+            rules.add(child, Some(git.join("info/exclude")))?;
         }
         rules.add(child, Some(child.join(".gitignore")))?;
         Ok(rules)
     }
 
     pub fn ignores(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.0.iter().rev().map(|file| file.matched(path, is_folder));
+        let mut verdicts = self.files.iter().rev().map(|file| file.matched(path, is_folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 
     fn add(&mut self, folder: &Path, file: Option<PathBuf>) -> Result<()> {
         let Some(text) = file.as_deref().map(read_if_present).transpose()?.flatten() else { return Ok(()) };
         let mut builder = GitignoreBuilder::new(folder);
+        let unreadable = |cause| text_file::unreadable(&describe(folder), &std::io::Error::other(cause));
+        builder.case_insensitive(self.ignores_case).map_err(unreadable)?;
         for line in text.lines() {
             // Git lets a malformed pattern, such as `bin\`, match nothing.
             builder.add_line(None, &to_glob(line)).ok();
         }
-        let built = builder.build().map_err(std::io::Error::other);
-        self.0.push(Rc::new(built.map_err(|cause| text_file::unreadable(&describe(folder), &cause))?));
+        self.files.push(Rc::new(builder.build().map_err(unreadable)?));
         Ok(())
     }
 }
@@ -83,6 +94,12 @@ fn git_folder(repository: &Path) -> Result<PathBuf> {
     };
     let own = follow(repository, ".git")?.unwrap_or_else(|| repository.join(".git"));
     Ok(follow(&own, "commondir")?.unwrap_or(own))
+}
+
+/// The last value of a key in a repository's configuration. The keys that we read are in no section but `core`.
+fn setting<'a>(config: &'a str, key: &str) -> Option<&'a str> {
+    let mut entries = config.lines().filter_map(|line| line.split_once('='));
+    entries.rfind(|(name, _)| name.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value.trim().trim_matches('"'))
 }
 
 fn describe(path: &Path) -> String {

@@ -54,6 +54,10 @@ impl Driver {
     async fn earlier_session(&mut self, request: &Request, digests: &[String; 2]) -> Result<Option<Session>> {
         let (url, tab) = self.chat_of(request)?;
         let chat = url.and_then(|url| self.profile.chat_id(&url));
+        let named_at = match &request.destination {
+            Destination::Session(id) => Some(self.store.session(id)?.created_at),
+            _ => None,
+        };
         for session in self.store.of_request(digests)? {
             let is_follow_up = !session.preceding_turns.is_empty();
             let its_chat = session.conversation_url.as_ref().and_then(|url| self.profile.chat_id(url));
@@ -61,8 +65,8 @@ impl Driver {
                 is_follow_up && if chat.is_some() { its_chat == chat } else { tab.is_some() && session.tab_id == tab };
             let is_same_destination = match &request.destination {
                 Destination::NewChat => !is_follow_up && session.conversation.is_none(),
-                // Whoever names a session has seen it go out, and means to follow it up.
-                Destination::Session(id) => is_in_chat && session.id != *id,
+                // Whoever names a session has seen it go out, and all before it, and means to follow it up.
+                Destination::Session(_) => is_in_chat && Some(session.created_at) > named_at,
                 Destination::Url(_) => is_in_chat,
                 Destination::Conversation(name) => session.conversation.as_ref().map_or(is_in_chat, |its| its == name),
             };

@@ -1,9 +1,15 @@
 //! Before a send: wait until it is this request's turn.
 
-use tokio::time::sleep;
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
 
 use super::{CHECK_INTERVAL, Destination, Driver, Request, Until};
 use crate::error::Result;
+use crate::store;
+
+/// A turn that is past its deadline and has not ended by then may be stuck for good.
+const EXPIRED_PATIENCE: Duration = Duration::from_secs(20);
 
 impl Driver {
     /// The address and the tab of the chat that a request continues, as far as they are known.
@@ -61,12 +67,13 @@ impl Driver {
                 || (tab.is_some() && previous.tab_id == tab)
                 || last_of_conversation.as_ref() == Some(&previous.id);
             if is_same_chat && previous.vendor == self.profile.name && previous.browser.is_same(&self.browser_id) {
+                let patience = if previous.deadline_at > store::now() { Duration::MAX } else { EXPIRED_PATIENCE };
                 let warnings = std::mem::take(&mut self.warnings);
                 (self.session, self.is_waiting_in_line) = (Some(previous), true);
                 // How that turn ended is for its own caller to hear; a fault of the page will be met again.
-                let outcome = self
-                    .follow(Until::Answered)
+                let outcome = timeout(patience, self.follow(Until::Answered))
                     .await
+                    .unwrap_or(Ok(()))
                     .or_else(|error| if matches!(error.code.exit_status(), 1 | 5) { Ok(()) } else { Err(error) });
                 (self.session, self.seat, self.broken, self.obstacle) = (None, None, None, None);
                 (self.is_waiting_in_line, self.warnings) = (false, warnings);

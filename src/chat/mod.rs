@@ -13,6 +13,7 @@ mod gitignore;
 mod identity;
 mod join;
 mod line;
+mod look;
 mod markdown;
 pub mod models;
 mod objection;
@@ -171,9 +172,8 @@ impl Driver {
     async fn blocker(&mut self, before: Option<&Signals>) -> Result<Option<Error>> {
         let signals: Signals = self.read("signals", ()).await?;
         let verdict = self.verdict_on(&signals)?;
-        let is_new = |notice: &Notice| {
-            before.is_some_and(|before| before.page_notices().all(|old| old.fingerprint() != notice.fingerprint()))
-        };
+        let is_new =
+            |notice: &Notice| before.is_some_and(|before| before.page_notices().all(|old| old.text != notice.text));
         if !verdict.allows_sending() {
             return Ok(Some(verdict.to_error()));
         }
@@ -316,7 +316,6 @@ impl Driver {
             composer_after: None,
             copy_captured: None,
             stalled: None,
-            standing_notices: Vec::new(),
             is_end_seen: false,
             is_answered_on_page: false,
             delivered: false,

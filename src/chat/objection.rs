@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::follow::Look;
-use crate::error::{Code, Error};
+use super::look::{Look, TimedNotice};
+use crate::error::{Code, Error, Warning};
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::Notice;
-use crate::vendor::{Behaviour, Profile};
+use crate::vendor::{Behaviour, Part, Profile};
 
 /// A site may withdraw a notice and deliver the answer after all.
 const NOTICE_WAIT: Duration = Duration::from_secs(4);
@@ -16,7 +16,12 @@ const NOTICE_WAIT: Duration = Duration::from_secs(4);
 const WORKING_WAIT: Duration = Duration::from_secs(12);
 /// For what only the person can settle.
 const CHOICE_WAIT: Duration = Duration::from_secs(1);
+/// A notice is about something else if the answer still grew this long after it came.
+const OUTGROWN_MS: f64 = 500.0;
+const FAILURE_OUTGROWN_MS: f64 = 5000.0;
 const UNLISTED_ALERT: &str = "an alert that came with the turn";
+
+pub const RECONNECTING: &str = "reconnecting";
 
 pub struct Objection {
     pub error: Error,
@@ -34,22 +39,38 @@ fn for_the_person(reason: &str, message: &str) -> Error {
     Code::TurnFailed.because(message).hint("ask-user").evidence(json!({ "reason": reason }))
 }
 
-/// `standing` are the fingerprints of the page's notices that have nothing to do with this turn.
-pub fn find(
-    profile: &Profile,
-    rules: &Behaviour,
-    verdict: &Verdict,
-    look: &Look,
-    standing: &[String],
-) -> Option<Objection> {
+/// The notices outside the conversation that report trouble with this turn, with whether they name a failure.
+fn alerts<'a>(profile: &'a Profile, look: &'a Look) -> impl Iterator<Item = (&'a TimedNotice, bool)> {
+    look.notices_of_turn.iter().filter_map(|timed| {
+        let notice = &timed.notice;
+        let is_failure = interstitial::has_error_wording(profile, notice)
+            || notice.offers_retry()
+            || (notice.is_alert && notice.names_a_failure());
+        // A page goes on drawing what it had received when the stream failed.
+        let outgrown_after = if is_failure { FAILURE_OUTGROWN_MS } else { OUTGROWN_MS };
+        let is_trouble = (is_failure || notice.is_alert) && !interstitial::says_chat_goes_on(profile, notice);
+        (is_trouble && timed.grown_since_ms < outgrown_after).then_some((timed, is_failure))
+    })
+}
+
+/// What is not enough to refuse an answer, but casts doubt on it.
+pub fn doubt(profile: &Profile, look: &Look) -> Option<Warning> {
+    let is_remark = |notice: &Notice| notice.is_remark() && !interstitial::says_chat_goes_on(profile, notice);
+    let is_doubtful = alerts(profile, look).next().is_some() || look.signals.notices.iter().any(is_remark);
+    is_doubtful.then(|| {
+        Warning::new("notice-at-end", "The site showed a notice as the answer ended, so check that it is whole.")
+    })
+}
+
+pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, look: &Look) -> Option<Objection> {
     let (signals, activity) = (&look.signals, &look.signals.activity);
     let is_working = look.is_working(rules);
     let looks_whole = activity.finished && look.chars > 0 && !is_working;
     let open = |error: Error, wait: Duration| Some(Objection { error, wait, is_final: false });
     let wait = if is_working { WORKING_WAIT } else { NOTICE_WAIT };
-    let new: Vec<&Notice> = signals.page_notices().filter(|notice| !standing.contains(&notice.fingerprint())).collect();
-    // The profile's own selectors give no text to compare, so what they match is never taken to be standing.
-    let is_standing = !verdict.in_turn && new.is_empty() && signals.page_notices().next().is_some();
+    let alert = alerts(profile, look).filter(|(timed, _)| timed.is_showing).map(|(_, is_failure)| is_failure).max();
+    // What the profile's own selectors match is not timed, and so is never taken to be standing.
+    let is_standing = !verdict.in_turn && alert.is_none() && signals.mark(Part::Error).is_none();
 
     match verdict.kind {
         // A limit that is announced outside the turn was reached with this answer, and does not undo it.
@@ -64,14 +85,19 @@ pub fn find(
         Kind::ErrorBanner if is_standing => {}
         Kind::ErrorBanner if interstitial::is_reconnecting(profile, signals) => {
             let message = "The site lost its connection and still waits for the answer; reloading the tab may bring it";
-            return open(Code::TurnFailed.because(message).evidence(json!(verdict)), rules.stall);
+            let mut error = Code::TurnFailed.because(message).evidence(json!(verdict));
+            error.evidence["reason"] = RECONNECTING.into();
+            return open(error, rules.stall);
         }
         Kind::ErrorBanner if verdict.in_turn => {
             // An alert in unknown words, with no way to retry, may be saying that the answer is on its way.
             let is_certain = verdict.evidence != interstitial::UNLISTED_ERROR
                 || signals.notices.iter().any(|notice| notice.is_in_turn() && notice.offers_retry())
                 || (activity.finished
-                    && signals.notices.iter().any(|notice| notice.is_alert && !notice.buttons.is_empty()));
+                    && signals
+                        .notices
+                        .iter()
+                        .any(|notice| notice.is_in_turn() && notice.is_alert && !notice.buttons.is_empty()));
             return Some(Objection { error: site_error(verdict), wait, is_final: is_certain && !is_working });
         }
         // It may be gone in a moment, and half an answer would then look whole.
@@ -82,9 +108,10 @@ pub fn find(
         return None;
     }
     let unexplained = |notice: &&Notice| !interstitial::says_chat_goes_on(profile, notice);
-    let alert = new.into_iter().filter(unexplained).filter(|notice| notice.is_alert || notice.offers_retry());
-    if let Some(names_a_failure) = alert.map(Notice::names_a_failure).max().filter(|_| verdict.kind == Kind::None) {
-        let error = site_error(&verdict.recast(Kind::ErrorBanner, UNLISTED_ALERT));
+    if let Some(names_a_failure) = alert.filter(|_| verdict.kind == Kind::None) {
+        let message = "An alert came as the turn ended: read it in the tab, and close it if it is about something else";
+        let error =
+            Code::TurnFailed.because(message).evidence(json!(verdict.recast(Kind::ErrorBanner, UNLISTED_ALERT)));
         return open(error, if looks_whole && names_a_failure { Duration::ZERO } else { wait });
     }
     if look.has_rivals {

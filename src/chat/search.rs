@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Driver;
-use super::follow::{LOOK_INTERVAL, Look, Step, Watch};
+use super::follow::{LOOK_INTERVAL, Step, Watch};
 use super::identity::{Sought, UserTurn};
+use super::look::Look;
 use super::typing::{Typed, reads_as};
 use crate::error::{Code, Error, Result, Sent};
 use crate::interstitial::{Kind, Verdict};

@@ -10,7 +10,7 @@ use super::typing::{ComposerState, reads_as};
 use super::{Destination, Driver, Request, Until, page_changed};
 use crate::error::{Code, Result, Sent, Warning};
 use crate::interstitial::{Sight, Verdict, classify};
-use crate::page::facts::{Notice, Signals};
+use crate::page::facts::Signals;
 use crate::store::{Conversation, Session, Status};
 use crate::vendor::Part;
 
@@ -199,7 +199,6 @@ impl Driver {
     ) -> Result<()> {
         (session.tab_id, session.chrome_profile) = (Some(self.page()?.tab.id.clone()), self.chrome_profile.clone());
         session.composer_before = state.draft.as_ref().map(|draft| draft.summary());
-        session.standing_notices = state.signals.page_notices().map(Notice::fingerprint).collect();
         // From here on a kill leaves a session that says the prompt may have gone out.
         self.store.atomically(|| {
             session.conversation.as_ref().map_or(Ok(()), |name| self.add_question(name, plan, &session))?;

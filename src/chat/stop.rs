@@ -38,6 +38,8 @@ impl Driver {
                     ));
                     return self.end(Status::Stopped, error).map(drop);
                 }
+                // It has ended on the page, in a way that only the person could have mended.
+                Err(error) if error.code == Code::TurnFailed => return self.end(Status::Stopped, error).map(drop),
                 outcome => outcome.and_then(|()| Ok(self.current()?.status))?,
             };
             // Recorded first: a process that polls must not take the cut answer for a finished one.

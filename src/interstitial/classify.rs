@@ -90,6 +90,11 @@ fn worded<'a>(profile: &'a Profile, signals: &'a Signals, wording: Wording) -> i
     notices.filter_map(move |notice| Some((phrase_in(&notice.text, profile.wording(wording))?, notice.is_in_turn())))
 }
 
+/// The notice has wording that the profile lists for an error.
+pub fn has_error_wording(profile: &Profile, notice: &Notice) -> bool {
+    phrase_in(&notice.text, profile.wording(Wording::Error).chain(profile.wording(Wording::Interrupted))).is_some()
+}
+
 /// The site says that it has lost the answer's stream, and not that the answer has failed.
 pub fn is_reconnecting(profile: &Profile, signals: &Signals) -> bool {
     signals.mark(Part::Interrupted).is_some() || worded(profile, signals, Wording::Interrupted).next().is_some()
@@ -106,7 +111,6 @@ impl Case<'_> {
     /// In the order of precedence.
     fn judge(&self) -> Option<Finding> {
         let bare = self.signals.bare.as_ref();
-        let has_answer = self.signals.activity.answers > 0;
         let offline = || found(Kind::Offline, "navigator.onLine is false", Settled::Yes);
         None.or_else(|| bare?.error_code.as_ref().map(|code| found(Kind::NetworkError, code.trim(), Settled::Yes)))
             .or_else(|| (!self.signals.online).then(offline))
@@ -120,7 +124,11 @@ impl Case<'_> {
             .or_else(|| self.announced(Kind::ErrorBanner, Part::Error, Wording::Error))
             .or_else(|| self.announced(Kind::ErrorBanner, Part::Error, Wording::MissingChat))
             .or_else(|| self.announced(Kind::ErrorBanner, Part::Interrupted, Wording::Interrupted))
-            .or_else(|| self.shaped(Kind::ErrorBanner, UNLISTED_ERROR, |notice| notice.ends_turn_in_error(has_answer)))
+            .or_else(|| {
+                self.shaped(Kind::ErrorBanner, UNLISTED_ERROR, |notice| {
+                    notice.ends_turn_in_error(&self.signals.activity)
+                })
+            })
             .or_else(|| self.marked(Kind::Loading, Part::Loading, Settled::No))
             .or_else(|| self.marked(Kind::Loading, Part::StandIn, Settled::No).filter(|_| !self.signals.editor))
             .or_else(|| self.unfinished(bare?))

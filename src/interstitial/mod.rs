@@ -4,7 +4,9 @@ mod classify;
 mod grace;
 mod notice;
 
-pub use classify::{UNLISTED_ERROR, classify, is_reconnecting, known_phrases, says_chat_goes_on, warnings};
+pub use classify::{
+    UNLISTED_ERROR, classify, has_error_wording, is_reconnecting, known_phrases, says_chat_goes_on, warnings,
+};
 pub use grace::{DEFAULT_GRACE, SystemClock, outlast};
 pub use notice::offers_to_continue;
 use schemars::JsonSchema;

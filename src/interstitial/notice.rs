@@ -2,12 +2,12 @@
 //!
 //! A message can say anything, but a button has one of a few labels in each language.
 
-use crate::page::facts::{Notice, NoticePlace};
+use crate::page::facts::{Activity, Notice, NoticePlace};
 
 const RETRY: &str = "retry,try again,erneut,wiederholen,nochmal,réessayer,reintentar,de nuevo,riprova,novamente,\
-    opnieuw,igen,uudelleen,ponów,ponownie,znovu,tekrar dene,yeniden dene,coba lagi,thử lại,повторить,снова,ещё раз,\
+    opnieuw,försök igen,prøv igen,prøv igjen,uudelleen,ponów,ponownie,znovu,tekrar dene,yeniden dene,coba lagi,thử lại,повторить,снова,ещё раз,\
     повторити,ще раз,重试,重試,再试,再試,やり直,다시 시도,재시도,إعادة المحاولة,फिर से,ลองอีกครั้ง";
-const CONTINUE: &str = "continue,resume,keep going,weiter,fortsetzen,fortfahren,continuer,poursuivre,continuar,\
+const CONTINUE: &str = "continue,resume generating,resume response,keep going,weiter,fortsetzen,fortfahren,continuer,poursuivre,continuar,\
     seguir,continua,doorgaan,verdergaan,fortsätt,fortsett,fortsæt,jatka,kontynuuj,pokračovat,devam,lanjutkan,\
     tiếp tục,продолжить,продовжити,继续,繼續,続け,続行,続き,계속,متابعة,استمر,जारी,ต่อ";
 /// Parts of the words that may go with one of those. "Continue with Google" has none.
@@ -62,9 +62,11 @@ impl Notice {
     }
 
     pub fn offers_retry(&self) -> bool {
-        // An action bar offers it under every answer.
-        let is_usual = self.place == NoticePlace::Bar && word_count(&self.text) < 2;
-        !is_usual && self.text.chars().count() <= LONGEST_MESSAGE && self.buttons.iter().any(|label| says(label, RETRY))
+        // An action bar offers it under every answer, and a row of bare buttons holds suggested prompts.
+        let is_usual = word_count(&self.text) < 2 && self.place == NoticePlace::Bar;
+        let is_suggestion = self.text.is_empty() && self.buttons.len() > 1;
+        let is_retry = |label: &String| says(label, RETRY) && (word_count(label) <= 2 || !self.text.is_empty());
+        !is_usual && !is_suggestion && self.text.chars().count() <= LONGEST_MESSAGE && self.buttons.iter().any(is_retry)
     }
 
     /// It says that something failed, and not merely that something is the case.
@@ -72,12 +74,15 @@ impl Notice {
         self.offers_retry() || self.has_hook(&ERROR_HOOKS)
     }
 
-    /// An alert above the text may be about a step that the answer got over.
-    pub fn ends_turn_in_error(&self, has_answer: bool) -> bool {
+    /// An alert above the text, or a red label while the site works, may be about a step that the answer gets over.
+    pub fn ends_turn_in_error(&self, activity: &Activity) -> bool {
+        let is_working = activity.stop || activity.busy;
         match self.place {
             NoticePlace::Page | NoticePlace::Dialog => false,
-            NoticePlace::Turn => self.is_alert && (self.offers_retry() || !has_answer),
-            NoticePlace::Ending | NoticePlace::Bar | NoticePlace::Body => self.is_alert || self.names_a_failure(),
+            NoticePlace::Turn => self.is_alert && (self.offers_retry() || activity.answers == 0),
+            NoticePlace::Ending | NoticePlace::Bar | NoticePlace::Body | NoticePlace::Below => {
+                self.is_alert || self.offers_retry() || (self.has_hook(&ERROR_HOOKS) && !is_working)
+            }
         }
     }
 
@@ -94,20 +99,21 @@ impl Notice {
         self.is_in_turn() && matches!(self.buttons.len(), 1 | 2) && is_offer
     }
 
-    /// A message with one way to act on it, below the answer. Limits and errors look like this in any language.
+    /// The site says something of its own under the answer. A question there asks for feedback.
+    pub fn is_remark(&self) -> bool {
+        let is_question = self.text.ends_with(['?', '？', '؟']);
+        matches!(self.place, NoticePlace::Ending | NoticePlace::Bar) && self.is_sentence() && !is_question
+    }
+
+    /// A remark that is a status, or that comes with something to do. Limits and errors look so in any language.
     pub fn is_call_to_action(&self) -> bool {
-        matches!(self.place, NoticePlace::Ending | NoticePlace::Bar) && self.buttons.len() == 1 && self.is_sentence()
+        self.is_remark() && (self.is_status || matches!(self.buttons.len(), 1 | 2))
     }
 
     /// A menu that has become a dialog has more buttons than this.
     pub fn interrupts(&self) -> bool {
         !self.is_in_turn()
             && (self.is_alert || (self.place == NoticePlace::Dialog && self.is_sentence() && self.buttons.len() <= 2))
-    }
-
-    /// The same for a banner whose time or count has moved on. It is stored, so it must not give the words away.
-    pub fn fingerprint(&self) -> String {
-        crate::store::digest([self.text.replace(|c: char| !c.is_alphabetic(), "")])[..16].to_owned()
     }
 }
 
@@ -117,7 +123,7 @@ mod tests {
 
     fn notice(place: NoticePlace, text: &str, buttons: &[&str], hooks: &str) -> Notice {
         let buttons = buttons.iter().map(|&label| label.into()).collect();
-        Notice { text: text.into(), place, buttons, is_alert: false, hooks: hooks.into() }
+        Notice { text: text.into(), place, buttons, is_alert: false, is_status: false, hooks: hooks.into() }
     }
 
     #[test]
@@ -127,9 +133,17 @@ mod tests {
         {
             assert!(offers_to_continue(label), "{label}");
         }
-        for label in ["Continue with Google", "Weitere Informationen", "Continue the story in a darker tone", "Copy"] {
+        for label in
+            ["Continue with Google", "Weitere Informationen", "Continue the story in a darker tone", "Resume.docx"]
+        {
             assert!(!offers_to_continue(label), "{label}");
         }
+    }
+
+    #[test]
+    fn a_failed_step_is_no_error_while_the_site_works_on() {
+        let step = notice(NoticePlace::Ending, "Failed to fetch", &[], "text-danger-000");
+        assert!(!step.ends_turn_in_error(&Activity { stop: true, ..Activity::default() }));
     }
 
     #[test]
@@ -143,11 +157,17 @@ mod tests {
                 &["Yes", "No"],
                 "error-boundary invalid:text-danger",
             ),
+            notice(NoticePlace::Ending, "", &["Add retry logic"], ""),
+            notice(NoticePlace::Ending, "", &["Retry policies", "Latest news"], ""),
+            notice(NoticePlace::Below, "It can make mistakes. See", &["Cookie Preferences"], ""),
             notice(NoticePlace::Ending, "1.2s", &["Sources"], ""),
         ] {
-            assert!(!harmless.ends_turn_in_error(true) && !harmless.is_call_to_action(), "{harmless:?}");
+            assert!(
+                !harmless.ends_turn_in_error(&Activity::default()) && !harmless.is_call_to_action(),
+                "{harmless:?}"
+            );
         }
-        assert!(notice(NoticePlace::Ending, "", &["再試行"], "").ends_turn_in_error(true));
-        assert!(notice(NoticePlace::Ending, "Hiba", &[], "chat_error").ends_turn_in_error(true));
+        assert!(notice(NoticePlace::Ending, "", &["再試行"], "").ends_turn_in_error(&Activity::default()));
+        assert!(notice(NoticePlace::Ending, "Hiba", &[], "chat_error").ends_turn_in_error(&Activity::default()));
     }
 }

@@ -27,6 +27,14 @@ impl Signals {
         self.marks.iter().find(|mark| mark.part == part)
     }
 
+    /// As if the page said nothing outside the exchange.
+    pub fn of_turn_only(&self) -> Self {
+        let mut signals = self.clone();
+        signals.notices.retain(Notice::is_in_turn);
+        signals.marks.retain(|mark| mark.in_turn);
+        signals
+    }
+
     /// The notices outside the conversation.
     pub fn page_notices(&self) -> impl Iterator<Item = &Notice> {
         self.notices.iter().filter(|notice| !notice.is_in_turn())
@@ -71,6 +79,8 @@ pub struct Notice {
     pub buttons: Vec<String>,
     #[serde(default)]
     pub is_alert: bool,
+    #[serde(default)]
+    pub is_status: bool,
     /// Classes and test ids, between spaces.
     #[serde(default)]
     pub hooks: String,
@@ -89,6 +99,8 @@ pub enum NoticePlace {
     Bar,
     /// The last block inside the answer's text.
     Body,
+    /// Further down in the feed, where the page's small print may be.
+    Below,
 }
 
 impl Notice {

@@ -26,6 +26,7 @@ const EXTRA: Scripts = Scripts {
         include_str!("js/menus.js"),
         include_str!("js/watch.js"),
         include_str!("js/witness.js"),
+        include_str!("js/alerts.js"),
         include_str!("js/code.js"),
         include_str!("js/elsewhere.js"),
         include_str!("js/answer.js"),

@@ -63,9 +63,6 @@ pub struct Session {
     pub copy_captured: Option<bool>,
     /// What the answer last looked like with no marker on it, and since when.
     pub stalled: Option<(String, Timestamp)>,
-    /// The fingerprints of the page's notices that have nothing to do with this turn.
-    #[serde(default)]
-    pub standing_notices: Vec<String>,
     /// It was last seen finished, in a document that had shown it unfinished.
     #[serde(default)]
     pub is_end_seen: bool,

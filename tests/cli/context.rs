@@ -26,6 +26,14 @@ fn a_folder_gives_exactly_the_files_that_git_lists() {
         sandbox.write(&format!("repo/{name}"), "text");
     }
     sandbox.shell(&format!("{OWN_HOME}; git init -q repo; echo mine.txt >> repo/.git/info/exclude")).ok();
+    for name in ["nested/A.LOG", "nested/b.tmp", "nested/c.txt", "nested/d.txt"] {
+        sandbox.write(name, "text");
+    }
+    sandbox.write("nested/.own", "*.log\nc.txt\n");
+    let configure = "git init -q; git config core.excludesFile .own; git config core.ignoreCase true";
+    let configured =
+        sandbox.shell(&format!("{OWN_HOME}; cd nested; {configure}; web-ai render --json --prompt q --context ."));
+    assert_eq!(included(&configured), [".own", "b.tmp", "d.txt"]);
     // The root's rules are left out of the comparison: they are not UTF-8, and so are not sent.
     for (folder, spec) in
         [(".", "."), (".", "./src/"), ("src", "."), ("src", "deep"), ("src/deep", "."), ("a", "b"), ("private", ".")]

@@ -95,11 +95,17 @@ fn an_error_in_unlisted_words_fails_the_turn() {
 fn a_limit_an_offer_to_continue_or_an_alert_at_the_end_fails_the_turn() {
     let world = World::new();
     let in_turn = |notice: &str| json!({ "fault": "failed", "notice": notice });
+    let limit = "<div>You've reached your usage limit</div>";
     let below = |extra: &str| json!({ "fault": "failed", "notice": "", "extraAtEnd": extra });
     let cases = [
         ("grok", in_turn("<div data-testid=usage-limit-notice role=status>Limit</div>"), "provider.interstitial"),
-        ("claude", in_turn("<div>You've reached your usage limit</div>"), "provider.interstitial"),
         ("gemini", in_turn("<div>Olet saavuttanut rajan.<button>Päivitä</button></div>"), "provider.turn-failed"),
+        (
+            "claude",
+            json!({ "fault": "failed", "notice": limit, "extraAtEnd": format!("<div role=alert>{limit}</div>") }),
+            "provider.interstitial",
+        ),
+        ("grok", in_turn("<div role=status>Du hast dein Limit erreicht.</div>"), "provider.turn-failed"),
         ("classic", in_turn("<button>Continue generating</button>"), "provider.turn-failed"),
         ("shell", below("<button>继续生成</button>"), "provider.turn-failed"),
         ("grok", below(GERMAN_ERROR), "provider.turn-failed"),
@@ -110,6 +116,23 @@ fn a_limit_an_offer_to_continue_or_an_alert_at_the_end_fails_the_turn() {
         assert_partial(&ran, code);
         assert_ne!(ran["error"]["retryHint"], "send-again");
     }
+    let offered = world.start_case("grok", json!({ "fault": "cut-short" })).wait();
+    assert_eq!(world.run(&["stop", "--session", offered.text("sessionId")]).ok()["status"], "stopped");
+}
+
+#[test]
+fn a_notice_that_came_and_went_unwatched_or_that_offers_nothing_is_a_warning() {
+    let world = World::new();
+    world.site.set(json!({ "hold": true, "extraAtEnd": "<div id=toast role=alert>Yhteys katkesi.</div>" }));
+    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Hi"]);
+    let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
+    world.site.release();
+    world.chrome.until(&tab, "window.toast");
+    world.chrome.eval(&tab, "toast.remove()");
+    assert!(world.run(&["poll"]).ok().warns("notice-at-end"));
+    let remark =
+        json!({ "fault": "noted", "notice": "<div>Das ist keine Rechtsberatung. <a href=/more>Mehr</a></div>" });
+    assert!(world.start_case("gemini", remark).wait().ok().warns("notice-at-end"));
 }
 
 #[test]
@@ -118,6 +141,7 @@ fn what_stands_around_a_whole_answer_does_not_undo_it() {
     let after = |notice: &str| json!({ "fault": "noted", "notice": notice });
     let cases = [
         ("grok", json!({ "extra": GERMAN_ERROR })),
+        ("claude", json!({ "feedEnd": GERMAN_ERROR })),
         ("classic", json!({ "extra": "<div role=alert>Wartung am Sonntag</div>" })),
         ("grok", after("<div><button>Continue the story in a darker tone</button><button>Latest news</button></div>")),
         ("classic", after("<div>Is this conversation helpful so far?<button>Yes</button><button>No</button></div>")),
@@ -136,7 +160,7 @@ fn what_stands_around_a_whole_answer_does_not_undo_it() {
     for running in cases.map(|(skin, switches)| world.start_case(skin, switches)) {
         let ran = running.wait();
         world.got_its_answer(&ran);
-        assert!(!ran.warns("content-missing") && !ran.warns("end-not-seen"), "{ran:?}");
+        assert!(ran.list("warnings").iter().all(|warning| warning["code"] == "limit-notice"), "{ran:?}");
     }
     world.set(Layout::named("classic"), json!({}));
     for notice in [GERMAN_ERROR, ERROR_CARD] {
@@ -154,6 +178,14 @@ fn an_answer_that_is_found_finished_after_a_reload_says_so() {
     world.site.ask("cut", sent["conversationUrl"].clone());
     assert!(world.run(&["poll"]).ok().warns("end-not-seen"));
     assert!(world.run(&["sessions", "show", sent.text("sessionId")]).warns("end-not-seen"));
+
+    // The same without a new document: the person looks at another chat, and comes back.
+    let next = world.run(&["send", "--vendor", "grok", "--prompt", "Again"]);
+    let tab = world.chrome.tab_at(&next.ok()["conversationUrl"]);
+    world.chrome.eval(&tab, &format!("site.openChat({})", sent["conversationUrl"]));
+    world.site.ask("cut", next["conversationUrl"].clone());
+    world.chrome.eval(&tab, &format!("site.openChat({})", next["conversationUrl"]));
+    assert!(world.run(&["poll"]).ok().warns("end-not-seen"));
 }
 
 #[test]
@@ -179,6 +211,13 @@ fn code_of_which_only_a_window_is_drawn_is_read_whole_or_fails() {
             "claude",
             format!(
                 "<pre style='max-height:300px;overflow:auto'><code>{}</code><div style='height:6000px'></div></pre>",
+                lines(40)
+            ),
+        ),
+        (
+            "guest",
+            format!(
+                "<div style='height:300px;overflow:auto'><div style='height:8000px'><pre>{}</pre></div></div>",
                 lines(40)
             ),
         ),

@@ -25,6 +25,19 @@ fn a_chat_that_the_person_opens_in_our_tab_is_not_ours() {
 }
 
 #[test]
+fn a_chat_with_the_same_prompt_is_not_our_addressless_turn_under_a_new_id() {
+    let world = World::new();
+    world.tune("grok", "turn-wait = '1s'");
+    let personal = world.site.seed("grok.com", json!([{ "prompt": "Hi" }]));
+    world.site.set(json!({ "noUrl": true }));
+    world.run(&["send", "--vendor", "grok", "--prompt", "Hi"]).ok();
+    world
+        .chrome
+        .eval(&world.chrome.tab_at(&json!("https://grok.com/")), &format!("site.openChat({})", json!(personal)));
+    world.run(&["poll"]).fails(1, "provider.chat-missing");
+}
+
+#[test]
 fn an_older_turn_with_the_same_text_does_not_replace_a_known_id() {
     let world = World::new();
     let others = (0..24).map(|number| json!({ "prompt": format!("Question {number}") }));

@@ -3,7 +3,9 @@
 use crate::support::*;
 
 /// Each is markup as a site draws it, and the Markdown that it must become.
-const CASES: [(&str, &str); 17] = [
+const CASES: [(&str, &str); 19] = [
+    ("<ol><!--[--><li>a</li><li>b</li><!--]--></ol>", "1. a\n2. b"),
+    ("<pre class=line-numbers><code class=line-numbers>42</code></pre>", "```\n42\n```"),
     ("<p>Download <button>report.csv</button> and open it.</p>", "Download report.csv and open it."),
     ("<div>Get <span role=button>a.zip</span></div>", "Get a.zip"),
     (

@@ -35,7 +35,23 @@ fn the_same_words_in_another_chat_or_after_the_deadline_are_sent() {
     for url in [first.text("conversationUrl"), &elsewhere] {
         assert!(!send(&["--url", url]).ok().warns("joined-session"));
     }
-    assert_eq!(world.site.submissions().len(), 4);
+    let follow_up = |before: Ran| send(&["--session", before.text("sessionId")]);
+    assert!(!follow_up(follow_up(send(&["--url", &elsewhere]))).ok().warns("joined-session"));
+    assert_eq!(world.site.submissions().len(), 6);
+}
+
+#[test]
+fn a_failure_that_the_next_turn_came_upon_keeps_its_cause() {
+    let world = World::new();
+    world
+        .site
+        .set(json!({ "fault": "failed", "hold": true, "notice": "<div data-testid=usage-limit-notice>Limit</div>" }));
+    let first = world.run(&["send", "--vendor", "grok", "--prompt", "One"]);
+    world.site.set(json!({}));
+    world.site.release();
+    world.answered(&world.query("grok", "Two", &["--session", first.text("sessionId")]));
+    let polled = world.run(&["poll", "--session", first.text("sessionId")]);
+    assert_eq!(polled.fails(1, "provider.interstitial")["retryHint"], "wait-and-retry");
 }
 
 #[test]

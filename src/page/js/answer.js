@@ -157,7 +157,7 @@ class Reducer {
       if (node instanceof HTMLLIElement) items.push(...(isRendered(node) && !node.matches(this.skip) ? [this.children(node, level)] : []));
       else if (node instanceof Element && !node.matches('ul, ol') && node.querySelector(':scope > li')) node.childNodes.forEach(add);
       // A list straight inside a list belongs to the item before it.
-      else if (node.textContent?.trim()) items.push([...(items.pop() ?? []), ...this.node(node, level)]);
+      else if (!(node instanceof Comment) && textOf(node, this.skip, 1) !== '') items.push([...(items.pop() ?? []), ...this.node(node, level)]);
     };
     list.childNodes.forEach(add);
     const start = list instanceof HTMLOListElement ? (list.querySelector(':scope > li:first-of-type[value]')?.getAttribute('value') ?? list.start) : null;

@@ -42,7 +42,10 @@ function codeHeader(scene, block, skip) {
 
 /** @param {Element} element */
 function isLineNumbers(element) {
-  if (!/^[\d\s]*\d[\d\s]*$/.test(element.textContent ?? '')) return element.matches('.cm-gutters');
+  const text = element.textContent ?? '';
+  if (!/^[\d\s]+$/.test(text) || !/\d/.test(text)) return element.matches('.cm-gutters');
+  // Code may be a number, in a block whose class says that it has line numbers.
+  if (element.matches('code') || element.querySelector('code')) return false;
   const isNamedSo = /gutter|line-?n(o|um)|ln-n/i.test(element.getAttribute('class') ?? '') || element.getAttribute('aria-hidden') === 'true';
   const isUnselectable = (/** @type {Element | null} */ at) => at !== null && getComputedStyle(at).userSelect === 'none';
   return isNamedSo || (isUnselectable(element) && !isUnselectable(element.parentElement));
@@ -55,9 +58,9 @@ function isLineNumbers(element) {
  */
 function codeText(node) {
   if (node instanceof Text) return node.data;
-  if (!(node instanceof Element) || node.matches(`${BUTTONS}, svg`) || isLineNumbers(node)) return '';
+  if (!(node instanceof Element) || node.matches(`${BUTTONS}, svg`)) return '';
   if (node.matches('br')) return '\n';
-  const text = Array.from(node.childNodes, codeText).join('');
+  const text = Array.from(node.childNodes, (child) => (child instanceof Element && isLineNumbers(child) ? '' : codeText(child))).join('');
   return node.matches('div, tr') && !text.endsWith('\n') ? `${text}\n` : text;
 }
 
@@ -92,7 +95,9 @@ function isWindowed(scene, block, text) {
   const drawnHeight = Math.max(boxOf(walker.lastChild()).bottom - top, text.split('\n').length * lineHeight);
   // A box that does not scroll may merely have a least height.
   const spareLines = (/** @type {Element} */ box) => (box.scrollHeight > box.clientHeight + 1 ? 8 : 30);
-  return lineage(source).some((box) => block.contains(box) && box.scrollHeight - drawnHeight > spareLines(box) * lineHeight);
+  const isOnlyAround = (/** @type {Element} */ box) => block.contains(box) || (box.childElementCount <= 3 && box.textContent?.trim() === block.textContent?.trim() && !box.querySelector(`img, ${EMBEDS}`));
+  const answer = block.closest(scene.selector('answer-body') || 'body');
+  return lineage(source).some((box) => !box.contains(answer) && isOnlyAround(box) && box.scrollHeight - drawnHeight > spareLines(box) * lineHeight);
 }
 
 /**

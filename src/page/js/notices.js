@@ -6,24 +6,43 @@ const ALERTS = '[role="alert"], [role="alertdialog"], [aria-live="assertive"]';
 const TOGGLES = '[aria-haspopup]:not([aria-haspopup="false"]), [aria-expanded], [aria-pressed]';
 const WRITTEN_BLOCKS = 'pre, table, ul, ol, h1, h2, h3, blockquote';
 
-/** @typedef {'page' | 'dialog' | 'turn' | 'ending' | 'bar' | 'body'} NoticePlace */
+/**
+ * @typedef {'page' | 'dialog' | 'turn' | 'ending' | 'bar' | 'body' | 'below'} NoticePlace
+ * @typedef {{ text: string, place: NoticePlace, buttons: string[], isAlert?: boolean, isStatus?: boolean, hooks?: string }} Notice
+ */
+
+/**
+ * Dialogs list chat titles as links and options.
+ * @param {Scene} scene
+ */
+const notNoticeText = (scene) => ['a[href], [role="option"], nav', EDITORS, scene.selector('answer-body', 'user-text', 'not-text')].filter(Boolean).join();
+
+/** A long text is no notice, unless the site says that it is. */
+const isNotice = (/** @type {Notice} */ { text, buttons, isAlert }) => (text !== '' || buttons.length > 0) && (text.length <= NOTICE_CHARS || isAlert === true);
 
 /**
  * @param {Scene} scene
  * @param {Exchange} exchange
+ * @returns {Notice[]}
  */
 function notices(scene, exchange) {
+  /** @type {Notice[]} */
+  const margins = marginsOf(scene, exchange, `${notNoticeText(scene)}, ${BUTTONS}`).map((text) => ({ text, place: 'turn', buttons: [] }));
+  return [...regionNotices(scene, exchange), ...margins, ...endingOf(scene, exchange)].filter(isNotice).slice(-20);
+}
+
+/**
+ * Dialogs, alerts, and the places that the profile names.
+ * @param {Scene} scene
+ * @param {Exchange} exchange
+ */
+function regionNotices(scene, exchange) {
   const words = scene.selector('answer-body', 'user-text', 'not-text');
-  const regions = [DIALOGS, ALERTS, scene.selector('notice')].filter(Boolean).join();
-  // Dialogs list chat titles as links and options.
-  const skip = ['a[href], [role="option"], nav', EDITORS, words].filter(Boolean).join();
-  const found = scene.live(regions).flatMap((region) => {
+  const found = scene.live([DIALOGS, ALERTS, scene.selector('notice')].filter(Boolean).join()).flatMap((region) => {
     const where = isRendered(region) && !isInside(region, words) && standing(scene, exchange, region);
-    return where ? [describeNotice(scene, [region], where === 'page' && isInside(region, DIALOGS) ? 'dialog' : where, skip)] : [];
+    return where ? [describeNotice(scene, [region], where === 'page' && isInside(region, DIALOGS) ? 'dialog' : where, notNoticeText(scene))] : [];
   });
-  const margins = marginsOf(scene, exchange, `${skip}, ${BUTTONS}`).map((text) => ({ text, place: 'turn', buttons: [] }));
-  const all = [...found, ...margins, ...endingOf(scene, exchange)];
-  return all.filter(({ text, buttons }) => (text !== '' || buttons.length > 0) && text.length <= NOTICE_CHARS).slice(-20);
+  return found.filter(isNotice);
 }
 
 /**
@@ -43,18 +62,20 @@ function actionLabels(scene, root) {
  * @param {Element[]} parts
  * @param {NoticePlace} place
  * @param {string} skip
+ * @returns {Notice}
  */
 function describeNotice(scene, parts, place, skip) {
   const inside = parts.flatMap((part) => [part, ...within(part, '*').slice(0, 40)]);
   const speaks = (/** @type {Element} */ element) => !isInside(element, scene.selector('not-text')) && textOf(element, '', 1) !== '';
   // Live regions for screen readers are one pixel wide, and announce good news too.
-  const isAlert = (/** @type {Element} */ element) => element.matches(ALERTS) && element.getBoundingClientRect().width > 1 && speaks(element);
+  const shows = (/** @type {string} */ role) => inside.some((element) => element.matches(role) && element.getBoundingClientRect().width > 1 && speaks(element));
   const hooks = inside.filter((element) => element.hasAttributes() && speaks(element)).flatMap((element) => ['class', 'data-testid', 'data-test-id'].map((name) => element.getAttribute(name)?.slice(0, 400) ?? ''));
   return {
     text: parts.map((part) => (isA(part, `${skip}, ${BUTTONS}`) ? '' : textOf(part, `${skip}, ${BUTTONS}`, NOTICE_CHARS + 1))).join(' ').trim(),
     place,
     buttons: parts.flatMap((part) => actionLabels(scene, part)),
-    isAlert: inside.some(isAlert),
+    isAlert: shows(ALERTS),
+    isStatus: shows('[role="status"]'),
     hooks: squeeze(hooks.join(' ')),
   };
 }
@@ -68,7 +89,7 @@ function endingOf(scene, { user, answers, next }) {
   const body = answers.flatMap((answer) => scene.bodiesOf(answer)).at(-1);
   const start = body ?? user;
   if (!start) return [];
-  const skip = ['a[href], time', EDITORS, scene.selector('not-text', 'citation', 'artifact')].filter(Boolean).join();
+  const skip = ['a[href], time', EDITORS, scene.selector('not-text', 'citation', 'artifact', 'typing')].filter(Boolean).join();
   const copy = scene.selector('copy-fallback');
   const isIconOnly = (/** @type {Element} */ button) => textOf(button, scene.selector('not-text'), 1) === '';
   const isBar = (/** @type {Element} */ block) => within(block, copy).length > 0 || (!block.matches(ALERTS) && within(block, BUTTONS).filter(isIconOnly).length > 1);
@@ -77,7 +98,7 @@ function endingOf(scene, { user, answers, next }) {
   /** @type {(block: Element, place: NoticePlace) => void} */
   const add = (block, place) => {
     if (isA(block, skip) || isA(block, copy) || !isRendered(block) || block.matches(WRITTEN_BLOCKS)) return;
-    if (isBar(block)) return Array.from(block.children).forEach((child) => add(child, 'bar'));
+    if (isBar(block)) return Array.from(block.children).forEach((child) => add(child, place === 'ending' ? 'bar' : place));
     if ((block.querySelector(WRITTEN_BLOCKS) && !block.matches(ALERTS) && !block.querySelector(ALERTS)) || textOf(block, skip, 1) === '') return;
     // A message and its button may be mere neighbours.
     const previous = cards.at(-1);
@@ -86,8 +107,10 @@ function endingOf(scene, { user, answers, next }) {
     else cards.push({ parts: [block], place });
   };
   const closing = body?.lastElementChild;
-  if (closing && !closing.matches('p') && actionLabels(scene, closing).length > 0) add(closing, 'body');
-  for (const block of blocksAfter(scene, start, next)) add(block, 'ending');
+  if (closing && (closing.matches(ALERTS) || (!closing.matches('p') && actionLabels(scene, closing).length > 0))) add(closing, 'body');
+  // The small print of the page may be in the feed too, but not in the box that a prompt and its answer share.
+  const shared = user && body ? lineage(body).find((at) => at.contains(user)) : undefined;
+  for (const block of blocksAfter(scene, start, next).filter((other) => !scene.oldAlerts.some((alert) => other.contains(alert)))) add(block, !shared || shared.contains(block) ? 'ending' : 'below');
   return cards.map(({ parts, place }) => describeNotice(scene, parts, place, skip));
 }
 

@@ -9,6 +9,8 @@ class Scene {
   constructor(roots, layoutIndex) {
     this.roots = roots;
     this.search = new Search();
+    /** @type {Element[]} alerts that were on the page before our click, and so are about no turn of ours */
+    this.oldAlerts = [];
     /** @type {Map<string, any>} */
     this.cache = new Map();
     this.stale = this.query([...new Set(plan.flatMap((layout) => layout.selectors.stale ?? []))].join());

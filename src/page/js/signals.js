@@ -54,7 +54,7 @@ function barePage() {
 function standing(scene, { user, answers, next }, element) {
   if (isInside(element, scene.selector('user-text')) || isInside(element, 'nav')) return null;
   const start = user ?? answers[0];
-  if (!start || !scene.feed?.contains(element) || isInside(element, DIALOGS)) return 'page';
+  if (!start || !scene.feed?.contains(element) || isInside(element, DIALOGS) || scene.oldAlerts.includes(element)) return 'page';
   if (between([element], start, next).length > 0) return 'turn';
   // A banner above the first turn is no part of any turn.
   const first = scene.userTurns[0] ?? scene.answerTurns[0];

@@ -12,8 +12,9 @@ let followed = null;
 let lastKey = { sessionId: null, turnId: null, answerId: null };
 
 const PROMPT_CHARS = 800;
-const FRAME_COUNT_MS = 500;
-const frameCount = { frames: 0, until: 0, isRunning: false };
+
+/** @type {'none' | 'asked' | 'drawn'} */
+let frame = 'none';
 
 /** @param {string} text */
 function checksum(text) {
@@ -134,17 +135,12 @@ function progressOf(scene, answers) {
   return { signature: `${answers.length}:${checksum(texts.join('\n'))}`, chars: bodies.flat().reduce((sum, body) => sum + (body.textContent?.trim().length ?? 0), 0) };
 }
 
-/** The frames drawn since the last call. Counting stops by itself, so that a tab which we have left stays idle. */
-function countFrames() {
-  const { frames } = frameCount;
-  const count = () => {
-    frameCount.frames += 1;
-    frameCount.isRunning = performance.now() < frameCount.until;
-    if (frameCount.isRunning) requestAnimationFrame(count);
-  };
-  if (!frameCount.isRunning) requestAnimationFrame(count);
-  Object.assign(frameCount, { frames: 0, until: performance.now() + FRAME_COUNT_MS, isRunning: true });
-  return frames;
+/** Whether the page has drawn a frame since the last call. It asks for the next one. */
+function hasDrawn() {
+  const isDrawn = frame === 'drawn';
+  if (frame !== 'asked') requestAnimationFrame(() => (frame = 'drawn'));
+  frame = 'asked';
+  return isDrawn;
 }
 
 /**
@@ -166,6 +162,7 @@ function look(key) {
   const { scene, exchange } = findExchange(key);
   const { user, answers, next } = exchange ?? { user: undefined, answers: [], next: undefined };
   const editor = scene.control('composer').usable[0];
+  scene.oldAlerts = alertsBeforeClick(key.sessionId);
   // A notice in somebody else's turn is not about ours, and must not pass for one about the whole page.
   const signals = gatherSignals(scene, exchange ?? scene.newest);
   const { stop, busy, finished, strayFinish, cancelled } = signals.activity;
@@ -175,6 +172,7 @@ function look(key) {
   if (exchange && (stop || busy) && key.turnId) memory().watched.add(key.turnId);
   const isStray = (/** @type {Element} */ block) => textOf(block, [BUTTONS, scene.selector('not-text')].filter(Boolean).join(), 1) !== '';
   const progress = progressOf(scene, answers);
+  const hasContentElsewhere = mayHaveEnded && progress.chars === 0 && contentElsewhere(scene, exchange).length > 0;
   return {
     signals,
     found: exchange !== null,
@@ -183,11 +181,13 @@ function look(key) {
     strayText: user !== undefined && answers.length === 0 && blocksAfter(scene, user, next).some(isStray),
     draft: editor ? draftState(editor) : null,
     wasClickedHere: clickOf(key.sessionId) !== undefined,
+    hasLeftChat: clickOf(key.sessionId)?.hasLeft ?? false,
+    noticesOfTurn: exchange ? noticesOfTurn(signals.notices) : [],
     wasSeenWriting: memory().watched.has(key.turnId ?? ''),
     stopPress,
-    frames: mayHaveEnded ? countFrames() : 0,
+    hasDrawn: (finished || strayFinish || cancelled || stopPress !== null || hasContentElsewhere) && hasDrawn(),
     hasRivals: mayHaveEnded && hasRivals(scene, exchange),
-    hasContentElsewhere: mayHaveEnded && progress.chars === 0 && contentElsewhere(scene, exchange).length > 0,
+    hasContentElsewhere,
     labelsBelow: mayHaveEnded && !next ? labelsBelowFeed(scene) : [],
   };
 }

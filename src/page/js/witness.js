@@ -8,9 +8,20 @@ const ESCAPE_MS = 1500;
 /**
  * A user turn that appeared unanswered after the click, with each id that it has had and the id of the turn above it.
  * @typedef {{ ids: string[], below: string | undefined, isMounted: boolean }} Arrival
- * @typedef {{ sessionId: string, at: number, seen: Set<string>, arrivals: Arrival[], hasAnswer: boolean, hasLeft: boolean }} Click
+ *
+ * @typedef {object} Click
+ * @property {string} sessionId
+ * @property {number} at
+ * @property {string} path of the chat that it went into
+ * @property {Map<Element, string | null>} alerts those that showed before it, with their text
+ * @property {Set<string>} seen the ids of all user turns so far
+ * @property {Arrival[]} arrivals
+ * @property {boolean} hasAnswer
+ * @property {boolean} hasLeft the tab has gone to another chat since
+ *
  * @typedef {object} Memory
  * @property {Click} [click] the latest one
+ * @property {AlertLog} [alerts]
  * @property {AbortController} [clickListeners]
  * @property {AbortController} [stopListeners]
  * @property {Map<string, 'writing' | 'ended'>} stops the state of each turn in which Stop was pressed
@@ -35,8 +46,9 @@ const clickOf = (sessionId) => (memory().click?.sessionId === sessionId ? memory
 function watchClick(scene, sessionId, prompt) {
   memory().clickListeners?.abort();
   const { signal } = (memory().clickListeners = new AbortController());
+  const alerts = new Map(scene.live(ALERTS).filter((alert) => textOf(alert, '', 1) !== '').map((alert) => [alert, alert.textContent]));
   /** @type {Click} */
-  const click = { sessionId, at: Date.now(), seen: new Set(identifyUserTurns(scene).map(({ id }) => id)), arrivals: [], hasAnswer: false, hasLeft: false };
+  const click = { sessionId, at: Date.now(), path: location.pathname, seen: new Set(identifyUserTurns(scene).map(({ id }) => id)), arrivals: [], hasAnswer: false, hasLeft: false, alerts };
   memory().click = click;
 
   const { selectors, fallbacks, turnId } = plan[plan.length - 1];
@@ -46,6 +58,7 @@ function watchClick(scene, sessionId, prompt) {
     const changed = changes.flatMap((change) => (change.type === 'attributes' ? [change.target] : Array.from(change.addedNodes))).filter((node) => node instanceof Element);
     const brings = (/** @type {string} */ selector) => selector !== '' && changed.some((element) => element.matches(selector) || element.querySelector(selector));
     if (!click.hasLeft && brings(userTurn)) noteUserTurns(click);
+    if (click.hasLeft && brings(userTurn)) memory().watched.clear();
     click.hasAnswer ||= click.arrivals.length > 0 && brings(answerText);
   });
   observer.observe(document.body, { childList: true, subtree: true, attributeFilter: turnId.map(({ attribute }) => attribute) });
@@ -54,12 +67,21 @@ function watchClick(scene, sessionId, prompt) {
   const isChatLink = (/** @type {EventTarget | null} */ target) => target instanceof Element && target.closest('a[href]:not([target="_blank"])') !== null;
   addEventListener('click', (event) => (click.hasLeft ||= isChatLink(event.target)), { capture: true, signal });
   const isUnsent = () => new Scene().control('composer').usable.some((editor) => draftState(editor).text === prompt);
+  let awaitsAddress = click.seen.size === 0;
   navigation.addEventListener('navigate', ({ navigationType, destination }) => {
     const isElsewhere = destination.url.split('#')[0] !== location.href.split('#')[0];
     click.hasLeft ||= isElsewhere && (navigationType === 'traverse' || (Date.now() - click.at > ADDRESS_CHANGE_MS && isUnsent()));
+    // A new chat gets its address before its answer has ended, and may have it replaced.
+    const isItsOwn = () => navigationType === 'replace' || (awaitsAddress && !new Scene().userTurns.slice(-1).some((user) => isAnswered(new Scene(), user)));
+    if (isElsewhere && isItsOwn()) click.path = new URL(destination.url).pathname;
+    awaitsAddress &&= !isElsewhere;
   }, { signal });
   watchStop();
+  watchAlerts();
 }
+
+/** @type {(sessionId: string | null) => Element[]} */
+const alertsBeforeClick = (sessionId) => Array.from(clickOf(sessionId)?.alerts ?? []).flatMap(([alert, text]) => (alert.textContent === text ? [alert] : []));
 
 /** @param {Click} click */
 function noteUserTurns(click) {
@@ -67,8 +89,11 @@ function noteUserTurns(click) {
   const turns = identifyUserTurns(scene);
   const ids = turns.map(({ id }) => id);
   const answerChars = (/** @type {Element} */ user) => progressOf(scene, scene.answersTo(user).answers).chars;
+  const isOnShow = (/** @type {Arrival} */ arrival) => arrival.ids.some((id) => ids.includes(id));
+  click.hasLeft = click.arrivals.length > 0 && !click.arrivals.some(isOnShow) && location.pathname !== click.path;
+  if (click.hasLeft) return;
   // Sites swap a provisional id for a lasting one. A later prompt that takes the same place comes with no answer.
-  for (const arrival of click.arrivals.filter((known) => known.isMounted && !known.ids.some((id) => ids.includes(id)))) {
+  for (const arrival of click.arrivals.filter((known) => known.isMounted && !isOnShow(known))) {
     const renamed = turns.find(({ id }, index) => ids[index - 1] === arrival.below && !click.seen.has(id));
     arrival.isMounted = renamed !== undefined && (!click.hasAnswer || answerChars(renamed.turn) > 0);
     if (renamed && arrival.isMounted) {
