@@ -25,7 +25,9 @@ pub fn program() -> String {
 
 /// Flags that send every host name to the simulated sites, so that nothing leaves the machine.
 pub fn loopback_flags(site_port: u16) -> Vec<String> {
-    let fixed = "--ignore-certificate-errors --no-proxy-server --disable-gpu --disable-quic --disable-background-networking \
+    // The address bar's popups are pages of their own, and loading them is half the work of starting Chrome.
+    let fixed = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup \
+                 --ignore-certificate-errors --no-proxy-server --disable-gpu --disable-quic --disable-background-networking \
                  --disable-component-update --disable-sync --no-first-run --password-store=basic --window-size=1200,900";
     fixed.split(' ').map(String::from).chain([format!("--host-resolver-rules=MAP * 127.0.0.1:{site_port}")]).collect()
 }
