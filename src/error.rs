@@ -133,6 +133,8 @@ pub enum Sent {
 pub struct SessionNote {
     pub id: String,
     pub status: String,
+    /// It has ended without an answer.
+    pub has_failed: bool,
     pub vendor: String,
     pub conversation_url: Option<String>,
 }

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use super::Driver;
 use super::completion::{self, Progress, Quiet, Reading};
 use super::identity;
-use super::look::Look;
+use super::look::{Look, StopPress};
 use super::objection::{self, Objection};
 use super::ready::{chat_is_gone, says_chat_is_missing};
 use super::typing::PageDraft;
@@ -163,6 +163,11 @@ impl Driver {
         }
         if !std::mem::replace(&mut watch.found, true) {
             watch.since = Instant::now();
+        }
+        if session.is_stop_pressed {
+            look.stop_press = Some(StopPress::Writing);
+        } else if look.was_stopped(&rules) {
+            self.update(|session| session.is_stop_pressed = true)?;
         }
         self.note_sighting(&look, &url, &rules)?;
         self.note_page_warnings(&look.signals)?;

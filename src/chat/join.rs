@@ -2,7 +2,7 @@
 
 use super::{Destination, Driver, Request, replay};
 use crate::chrome::BrowserId;
-use crate::error::{Result, Warning};
+use crate::error::{Result, Sent, Warning};
 use crate::store::{self, Message, Session, Status};
 
 impl Driver {
@@ -70,8 +70,7 @@ impl Driver {
                 Destination::Url(_) => is_in_chat,
                 Destination::Conversation(name) => session.conversation.as_ref().map_or(is_in_chat, |its| its == name),
             };
-            let has_had_effect = session.status != Status::Failed || session.is_answered_on_page;
-            if is_same_destination && has_had_effect && self.is_browser_of(&session).await? {
+            if is_same_destination && session.sent != Sent::No && self.is_browser_of(&session).await? {
                 return Ok(Some(session));
             }
         }

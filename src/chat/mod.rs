@@ -317,6 +317,7 @@ impl Driver {
             copy_captured: None,
             stalled: None,
             is_end_seen: false,
+            is_stop_pressed: false,
             is_answered_on_page: false,
             delivered: false,
             warnings: Vec::new(),

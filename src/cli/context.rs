@@ -11,8 +11,9 @@ use tokio::time::{Instant, sleep_until};
 use super::output::{Document, Outcome};
 use crate::chrome::BrowserId;
 use crate::duration;
-use crate::error::{Code, Error, Result, Warning};
+use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::home::Home;
+use crate::store::Store;
 use crate::vendor::{self, Profile};
 
 const LONG_TIMEOUT: Duration = Duration::from_secs(20 * 60);
@@ -192,7 +193,13 @@ impl Context {
             error.message = format!("{}; run the command again{longer}.", error.message);
             error = error.hint("rerun").stage("wait");
         }
-        Outcome::failure(&error, self.vendor_in_use.take(), self.warnings.take())
+        let outcome = Outcome::failure(&error, self.vendor_in_use.take(), self.warnings.take());
+        // Until its caller has heard how a sent prompt ended, running the command again must not send it again.
+        let (home, was_sent) = (self.home.clone(), error.sent != Some(Sent::No));
+        match error.session.clone().filter(|session| session.has_failed && was_sent) {
+            Some(session) => outcome.on_delivery(move || Store::open(&home)?.mark_delivered(&session.id)),
+            None => outcome,
+        }
     }
 }
 

@@ -123,14 +123,17 @@ pub async fn conclude(
             Status::Stopped | Status::Failed => String::new(),
             _ => format!("; run `web-ai poll --session {}` for the answer", session.id),
         };
-        return Ok(context.outcome(
-            true,
-            view,
-            format!("Session {} is {}{next}.\n", session.id, wire_name(&session.status)),
-        ));
+        let has_no_answer = next.is_empty();
+        let outcome =
+            context.outcome(true, view, format!("Session {} is {}{next}.\n", session.id, wire_name(&session.status)));
+        return Ok(if has_no_answer {
+            outcome.on_delivery(move || driver.store.mark_delivered(&session.id))
+        } else {
+            outcome
+        });
     }
     let answer = driver.store.text(&session.id, "answer")?.ok_or_else(|| Store::no_session(&session.id))?;
     let text = format!("{}\n", answer.trim_end_matches('\n'));
     let outcome = context.outcome(true, View { answer_text: Some(answer), ..view }, text);
-    Ok(outcome.on_delivery(move || driver.store.update(&session.id, |session| session.delivered = true).map(drop)))
+    Ok(outcome.on_delivery(move || driver.store.mark_delivered(&session.id)))
 }

@@ -66,18 +66,22 @@ pub struct Session {
     /// It was last seen finished, in a document that had shown it unfinished.
     #[serde(default)]
     pub is_end_seen: bool,
+    /// Somebody pressed Stop in its tab. The page forgets that with a reload.
+    #[serde(default)]
+    pub is_stop_pressed: bool,
     /// It failed although the site answered, so sending it again would not help.
     #[serde(default)]
     pub is_answered_on_page: bool,
+    /// Its answer, or the failure that ended it, has been printed.
     pub delivered: bool,
     pub warnings: Vec<Warning>,
     pub failure: Option<Failure>,
 }
 
 impl Session {
-    /// It has an answer, or may get one, that no caller has received.
+    /// It has an outcome, or may get an answer, that no caller has received.
     pub fn awaits_delivery(&self) -> bool {
-        self.status.is_open() || self.is_answered_on_page || (self.status == Status::Complete && !self.delivered)
+        self.status.is_open() || self.is_answered_on_page || !self.delivered
     }
 
     pub fn add_warning(&mut self, warning: Warning) {
@@ -88,7 +92,8 @@ impl Session {
 
     pub fn note(&self) -> SessionNote {
         let (id, vendor, conversation_url) = (self.id.clone(), self.vendor.clone(), self.conversation_url.clone());
-        SessionNote { id, status: crate::wire_name(&self.status), vendor, conversation_url }
+        let has_failed = matches!(self.status, Status::Failed | Status::Stopped);
+        SessionNote { id, has_failed, status: crate::wire_name(&self.status), vendor, conversation_url }
     }
 }
 
@@ -187,6 +192,10 @@ impl Store {
             change(&mut session);
             self.save(&session).map(|()| session)
         })
+    }
+
+    pub fn mark_delivered(&self, id: &str) -> Result<()> {
+        self.update(id, |session| session.delivered = true).map(drop)
     }
 
     /// `kind` is `prompt`, `answer` or `partial`.

@@ -41,7 +41,7 @@ fn the_same_words_in_another_chat_or_after_the_deadline_are_sent() {
 }
 
 #[test]
-fn a_failure_that_the_next_turn_came_upon_keeps_its_cause() {
+fn a_failure_that_nobody_has_heard_of_is_told_before_the_prompt_goes_again() {
     let world = World::new();
     world
         .site
@@ -50,8 +50,12 @@ fn a_failure_that_the_next_turn_came_upon_keeps_its_cause() {
     world.site.set(json!({}));
     world.site.release();
     world.answered(&world.query("grok", "Two", &["--session", first.text("sessionId")]));
-    let polled = world.run(&["poll", "--session", first.text("sessionId")]);
-    assert_eq!(polled.fails(1, "provider.interstitial")["retryHint"], "wait-and-retry");
+    let rerun = world.query("grok", "One", &[]);
+    assert_eq!(
+        (&rerun.fails(1, "provider.interstitial")["retryHint"], &rerun["sessionId"]),
+        (&json!("wait-and-retry"), &first["sessionId"])
+    );
+    assert_eq!(world.answered(&world.query("grok", "One", &[]))["prompt"], "One");
 }
 
 #[test]

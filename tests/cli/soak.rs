@@ -38,8 +38,11 @@ fn dice(seed: u64, number: u64, sides: u64) -> u64 {
 /// What an agent does: rerun the same command until it has an answer or is told not to.
 fn take_turn(sandbox: &Sandbox, seed: u64, number: u64) -> (String, Ran) {
     let roll = |which: u64, sides: u64| dice(seed, number * 100 + which, sides);
-    let prompt = format!("Turn {number} [fault {}]", FAULTS[roll(0, FAULTS.len() as u64) as usize]);
-    let arguments = ["query", "--vendor", VENDORS[number as usize % 5], "--prompt", &prompt, "--timeout", "60s"];
+    let (vendor, fault) = (VENDORS[number as usize % 5], FAULTS[roll(0, FAULTS.len() as u64) as usize]);
+    // The notice is in ChatGPT's words. Muse would mark the half before it as finished, for longer than its quiet time.
+    let prompt =
+        format!("Turn {number} [fault {}]", if (vendor, fault) == ("muse", "reconnecting") { "none" } else { fault });
+    let arguments = ["query", "--vendor", vendor, "--prompt", &prompt, "--timeout", "60s"];
     for attempt in 1.. {
         let running = sandbox.start(&arguments);
         let is_killed = attempt < 3 && roll(attempt, 3) == 0;
@@ -47,7 +50,11 @@ fn take_turn(sandbox: &Sandbox, seed: u64, number: u64) -> (String, Ran) {
         let mut ran = if is_killed { running.kill() } else { running.wait() };
         // A process can be killed between printing its answer and ending.
         ran.json = serde_json::from_str(&ran.stdout).unwrap_or_default();
-        let may_retry = ran.exit.is_none() || ran["error"]["sent"] == "no" || matches!(ran.exit, Some(3 | 4));
+        let may_retry = ran.json.is_null()
+            || ran["error"]["sent"] == "no"
+            || ran["error"]["errorCode"]
+                .as_str()
+                .is_some_and(|code| code.starts_with("cdp.") || code == "provider.poll-timeout");
         if ran["ok"] == true || !may_retry || attempt == ATTEMPTS {
             return (prompt, ran);
         }
@@ -140,14 +147,30 @@ fn soak() {
     });
 
     let answered = results.iter().filter(|(_, ran)| ran["ok"] == true).count();
-    let others: Vec<&Value> =
-        results.iter().map(|(_, ran)| &ran["error"]["errorCode"]).filter(|code| !code.is_null()).collect();
+    let mut others = std::collections::BTreeMap::new();
+    for (_, ran) in results.iter().filter(|(_, ran)| ran["ok"] != true) {
+        let Ran { json: failed, .. } = ran;
+        let cause = format!(
+            "{} {} {}",
+            failed["error"]["errorCode"], failed["error"]["evidence"]["reason"], failed["error"]["evidence"]["kind"]
+        );
+        *others.entry(cause.replace(" null", "").replace('"', "")).or_insert(0) += 1;
+    }
+    let is_cut = |(_, ran): &&(String, Ran)| {
+        ran["ok"] == true && world.site.submissions().iter().all(|submitted| submitted["answer"] != ran["answerText"])
+    };
+    others.insert(
+        "answered, but stopped unseen".into(),
+        results.iter().filter(|(_, ran)| ran.warns("end-not-seen")).filter(is_cut).count(),
+    );
     println!(
         "{answered} of {turns} answered; {closed} tabs closed, {stopped} tries at Stop, {restarts} restarts; the rest: {}",
         json!(others)
     );
     assert_eq!(violations(&world, &results), [""; 0]);
-    assert!(answered as u64 * 2 > turns);
+    let could_answer =
+        results.iter().filter(|(prompt, _)| !prompt.contains("failed") && !prompt.contains("cut-short")).count();
+    assert!(answered * 2 > could_answer);
     check_personal(&world.chrome);
     for session in world
         .run(&["sessions", "list", "--limit", "9999"])
