@@ -143,6 +143,10 @@ fn remedy(session: &Session) -> Option<String> {
         (Status::Stopped, _) => "the session was stopped, so send the prompt again if you want its answer",
         (Status::Uncertain, _) => "look for the prompt on the site before you send it anew with --again",
         (Status::Complete, _) | (_, None) => return None,
+        _ if session.is_answered_on_page => "the answer is not text, so see it in the tab",
+        (Status::Polling, _) if session.failure.as_ref().is_some_and(|failure| failure.hint == "ask-user") => {
+            "the turn needs a person's choice in the tab, after which the session can be polled"
+        }
         (Status::Sending | Status::Polling, _) => "poll the session again",
         (_, Some(Code::ModelMismatch)) => "choose a label that `web-ai models` lists for this vendor",
         (_, Some(Code::DraftPresent)) => "send or clear the draft, or run your command again with --replace-draft",

@@ -52,7 +52,7 @@ pub async fn grade_page(page: &mut Page, options: &Options<'_>) -> Result<(Repor
     let Judged { verdict, facts: probe, url } = interstitial::outlast(&SystemClock, options.grace, look).await?;
     let is_in_doubt = verdict.kind.shows_the_chat() && !page.profile.place(&url).is_chat();
     let has_unmatched_turns = match probe.as_ref().map(|probe| &probe.prose).filter(|_| is_in_doubt) {
-        Some(prose) if prose.chars >= CONVERSATION_CHARS => true,
+        Some(prose) if prose.has_code_or_table || prose.chars >= CONVERSATION_CHARS => true,
         Some(prose) if prose.blocks > 1 => {
             let candidates = async { Survey::begin(page).await?.candidates(Part::ResponseFeed).await }.await;
             !candidates.map_err(|fault| page.explain(fault))?.is_empty()

@@ -146,7 +146,9 @@ pub struct Probe {
 
 /// The running text of a page, outside its frame and controls.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Prose {
+    pub has_code_or_table: bool,
     pub blocks: usize,
     pub chars: usize,
 }

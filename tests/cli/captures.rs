@@ -160,3 +160,16 @@ fn real_answers_become_faithful_markdown() {
         }
     }
 }
+
+#[test]
+#[cfg_attr(not(captures), ignore = "needs WEB_AI_CAPTURES")]
+fn a_real_chat_whose_turns_no_profile_matches_is_no_new_chat() {
+    let world = World::new();
+    for capture in drift::real_pages().iter().filter(|page| page.answers > 0 && page.vendor != "muse") {
+        // Muse's profile knows none of these pages.
+        world.show_html("https://muse.ai/", &page(capture.vendor, &capture.file).0);
+        let report = world.doctor("muse");
+        let is_long = !capture.file.starts_with("shell-");
+        assert!(report["phase"] != "new-chat" || !is_long, "{}: {report:?}", capture.file);
+    }
+}

@@ -261,6 +261,8 @@ fn an_answer_that_is_only_an_image_is_named_and_not_sent_again() {
         assert_eq!((&error["retryHint"], &error["evidence"]["missing"]), (&json!("ask-user"), &json!(["an image"])));
         assert!(ran.warns("content-missing"));
     }
+    let id = world.query("chatgpt", "Case 1", &[])["sessionId"].clone();
+    assert!(world.run(&["doctor", "--session", id.as_str().unwrap()]).text("next").contains("see it in the tab"));
     assert_eq!((&empty["error"]["retryHint"], world.site.submissions().len()), (&json!("send-again"), 3));
 }
 

@@ -35,11 +35,15 @@ fn dice(seed: u64, number: u64, sides: u64) -> u64 {
     (mixed ^ (mixed >> 31)) % sides
 }
 
+fn is_meant_to_fail(prompt: &str) -> bool {
+    FAULTS[FAULTS.len() - 2..].iter().any(|fault| prompt.contains(fault))
+}
+
 /// What an agent does: rerun the same command until it has an answer or is told not to.
 fn take_turn(sandbox: &Sandbox, seed: u64, number: u64) -> (String, Ran) {
     let roll = |which: u64, sides: u64| dice(seed, number * 100 + which, sides);
     let (vendor, fault) = (VENDORS[number as usize % 5], FAULTS[roll(0, FAULTS.len() as u64) as usize]);
-    // The notice is in ChatGPT's words. Muse would mark the half before it as finished, for longer than its quiet time.
+    // Muse would mark the half before it as finished, for longer than its quiet time.
     let prompt =
         format!("Turn {number} [fault {}]", if (vendor, fault) == ("muse", "reconnecting") { "none" } else { fault });
     let arguments = ["query", "--vendor", vendor, "--prompt", &prompt, "--timeout", "60s"];
@@ -76,6 +80,12 @@ fn violations(world: &World, results: &[(String, Ran)]) -> Vec<String> {
             ran.warns("end-not-seen") && own.iter().any(|submitted| stops.contains(&submitted["url"]));
         let checks = [
             (own.len() > 1, "sent twice"),
+            (
+                ran["error"]["errorCode"] == "provider.turn-failed"
+                    && !is_meant_to_fail(prompt)
+                    && ran["status"] != "stopped",
+                "failed without cause",
+            ),
             (ran["error"]["sent"] == "no" && !own.is_empty(), "sent, but reported as not sent"),
             (
                 is_complete
@@ -168,17 +178,14 @@ fn soak() {
         json!(others)
     );
     assert_eq!(violations(&world, &results), [""; 0]);
-    let could_answer =
-        results.iter().filter(|(prompt, _)| !prompt.contains("failed") && !prompt.contains("cut-short")).count();
+    let could_answer = results.iter().filter(|(prompt, _)| !is_meant_to_fail(prompt)).count();
     assert!(answered * 2 > could_answer);
     check_personal(&world.chrome);
-    for session in world
-        .run(&["sessions", "list", "--limit", "9999"])
-        .list("sessions")
-        .iter()
-        .filter(|session| session["status"] == "uncertain" || session["status"] == "polling")
-    {
-        world.run(&["stop", "--session", session["sessionId"].as_str().unwrap()]);
+    let listed = world.run(&["sessions", "list", "--limit", "9999"]);
+    let is_open = |session: &&Value| session["status"] == "uncertain" || session["status"] == "polling";
+    for sessions in listed.list("sessions").iter().filter(is_open).collect::<Vec<_>>().chunks(PROCESSES) {
+        let stop = |session: &&Value| world.start(&["stop", "--session", session["sessionId"].as_str().unwrap()]);
+        sessions.iter().map(stop).collect::<Vec<_>>().into_iter().for_each(|running| drop(running.wait()));
     }
     for vendor in VENDORS {
         world.answered(&world.query(vendor, "Last", &[]));

@@ -26,7 +26,7 @@ function probe({ snippets }) {
     // One message of several may be empty, or an image.
     answerHasBody: [...exchange.answers, ...scene.answerTurns.slice(-1)].some((message) => scene.bodiesOf(message).length > 0),
     isAnswerAnImage: answer !== undefined && answer.querySelector('img, canvas') !== null && answer.querySelector(`p, ${WRITTEN_BLOCKS}`) === null,
-    prose: scene.userTurns.length + scene.answerTurns.length === 0 ? proseOnPage(scene) : { blocks: 0, chars: 0 },
+    prose: scene.userTurns.length + scene.answerTurns.length === 0 ? proseOnPage(scene) : { blocks: 0, chars: 0, hasCodeOrTable: false },
     lacksStyles: features.some((feature) => feature.ambiguous) && lacksStyles(),
     strayAnswer: answer === undefined && scene.shown('answer-body').some((body) => !isInside(body, scene.selector('user-turn', 'not-text'))),
     features,
@@ -41,7 +41,7 @@ function probe({ snippets }) {
 function proseOnPage(scene) {
   const frame = [SIDEBARS, DIALOGS, BUTTONS, EDITORS, 'a, form, header, footer', scene.selector('stale')].filter(Boolean).join();
   const blocks = scene.live('p, pre, li, td').slice(-200).filter((block) => !isInside(block, frame) && textOf(block, frame, 1) !== '');
-  return { blocks: blocks.length, chars: document.body ? textOf(document.body, frame, 5000).length : 0 };
+  return { blocks: blocks.length, hasCodeOrTable: blocks.some((block) => block.matches('pre, td')), chars: document.body ? textOf(document.body, frame, 5000).length : 0 };
 }
 
 /** Without its style sheets, a page shows the twins that it keeps for other screen sizes. */
