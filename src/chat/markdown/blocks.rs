@@ -40,7 +40,7 @@ fn write_in(blocks: &[Block], parent: Parent) -> String {
             Block::List(start, items) => list(*start, items, if is_other_marker { ['*', ')'] } else { ['-', '.'] }),
             Block::Table(rows, align) => table::write(rows, align),
             Block::Code { language, text } => {
-                let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
+                let fence = fence_around(text);
                 format!("{fence}{language}\n{text}\n{fence}")
             }
             // After a bullet, dashes would turn the item itself into a rule.
@@ -48,6 +48,11 @@ fn write_in(blocks: &[Block], parent: Parent) -> String {
         };
     }
     text
+}
+
+/// A fence that no line of the code can close.
+pub fn fence_around(code: &str) -> String {
+    "`".repeat(longest_backtick_run(code).max(2) + 1)
 }
 
 pub fn longest_backtick_run(text: &str) -> usize {

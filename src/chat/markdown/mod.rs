@@ -7,6 +7,7 @@ mod round_trip;
 mod table;
 mod tree;
 
+pub use blocks::fence_around;
 use pulldown_cmark::{Event, Options, Parser};
 pub use tree::Node;
 
