@@ -3,7 +3,7 @@
 //! They fold long prompts, render their Markdown, and add labels, file names and times in boxes of their own. They
 //! never add words to a line of the prompt, so a line that merely contains it is another prompt.
 
-use pulldown_cmark::{Event, Parser};
+use pulldown_cmark::{Event, Options, Parser, TagEnd};
 
 /// Enough letters of a prompt's opening to know it by.
 const COMPARED: usize = 120;
@@ -28,7 +28,8 @@ fn letters(words: &[String]) -> usize {
 /// The text that is left of Markdown: without link targets, list numbers, fence languages, tags and formulas.
 fn rendered(prompt: &str) -> String {
     let mut text = String::new();
-    for event in Parser::new_ext(prompt, pulldown_cmark::Options::ENABLE_MATH) {
+    let extensions = Options::ENABLE_MATH | Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS;
+    for event in Parser::new_ext(prompt, extensions | Options::ENABLE_STRIKETHROUGH) {
         match event {
             Event::Text(piece) | Event::Code(piece) => text += &piece,
             Event::Start(tag) if is_inline(tag.to_end()) => {}
@@ -39,8 +40,8 @@ fn rendered(prompt: &str) -> String {
     text
 }
 
-fn is_inline(tag: pulldown_cmark::TagEnd) -> bool {
-    matches!(tag, pulldown_cmark::TagEnd::Emphasis | pulldown_cmark::TagEnd::Strong)
+fn is_inline(tag: TagEnd) -> bool {
+    matches!(tag, TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough)
 }
 
 pub fn echoes(lines: &[String], prompt: &str) -> bool {
@@ -110,6 +111,8 @@ mod tests {
             ("notes.txt\nFix main now\n10:42", "Fix `main` **now**"),
             ("See the docs for more", "See [the docs](https://a.test/x) for more"),
             ("unusual", "**un**usual"),
+            ("unusual", "~~un~~usual"),
+            ("a\nb\n1\n2\nfix & go", "| a | b |\n|---|---|\n| 1 | 2 |\n\n- [x] fix &amp; go"),
             ("Review\nFile: a.py\nplaintext\nprint(1)", "Review\n\nFile: a.py\n```\nprint(1)\n```"),
             ("Why?\nPython\nx = 1", "Why?\n```py\nx = 1\n```"),
             ("Solve\nnow", "Solve $x^2$ now"),

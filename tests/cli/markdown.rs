@@ -51,6 +51,7 @@ fn visible_words_that_do_not_reach_the_markdown_are_named() {
     for (html, word) in [
         ("<p>Here.</p><div><button>Quarterly figures</button></div>", "Quarterly"),
         ("<div data-markdown-code><div>js</div><pre><code>a</code></pre><div>Prints seven</div></div>", "seven"),
+        ("<ol reversed><li>silver<li>gold</ol>", "counts down"),
     ] {
         let ran = world.start_case("grok", json!({ "answer": html })).wait();
         assert!(ran.ok().warns("content-missing") && ran["warnings"].to_string().contains(word), "{ran:?}");

@@ -161,6 +161,7 @@ class Reducer {
     };
     list.childNodes.forEach(add);
     const start = list instanceof HTMLOListElement ? (list.querySelector(':scope > li:first-of-type[value]')?.getAttribute('value') ?? list.start) : null;
+    if (list.matches('ol[reversed]')) this.lost.add('the numbers of a list that counts down');
     return { kind: 'list', start: start === null ? null : Math.min(Math.max(Math.trunc(Number(start)) || 0, 0), 1e8), items };
   }
 
