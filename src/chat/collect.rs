@@ -34,8 +34,8 @@ struct Extract {
 impl Driver {
     /// Stores the answer, unless it has changed since `look`.
     pub(super) async fn collect(&mut self, look: &Look) -> Result<()> {
-        let editor_texts = self.page()?.windowed_editor_texts().await;
         let mut input = self.key()?;
+        let editor_texts = self.page()?.windowed_editor_texts(input.clone()).await;
         input["editorTexts"] = json!(self.judge_fault(editor_texts).await?);
         let mut extract: Extract = self.read("answerTree", input).await?;
         if extract.signature != look.signature {

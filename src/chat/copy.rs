@@ -7,7 +7,8 @@ use crate::text_file::unix_newlines;
 impl Driver {
     /// `None`, with a warning, means that the text has to come from the page itself.
     pub(super) async fn copy_answer(&mut self) -> Result<Option<String>> {
-        let Some(button) = self.page()?.main_world_element("copyButton", ()).await? else {
+        let key = self.key()?;
+        let Some(button) = self.page()?.main_world_element("copyButton", key).await? else {
             self.warn_about_turn(Warning::new(
                 "copy-unavailable",
                 "No single Copy button covers this answer, so it was read from the page.",

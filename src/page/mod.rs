@@ -17,7 +17,6 @@ use crate::error::Error;
 use crate::vendor::{Layout, Profile};
 
 const READ_ATTEMPTS: usize = 4;
-const INVOKE: &str = "function (name, input, notAfter) { return this.respond(this[name], input, notAfter); }";
 
 pub struct Page {
     pub tab: Tab,
@@ -39,6 +38,8 @@ struct Reply<'a> {
     now: f64,
     #[serde(borrow)]
     value: Option<&'a serde_json::value::RawValue>,
+    #[serde(default)]
+    is_late: bool,
     failure: Option<String>,
     bad_selector: Option<String>,
 }
@@ -84,8 +85,7 @@ impl Page {
     /// Calls a function that returns an element, and gives its remote object id.
     pub async fn element(&mut self, name: &str, input: impl Serialize) -> Result<Option<String>, Fault> {
         let agent = self.agent().await?;
-        let call =
-            call_on(Some(agent), "function (name, input) { return this[name](input); }", [json!(name), json!(input)]);
+        let call = call_on(Some(agent), scripts::FIND_ELEMENT, [json!(name), json!(input)]);
         let reply = self.tab.call(call, self.patience).await?;
         Ok(result_of(&reply)?["objectId"].as_str().map(str::to_owned))
     }
@@ -101,16 +101,20 @@ impl Page {
 
     /// Clicks a Copy button in the page's own world, where alone its clipboard calls can be intercepted.
     pub async fn intercept_copy(&self, main_world_button: String) -> Result<Option<String>, Fault> {
-        let source = concat!("function () {", include_str!("js/copy.js"), "return interceptCopy(this); }");
-        self.text_from(main_world_button, source).await
+        self.text_from(main_world_button, scripts::INTERCEPT_COPY).await
     }
 
     /// For each code editor of the followed answer that draws only a part of its text, all of it if it can be had.
-    pub async fn windowed_editor_texts(&mut self) -> Result<Vec<Option<String>>, Fault> {
-        let source = concat!("function () {", include_str!("js/editor-text.js"), "return editorText(this); }");
+    pub async fn windowed_editor_texts(&mut self, key: Value) -> Result<Vec<Option<String>>, Fault> {
         let mut texts = Vec::new();
-        while let Some(editor) = self.main_world_element("windowedEditor", texts.len()).await? {
-            texts.push(self.text_from(editor, source).await?);
+        while let Some(editor) = self
+            .main_world_element(
+                "windowedEditor",
+                json!({ "turnId": key["turnId"], "answerId": key["answerId"], "index": texts.len() }),
+            )
+            .await?
+        {
+            texts.push(self.text_from(editor, scripts::EDITOR_TEXT).await?);
         }
         Ok(texts)
     }
@@ -129,8 +133,8 @@ impl Page {
     ) -> Result<T, Fault> {
         let (function, input) = (json!(name), json!(json!(input).to_string()));
         // A healthy page's `doctor` is one call, and so saves a round trip and most of the scripts.
-        let call = if self.agent.is_none() && scripts::is_basic(name) {
-            self.call_in_world(&scripts::single_call(), [self.plan()?, function, input]).await?
+        let call = if self.agent.is_none() && matches!(name, "signals" | "probe" | "resourceTypes") {
+            self.call_in_world(scripts::CALL_ONCE, [self.plan()?, function, input]).await?
         } else {
             let agent = self.agent().await?;
             let not_after = self
@@ -140,7 +144,7 @@ impl Page {
             CallFunctionOnParams {
                 await_promise: Some(acts),
                 user_gesture: Some(acts),
-                ..call_on(Some(agent), INVOKE, [function, input, json!(not_after)])
+                ..call_on(Some(agent), scripts::CALL_AGENT, [function, input, json!(not_after)])
             }
         };
         let reply = self.tab.call(call, self.patience).await.inspect_err(|fault| {
@@ -151,6 +155,7 @@ impl Page {
             serde_json::from_str(result_of(&reply)?["value"].as_str().unwrap_or_default()).map_err(unreadable)?;
         self.clocks = Some((reply.now, Instant::now()));
         match (reply.bad_selector, reply.failure) {
+            _ if reply.is_late => Err(Fault::Silent),
             (Some(selector), _) => Err(Fault::BadSelector(selector)),
             (_, Some(failure)) => Err(Fault::Refused(format!("the page script `{name}` failed with {failure}"))),
             _ => serde_json::from_str(reply.value.map_or("null", |raw| raw.get())).map_err(unreadable),
@@ -174,7 +179,7 @@ impl Page {
         if let Some(agent) = &self.agent {
             return Ok(agent.clone());
         }
-        let call = self.call_in_world(&scripts::agent(), [self.plan()?]).await?;
+        let call = self.call_in_world(scripts::CREATE_AGENT, [self.plan()?]).await?;
         let reply = self.tab.call(call, self.patience).await?;
         let agent = result_of(&reply)?["objectId"].as_str().ok_or(Fault::Navigated)?;
         if self.keeps_drawing {

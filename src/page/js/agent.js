@@ -1,0 +1,58 @@
+// Entry point: every function that Rust may call. The modules keep their state for as long as Rust holds the agent.
+
+import { composerState, focusComposer, pressSend, releasePage, removeAttachments, takeBack, uploadInput, writeDraft } from './controls/composer.js';
+import { closeMenus, menuState, pressItem, stepSlider } from './controls/menus.js';
+import { pressPart } from './controls/press.js';
+import { setLayouts } from './core/profile.js';
+import { respond } from './core/respond.js';
+import { capture } from './doctor/capture.js';
+import { probe, resourceTypes, signals } from './doctor/probe.js';
+import { adopt, beginSurvey, contenders, rememberButtons, verifySelector } from './locate/survey.js';
+import { answerTree, copyButton } from './turn/answer.js';
+import { turnsSinceClick } from './turn/click.js';
+import { windowedEditor } from './turn/code.js';
+import { look, scrollBack } from './turn/look.js';
+import { userTurns } from './turn/turn-ids.js';
+
+const FUNCTIONS = {
+  signals,
+  probe,
+  resourceTypes,
+  composerState,
+  writeDraft,
+  focusComposer,
+  pressSend,
+  pressPart,
+  uploadInput,
+  removeAttachments,
+  takeBack,
+  releasePage,
+  menuState,
+  pressItem,
+  closeMenus,
+  stepSlider,
+  userTurns,
+  turnsSinceClick,
+  look,
+  scrollBack,
+  answerTree,
+  copyButton,
+  windowedEditor,
+  beginSurvey,
+  contenders,
+  adopt,
+  rememberButtons,
+  verifySelector,
+  capture,
+};
+
+/** @param {string} layoutsJson */
+export function createAgent(layoutsJson) {
+  setLayouts(layoutsJson);
+  return {
+    /** @type {(name: keyof typeof FUNCTIONS, input: string, notAfter: number | null) => string | Promise<string>} */
+    call: (name, input, notAfter) => respond(FUNCTIONS[name], input, notAfter),
+    /** @type {(name: 'uploadInput' | 'copyButton' | 'windowedEditor', input: any) => Element | undefined} */
+    element: (name, input) => FUNCTIONS[name](input),
+  };
+}

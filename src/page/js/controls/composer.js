@@ -1,0 +1,154 @@
+// Typing, attaching and pressing Send.
+
+import { containerOf, draftOf, draftState, isCovered, isDisabled, isInside, isRendered, outermost, textOf, within } from '../core/dom.js';
+import { Scene } from '../core/scene.js';
+import { gatherSignals } from '../core/signals.js';
+import { watchClick } from '../turn/click.js';
+import { press, settle } from './press.js';
+/** @import { Found } from '../core/scene.js' */
+
+/** Sites turn a longer paste into an attachment. */
+const PASTE_CHARS = 4000;
+
+/** @param {Found} found */
+function controlState({ usable, fallback }) {
+  return usable.length === 1 ? { covered: isCovered(usable[0]), disabled: isDisabled(usable[0]), fallback } : null;
+}
+
+/** @type {(scene: Scene) => Element[]} */
+const attachmentsOf = (scene) => outermost(scene.shown('attachment')).filter((chip) => !isInside(chip, scene.selector('user-turn')));
+
+/** @type {(scene: Scene) => string | null} */
+const pickerLabel = (scene) => scene.control('model-picker').usable.map((picker) => textOf(picker, '[aria-hidden="true"]', 200))[0] ?? null;
+
+export function composerState() {
+  const scene = new Scene();
+  const editor = scene.control('composer').usable[0];
+  const progress = editor ? within(containerOf(editor), '[role="progressbar"], progress') : [];
+  const chips = attachmentsOf(scene);
+  const isBusy = (/** @type {Element} */ chip) => chip.matches('[aria-busy="true"]') || chip.querySelector('[role="progressbar"], [aria-busy="true"]') !== null;
+  return {
+    signals: gatherSignals(scene, scene.newest),
+    composer: controlState(scene.control('composer')),
+    draft: editor ? draftState(editor) : null,
+    send: controlState(scene.control('send-button')),
+    attachments: chips.length,
+    uploading: [...progress, ...scene.all('attachment-busy')].some(isRendered) || chips.some(isBusy),
+    picker: pickerLabel(scene),
+  };
+}
+
+/** Focuses the composer and selects all of it. */
+export function focusComposer() {
+  const editor = new Scene().control('composer').usable[0];
+  if (!(editor instanceof HTMLElement)) return undefined;
+  editor.focus({ preventScroll: true });
+  if (editor instanceof HTMLTextAreaElement) editor.select();
+  else getSelection()?.selectAllChildren(editor);
+  return editor;
+}
+
+/** @param {string} line */
+function paragraph(line) {
+  const block = document.createElement('p');
+  block.append(line || document.createElement('br'));
+  return block;
+}
+
+/**
+ * Replaces the draft. No key is ever pressed, since Enter sends.
+ * @param {{ text: string, paste: boolean }} input
+ */
+export async function writeDraft({ text, paste }) {
+  const editor = focusComposer();
+  if (!editor) return;
+  const announce = () => editor.dispatchEvent(new InputEvent('input', { bubbles: true, inputType: 'insertText' }));
+  if (editor instanceof HTMLTextAreaElement) {
+    // This world has the native setter, whatever the page's framework has put in its place.
+    editor.value = text;
+    announce();
+    return;
+  }
+  if (draftOf(editor) !== '') {
+    editor.replaceChildren(paragraph(''));
+    await settle();
+  }
+  if (paste) await pasteInto(editor, text);
+  else if (text !== '') await replaceWithLines(editor, text);
+  announce();
+  await settle();
+}
+
+/**
+ * An editor takes a change within one paragraph for typing and applies its Markdown rules, and takes a new blank
+ * paragraph for Enter. A last line of filler, removed in a second step, makes the change neither.
+ * @param {HTMLElement} editor
+ * @param {string} text
+ */
+async function replaceWithLines(editor, text) {
+  const lines = document.createDocumentFragment();
+  const filler = text.endsWith('x') ? 'y' : 'x';
+  for (const line of [...text.split('\n'), filler]) lines.append(paragraph(line));
+  editor.replaceChildren(lines);
+  await settle();
+  if (editor.lastElementChild?.textContent === filler) editor.lastElementChild.remove();
+}
+
+/**
+ * @param {HTMLElement} editor
+ * @param {string} text
+ */
+async function pasteInto(editor, text) {
+  for (const piece of text.match(new RegExp(`.{1,${PASTE_CHARS}}`, 'gsu')) ?? []) {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData('text/plain', piece);
+    editor.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }));
+    await settle();
+  }
+}
+
+/**
+ * Checks and clicks in one step, so that nothing can change in between. False means that nothing was clicked.
+ * @param {{ sessionId: string, url: string, text: string, attachments: number, picker: string | null }} expected
+ */
+export function pressSend({ sessionId, url, text, attachments, picker }) {
+  const scene = new Scene();
+  const [editor] = scene.control('composer').usable;
+  const buttons = scene.control('send-button').usable;
+  const isAsRecorded = location.href === url && editor && draftState(editor).text === text && attachmentsOf(scene).length === attachments;
+  if (!isAsRecorded || (picker !== null && pickerLabel(scene) !== picker) || buttons.length !== 1 || isDisabled(buttons[0])) return false;
+  watchClick(scene, sessionId, text);
+  press(buttons[0]);
+  return true;
+}
+
+export function uploadInput() {
+  return new Scene().control('upload').usable.find((element) => element.matches('input[type="file"]'));
+}
+
+export async function removeAttachments() {
+  for (let left = attachmentsOf(new Scene()).length; left > 0; left -= 1) {
+    new Scene().all('attachment-remove').slice(-1).forEach(press);
+    await settle();
+  }
+}
+
+/**
+ * Clears the composer, unless a person has added to it or taken the tab elsewhere.
+ * @param {{ url: string, text: string | null }} typed
+ */
+export async function takeBack({ url, text }) {
+  const [editor] = new Scene().control('composer').usable;
+  const now = editor ? draftState(editor).text : '';
+  const isSamePage = location.href.split(/[?#]/)[0] === url.split(/[?#]/)[0];
+  if (!isSamePage || (text !== null && now !== text && now.trim() !== '')) return false;
+  await writeDraft({ text: '', paste: false });
+  await removeAttachments();
+  return true;
+}
+
+/** Drops the page's listeners. One for `beforeunload` would raise a dialog, and with it our tab, over the person's. */
+export function releasePage() {
+  document.open();
+  document.close();
+}

@@ -1,0 +1,141 @@
+// What "visible", "covered" and "text" mean, for every other script.
+
+export const BUTTONS = 'button, [role="button"]';
+export const EDITORS = 'textarea, [contenteditable]:not([contenteditable="false"])';
+export const DIALOGS = 'dialog, [role="dialog"], [role="alertdialog"], [aria-modal="true"]';
+export const SIDEBARS = 'nav, aside, [role="navigation"], [role="complementary"]';
+export const NEVER_TEXT = 'script, style, noscript, template, svg, textarea';
+export const WRITTEN_BLOCKS = 'pre, table, ul, ol, h1, h2, h3, blockquote';
+export const FORMULAS = '.katex, .katex-display, math';
+export const EMBEDS = 'iframe, canvas, video, audio, object, embed';
+
+/** @type {(root: ParentNode, selector: string) => Element[]} */
+export const within = (root, selector) => (selector ? Array.from(root.querySelectorAll(selector)) : []);
+
+/** @type {(a: Node, b: Node) => boolean} */
+export const precedes = (a, b) => (a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING) !== 0;
+
+/** @type {(element: Element, selector: string) => boolean} */
+export const isA = (element, selector) => selector !== '' && element.matches(selector);
+
+/** @type {(element: Element, selector: string) => boolean} */
+export const isInside = (element, selector) => selector !== '' && element.closest(selector) !== null;
+
+/** @type {(text: string) => string} */
+export const collapseSpaces = (text) => text.replace(/\s+/g, ' ').trim();
+
+/**
+ * Not hidden by `display` or `visibility`. Opacity does not count: hover-only buttons are usable.
+ * @param {Element} element
+ * @returns {boolean}
+ */
+export function isRendered(element) {
+  if (element.checkVisibility({ visibilityProperty: true })) return true;
+  if (getComputedStyle(element).display !== 'contents') return false;
+  return element.parentElement !== null && isRendered(element.parentElement);
+}
+
+/** @param {Element} element */
+export function isVisible(element) {
+  if (!isRendered(element)) return false;
+  const box = element.getBoundingClientRect();
+  return box.width > 0 && box.height > 0;
+}
+
+/** @param {Element} element */
+export function isDisabled(element) {
+  return element.matches(':disabled, [readonly]') || isInside(element, '[aria-disabled="true"]');
+}
+
+/**
+ * The element and its ancestors below the body, innermost first.
+ * @param {Element} element
+ */
+export function ancestry(element) {
+  const chain = [];
+  for (let at = /** @type {Element | null} */ (element); at && at !== document.body; at = at.parentElement) chain.push(at);
+  return chain;
+}
+
+/**
+ * @param {Element[]} elements in document order
+ * @returns {Element[]} those that are not inside another
+ */
+export function outermost(elements) {
+  /** @type {Element | undefined} */
+  let kept;
+  return elements.filter((element) => !kept?.contains(element) && (kept = element));
+}
+
+/**
+ * The box that holds a control and its companions.
+ * @param {Element} element
+ */
+export function containerOf(element) {
+  const near = ancestry(element).slice(1, 12);
+  const end = near.findIndex((at) => at.matches('main, [role="main"]'));
+  const inside = end < 0 ? near : near.slice(0, end);
+  const hasCompanion = (/** @type {Element} */ at) => within(at, `${BUTTONS}, ${EDITORS}`).some((other) => other !== element && other.matches(BUTTONS));
+  return inside.find((at) => at.matches('form, fieldset')) ?? inside.find(hasCompanion) ?? inside[0] ?? element;
+}
+
+/**
+ * Whether a click on the element would land on something outside its own container.
+ * @param {Element} element
+ */
+export function isCovered(element) {
+  if (isInside(element, '[inert]')) return true;
+  const box = element.getBoundingClientRect();
+  const hit = document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2);
+  if (hit && !hit.contains(element)) return !element.contains(hit) && !containerOf(element).contains(hit);
+  // Off screen, or unreachable by the pointer: only a modal says that something is in the way.
+  const modals = ['dialog:modal', '[aria-modal="true"]'].flatMap((selector) => within(document, selector)).filter(isVisible);
+  return modals.length > 0 && !modals.some((modal) => modal.contains(element));
+}
+
+/**
+ * The rendered text under `root`, leaving out what matches `skip`. It stops soon after `limit` characters.
+ * @param {Node} root
+ * @param {string} skip
+ * @param {number} limit
+ */
+export function textOf(root, skip = '', limit = Infinity) {
+  let text = '';
+  /** @param {Node} node */
+  const visit = (node) => {
+    if (node instanceof Text) text += node.data.slice(0, limit * 4).replace(/\s+/g, ' ');
+    if (!(node instanceof Element) || node.matches(NEVER_TEXT) || (node !== root && isA(node, skip)) || !isRendered(node)) return;
+    for (let child = node.firstChild; child && text.length < limit * 2; child = child.nextSibling) visit(child);
+    if (!node.matches('span, a, b, i, em, strong, code') && !text.endsWith(' ')) text += ' ';
+  };
+  visit(root);
+  return collapseSpaces(text).slice(0, limit);
+}
+
+/**
+ * An editor's text, with one line for each of its paragraphs.
+ * @param {Element} editor
+ * @returns {string}
+ */
+export function draftOf(editor) {
+  if (editor instanceof HTMLTextAreaElement || editor instanceof HTMLInputElement) return editor.value;
+  const BLOCKS = 'p, div, li, ul, ol, pre, blockquote, h1, h2, h3';
+  let text = '';
+  let afterBlock = false;
+  for (const node of editor.childNodes) {
+    const isBlock = node instanceof Element && node.matches(BLOCKS);
+    // White space between paragraphs is the markup's indentation.
+    if (node instanceof Text && !node.data.trim() && (afterBlock || node.nextElementSibling?.matches(BLOCKS))) continue;
+    if (afterBlock || (isBlock && text)) text += '\n';
+    afterBlock = isBlock;
+    if (node instanceof Text) text += node.data;
+    else if (node instanceof HTMLBRElement) text += node.nextSibling || !editor.matches(BLOCKS) ? '\n' : '';
+    else if (node instanceof Element) text += draftOf(node);
+  }
+  return text;
+}
+
+/** @param {Element} editor */
+export function draftState(editor) {
+  return { element: editor.localName + (editor.hasAttribute('contenteditable') ? '[contenteditable]' : ''), text: draftOf(editor).replaceAll('\u00a0', ' ') };
+}

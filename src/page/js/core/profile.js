@@ -1,0 +1,44 @@
+// The vendor's profile, as Rust hands it over.
+
+/**
+ * @typedef {Record<string, string[] | undefined>} Lists selectors by part
+ *
+ * @typedef {object} Layout
+ * @property {Lists} marks
+ * @property {Lists} selectors
+ * @property {Lists} fallbacks
+ * @property {Lists} hints
+ * @property {{ selector: string, attribute: string }[]} turnId
+ * @property {string | null} mathAttribute
+ * @property {string | null} stopLabelAttribute
+ * @property {boolean} climbToAnswer
+ */
+
+export const FEATURES = ['composer', 'send-button', 'model-picker', 'upload', 'response-feed', 'copy-fallback', 'streaming-indicator'];
+
+/**
+ * The layouts that may appear, and last their union.
+ * @type {Layout[]}
+ */
+export let layouts = [];
+
+/** @param {string} json */
+export function setLayouts(json) {
+  layouts = JSON.parse(json);
+}
+
+/** @returns {Layout} */
+export function anyLayout() {
+  return layouts[layouts.length - 1];
+}
+
+/** Every selector of the profile's parts. */
+export function allSelectors() {
+  return layouts.flatMap((layout) => [layout.selectors, layout.fallbacks, layout.hints].flatMap(Object.values)).flat();
+}
+
+/** What holds an answer's text, in any layout. */
+export function answerTextSelector() {
+  const { selectors } = anyLayout();
+  return (selectors['answer-body'] ?? selectors['response-feed'] ?? []).join();
+}

@@ -1,0 +1,251 @@
+// Which layout the page has, and which elements each part of the profile means.
+
+import { BUTTONS, EDITORS, ancestry, isA, isInside, isRendered, isVisible, outermost, precedes, textOf, within } from './dom.js';
+import { layouts } from './profile.js';
+import { Search } from './search.js';
+
+/** One look at the page. Results are cached, so a scene must not outlive the call that made it. */
+export class Scene {
+  /**
+   * @param {Element[]} [roots] where to search instead of the whole document, in document order
+   * @param {number} [layoutIndex] when it is already known
+   */
+  constructor(roots, layoutIndex) {
+    this.roots = roots;
+    this.search = new Search();
+    /** @type {Element[]} alerts that were on the page before our click, and so are about no turn of ours */
+    this.oldAlerts = [];
+    /** @type {Map<string, any>} */
+    this.cache = new Map();
+    this.stale = this.query([...new Set(layouts.flatMap((layout) => layout.selectors.stale ?? []))].join());
+    this.layoutIndex = layoutIndex ?? this.recognise();
+    this.layout = layouts[this.layoutIndex];
+  }
+
+  /**
+   * @template T
+   * @param {string} key
+   * @param {() => T} compute
+   * @returns {T}
+   */
+  once(key, compute) {
+    if (!this.cache.has(key)) this.cache.set(key, compute());
+    return this.cache.get(key);
+  }
+
+  /**
+   * @param {string} selector
+   * @returns {Element[]}
+   */
+  query(selector) {
+    if (!selector) return [];
+    if (!this.roots) return this.search.all(selector);
+    return this.roots.flatMap((root) => (root.matches(selector) ? [root] : []).concat(within(root, selector)));
+  }
+
+  /**
+   * Matches in the live region: stale chats that stay mounted do not count.
+   * @param {string} selector
+   * @returns {Element[]}
+   */
+  live(selector) {
+    return this.once(`live ${selector}`, () => this.query(selector).filter((element) => !this.stale.some((region) => region.contains(element))));
+  }
+
+  /** The layout with the most parts on show; a tie goes to the newer one, and no match to the union. */
+  recognise() {
+    let best = { index: layouts.length - 1, score: 0 };
+    for (const [index, layout] of layouts.entries()) {
+      const weight = (/** @type {string} */ part) => (part === 'landmark' ? 3 : 1);
+      const parts = Object.keys(layout.marks).toSorted((a, b) => weight(b) - weight(a));
+      // Counting down from the most it could score, a layout is dropped as soon as it cannot win.
+      let score = parts.reduce((sum, part) => sum + weight(part), 0);
+      for (const part of parts) {
+        const counts = (/** @type {Element} */ element) => part === 'upload' || isRendered(element);
+        if (score > best.score && !layout.marks[part]?.some((selector) => this.live(selector).some(counts))) score -= weight(part);
+      }
+      if (score > best.score) best = { index, score };
+    }
+    return best.index;
+  }
+
+  /** @param {...string} parts */
+  selector(...parts) {
+    return parts.flatMap((part) => this.layout.selectors[part] ?? []).join();
+  }
+
+  /** @param {string} part */
+  all(part) {
+    return this.live(this.selector(part));
+  }
+
+  /** @param {string} part */
+  shown(part) {
+    return this.all(part).filter(isRendered);
+  }
+
+  /**
+   * The matches of a part that `accept` takes. Fallbacks serve only when no proper selector finds anything usable.
+   * @param {string} part
+   * @param {(elements: Element[]) => Element[]} accept
+   * @param {(element: Element) => boolean} isUsable
+   * @returns {Found}
+   */
+  locate(part, accept, isUsable) {
+    const tiers = [this.layout.selectors, this.layout.fallbacks].map((lists) => lists[part] ?? []);
+    /** @type {Found} */
+    let found = { selectors: [], matches: [], usable: [], fallback: false };
+    for (const selectors of tiers) {
+      const matches = accept(this.live(selectors.join()));
+      const usable = matches.filter(isUsable);
+      if (usable.length > 0 || (matches.length > 0 && found.matches.length === 0)) {
+        found = { selectors, matches, usable, fallback: selectors === tiers[1] };
+      }
+      if (usable.length > 0) break;
+    }
+    return found;
+  }
+
+  /**
+   * A control outside the conversation: editors and buttons inside turns or approval cards are decoys.
+   * @param {string} part
+   * @returns {Found}
+   */
+  control(part) {
+    return this.once(`control ${part}`, () => {
+      const decoys = this.selector('user-turn', 'approval', 'stand-in');
+      const answers = this.layout.climbToAnswer ? '' : this.selector('response-feed');
+      const stopLabel = this.layout.stopLabelAttribute;
+      /** @param {Element} element */
+      const isGenuine = (element) => {
+        if (isInside(element, decoys) || isInside(element, answers)) return false;
+        if (part === 'composer') return element.getAttribute('aria-hidden') !== 'true';
+        if (!stopLabel || !element.hasAttribute(stopLabel)) return true;
+        return (element.getAttribute(stopLabel) === element.getAttribute('aria-label')) === (part === 'streaming-indicator');
+      };
+      // A wrapper and its button may both match, and the button is the one to press.
+      const accept = (/** @type {Element[]} */ elements) =>
+        elements.filter(isGenuine).filter((element, index, kept) => !element.contains(kept[index + 1] ?? null));
+      const found = this.locate(part, accept, (element) => element.matches('input[type="file"]') || isVisible(element));
+      // Selectors are ranked, so two elements are rivals only when the same selector finds both.
+      const best = found.selectors.find((selector) => found.usable.some((element) => element.matches(selector)));
+      return { ...found, usable: found.usable.filter((element) => isA(element, best ?? '')) };
+    });
+  }
+
+  /** @returns {Found} */
+  get answers() {
+    return this.once('answers', () => this.locate('response-feed', outermost, isRendered));
+  }
+
+  /** @returns {Element[]} */
+  get answerTurns() {
+    if (!this.layout.climbToAnswer) return this.answers.usable;
+    const climb = (/** @type {Element} */ marker) => ancestry(marker).find((at) => textOf(at, BUTTONS, 1) !== '') ?? marker;
+    return this.once('climbed', () => [...new Set(this.answers.usable.map(climb))]);
+  }
+
+  /** @returns {Element[]} */
+  get userTurns() {
+    return this.once('users', () => this.locate('user-turn', outermost, isRendered).usable);
+  }
+
+  /**
+   * The turns that follow a user turn and come before the next one.
+   * @param {Element} user
+   */
+  answersTo(user) {
+    const next = this.userTurns[this.userTurns.indexOf(user) + 1];
+    return { next, answers: between(this.answerTurns, user, next) };
+  }
+
+  /** The last user turn and the answers to it; without user turns, the last answer. */
+  get newest() {
+    const user = this.userTurns.at(-1);
+    return { user, answers: user ? this.answersTo(user).answers : this.answerTurns.slice(-1) };
+  }
+
+  /**
+   * The marks of a part that belong to `turn`: around it, in it, or after it and before `next`.
+   * Sites put action bars in all three places, so document order is the one rule that fits them all.
+   * @param {string} part
+   * @param {Element} turn
+   * @param {Element} [next]
+   */
+  marksOf(part, turn, next) {
+    const selector = this.selector(part);
+    const around = selector ? turn.closest(selector) : null;
+    const after = between(this.all(part), turn, next).filter((mark) => !isInside(mark, this.selector('user-turn')));
+    return around ? [around, ...after] : after;
+  }
+
+  /**
+   * Copy buttons of answers, not of user turns or code blocks.
+   * @param {Element | undefined} answer
+   * @param {Element} [next]
+   */
+  copyButtons(answer, next) {
+    const elsewhere = this.selector('user-turn', 'code-block');
+    /** @param {Element[]} buttons */
+    const accept = (buttons) => (answer ? between(buttons, answer, next) : buttons.slice(-1)).filter((button) => !isInside(button, elsewhere));
+    // Sites show action bars on hover in every way there is, and a hidden button still takes a click.
+    return this.locate('copy-fallback', accept, (button) => answer !== undefined || ancestry(button).slice(0, 4).some(isRendered));
+  }
+
+  /**
+   * The blocks of an answer that hold its text.
+   * @param {Element} answer
+   */
+  bodiesOf(answer) {
+    const selector = this.selector('answer-body');
+    // A site may draw its own notice as it draws an answer.
+    const skip = this.selector('not-text', 'error', 'interrupted');
+    return isA(answer, selector) ? [answer] : outermost(within(answer, selector).filter((body) => !isInside(body, skip) && isRendered(body)));
+  }
+
+  /** Every visible multi-line editor, whatever the profile says. */
+  get editors() {
+    return this.once('editors', () => outermost(this.live(EDITORS)).filter((editor) => editor.getAttribute('aria-hidden') !== 'true' && isVisible(editor)));
+  }
+
+  /**
+   * The element that holds the conversation and not the composer.
+   * @returns {Element | undefined}
+   */
+  get feed() {
+    return this.once('feed', () => {
+      const turn = this.userTurns.at(-1) ?? this.answerTurns.at(-1);
+      const composer = this.control('composer').usable[0] ?? this.editors.at(-1) ?? null;
+      const chain = turn ? ancestry(turn) : [];
+      return chain.findLast((at, index) => !at.contains(composer) && !at.matches('main') && !chain[index - 1]?.matches('main'));
+    });
+  }
+}
+
+/**
+ * @typedef {object} Found
+ * @property {string[]} selectors the tier that matched
+ * @property {Element[]} matches
+ * @property {Element[]} usable
+ * @property {boolean} fallback
+ */
+
+/**
+ * The elements inside or after `start` and before `end`. Comparing positions is slow in long lists, so this bisects.
+ * @param {Element[]} elements in document order
+ * @param {Element} start
+ * @param {Element} [end]
+ */
+export function between(elements, start, end) {
+  /** @param {Element} bound */
+  const firstAfter = (bound) => {
+    let [low, high] = [0, elements.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (precedes(bound, elements[middle])) high = middle;
+      else low = middle + 1;
+    }
+    return low;
+  };
+  return elements.slice(firstAfter(start), end && firstAfter(end)).filter((element) => !end || !element.contains(end));
+}

@@ -1,0 +1,69 @@
+// Markup as flat lists, which Rust normalises and hashes.
+
+import { BUTTONS, EDITORS, isA } from '../core/dom.js';
+import { FEATURES } from '../core/profile.js';
+/** @import { Scene } from '../core/scene.js' */
+
+/** Enough elements to fill the 8,192 characters that a hash covers. */
+const MARKUP_ELEMENTS = 1200;
+const INTERACTIVE = `${BUTTONS}, ${EDITORS}, input, select, a[href], [role="textbox"], [role="combobox"], [role="link"], [role^="menuitem"]`;
+/** Links in prose are content, even where the turns around them are not recognised. */
+const CONTENT_TAGS = new Set(['svg', 'p', 'pre', 'blockquote', 'table']);
+
+/** @typedef {[depth: number, tag: string, attributes: [string, string][]]} Token */
+
+/** @type {(element: Element, depth: number) => Token} */
+const tokenOf = (element, depth) => [depth, element.localName, element.getAttributeNames().map((name) => [name, element.getAttribute(name)?.slice(0, 4000) ?? ''])];
+
+/**
+ * A feature's own markup: no draft, no answer, and no other feature.
+ * @param {Scene} scene
+ * @param {string} feature
+ * @param {Element} root
+ */
+export function markupOf(scene, feature, root) {
+  const isTurn = feature === 'response-feed';
+  const bodies = isTurn ? scene.bodiesOf(root) : [];
+  const others = scene.selector(...FEATURES.filter((other) => other !== feature), 'not-text');
+  // An action bar is cut out whole, so that the turn's hash holds still whether or not Copy can be found in it.
+  const isCut = (/** @type {Element} */ element) =>
+    !bodies.some((body) => element.contains(body)) && (isA(element, others) || (isTurn && (element.matches(BUTTONS) || element.querySelector(BUTTONS) !== null)));
+  /** @type {Token[]} */
+  const tokens = [];
+  /** @type {(element: Element, depth: number) => void} */
+  const visit = (element, depth) => {
+    tokens.push(tokenOf(element, depth));
+    if (feature === 'composer' || bodies.includes(element) || (isTurn && bodies.length === 0)) return;
+    for (const child of element.children) {
+      if (tokens.length < MARKUP_ELEMENTS && !isCut(child)) visit(child, depth + 1);
+    }
+  };
+  visit(root, 0);
+  return tokens;
+}
+
+/**
+ * The controls of the page's frame, outside the conversation and the history list.
+ * @param {Scene} scene
+ */
+export function interactiveOf(scene) {
+  const excluded = new Set([scene.feed, ...scene.stale, ...scene.userTurns, ...scene.answerTurns]);
+  const isChatLink = (/** @type {Element | null} */ link) => link instanceof HTMLAnchorElement && /\/[^/]*\d[^/]*$|\/[^/]{16,}$/.test(link.pathname);
+  /** @type {Map<string, Token>} */
+  const tokens = new Map();
+  /** @param {Element} element */
+  const visit = (element) => {
+    if (excluded.has(element) || CONTENT_TAGS.has(element.localName) || isChatLink(element)) return;
+    if (element.firstElementChild && element.matches('li, [role="listitem"]') && isChatLink(element.querySelector('a[href]'))) return;
+    if (element.matches(INTERACTIVE)) {
+      const [, tag, attributes] = tokenOf(element, 0);
+      /** @type {Token} */
+      const token = [0, tag, attributes.filter(([name]) => /^(role|type|name|id|data-.*)$/.test(name))];
+      if (tokens.size < MARKUP_ELEMENTS) tokens.set(String(token), token);
+      return;
+    }
+    for (let child = element.firstElementChild; child; child = child.nextElementSibling) visit(child);
+  };
+  if (document.body) visit(document.body);
+  return [...tokens.values()];
+}

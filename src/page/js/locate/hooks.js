@@ -1,0 +1,85 @@
+// Writes the most durable selector for an element, from hooks that are neither generated nor private.
+
+import { BUTTONS, ancestry, collapseSpaces, within } from '../core/dom.js';
+import { TEST_ID, isConstant } from './constants.js';
+import { isStockLabel, looksGenerated } from './words.js';
+
+const STATE_NAME = /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?|hover|empty|blank|busy|loading|disabled|enabled|checked|expanded|collapsed|hidden|visible|complete|last|first|has|ng|animated?|gramm|index|position|count|layout|rows|start|end)($|[-_])/i;
+export const UTILITY_CLASS = /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row)(-|$)/;
+
+/** How long a kind of hook tends to last; lower is better. */
+export const RANK = { testId: 0, id: 1, data: 2, tag: 2, class: 3, meaning: 4, label: 5, icon: 6, utility: 7, plain: 8 };
+
+/** @typedef {{ selector: string, rank: number }} Hook */
+
+/** @type {(value: string) => string} */
+export const quoted = (value) => `"${value.replace(/["\\]/g, '\\$&')}"`;
+
+/**
+ * @param {Element} element
+ * @returns {Hook[]} best first
+ */
+export function hooksOf(element) {
+  const tag = CSS.escape(element.localName);
+  const hooks = [{ selector: tag, rank: tag.includes('-') ? RANK.tag : RANK.plain }];
+  for (const { name, value } of element.attributes) {
+    const exact = `[${name}=${quoted(value)}]`;
+    if (name.startsWith('data-') && !looksGenerated(name) && !STATE_NAME.test(name)) {
+      const role = /:(user|assistant)$/.exec(value)?.[0];
+      if (role) hooks.push({ selector: `[${name}$=${quoted(role)}]`, rank: RANK.data });
+      else if (isConstant(name, value)) hooks.push({ selector: exact, rank: TEST_ID.test(name) ? RANK.testId : RANK.data });
+      if (!TEST_ID.test(name)) hooks.push({ selector: `[${name}]`, rank: RANK.data + 0.5 });
+    } else if (name === 'id' && isConstant('hook', value)) {
+      hooks.push({ selector: `#${value}`, rank: RANK.id });
+    } else if (/^(role|type|contenteditable|aria-haspopup|aria-multiline)$/.test(name) && /^[a-z-]{1,20}$/.test(value)) {
+      hooks.push({ selector: tag + exact, rank: value === 'button' ? RANK.plain : RANK.meaning });
+    } else if (name === 'aria-label' && isStockLabel(value)) {
+      hooks.push({ selector: tag + exact, rank: RANK.label });
+    }
+  }
+  for (const name of element.classList) {
+    const isUtility = UTILITY_CLASS.test(name);
+    if (!looksGenerated(name) && (isUtility || !STATE_NAME.test(name))) hooks.push({ selector: `.${name}`, rank: isUtility ? RANK.utility : RANK.class });
+  }
+  if (element.matches('input[type="file"]:not([accept])')) hooks.push({ selector: 'input[type="file"]:not([accept])', rank: RANK.meaning - 0.5 });
+  const outline = element.matches(BUTTONS) ? element.querySelector('path[d]')?.getAttribute('d') : null;
+  if (outline) hooks.push({ selector: `${tag}:has(path[d^=${quoted(collapseSpaces(outline).slice(0, 24))}])`, rank: RANK.icon });
+  return hooks.toSorted((a, b) => a.rank - b.rank);
+}
+
+/**
+ * Selectors that match the element, the most durable first: one hook, two of its own, or one under an ancestor's.
+ * @param {Element} element
+ * @param {(hook: Hook) => boolean} [isTelling] each selector must hold a hook that passes this
+ * @returns {Hook[]}
+ */
+export function selectorsFor(element, isTelling = () => true) {
+  const own = hooksOf(element).slice(0, 10);
+  const above = ancestry(element).slice(1, 12).flatMap((at, distance) => hooksOf(at).slice(0, 4).map((hook) => ({ ...hook, distance })));
+  const anchors = above.filter((hook) => hook.rank <= RANK.utility || /^(form|fieldset|main|header)$/.test(hook.selector));
+  const options = own.filter(isTelling);
+  for (const hook of own) {
+    for (const other of own.filter((second) => second !== hook && /^[.#[]/.test(second.selector) && (isTelling(hook) || isTelling(second)))) {
+      options.push({ selector: hook.selector + other.selector, rank: Math.max(hook.rank, other.rank) + 0.6 });
+    }
+    const isWrapper = (/** @type {number} */ distance) => distance < 3 && within(ancestry(element)[distance + 1], BUTTONS).length === 1;
+    for (const anchor of anchors.filter((outer) => isTelling(hook) || (isTelling(outer) && isWrapper(outer.distance)))) {
+      options.push({ selector: `${anchor.selector} ${hook.selector}`, rank: (anchor.rank + hook.rank) / 2 + 1.2 + anchor.distance / 20 + Math.max(0, anchor.rank - RANK.meaning) / 2 });
+    }
+  }
+  return options.toSorted((a, b) => a.rank - b.rank).slice(0, 120);
+}
+
+/**
+ * The last resort: the path from a durable ancestor, by position.
+ * @param {Element} element
+ * @returns {Hook[]}
+ */
+export function positionalSelectors(element) {
+  let path = '';
+  return ancestry(element).slice(0, 10).flatMap((at) => {
+    const anchored = path ? hooksOf(at).slice(0, 3).map((hook) => ({ selector: hook.selector + path, rank: RANK.plain })) : [];
+    path = ` > ${CSS.escape(at.localName)}:nth-child(${Array.from(at.parentElement?.children ?? []).indexOf(at) + 1})${path}`;
+    return anchored;
+  });
+}

@@ -1,0 +1,43 @@
+// What the words of a label or a hook say about its element.
+
+/** Word stems by which labels and hooks say what a button is for. Stems in scripts without spaces match anywhere. */
+const PURPOSES = {
+  'send-button': 'send submit envoy envia enviar senden absenden invia verzend verstuur skicka wyślij gönder kirim gửi отправ надісл 发送 傳送 提交 送信 보내 전송 إرسال भेज',
+  'streaming-indicator': 'stop arrêt deten parar interromp anhalten beenden zatrzymaj durdur hentikan dừng останов зупин 停止 중지 정지 إيقاف रोक',
+  'copy-fallback': 'copy copi kopi kopya salin chép копир копію скопир 复制 複製 コピー 복사 نسخ कॉपी',
+  'model-picker': 'model modèle modell modo modus модел режим 模型 模式 モデル モード 모델 نموذج मॉडल',
+  upload: 'attach upload file joindre fichier adjunt archivo anex arquivo datei anhäng hochlad allega файл прикреп 上传 附件 文件 添付 ファイル 파일 첨부',
+  other: 'voice dictat microphone speech record audio aloud vocal voz sprach diktat mikro голос 语音 音声 음성 share partag compart teilen 分享 공유 edit modifi bearbeit 编辑 편집 retry regenerat redo like dislike thumb feedback reply react setting search tool outil herramient werkzeug 工具 remove close scroll link table profile account more',
+};
+
+const LABEL_FILLER = 'message prompt response answer generating streaming select the a le la el de réponse respuesta mensaje nachricht antwort';
+
+/** @type {(text: string) => string[]} */
+export const wordsOf = (text) => text.replace(/([a-z])([A-Z])/g, '$1 $2').toLowerCase().split(/[^\p{L}\p{M}]+/u).filter(Boolean);
+
+/** @type {(word: string, stem: string) => boolean} */
+const hasStem = (word, stem) => (stem.charCodeAt(0) > 0x500 ? word.includes(stem) : word === stem || (stem.length > 3 && word.startsWith(stem)));
+
+/** @param {string} text */
+export function purposesOf(text) {
+  const words = wordsOf(text).map((word) => ({ mic: 'microphone', add: 'attach', mode: 'model' })[word] ?? word).filter((word) => typeof word === 'string');
+  return new Set(Object.entries(PURPOSES).flatMap(([purpose, stems]) => (stems.split(' ').some((stem) => words.some((word) => hasStem(word, stem))) ? [purpose] : [])));
+}
+
+/**
+ * A label made of nothing but interface words, so that it cannot name a file, a chat or a person.
+ * @param {string} label
+ */
+export function isStockLabel(label) {
+  const isStock = (/** @type {string} */ word) => LABEL_FILLER.split(' ').includes(word) || (word.length <= 10 && purposesOf(word).size > 0);
+  return label.length <= 40 && /^[\p{L}\p{M} ]+$/u.test(label) && wordsOf(label).every(isStock);
+}
+
+/**
+ * Build tools and id generators leave runs of digits, digits amid letters, or a tail of mixed case.
+ * @param {string} name
+ */
+export function looksGenerated(name) {
+  const isHash = (/** @type {string} */ piece) => /^[a-f]{8,}$|^[A-Za-z]{5,6}$/.test(piece) && /[A-Z]{2}|^[a-f]{8}|[a-z][A-Z].*[a-z][A-Z]|^.[A-Z]|[A-Z].?$/.test(piece);
+  return !/^[a-z_][\w-]{0,47}$/i.test(name) || /\d\d|\d[a-z]|-\d+$|_r_|^(css|sc|jsx|radix)-/i.test(name) || name.split(/[-_]/).some(isHash);
+}

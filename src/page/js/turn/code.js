@@ -1,0 +1,114 @@
+// Reads a block of code as it was written, whatever highlighter or editor draws it.
+
+import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, ancestry, outermost, precedes, textOf, within } from '../core/dom.js';
+import { findExchange } from './find-exchange.js';
+/** @import { Scene } from '../core/scene.js' */
+/** @import { TurnKey } from './find-exchange.js' */
+
+export const CODE_SOURCES = 'pre, .cm-editor';
+export const LANGUAGE_NAME = /^[\w+#.-]{1,30}$/;
+/** Enough to tell a label that stands loose above a block from a paragraph of one word. */
+const COMMON_LANGUAGES = /^(plain ?text|text|txt|bash|sh|shell|zsh|powershell|c|cpp|c\+\+|c#|csharp|css|diff|go|html|java|javascript|js|jsx|json|kotlin|markdown|md|php|python|py|ruby|rust|sql|swift|toml|typescript|ts|tsx|xml|yaml|yml)$/i;
+
+/**
+ * Whether the element is the header of the code block that follows it, on a site whose profile does not say.
+ * @param {Element} element
+ */
+export function isCodeHeader(element) {
+  const next = element.nextElementSibling;
+  const source = next?.matches(CODE_SOURCES) ? next : next?.querySelector(CODE_SOURCES);
+  if (!next || !source || !element.matches('div, span, header, figcaption') || element.querySelector(`p, ${WRITTEN_BLOCKS}`)) return false;
+  const label = textOf(element, BUTTONS, 40);
+  const isRightAbove = next === source || textOf(next, `${CODE_SOURCES}, ${BUTTONS}`, 1) === '';
+  const hasButton = element.querySelector(BUTTONS) !== null;
+  return isRightAbove && (label === '' ? hasButton : COMMON_LANGUAGES.test(label) || label.toLowerCase() === declaredLanguage(source) || (hasButton && /^[\w+#-]+$/.test(label)));
+}
+
+/** @param {Element} block */
+export function declaredLanguage(block) {
+  const marked = [...within(block, 'code, .cm-content, pre'), block];
+  return marked.map((element) => element.getAttribute('data-language') || /(?:^| )language-(\S+)/.exec(element.className)?.[1]).find(Boolean)?.toLowerCase();
+}
+
+/** @type {(block: Element) => Element} */
+export const codeSource = (block) => within(block, 'pre code, .cm-content')[0] ?? within(block, 'pre, code').at(-1) ?? block;
+
+/**
+ * The element that names a block's language: the profile's, else whatever text the block has beside its code.
+ * @param {Scene} scene
+ * @param {Element} block
+ * @param {string} skip
+ */
+export function codeHeader(scene, block, skip) {
+  const around = ancestry(codeSource(block)).filter((at) => at !== block && block.contains(at));
+  const beside = around.flatMap((at) => Array.from(at.parentElement?.children ?? []).filter((other) => precedes(other, at)));
+  return within(block, scene.selector('code-language'))[0] ?? beside.find((other) => !other.matches(skip) && !isLineNumbers(other) && textOf(other, skip, 1) !== '');
+}
+
+/** @param {Element} element */
+export function isLineNumbers(element) {
+  const text = element.textContent ?? '';
+  if (!/^[\d\s]+$/.test(text) || !/\d/.test(text)) return element.matches('.cm-gutters');
+  // Code may be a number, in a block whose class says that it has line numbers.
+  if (element.matches('code') || element.querySelector('code')) return false;
+  const isNamedSo = /gutter|line-?n(o|um)|ln-n/i.test(element.getAttribute('class') ?? '') || element.getAttribute('aria-hidden') === 'true';
+  const isUnselectable = (/** @type {Element | null} */ at) => at !== null && getComputedStyle(at).userSelect === 'none';
+  return isNamedSo || (isUnselectable(element) && !isUnselectable(element.parentElement));
+}
+
+/**
+ * Highlighters break lines with `br`, with real line breaks or with a block per line.
+ * @param {Node} node
+ * @returns {string}
+ */
+function codeText(node) {
+  if (node instanceof Text) return node.data;
+  if (!(node instanceof Element) || node.matches(`${BUTTONS}, svg`)) return '';
+  if (node.matches('br')) return '\n';
+  const text = Array.from(node.childNodes, (child) => (child instanceof Element && isLineNumbers(child) ? '' : codeText(child))).join('');
+  return node.matches('div, tr') && !text.endsWith('\n') ? `${text}\n` : text;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Element} source
+ */
+export function drawnCode(scene, source) {
+  const lines = outermost(within(source, ['.cm-line', scene.selector('code-line')].filter(Boolean).join()));
+  return (lines.length > 0 ? lines : [source]).map((line) => codeText(line).replace(/\n$/, '')).join('\n');
+}
+
+/**
+ * Whether only a window of the code is drawn. Such a block keeps room for the other lines, so that it scrolls right.
+ * @param {Scene} scene
+ * @param {Element} block
+ * @param {string} text what is drawn
+ */
+export function isWindowed(scene, block, text) {
+  if (within(block, ['.cm-gap', scene.selector('unrendered')].filter(Boolean).join()).length > 0) return true;
+  const source = codeSource(block);
+  const style = getComputedStyle(source);
+  const lineHeight = parseFloat(style.lineHeight) || 1.3 * parseFloat(style.fontSize);
+  const walker = document.createTreeWalker(source, NodeFilter.SHOW_TEXT, (node) => (node.nodeValue?.trim() ? NodeFilter.FILTER_ACCEPT : NodeFilter.FILTER_SKIP));
+  const boxOf = (/** @type {Node | null} */ node) => {
+    const range = new Range();
+    if (node) range.selectNodeContents(node);
+    return range.getBoundingClientRect();
+  };
+  const { top } = boxOf(walker.firstChild());
+  walker.currentNode = source;
+  const drawnHeight = Math.max(boxOf(walker.lastChild()).bottom - top, text.split('\n').length * lineHeight);
+  // A box that does not scroll may merely have a least height.
+  const spareLines = (/** @type {Element} */ box) => (box.scrollHeight > box.clientHeight + 1 ? 8 : 30);
+  const isOnlyAround = (/** @type {Element} */ box) => block.contains(box) || (box.childElementCount <= 3 && box.textContent?.trim() === block.textContent?.trim() && !box.querySelector(`img, ${EMBEDS}`));
+  const answer = block.closest(scene.selector('answer-body') || 'body');
+  return ancestry(source).some((box) => !box.contains(answer) && isOnlyAround(box) && box.scrollHeight - drawnHeight > spareLines(box) * lineHeight);
+}
+
+/** @type {(answers: Element[]) => Element[]} */
+export const windowedEditors = (answers) => answers.flatMap((answer) => within(answer, '.cm-content:has(.cm-gap)'));
+
+/** @param {TurnKey & { index: number }} which */
+export function windowedEditor(which) {
+  return windowedEditors(findExchange(which).exchange?.answers ?? [])[which.index];
+}

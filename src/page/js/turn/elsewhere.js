@@ -1,0 +1,63 @@
+// Finds what an exchange holds that is not its text: images, frames, cards, and a rival answer.
+
+import { BUTTONS, EMBEDS, isA, isInside, isRendered, within } from '../core/dom.js';
+import { TOGGLES, blocksAfter } from '../core/notices.js';
+import { CODE_SOURCES } from './code.js';
+/** @import { Exchange } from '../core/exchange.js' */
+/** @import { Scene } from '../core/scene.js' */
+
+const ICON_PIXELS = 48;
+
+/** @param {HTMLImageElement} image */
+export function isIcon(image) {
+  const { width, height } = image.getBoundingClientRect();
+  const isSmall = Math.max(width, height) <= ICON_PIXELS;
+  // An image that has not loaded is small too, so smallness must be the site's doing.
+  const isScaled = image.hasAttribute('width') || (image.naturalWidth > 0 ? image.naturalWidth !== Math.round(width) : width === height && image.alt !== '');
+  return isSmall && (isScaled || image.getAttribute('alt') === '' || isInside(image, 'a'));
+}
+
+/**
+ * A button that stands for a document has a title and a description. One that merely acts has a label.
+ * @param {Element} button
+ */
+function isCard(button) {
+  const hasOwnText = (/** @type {Element} */ element) => Array.from(element.childNodes).some((node) => node instanceof Text && /\p{L}/u.test(node.data));
+  return !button.matches(TOGGLES) && !isInside(button, 'p, li, td, th, pre') && within(button, '*').filter((element) => hasOwnText(element) && isRendered(element)).length > 1;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Exchange} exchange
+ * @returns {string[]} each kind once, in words that fit "The answer lacks …"
+ */
+export function contentElsewhere(scene, { user, answers, next }) {
+  const furniture = scene.selector('not-text', 'citation', 'user-turn', 'code-block');
+  const blocks = user ? blocksAfter(scene, user, next) : [...answers.slice(0, 1), ...blocksAfter(scene, answers[0], next)];
+  /** @param {string} selector */
+  const find = (selector) => blocks.flatMap((block) => (isA(block, selector) ? [block] : within(block, selector))).filter((element) => isRendered(element) && !isInside(element, furniture));
+  const isDrawn = (/** @type {Element} */ element) => element.getBoundingClientRect().width > 1 || element.matches('audio');
+  const kinds = [
+    (find(scene.selector('artifact')).length > 0 || find(BUTTONS).some(isCard)) && 'a document that opens from a card',
+    find('img').some((image) => image instanceof HTMLImageElement && !isIcon(image)) && 'an image',
+    find('svg:has(text, foreignObject)').some((drawing) => !isInside(drawing, BUTTONS)) && 'a diagram',
+    find(scene.selector('unrendered')).some((element) => !isInside(element, CODE_SOURCES)) && 'content that is not drawn',
+    find('[aria-rowcount]').some((table) => Number(table.getAttribute('aria-rowcount')) > within(table, 'tr, [role="row"]').length) && 'rows of a table that are not drawn',
+    ...find(EMBEDS).filter(isDrawn).map((embed) => `embedded content (${embed.localName})`),
+  ];
+  return [...new Set(kinds.filter((kind) => kind !== false))];
+}
+
+/**
+ * Whether the site offers two answers to choose from. They stand side by side, where parts of one answer stand in a column.
+ * @param {Scene} scene
+ * @param {Exchange} exchange
+ */
+export function hasRivals(scene, { user, answers, next }) {
+  const start = user ?? answers[0];
+  const marked = start ? scene.marksOf('rival', start, next).filter(isRendered) : [];
+  const bodies = answers.flatMap((answer) => scene.bodiesOf(answer));
+  const boxes = bodies.map((body) => body.getBoundingClientRect()).filter((box) => box.width > 0);
+  const isSideBySide = boxes.some((box, index) => index > 0 && box.left >= boxes[index - 1].right && box.top < boxes[index - 1].bottom);
+  return marked.length > 1 || (isSideBySide && bodies.every((body) => getComputedStyle(body).display !== 'inline'));
+}

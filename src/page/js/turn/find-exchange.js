@@ -1,0 +1,63 @@
+// Finds a session's exchange again by its ids.
+
+import { ancestry } from '../core/dom.js';
+import { layouts } from '../core/profile.js';
+import { Scene, between } from '../core/scene.js';
+import { checksum, identifyUserTurns, siteId } from './turn-ids.js';
+/** @import { Exchange } from '../core/exchange.js' */
+
+/** @typedef {{ sessionId: string | null, turnId: string | null, answerId: string | null }} TurnKey */
+
+/**
+ * The turn that was found last time, and those of its ancestors that have earlier turns beside them.
+ * @type {{ id: string, turn: Element, history: Set<Element>, layoutIndex: number } | null}
+ */
+let followed = null;
+
+/**
+ * All of the page except the turns before ours, so that a look costs the same in a conversation of any length.
+ * @param {Element} turn
+ * @param {Set<Element>} history
+ */
+function surroundings(turn, history) {
+  const roots = [turn];
+  for (const at of ancestry(turn)) {
+    if (!history.has(at)) for (let other = at.previousElementSibling; other; other = other.previousElementSibling) roots.unshift(other);
+    for (let other = at.nextElementSibling; other; other = other.nextElementSibling) roots.push(other);
+  }
+  return roots;
+}
+
+/**
+ * @param {TurnKey} key
+ * @returns {{ scene: Scene, exchange: Exchange | null }}
+ */
+export function findExchange({ turnId, answerId }) {
+  if (followed?.id === turnId && followed.turn.isConnected && (siteId(layouts[followed.layoutIndex], followed.turn) ?? turnId) === turnId) {
+    const scene = new Scene(surroundings(followed.turn, followed.history), followed.layoutIndex);
+    if (scene.userTurns.includes(followed.turn)) return { scene, exchange: { user: followed.turn, ...scene.answersTo(followed.turn) } };
+  }
+  const scene = new Scene();
+  const turn = turnId === null ? undefined : identifyUserTurns(scene).find(({ id }) => id === turnId)?.turn;
+  if (turn && turnId !== null) {
+    const earlier = [scene.userTurns[0], scene.userTurns[scene.userTurns.indexOf(turn) - 1]].filter((other) => other && other !== turn);
+    const history = new Set(ancestry(turn).filter((at) => earlier.some((other) => !at.contains(other) && at.parentElement?.contains(other))));
+    followed = { id: turnId, turn, history, layoutIndex: scene.layoutIndex };
+    return { scene, exchange: { user: turn, ...scene.answersTo(turn) } };
+  }
+  // A long answer can push its own prompt out of a list that unmounts distant rows.
+  const first = answerId === null ? undefined : scene.answerTurns.find((answer) => siteId(scene.layout, answer) === answerId);
+  if (!first) return { scene, exchange: null };
+  const [next] = between(scene.userTurns, first);
+  return { scene, exchange: { user: undefined, next, answers: [first, ...between(scene.answerTurns, first, next)] } };
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Element[]} answers
+ */
+export function progressOf(scene, answers) {
+  const bodies = answers.map((answer) => scene.bodiesOf(answer));
+  const texts = answers.map((answer, index) => (bodies[index].length > 0 ? bodies[index] : [answer]).map((block) => block.textContent).join('\n'));
+  return { signature: `${answers.length}:${checksum(texts.join('\n'))}`, chars: bodies.flat().reduce((sum, body) => sum + (body.textContent?.trim().length ?? 0), 0) };
+}

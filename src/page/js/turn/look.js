@@ -1,0 +1,82 @@
+// One look at a prompt and its answers, which Rust repeats until the answer has ended.
+
+import { BUTTONS, DIALOGS, SIDEBARS, ancestry, draftState, textOf } from '../core/dom.js';
+import { actionLabels, blocksAfter } from '../core/notices.js';
+import { Scene } from '../core/scene.js';
+import { gatherSignals } from '../core/signals.js';
+import { noticesOfTurn } from './alerts.js';
+import { contentElsewhere, hasRivals } from './elsewhere.js';
+import { findExchange, progressOf } from './find-exchange.js';
+import { alertsBeforeClick, clickOf, memory } from './memory.js';
+import { stopPressIn, watchStop } from './stop-press.js';
+import { siteId } from './turn-ids.js';
+/** @import { TurnKey } from './find-exchange.js' */
+
+/** @type {'none' | 'asked' | 'drawn'} */
+let frame = 'none';
+
+/** Whether the page has drawn a frame since the last call. It asks for the next one. */
+function hasDrawn() {
+  const isDrawn = frame === 'drawn';
+  if (frame !== 'asked') requestAnimationFrame(() => (frame = 'drawn'));
+  frame = 'asked';
+  return isDrawn;
+}
+
+/**
+ * The labels of the buttons below the conversation, where some sites offer to go on with its last answer.
+ * @param {Scene} scene
+ */
+function labelsBelowFeed(scene) {
+  const labels = [];
+  for (let block = scene.feed?.nextElementSibling; block; block = block.nextElementSibling) {
+    if (!block.matches(`${DIALOGS}, ${SIDEBARS}`)) labels.push(...actionLabels(scene, block));
+  }
+  return labels;
+}
+
+/** @param {TurnKey} key */
+export function look(key) {
+  watchStop();
+  const { scene, exchange } = findExchange(key);
+  const { user, answers, next } = exchange ?? { user: undefined, answers: [], next: undefined };
+  const editor = scene.control('composer').usable[0];
+  scene.oldAlerts = alertsBeforeClick(key.sessionId);
+  // A notice in somebody else's turn is not about ours, and must not pass for one about the whole page.
+  const signals = gatherSignals(scene, exchange ?? scene.newest);
+  const { stop, busy, finished, strayFinish, cancelled } = signals.activity;
+  const answerId = answers.length > 0 ? siteId(scene.layout, answers[0]) : null;
+  const stopPress = stopPressIn([key.turnId, answerId]);
+  const mayHaveEnded = exchange !== null && (finished || strayFinish || cancelled || !(stop || busy));
+  if (exchange && (stop || busy) && key.turnId) memory().watched.add(key.turnId);
+  const isStray = (/** @type {Element} */ block) => textOf(block, [BUTTONS, scene.selector('not-text')].filter(Boolean).join(), 1) !== '';
+  const progress = progressOf(scene, answers);
+  const hasContentElsewhere = mayHaveEnded && progress.chars === 0 && contentElsewhere(scene, exchange).length > 0;
+  return {
+    signals,
+    found: exchange !== null,
+    answerId,
+    ...progress,
+    strayText: user !== undefined && answers.length === 0 && blocksAfter(scene, user, next).some(isStray),
+    draft: editor ? draftState(editor) : null,
+    wasClickedHere: clickOf(key.sessionId) !== undefined,
+    hasLeftChat: clickOf(key.sessionId)?.hasLeft ?? false,
+    noticesOfTurn: exchange ? noticesOfTurn(signals.notices) : [],
+    wasSeenWriting: memory().watched.has(key.turnId ?? ''),
+    stopPress,
+    hasDrawn: (finished || strayFinish || cancelled || stopPress !== null || hasContentElsewhere) && hasDrawn(),
+    hasRivals: mayHaveEnded && hasRivals(scene, exchange),
+    hasContentElsewhere,
+    labelsBelow: mayHaveEnded && !next ? labelsBelowFeed(scene) : [],
+  };
+}
+
+/** Moves a screen up, so that a list which unmounts distant turns shows earlier ones. */
+export function scrollBack() {
+  const scene = new Scene();
+  const turn = scene.userTurns[0] ?? scene.answerTurns[0];
+  const scroller = (turn && ancestry(turn).find((at) => at.scrollTop > 0)) ?? document.scrollingElement;
+  const before = scroller?.scrollTop;
+  scroller?.scrollBy({ top: -scroller.clientHeight, behavior: 'instant' });
+  return scroller?.scrollTop !== before;
+}

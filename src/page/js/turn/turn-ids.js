@@ -1,0 +1,78 @@
+// Gives each user turn an id, and reads the opening of its prompt.
+
+import { BUTTONS, FORMULAS, NEVER_TEXT, collapseSpaces, isRendered, outermost, textOf, within } from '../core/dom.js';
+import { Scene } from '../core/scene.js';
+/** @import { Layout } from '../core/profile.js' */
+
+const PROMPT_CHARS = 800;
+
+/** @param {string} text */
+export function checksum(text) {
+  let sum = 0x811c9dc5;
+  for (let index = 0; index < text.length; index += 1) sum = Math.imul(sum ^ text.charCodeAt(index), 0x01000193);
+  return `${text.length}.${(sum >>> 0).toString(36)}`;
+}
+
+/**
+ * @param {Layout} layout
+ * @param {Element} turn
+ */
+export function siteId(layout, turn) {
+  return layout.turnId.map(({ selector, attribute }) => turn.closest(selector)?.getAttribute(attribute)).find(Boolean) ?? null;
+}
+
+/**
+ * Where the site gives no id, a turn is known by its text and by how often that text came before.
+ * @param {Scene} scene
+ */
+export function identifyUserTurns(scene) {
+  /** @type {Map<string, number>} */
+  const seen = new Map();
+  const skip = [BUTTONS, scene.selector('not-text')].filter(Boolean).join();
+  /** @param {Element} turn */
+  const textId = (turn) => {
+    const text = promptBlocks(scene, turn).map((piece) => textOf(piece, skip, 400)).join(' ').slice(0, 400);
+    seen.set(text, (seen.get(text) ?? 0) + 1);
+    return `text:${checksum(text)}:${seen.get(text)}`;
+  };
+  return scene.userTurns.map((turn) => ({ turn, id: siteId(scene.layout, turn) ?? textId(turn) }));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Element} turn
+ */
+function promptBlocks(scene, turn) {
+  const pieces = outermost(within(turn, scene.selector('user-text')));
+  return pieces.length > 0 ? pieces.slice(0, 200) : [turn];
+}
+
+/**
+ * The opening of a prompt as it is drawn, box by box. What a site adds, such as a label or a time, has a box of its own.
+ * @param {Scene} scene
+ * @param {Element} turn
+ */
+export function promptLines(scene, turn) {
+  const skip = [BUTTONS, NEVER_TEXT, FORMULAS, scene.selector('not-text')].filter(Boolean).join();
+  let text = '';
+  /** @param {Node} node */
+  const visit = (node) => {
+    if (node instanceof Text) text += node.data.slice(0, 8 * PROMPT_CHARS).replace(/\s+/g, ' ');
+    if (!(node instanceof Element) || !isRendered(node)) return;
+    const edge = node.matches('br, time') || getComputedStyle(node).display !== 'inline' ? '\n' : '';
+    text += edge;
+    const isSkipped = node !== turn && node.matches(skip);
+    for (let child = node.firstChild; child && !isSkipped && text.length < PROMPT_CHARS; child = child.nextSibling) visit(child);
+    text += edge;
+  };
+  for (const block of promptBlocks(scene, turn)) {
+    visit(block);
+    text += '\n';
+  }
+  return text.slice(0, PROMPT_CHARS).split('\n').map(collapseSpaces).filter(Boolean);
+}
+
+export function userTurns() {
+  const scene = new Scene();
+  return identifyUserTurns(scene).map(({ id, turn }) => ({ id, lines: promptLines(scene, turn) }));
+}
