@@ -2,7 +2,6 @@
 //!
 //! The promised interface is the `web-ai` command line and its JSON. This library exposes only its entry point.
 
-mod chat;
 mod chrome;
 mod cli;
 mod doctor;
@@ -12,12 +11,16 @@ mod escape;
 mod home;
 mod interstitial;
 mod locate;
+mod markdown;
 mod page;
+mod part;
+mod profile;
 mod redact;
 mod repair;
 mod store;
 mod text_file;
-mod vendor;
+mod transcript;
+mod turn;
 
 pub use cli::run;
 

@@ -16,7 +16,7 @@ use super::connection::Link;
 use super::{BrowserId, Fault, Tab, discovery};
 use crate::error::Result;
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
 pub struct Browser {
@@ -44,7 +44,7 @@ impl Browser {
     pub(super) async fn call(&self, command: impl Command) -> Result<Value, Fault> {
         let mut link = self.link.lock().await;
         let id = link.submit(None, command)?;
-        link.reply(None, id, PATIENCE).await
+        link.reply(None, id, CALL_TIMEOUT).await
     }
 
     async fn targets(&self, kind: &str) -> Result<Vec<Target>, Fault> {
@@ -79,7 +79,7 @@ impl Browser {
     async fn page_inside(&self, frame: &Target) -> Result<Value, Fault> {
         let tab = self.attach(&frame.id).await?;
         tab.submit(SetAutoAttachParams { flatten: Some(true), ..SetAutoAttachParams::new(true, false) }).await?;
-        let attached = tab.event(&["Target.attachedToTarget"], super::PATIENCE).await?;
+        let attached = tab.event(&["Target.attachedToTarget"], super::CALL_TIMEOUT).await?;
         tab.detach().await?;
         Ok(attached.params["targetInfo"]["targetId"].clone())
     }

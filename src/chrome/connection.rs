@@ -24,7 +24,7 @@ const KEPT_EVENTS: usize = 4096;
 pub enum Fault {
     /// The command may still run later.
     #[error("it did not answer in time")]
-    Silent,
+    TimedOut,
     #[error("the tab crashed")]
     Crashed,
     #[error("the tab was closed")]
@@ -101,7 +101,7 @@ impl Link {
                 }
             }
         };
-        timeout(limit, wait).await.map_err(|_| Fault::Silent)?
+        timeout(limit, wait).await.map_err(|_| Fault::TimedOut)?
     }
 
     /// The oldest unread event of this session with one of these names.
@@ -114,7 +114,7 @@ impl Link {
                 self.receive(Some(session)).await?;
             }
         };
-        timeout(limit, wait).await.map_err(|_| Fault::Silent)?
+        timeout(limit, wait).await.map_err(|_| Fault::TimedOut)?
     }
 
     pub fn take_event(&mut self, session: &str, methods: &[&str]) -> Option<Event> {

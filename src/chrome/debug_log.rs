@@ -4,7 +4,7 @@ use chromiumoxide::cdp::browser_protocol::log;
 use chromiumoxide::cdp::js_protocol::runtime;
 use serde_json::Value;
 
-use super::{Fault, PATIENCE, Tab};
+use super::{CALL_TIMEOUT, Fault, Tab};
 
 /// Raw and private: nothing of it may be shown without redaction.
 pub struct Entry {
@@ -18,9 +18,9 @@ fn entry(url: &Value, texts: &[&Value]) -> Entry {
 }
 
 pub async fn console_errors(tab: &Tab) -> Result<Vec<Entry>, Fault> {
-    tab.call(runtime::EnableParams::default(), PATIENCE).await?;
+    tab.call(runtime::EnableParams::default(), CALL_TIMEOUT).await?;
     let events = tab.drain(&["Runtime.consoleAPICalled", "Runtime.exceptionThrown"]).await;
-    tab.call(runtime::DisableParams::default(), PATIENCE).await?;
+    tab.call(runtime::DisableParams::default(), CALL_TIMEOUT).await?;
     let errors = events.iter().map(|event| &event.params).filter_map(|params| match params.get("exceptionDetails") {
         Some(thrown) => Some(entry(&thrown["url"], &[&thrown["exception"]["description"], &thrown["text"]])),
         None => (params["type"] == "error" || params["type"] == "assert").then(|| {
@@ -32,9 +32,9 @@ pub async fn console_errors(tab: &Tab) -> Result<Vec<Entry>, Fault> {
 }
 
 pub async fn failed_requests(tab: &Tab) -> Result<Vec<Entry>, Fault> {
-    tab.call(log::EnableParams::default(), PATIENCE).await?;
+    tab.call(log::EnableParams::default(), CALL_TIMEOUT).await?;
     let events = tab.drain(&["Log.entryAdded"]).await;
-    tab.call(log::DisableParams::default(), PATIENCE).await?;
+    tab.call(log::DisableParams::default(), CALL_TIMEOUT).await?;
     let logged = events.iter().map(|event| &event.params["entry"]);
     let failed = logged.filter(|logged| logged["source"] == "network" && logged["level"] == "error");
     Ok(failed.map(|logged| entry(&logged["url"], &[&logged["text"]])).collect())

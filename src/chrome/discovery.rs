@@ -16,9 +16,9 @@ use super::{BrowserId, everyday};
 use crate::error::{Code, Error, Result};
 use crate::escape::shell_word;
 
-const HTTP_PATIENCE: Duration = Duration::from_secs(2);
+const HTTP_TIMEOUT: Duration = Duration::from_secs(2);
 const APPROVAL_NOTE_AFTER: Duration = Duration::from_secs(1);
-const APPROVAL_PATIENCE: Duration = Duration::from_secs(60);
+const APPROVAL_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_REPLY: usize = 64 * 1024;
 
 pub async fn connect(id: &BrowserId) -> Result<Link> {
@@ -44,7 +44,7 @@ async fn handshake(id: &BrowserId, socket: &str) -> Result<Link> {
         Err(_) => {
             // A closed standard error must not stop the command.
             writeln!(io::stderr(), "Waiting for Chrome: approve the connection in its window if it asks.").ok();
-            timeout(APPROVAL_PATIENCE, opening).await.map_err(|_| not_approved(id))?
+            timeout(APPROVAL_TIMEOUT, opening).await.map_err(|_| not_approved(id))?
         }
     };
     opened.map_err(|cause| match cause {
@@ -62,13 +62,13 @@ pub enum Miss {
 
 /// Asks `/json/version` for the browser's socket.
 pub async fn socket_url(authority: &str) -> Result<String, Miss> {
-    let mut stream = timeout(HTTP_PATIENCE, TcpStream::connect(authority))
+    let mut stream = timeout(HTTP_TIMEOUT, TcpStream::connect(authority))
         .await
         .map_err(|_| Miss::Silent("timed out".into()))?
         .map_err(|cause| Miss::Silent(cause.kind().to_string()))?;
     // Chrome refuses a `Host` that is a name.
     let peer = stream.peer_addr().map_err(|cause| Miss::Silent(cause.to_string()))?;
-    let path = timeout(HTTP_PATIENCE, ask(&mut stream, peer)).await.map_err(|_| Miss::NotChrome)??;
+    let path = timeout(HTTP_TIMEOUT, ask(&mut stream, peer)).await.map_err(|_| Miss::NotChrome)??;
     Ok(format!("ws://{peer}{path}"))
 }
 

@@ -14,8 +14,8 @@ use crate::error::{Code, Error, Result};
 use crate::home::{self, state_io};
 use crate::redact;
 
-const START_PATIENCE: Duration = Duration::from_secs(40);
-const EXIT_PATIENCE: Duration = Duration::from_secs(3);
+const START_TIMEOUT: Duration = Duration::from_secs(40);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
 const CHECK_INTERVAL: Duration = Duration::from_millis(15);
 const LOG: &str = "web-ai-chrome.log";
 pub(super) const LOCK: &str = "web-ai-launch.lock";
@@ -82,8 +82,8 @@ async fn await_start<T>(child: &mut Child, folder: &Path, look: impl AsyncFn() -
         }
         let exit = child.try_wait().map_err(|cause| failed(format!("Cannot watch Chrome ({cause}); try again.")))?;
         // A wrapper script may exit at once and leave Chrome starting.
-        let has_ended = exit.is_some_and(|status| !status.success() || started.elapsed() > 2 * EXIT_PATIENCE);
-        if has_ended || started.elapsed() > START_PATIENCE {
+        let has_ended = exit.is_some_and(|status| !status.success() || started.elapsed() > 2 * EXIT_TIMEOUT);
+        if has_ended || started.elapsed() > START_TIMEOUT {
             let log = fs::read(folder.join(LOG)).map_err(|cause| state_io(folder, cause))?;
             let log = String::from_utf8_lossy(&log);
             let telling =
@@ -191,7 +191,7 @@ impl Throwaway {
         // Chrome may drop the connection before it replies.
         browser.call(CloseParams::default()).await.ok();
         let asked = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) && asked.elapsed() < EXIT_PATIENCE {
+        while matches!(self.child.try_wait(), Ok(None)) && asked.elapsed() < EXIT_TIMEOUT {
             sleep(CHECK_INTERVAL).await;
         }
     }

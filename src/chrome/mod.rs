@@ -15,5 +15,5 @@ mod user_profile;
 pub use address::BrowserId;
 pub use browser::{Browser, Target};
 pub use connection::Fault;
-pub use tab::{PATIENCE, Tab};
+pub use tab::{CALL_TIMEOUT, Tab};
 pub use user_profile::ChromeProfile;

@@ -7,8 +7,8 @@ use mail_parser::{MessageParser, MessagePart, MimeHeaders};
 use url::Url;
 
 use crate::error::{Code, Result};
+use crate::profile::web_url;
 use crate::text_file::{self, MIB, NotText};
-use crate::vendor::web_url;
 
 const LIMIT: u64 = 64 * MIB;
 const HEAD_CHARS: usize = 4096;

@@ -10,8 +10,8 @@ use super::connection::Event;
 use super::{Browser, Fault};
 
 /// A tab that stays silent for this long is unresponsive.
-pub const PATIENCE: Duration = Duration::from_secs(3);
-const REPLAY_PATIENCE: Duration = Duration::from_millis(100);
+pub const CALL_TIMEOUT: Duration = Duration::from_secs(3);
+const REPLAY_TIMEOUT: Duration = Duration::from_millis(100);
 /// One fixed name, so that Chrome reuses the world instead of adding one per run.
 const WORLD: &str = "web-ai";
 
@@ -58,9 +58,9 @@ impl Tab {
     pub async fn is_navigating(&self) -> Result<bool, Fault> {
         self.submit(page::DisableParams::default()).await?;
         self.submit(page::EnableParams::default()).await?;
-        match self.event(&["Page.frameStartedNavigating"], REPLAY_PATIENCE).await {
+        match self.event(&["Page.frameStartedNavigating"], REPLAY_TIMEOUT).await {
             Ok(event) => Ok(event.params["frameId"] == *self.id),
-            Err(Fault::Silent) => Ok(false),
+            Err(Fault::TimedOut) => Ok(false),
             Err(fault) => Err(fault),
         }
     }
@@ -89,7 +89,7 @@ impl Tab {
     /// Returns once the new document has replaced the old one, or the server has been silent for `limit`.
     pub async fn navigate(&self, url: &str, limit: Duration) -> Result<(), Fault> {
         match self.call(page::NavigateParams::new(url), limit).await {
-            Ok(_) | Err(Fault::Silent) => Ok(()),
+            Ok(_) | Err(Fault::TimedOut) => Ok(()),
             Err(fault) => Err(fault),
         }
     }

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use super::browser::text_of;
-use super::{Browser, Fault, PATIENCE};
+use super::{Browser, CALL_TIMEOUT, Fault};
 
 const READ_FOLDER: &str = "document.getElementById('profile_path')?.textContent";
-const LOAD_PATIENCE: Duration = Duration::from_secs(10);
+const LOAD_TIMEOUT: Duration = Duration::from_secs(10);
 const CHECK_INTERVAL: Duration = Duration::from_millis(15);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,10 +73,10 @@ impl Browser {
 
     async fn read_folder(&self, page: &str) -> Result<Option<String>, Fault> {
         let (tab, started) = (self.attach(page).await?, Instant::now());
-        while started.elapsed() < LOAD_PATIENCE {
-            match tab.call(EvaluateParams::new(READ_FOLDER), PATIENCE).await {
+        while started.elapsed() < LOAD_TIMEOUT {
+            match tab.call(EvaluateParams::new(READ_FOLDER), CALL_TIMEOUT).await {
                 Err(Fault::Disconnected) => return Err(Fault::Disconnected),
-                Err(Fault::Navigated | Fault::Silent) => {}
+                Err(Fault::Navigated | Fault::TimedOut) => {}
                 Err(_) => break,
                 Ok(reply) => {
                     // The page says "Loading..." in the browser's language until it knows.

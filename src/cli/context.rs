@@ -13,8 +13,8 @@ use crate::chrome::BrowserId;
 use crate::duration;
 use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::home::Home;
+use crate::profile::{self, Profile};
 use crate::store::Store;
-use crate::vendor::{self, Profile};
 
 const LONG_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const SHORT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -91,27 +91,27 @@ impl Context {
 
     /// The vendor to narrow a list to, checked so that a typo does not pass for an empty list.
     pub fn vendor_filter(&self) -> Result<Option<&str>> {
-        self.named_vendor().map(|name| vendor::user_path(&self.home, name).map(|_| name)).transpose()
+        self.named_vendor().map(|name| profile::user_path(&self.home, name).map(|_| name)).transpose()
     }
 
     /// `bound` is the vendor of the session or conversation in hand, if there is one.
     pub fn profile(&self, bound: Option<&str>) -> Result<Rc<Profile>> {
-        let name = bound.or(self.named_vendor()).unwrap_or(vendor::DEFAULT);
+        let name = bound.or(self.named_vendor()).unwrap_or(profile::DEFAULT);
         if self.named_vendor().is_some_and(|named| named != name) {
             return Err(
                 Code::Usage.because(format!("That session or conversation is with {name}; leave --vendor out."))
             );
         }
         self.vendor_in_use.replace(Some(crate::redact::shorten(name, 40)));
-        vendor::load(&self.home, name).map(Rc::new)
+        profile::load(&self.home, name).map(Rc::new)
     }
 
     /// The vendor whose page `url` is, when none was named.
     pub fn vendor_at(&self, url: Option<&str>) -> Result<Option<String>> {
         let Some(url) = url.filter(|_| self.named_vendor.is_none()) else { return Ok(None) };
-        Ok(vendor::names(&self.home)?
+        Ok(profile::names(&self.home)?
             .into_iter()
-            .find(|name| vendor::load(&self.home, name).is_ok_and(|profile| profile.owns(url))))
+            .find(|name| profile::load(&self.home, name).is_ok_and(|profile| profile.owns(url))))
     }
 
     /// `bound` is the browser of the session or conversation in hand, and no other may stand in for it.

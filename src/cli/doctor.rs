@@ -11,7 +11,7 @@ use crate::doctor::{self, DebugLog, Feature, Options, Report};
 use crate::error::{Code, Result, Warning};
 use crate::interstitial::{self, Kind};
 use crate::page::Page;
-use crate::vendor::Part;
+use crate::part::Part;
 use crate::{home, redact, text_file, wire_name};
 
 const MOST_LINES: usize = 30;

@@ -3,11 +3,11 @@ use serde::Serialize;
 
 use super::output::{Outcome, table};
 use super::{Context, poll};
-use crate::chat::Driver;
-use crate::chat::models::Choice;
 use crate::error::{Code, Result, Warning};
+use crate::part::Part;
 use crate::store::Store;
-use crate::vendor::Part;
+use crate::turn::Driver;
+use crate::turn::models::Choice;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Offer {

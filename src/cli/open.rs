@@ -12,8 +12,8 @@ use crate::chrome::{Browser, BrowserId};
 use crate::doctor::target;
 use crate::error::{Code, Error, Result};
 use crate::page::Page;
+use crate::profile::Profile;
 use crate::store::Store;
-use crate::vendor::Profile;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(250);
 

@@ -7,13 +7,13 @@ use serde_json::json;
 use super::Context;
 use super::output::Outcome;
 use super::sessions::View;
-use crate::chat::context::Summary;
-use crate::chat::{Driver, Until};
 use crate::error::{Code, Result};
 use crate::store::{Session, Status, Store};
+use crate::transcript::context::Summary;
+use crate::turn::{Driver, Until};
 use crate::{duration, wire_name};
 
-const TIDY_PATIENCE: Duration = Duration::from_secs(2);
+const TIDY_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -101,7 +101,7 @@ pub async fn wind_down<T>(driver: &mut Driver, result: Result<T>, context: &Cont
     };
     // Tabs that are left over now are closed by the next command.
     if !context.time_left().is_zero() {
-        tokio::time::timeout(TIDY_PATIENCE, driver.finish()).await.ok();
+        tokio::time::timeout(TIDY_TIMEOUT, driver.finish()).await.ok();
     }
     context.warn(std::mem::take(&mut driver.warnings));
     context.warn(driver.session.iter().flat_map(|session| session.warnings.clone()));

@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::chat::context::{self, Summary};
-use crate::chat::transcript::{self, Transcript};
-use crate::chat::{Request, TEXT_LIMIT};
 use crate::error::{Code, Result, Warning};
 use crate::store::Message;
 use crate::text_file::{self, is_stdin};
+use crate::transcript::context::{self, Summary};
+use crate::transcript::{self, TEXT_LIMIT, Transcript};
+use crate::turn::Request;
 
 #[derive(Clone, clap::Args)]
 #[group(id = "text")]

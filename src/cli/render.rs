@@ -3,8 +3,8 @@ use serde::Serialize;
 
 use super::output::Outcome;
 use super::{Context, prompt, send};
-use crate::chat::context::Summary;
 use crate::error::Result;
+use crate::transcript::context::Summary;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Rendered {

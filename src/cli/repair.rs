@@ -4,13 +4,13 @@ use serde::Serialize;
 use super::output::Outcome;
 use super::source::{self, Source};
 use super::{Context, poll};
-use crate::chat::Driver;
 use crate::doctor::{self, Options, Report};
 use crate::error::{Code, Result};
 use crate::page::Page;
+use crate::part::Part;
 use crate::repair::{Gap, Proposal, Repair, Supplied, diff};
 use crate::store::Store;
-use crate::vendor::Part;
+use crate::turn::Driver;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use super::output::Outcome;
 use super::{Context, poll, prompt};
-use crate::chat::context::Summary;
-use crate::chat::replay::{self, Plan};
-use crate::chat::{Attachment, Destination, Driver, Request, Until};
 use crate::chrome::BrowserId;
 use crate::duration;
 use crate::error::{Code, Result, Sent};
+use crate::profile::{Profile, web_url};
 use crate::store::Store;
-use crate::vendor::{Profile, web_url};
+use crate::transcript::context::Summary;
+use crate::turn::replay::{self, Plan};
+use crate::turn::{Attachment, Destination, Driver, Request, Until};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::Context;
 use super::output::{Outcome, table};
-use crate::chat::context::Summary;
 use crate::error::{Result, Sent};
 use crate::store::{self, Filter, Session, Status, Store};
+use crate::transcript::context::Summary;
 use crate::{duration, wire_name};
 
 #[derive(clap::Subcommand)]

@@ -7,18 +7,18 @@ use std::time::Duration;
 use super::Context;
 use crate::chrome::launch::Throwaway;
 use crate::chrome::saved_file::SavedFile;
-use crate::chrome::{Browser, BrowserId, PATIENCE, saved_page};
+use crate::chrome::{Browser, BrowserId, CALL_TIMEOUT, saved_page};
 use crate::doctor::{Options, Origin, target};
 use crate::error::{Code, Result};
 use crate::escape::shell_word;
 use crate::interstitial::DEFAULT_GRACE;
 use crate::page::Page;
+use crate::profile::{Profile, web_url};
 use crate::store::{Session, Store};
-use crate::vendor::{Profile, web_url};
 use crate::{duration, redact};
 
 /// Laying out a large saved page for the first time takes far longer than probing a live one.
-const SAVED_PATIENCE: Duration = Duration::from_secs(120);
+const SAVED_TIMEOUT: Duration = Duration::from_secs(120);
 /// Kept back from the timeout, so that there is time to give a verdict instead of running out.
 const VERDICT_RESERVE: Duration = Duration::from_millis(300);
 
@@ -113,7 +113,7 @@ impl Source {
         if let Some((file, url)) = &self.saved {
             let (_, browser) = self.throwaway.insert(Throwaway::start().await?);
             let mut page = Page::new(saved_page::show(browser, file, url).await?, self.profile.clone(), url.as_str());
-            page.patience = SAVED_PATIENCE;
+            page.patience = SAVED_TIMEOUT;
             return Ok(page);
         }
         let browser = Browser::connect(&self.browser_id).await?;
@@ -150,6 +150,6 @@ pub async fn live_page(
 ) -> Result<Page> {
     let target = target::choose(browser, profile, &context.home, tab, session, &context.flags(&profile.name)).await?;
     let mut page = Page::new(browser.attach(&target.id).await?, profile.clone(), &target.url);
-    page.patience = PATIENCE.min(context.time_left().saturating_sub(VERDICT_RESERVE).max(VERDICT_RESERVE));
+    page.patience = CALL_TIMEOUT.min(context.time_left().saturating_sub(VERDICT_RESERVE).max(VERDICT_RESERVE));
     Ok(page)
 }

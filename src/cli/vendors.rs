@@ -5,7 +5,7 @@ use super::Context;
 use super::output::{Outcome, table};
 use crate::error::{Code, Result, Warning};
 use crate::home::state_io;
-use crate::vendor::{self, Profile};
+use crate::profile::{self, Profile};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -56,11 +56,11 @@ pub struct Listing {
 }
 
 fn describe(name: &str, profile: Option<&Profile>, context: &Context) -> Result<Vendor> {
-    let path = vendor::user_path(&context.home, name)?;
+    let path = profile::user_path(&context.home, name)?;
     let layouts = profile.iter().flat_map(|profile| profile.layout_files());
     Ok(Vendor {
         name: name.to_owned(),
-        built_in: vendor::built_in_source(name).is_some(),
+        built_in: profile::built_in_source(name).is_some(),
         user_profile: path.exists().then(|| path.to_string_lossy().into_owned()),
         valid: profile.is_some(),
         layouts: layouts
@@ -76,12 +76,12 @@ pub fn run(command: Command, context: &Context) -> Result<Outcome> {
         named.name.as_ref().map(|name| name.to_lowercase()).or(context.named_vendor().map(str::to_owned))
     };
     let (vendors, text) = match &command {
-        Command::List => list(&vendor::names(&context.home)?, false, context)?,
+        Command::List => list(&profile::names(&context.home)?, false, context)?,
         Command::Check(named) => {
-            list(&chosen(named).map_or_else(|| vendor::names(&context.home), |name| Ok(vec![name]))?, true, context)?
+            list(&chosen(named).map_or_else(|| profile::names(&context.home), |name| Ok(vec![name]))?, true, context)?
         }
         Command::Show(named) => {
-            show(&vendor::load(&context.home, chosen(named).as_deref().unwrap_or(vendor::DEFAULT))?, context)?
+            show(&profile::load(&context.home, chosen(named).as_deref().unwrap_or(profile::DEFAULT))?, context)?
         }
         Command::Reset(named) => {
             let name = chosen(named)
@@ -95,7 +95,7 @@ pub fn run(command: Command, context: &Context) -> Result<Outcome> {
 fn list(names: &[String], is_strict: bool, context: &Context) -> Result<(Vec<Vendor>, String)> {
     let (mut vendors, mut faults) = (Vec::new(), Vec::new());
     for name in names {
-        let profile = vendor::load(&context.home, name);
+        let profile = profile::load(&context.home, name);
         vendors.push(describe(name, profile.as_ref().ok(), context)?);
         faults.extend(profile.err());
     }
@@ -115,7 +115,7 @@ fn list(names: &[String], is_strict: bool, context: &Context) -> Result<(Vec<Ven
 }
 
 fn show(profile: &Profile, context: &Context) -> Result<(Vec<Vendor>, String)> {
-    let built_in_source = vendor::built_in_source(&profile.name);
+    let built_in_source = profile::built_in_source(&profile.name);
     let own =
         profile.user_file.as_ref().map(|(path, text)| format!("# Your file, tried first: {}\n{text}", path.display()));
     let text = built_in_source.map(str::to_owned).into_iter().chain(own).collect::<Vec<_>>().join("\n");
@@ -125,7 +125,7 @@ fn show(profile: &Profile, context: &Context) -> Result<(Vec<Vendor>, String)> {
 
 /// Nothing that a person wrote is deleted, an earlier backup included.
 fn reset(name: &str, context: &Context) -> Result<String> {
-    let path = vendor::user_path(&context.home, name)?;
+    let path = profile::user_path(&context.home, name)?;
     if !path.exists() && !path.is_symlink() {
         return Ok(format!("{name} has no file of yours.\n"));
     }

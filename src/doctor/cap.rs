@@ -79,11 +79,12 @@ mod tests {
     use crate::doctor::compose::{Look, compose};
     use crate::error::Warning;
     use crate::interstitial::{Sight, classify};
-    use crate::page::facts::{Candidate, Probe, SelectorMatch};
+    use crate::page::facts::{Probe, SelectorMatch};
+    use crate::part::Candidate;
 
     /// A report in which the features marked in `found` match all of `selectors`, and the others fail.
     fn report(selectors: &[String], found: [bool; 7], url: &str) -> Report {
-        let profile = crate::vendor::for_test("grok", None);
+        let profile = crate::profile::for_test("grok", None);
         let layout = profile.layouts_at(url).remove(0);
         let mut probe = Probe::default();
         probe.signals.online = true;

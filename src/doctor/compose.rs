@@ -6,9 +6,10 @@ use super::report::{CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall
 use crate::error::{Code, Warning};
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::{Probe, Sighting};
+use crate::part::Part;
+use crate::profile::{Layout, Place, Profile};
 use crate::redact;
 use crate::store::{self, Session, Status};
-use crate::vendor::{Layout, Part, Place, Profile};
 
 pub struct Look<'a> {
     pub profile: &'a Profile,

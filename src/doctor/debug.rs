@@ -4,8 +4,8 @@ use super::report::{DebugEntry, DebugLog};
 use crate::chrome::Fault;
 use crate::chrome::debug_log::{self, Entry};
 use crate::page::Page;
+use crate::profile::web_url;
 use crate::redact;
-use crate::vendor::web_url;
 
 const KEPT: usize = 10;
 

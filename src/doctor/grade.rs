@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::page::facts::{Activity, Probe};
-use crate::vendor::{Layout, Part};
+use crate::part::Part;
+use crate::profile::Layout;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

@@ -22,8 +22,8 @@ use crate::interstitial::{self, Judged, SystemClock};
 use crate::locate::Survey;
 use crate::page::Page;
 use crate::page::facts::Probe;
+use crate::part::Part;
 use crate::store::{Session, Store};
-use crate::vendor::Part;
 
 /// More running text than the greeting, suggestions and small print of any new chat.
 const CONVERSATION_CHARS: usize = 1500;

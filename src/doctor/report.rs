@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 use super::grade::{Phase, Reason, State};
 use crate::error::Warning;
 use crate::interstitial::Verdict;
-use crate::page::facts::{Candidate, SelectorMatch};
+use crate::page::facts::SelectorMatch;
+use crate::part::{Candidate, Part};
 use crate::store::Status;
-use crate::vendor::Part;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

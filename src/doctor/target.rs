@@ -5,9 +5,9 @@ use serde_json::json;
 use crate::chrome::{Browser, Target};
 use crate::error::{Code, Error, Result};
 use crate::home::Home;
+use crate::profile::{self, Profile};
 use crate::redact;
 use crate::store::{Session, Store};
-use crate::vendor::{self, Profile};
 
 /// The vendor's active tab, else its first; failing that, a sign-in or bot-check tab that leads to it.
 pub async fn vendor_tab(browser: &Browser, tabs: &[Target], profile: &Profile, home: &Home) -> Result<Option<Target>> {
@@ -55,8 +55,8 @@ pub async fn choose(
 fn no_tab(missing: &str, tabs: &[Target], home: &Home) -> Result<Error> {
     // Another vendor's broken profile is no concern of this command.
     let has_tab =
-        |name: &String| vendor::load(home, name).is_ok_and(|other| tabs.iter().any(|tab| other.owns(&tab.url)));
-    let vendors: Vec<String> = vendor::names(home)?.into_iter().filter(has_tab).take(20).collect();
+        |name: &String| profile::load(home, name).is_ok_and(|other| tabs.iter().any(|tab| other.owns(&tab.url)));
+    let vendors: Vec<String> = profile::names(home)?.into_iter().filter(has_tab).take(20).collect();
     let others = if vendors.is_empty() {
         String::new()
     } else {

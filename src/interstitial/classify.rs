@@ -3,8 +3,9 @@
 use super::{Kind, Settled, Sight, Verdict};
 use crate::error::Warning;
 use crate::page::facts::{Bare, Notice, NoticePlace, Signals};
+use crate::part::Part;
+use crate::profile::{Behaviour, Place, Profile, Wording};
 use crate::redact;
-use crate::vendor::{Behaviour, Part, Place, Profile, Wording};
 
 const SHORT_CHALLENGE: usize = 600;
 const SHORT_SHELL: usize = 500;

@@ -72,7 +72,7 @@ mod tests {
 
     /// Shows `pages` one per look, the last for good. Gives the verdict, the number of looks and the sleeps.
     fn watch(vendor: &str, url: &str, grace: Duration, pages: &[Signals]) -> (Verdict, usize, Vec<Duration>) {
-        let profile = crate::vendor::for_test(vendor, None);
+        let profile = crate::profile::for_test(vendor, None);
         let behaviour = profile.layouts_at(url).pop().unwrap().behaviour;
         let clock = FakeClock(Instant::now(), RefCell::default());
         let mut looks = 0;

@@ -141,8 +141,8 @@ pub async fn observe<T: serde::de::DeserializeOwned>(
         Ok(facts) => Sight::Seen(facts),
         Err(Fault::Crashed) => Sight::Crashed,
         Err(Fault::Navigated) => Sight::Navigating,
-        Err(Fault::Silent) if page.tab.is_navigating().await? => Sight::Navigating,
-        Err(Fault::Silent) => Sight::Silent,
+        Err(Fault::TimedOut) if page.tab.is_navigating().await? => Sight::Navigating,
+        Err(Fault::TimedOut) => Sight::Silent,
         Err(fault) => return Err(page.explain(fault)),
     };
     let signals = match &sight {

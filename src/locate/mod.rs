@@ -8,8 +8,7 @@ use serde_json::json;
 
 use crate::chrome::Fault;
 use crate::page::Page;
-use crate::page::facts::Candidate;
-use crate::vendor::Part;
+use crate::part::{Candidate, Part};
 
 pub struct Survey<'a> {
     page: &'a mut Page,

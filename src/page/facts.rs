@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::vendor::Part;
+use crate::part::Part;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -182,12 +182,3 @@ pub struct SelectorMatch {
 /// An element's depth, tag and attributes.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Token(pub usize, pub String, pub Vec<(String, String)>);
-
-/// A selector that was verified to match what a part probably is now.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Candidate {
-    pub selector: String,
-    pub confidence: f64,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub why: Option<String>,
-}

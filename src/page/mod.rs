@@ -12,9 +12,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::chrome::{Fault, PATIENCE, Tab};
+use crate::chrome::{CALL_TIMEOUT, Fault, Tab};
 use crate::error::Error;
-use crate::vendor::{Layout, Profile};
+use crate::profile::{Layout, Profile};
 
 const READ_ATTEMPTS: usize = 4;
 
@@ -47,7 +47,7 @@ struct Reply<'a> {
 impl Page {
     pub fn new(tab: Tab, profile: Rc<Profile>, url: &str) -> Self {
         let layouts = profile.layouts_at(url);
-        Self { tab, profile, layouts, patience: PATIENCE, keeps_drawing: false, agent: None, clocks: None }
+        Self { tab, profile, layouts, patience: CALL_TIMEOUT, keeps_drawing: false, agent: None, clocks: None }
     }
 
     /// The layout that the page's facts name by index; the union of all for any other index.
@@ -155,7 +155,7 @@ impl Page {
             serde_json::from_str(result_of(&reply)?["value"].as_str().unwrap_or_default()).map_err(unreadable)?;
         self.clocks = Some((reply.now, Instant::now()));
         match (reply.bad_selector, reply.failure) {
-            _ if reply.is_late => Err(Fault::Silent),
+            _ if reply.is_late => Err(Fault::TimedOut),
             (Some(selector), _) => Err(Fault::BadSelector(selector)),
             (_, Some(failure)) => Err(Fault::Refused(format!("the page script `{name}` failed with {failure}"))),
             _ => serde_json::from_str(reply.value.map_or("null", |raw| raw.get())).map_err(unreadable),

@@ -5,17 +5,17 @@ use std::time::{Duration, Instant};
 use tokio::time::sleep;
 
 use super::Repair;
-use crate::chat::Driver;
 use crate::doctor::Options;
 use crate::error::Result;
 use crate::locate::Survey;
 use crate::page::facts::Signals;
-use crate::vendor::Part;
+use crate::part::Part;
+use crate::turn::Driver;
 
 /// Long enough to show Stop, and with a list, which makes the answer easy to tell from the prompt.
 const TEST_PROMPT: &str = "This is a test of the page's layout. Name ten colours in a numbered list.";
-const SEND_PATIENCE: Duration = Duration::from_millis(800);
-const ANSWER_PATIENCE: Duration = Duration::from_secs(90);
+const SEND_TIMEOUT: Duration = Duration::from_millis(800);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(90);
 const ANSWER_QUIET: Duration = Duration::from_secs(1);
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -51,13 +51,13 @@ impl Repair<'_> {
         driver.claim_composer(TEST_PROMPT, false).await?;
         driver.page()?.read::<()>("rememberButtons", ()).await?;
         driver.type_text(&state, TEST_PROMPT).await?;
-        driver.await_state(SEND_PATIENCE, |state| state.can_send()).await.map(drop)
+        driver.await_state(SEND_TIMEOUT, |state| state.can_send()).await.map(drop)
     }
 
     /// Learns Stop while it shows, and returns once the answer has an ending and Stop is gone.
     async fn watch_answer(&mut self, driver: &mut Driver) -> Result<()> {
         let (started, mut running_at) = (Instant::now(), Instant::now());
-        while started.elapsed() < ANSWER_PATIENCE && running_at.elapsed() < ANSWER_QUIET {
+        while started.elapsed() < ANSWER_TIMEOUT && running_at.elapsed() < ANSWER_QUIET {
             sleep(LOOK_INTERVAL).await;
             let page = driver.page()?;
             let signals: Signals = page.read("signals", ()).await?;

@@ -16,8 +16,9 @@ use crate::error::Result;
 use crate::home::Home;
 use crate::locate::Survey;
 use crate::page::Page;
-use crate::page::facts::{Candidate, Probe};
-use crate::vendor::{self, Part, Profile};
+use crate::page::facts::Probe;
+use crate::part::{Candidate, Part};
+use crate::profile::{self, Profile};
 
 /// In the order in which they depend on each other.
 const REPAIRABLE: [Part; 10] = [
@@ -88,7 +89,7 @@ impl<'a> Repair<'a> {
 
     pub fn propose(&mut self, feature: Part, candidate: Candidate) -> Result<()> {
         if !self.is_proposed(feature) {
-            self.profile = Rc::new(vendor::edit::with_selectors(
+            self.profile = Rc::new(profile::edit::with_selectors(
                 self.home,
                 &self.profile,
                 &[(feature, candidate.selector.clone())],
@@ -155,7 +156,7 @@ impl<'a> Repair<'a> {
     }
 
     pub fn save(&self) -> Result<()> {
-        if self.proposals.is_empty() { Ok(()) } else { vendor::edit::save(self.home, &self.profile) }
+        if self.proposals.is_empty() { Ok(()) } else { profile::edit::save(self.home, &self.profile) }
     }
 }
 

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use super::{Gap, Repair};
 use crate::error::{Code, Result};
 use crate::page::Page;
-use crate::page::facts::Candidate;
-use crate::vendor::{Part, css};
+use crate::part::{Candidate, Part};
+use crate::profile::css;
 
 #[derive(Debug, Clone)]
 pub struct Supplied {

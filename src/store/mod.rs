@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use owner::Owner;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
-pub use sessions::{Broken, Draft, Failure, Filter, Session, Status};
+pub use sessions::{Draft, Failure, Filter, Session, Status};
 use sha2::{Digest, Sha256};
 pub use tabs::OwnTab;
 
@@ -27,8 +27,8 @@ const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
 const APPLICATION_ID: i64 = 0x7765_6261;
 /// Above this, checking every page would slow each send; damage is then found where it is met.
 const CHECKED_SIZE: u64 = 16 * MIB;
-const WRITE_PATIENCE: Duration = Duration::from_secs(20);
-const READ_PATIENCE: Duration = Duration::from_secs(2);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(20);
+const READ_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Store {
     db: Connection,
@@ -67,7 +67,7 @@ impl Store {
         if !home.store().try_exists().map_err(|cause| state_io(&home.store(), cause))? {
             return Ok(None);
         }
-        let store = Self::connect(home, flags, READ_PATIENCE)?;
+        let store = Self::connect(home, flags, READ_TIMEOUT)?;
         Ok((store.version()? > 0).then_some(store))
     }
 
@@ -77,7 +77,7 @@ impl Store {
         let file = home::open_private_file(&home.store())?;
         let size = file.metadata().map_err(|cause| state_io(&home.store(), cause))?.len();
         drop(file);
-        let mut store = Self::connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE, WRITE_PATIENCE)?;
+        let mut store = Self::connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE, WRITE_TIMEOUT)?;
         if store.version()? < MIGRATIONS.len() {
             store.atomically(|| {
                 let script = MIGRATIONS[store.version()?..].concat();

@@ -6,7 +6,7 @@ use rusqlite::params;
 
 use super::{Store, now};
 use crate::error::Result;
-use crate::vendor::Pace;
+use crate::profile::Pace;
 
 const MINUTE_MS: i64 = 60_000;
 
@@ -73,7 +73,7 @@ mod tests {
 
     #[test]
     fn a_burst_is_followed_by_the_steady_pace_under_the_ceiling() {
-        let pace = crate::vendor::for_test("muse", None).pace().unwrap();
+        let pace = crate::profile::for_test("muse", None).pace().unwrap();
         let mut sends = Vec::new();
         for _ in 0..21 {
             sends.push(next_slot(pace, &sends).max(0));

@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 use super::{Store, now};
 use crate::chrome::{BrowserId, ChromeProfile};
 use crate::error::{Code, Error, Result, Sent, SessionNote, Warning};
-use crate::page::facts::Candidate;
+use crate::part::Broken;
 use crate::redact;
-use crate::vendor::Part;
 
 const OPEN: &str = "status IN ('sending', 'polling', 'uncertain')";
 
@@ -121,14 +120,6 @@ pub struct Failure {
     pub evidence: Value,
     pub next: Option<String>,
     pub broken: Option<Broken>,
-}
-
-/// The part that could not be found, as things stood at that moment.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Broken {
-    pub part: Part,
-    pub tried: Vec<String>,
-    pub candidates: Vec<Candidate>,
 }
 
 impl Failure {

@@ -219,7 +219,7 @@ fn read(path: &Path) -> Result<Result<(u64, String), &'static str>> {
 }
 
 fn block(path: &str, content: &str) -> String {
-    let fence = super::markdown::fence_around(content);
+    let fence = crate::markdown::fence_around(content);
     let name = path.replace(char::is_control, "\u{fffd}");
     format!("\n\nFile: {name}\n{fence}\n{}\n{fence}", content.strip_suffix('\n').unwrap_or(content))
 }

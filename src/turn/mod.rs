@@ -4,17 +4,14 @@ mod account;
 mod attach;
 mod collect;
 mod completion;
-pub mod context;
 mod conversation;
 mod copy;
 mod echo;
 mod follow;
-mod gitignore;
 mod identity;
 mod join;
 mod line;
 mod look;
-mod markdown;
 pub mod models;
 mod objection;
 mod ready;
@@ -26,7 +23,6 @@ mod send;
 mod slider;
 mod stop;
 mod sweep;
-pub mod transcript;
 mod typing;
 
 use std::rc::Rc;
@@ -35,7 +31,7 @@ use std::time::Duration;
 pub use attach::Attachment;
 pub use follow::Until;
 use indicatif::{ProgressBar, ProgressStyle};
-pub use request::{Destination, Request, TEXT_LIMIT};
+pub use request::{Destination, Request};
 use seat::Seat;
 use serde_json::json;
 
@@ -46,12 +42,13 @@ use crate::interstitial::{DEFAULT_GRACE, Kind};
 use crate::locate::Survey;
 use crate::page::Page;
 use crate::page::facts::{Notice, Signals};
-use crate::store::{self, Broken, Conversation, Failure, Session, Status, Store};
-use crate::vendor::{Part, Profile};
+use crate::part::{Broken, Part};
+use crate::profile::Profile;
+use crate::store::{self, Conversation, Failure, Session, Status, Store};
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(50);
 /// How long a control may take to appear after what brings it about.
-const CONTROL_PATIENCE: Duration = Duration::from_secs(3);
+const CONTROL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// One command's dealings with one vendor in one browser.
 ///
@@ -141,7 +138,7 @@ impl Driver {
         let sight = match result {
             Ok(value) => return Ok(value),
             Err(Fault::Crashed) => crate::interstitial::Sight::Crashed,
-            Err(Fault::Silent) => crate::interstitial::Sight::Silent,
+            Err(Fault::TimedOut) => crate::interstitial::Sight::Silent,
             Err(Fault::Navigated) => return Err(page_changed("The page navigated away")),
             Err(fault) => return Err(page.explain(fault)),
         };

@@ -12,11 +12,12 @@ use super::look::Look;
 use super::typing::{Typed, reads_as};
 use crate::error::{Code, Error, Result, Sent};
 use crate::interstitial::{Kind, Verdict};
+use crate::part::Part;
+use crate::profile::Behaviour;
 use crate::store::{Session, Status};
-use crate::vendor::{Behaviour, Part};
 
 /// A site may take a moment to clear the composer of a prompt that it has accepted.
-const REFUSAL_PATIENCE: Duration = Duration::from_millis(1500);
+const REFUSAL_TIMEOUT: Duration = Duration::from_millis(1500);
 /// History arrives in pieces, so a turn's place says something only once the list has stopped changing.
 const LIST_QUIET: Duration = Duration::from_millis(700);
 
@@ -90,7 +91,7 @@ impl Driver {
             let Some(draft) = still_typed.filter(|_| is_refusal && session.status == Status::Sending) else {
                 return self.meet(verdict, false, watch);
             };
-            if watch.blocked_since.get_or_insert_with(Instant::now).elapsed() < REFUSAL_PATIENCE {
+            if watch.blocked_since.get_or_insert_with(Instant::now).elapsed() < REFUSAL_TIMEOUT {
                 return Ok(Step::Again(LOOK_INTERVAL));
             }
             self.typed = Some(Typed { url: look.signals.url.clone(), text: Some(draft.text.clone()) });

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::page::facts::Activity;
-use crate::vendor::{Behaviour, Part};
+use crate::part::Part;
+use crate::profile::Behaviour;
 
 /// An ending with no text may only be the moment before the text is drawn.
 const EMPTY_QUIET: Duration = Duration::from_secs(3);
@@ -77,7 +78,7 @@ mod tests {
     use super::*;
 
     fn after(vendor: &str, activity: Activity, seconds: f64) -> Progress {
-        let rules = crate::vendor::for_test(vendor, None).layouts_at("").remove(0).behaviour;
+        let rules = crate::profile::for_test(vendor, None).layouts_at("").remove(0).behaviour;
         let reading = Reading { activity: Activity { answers: 1, ..activity }, chars: 5, ..Reading::default() };
         let time = Duration::from_secs_f64(seconds);
         judge(&reading, Quiet { unchanged: time, drawn: time }, &rules)
@@ -85,7 +86,7 @@ mod tests {
 
     #[test]
     fn quiet_counts_only_while_the_page_draws() {
-        let rules = crate::vendor::for_test("grok", None).layouts_at("").remove(0).behaviour;
+        let rules = crate::profile::for_test("grok", None).layouts_at("").remove(0).behaviour;
         let reading =
             Reading { activity: Activity { finished: true, ..Activity::default() }, chars: 5, ..Reading::default() };
         let undrawn =

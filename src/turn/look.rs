@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::typing::PageDraft;
 use crate::page::facts::{Notice, Signals};
-use crate::vendor::Behaviour;
+use crate::profile::Behaviour;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]

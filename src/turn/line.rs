@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::store;
 
 /// A turn that is past its deadline and has not ended by then may be stuck for good.
-const EXPIRED_PATIENCE: Duration = Duration::from_secs(20);
+const EXPIRED_TIMEOUT: Duration = Duration::from_secs(20);
 
 impl Driver {
     /// The address and the tab of the chat that a request continues, as far as they are known.
@@ -67,7 +67,7 @@ impl Driver {
                 || (tab.is_some() && previous.tab_id == tab)
                 || last_of_conversation.as_ref() == Some(&previous.id);
             if is_same_chat && previous.vendor == self.profile.name && previous.browser.is_same(&self.browser_id) {
-                let patience = if previous.deadline_at > store::now() { Duration::MAX } else { EXPIRED_PATIENCE };
+                let patience = if previous.deadline_at > store::now() { Duration::MAX } else { EXPIRED_TIMEOUT };
                 let warnings = std::mem::take(&mut self.warnings);
                 (self.session, self.is_waiting_in_line) = (Some(previous), true);
                 // How that turn ended is for its own caller to hear; a fault of the page will be met again.

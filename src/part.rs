@@ -103,3 +103,20 @@ impl fmt::Display for Part {
         f.pad(&crate::wire_name(self))
     }
 }
+
+/// A selector that was verified to match what a part probably is now.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Candidate {
+    pub selector: String,
+    pub confidence: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+}
+
+/// The part that could not be found, as things stood at that moment.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Broken {
+    pub part: Part,
+    pub tried: Vec<String>,
+    pub candidates: Vec<Candidate>,
+}

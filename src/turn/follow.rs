@@ -15,11 +15,12 @@ use super::typing::PageDraft;
 use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::interstitial::{self, Judged, Kind, Settled, Verdict};
 use crate::page::facts::Activity;
+use crate::part::Part;
+use crate::profile::Behaviour;
 use crate::store::{self, Failure, Session, Status};
-use crate::vendor::{Behaviour, Part};
 
 pub(super) const LOOK_INTERVAL: Duration = Duration::from_millis(100);
-const URL_PATIENCE: Duration = Duration::from_secs(5);
+const URL_TIMEOUT: Duration = Duration::from_secs(5);
 const REOPENINGS: usize = 3;
 /// The most quiet time that one drawn frame is good for.
 const FRAME_WORTH: Duration = Duration::from_millis(200);
@@ -186,7 +187,7 @@ impl Driver {
         let objection = objection::find(&self.profile, &rules, &verdict, &look);
         let is_objected_to = self.hear(objection.filter(|_| !look.was_stopped(&rules)), &look, watch)?;
         match until {
-            Until::OnPage if self.current()?.conversation_url.is_some() || watch.since.elapsed() > URL_PATIENCE => {
+            Until::OnPage if self.current()?.conversation_url.is_some() || watch.since.elapsed() > URL_TIMEOUT => {
                 Ok(Step::Done)
             }
             Until::OnPage => Ok(Step::Again(LOOK_INTERVAL / 2)),

@@ -12,16 +12,16 @@ use sha2::{Digest, Sha256};
 use tokio::time::sleep;
 
 use super::typing::ComposerState;
-use super::{CHECK_INTERVAL, CONTROL_PATIENCE, Driver};
+use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, Driver};
 use crate::chrome::Fault;
 use crate::error::{Code, Error, Result};
 use crate::page::facts::Signals;
+use crate::part::Part;
 use crate::text_file::{self, MIB};
-use crate::vendor::Part;
 
 const MOST_FILES: usize = 20;
 const LARGEST: u64 = 512 * MIB;
-const CHIP_PATIENCE: Duration = Duration::from_secs(20);
+const CHIP_TIMEOUT: Duration = Duration::from_secs(20);
 const FINISHED_QUIET: Duration = Duration::from_millis(300);
 
 #[derive(Debug, Clone)]
@@ -103,7 +103,7 @@ impl Driver {
                 self.obstacle = None;
                 return Ok(());
             }
-            let is_refused = shown != expected && !state.uploading && started.elapsed() > CHIP_PATIENCE;
+            let is_refused = shown != expected && !state.uploading && started.elapsed() > CHIP_TIMEOUT;
             let error = failed(
                 if is_refused { "The page did not take every file" } else { "The upload did not finish in time" },
                 expected,
@@ -131,12 +131,12 @@ impl Driver {
             return Err(self.missing(Part::Upload, "The upload control was not found").await);
         }
         let (started, mut has_chosen) = (Instant::now(), false);
-        while started.elapsed() < CONTROL_PATIENCE {
+        while started.elapsed() < CONTROL_TIMEOUT {
             match self.page()?.tab.event(&["Page.fileChooserOpened"], CHECK_INTERVAL).await {
                 Ok(opened) => {
                     return Ok(BackendNodeId::new(opened.params["backendNodeId"].as_i64().ok_or(Fault::Navigated)?));
                 }
-                Err(Fault::Silent) => has_chosen = has_chosen || self.act("pressPart", Part::UploadItem).await?,
+                Err(Fault::TimedOut) => has_chosen = has_chosen || self.act("pressPart", Part::UploadItem).await?,
                 Err(fault) => return Err(fault.into()),
             }
         }

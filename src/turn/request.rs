@@ -5,13 +5,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Attachment;
-use super::transcript::Transcript;
 use crate::chrome::BrowserId;
 use crate::error::{Code, Result};
 use crate::store;
-use crate::text_file::{self, MIB};
-
-pub const TEXT_LIMIT: u64 = MIB;
+use crate::text_file;
+use crate::transcript::{TEXT_LIMIT, Transcript};
 
 #[derive(Debug, Clone, Default)]
 pub enum Destination {

@@ -1,11 +1,16 @@
 //! Reads a caller's transcript: a JSON array, JSON Lines, or an object with `messages`.
 
+pub mod context;
+mod gitignore;
+
 use serde_json::{Map, Value, json};
 
 use crate::error::{Code, Error, Result, Warning};
 use crate::store::Message;
 use crate::text_file::{MIB, unix_newlines};
 
+/// The most that is typed into a composer.
+pub const TEXT_LIMIT: u64 = MIB;
 pub const LIMIT: u64 = 8 * MIB;
 /// In lower case and without underscores. A web chat has no such controls, and ignoring them would mislead.
 const SAMPLING_OPTIONS: &str = "temperature topp topk minp maxtokens maxoutputtokens maxcompletiontokens stop \

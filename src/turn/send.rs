@@ -11,8 +11,8 @@ use super::{Destination, Driver, Request, Until, page_changed};
 use crate::error::{Code, Result, Sent, Warning};
 use crate::interstitial::{Sight, Verdict, classify};
 use crate::page::facts::Signals;
+use crate::part::Part;
 use crate::store::{Conversation, Session, Status};
-use crate::vendor::Part;
 
 /// Enough to find our place again in a list that keeps only the last few turns mounted.
 const REMEMBERED_TURNS: usize = 20;

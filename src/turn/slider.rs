@@ -7,10 +7,10 @@ use serde::Deserialize;
 use super::Driver;
 use super::models::{Choice, is_label};
 use crate::error::Result;
-use crate::vendor::Part;
+use crate::part::Part;
 
 const MOST_STEPS: usize = 12;
-const STEP_PATIENCE: Duration = Duration::from_millis(400);
+const STEP_TIMEOUT: Duration = Duration::from_millis(400);
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct Position {
@@ -65,7 +65,7 @@ impl Driver {
             let before = positions[step].label();
             let has_moved = |position: &Position| position.label() != before;
             let menu =
-                self.await_menu(Part::EffortItem, STEP_PATIENCE, |menu| menu.slider.as_ref().is_some_and(has_moved));
+                self.await_menu(Part::EffortItem, STEP_TIMEOUT, |menu| menu.slider.as_ref().is_some_and(has_moved));
             let Some(position) = menu.await?.slider.filter(has_moved) else { break };
             positions.push(position);
         }

@@ -5,7 +5,6 @@ pub mod edit;
 mod format;
 mod layout;
 mod load;
-mod part;
 mod route;
 
 use std::path::PathBuf;
@@ -14,7 +13,6 @@ pub use format::{Insert, Pace, Wording};
 use format::{LayoutFile, ProfileFile, Routes};
 pub use layout::{Behaviour, Layout};
 pub use load::{built_in_source, load, names, user_path};
-pub use part::Part;
 use route::Route;
 pub use route::web_url;
 use url::Url;
@@ -189,6 +187,7 @@ pub fn for_test(name: &str, user: Option<&str>) -> Profile {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::part::Part;
 
     #[test]
     fn only_lasting_urls_are_kept() {

@@ -8,15 +8,15 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::slider::Position;
-use super::{CHECK_INTERVAL, CONTROL_PATIENCE, Driver};
+use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, Driver};
 use crate::error::{Code, Error, Result};
-use crate::vendor::Part;
+use crate::part::Part;
 
 const ATTEMPTS: usize = 3;
 const MOST_SUBMENUS: usize = 4;
-const SUBMENU_PATIENCE: Duration = Duration::from_millis(800);
+const SUBMENU_TIMEOUT: Duration = Duration::from_millis(800);
 /// Pickers put their old choice back a moment after the page loads its settings.
-const RESET_PATIENCE: Duration = Duration::from_millis(400);
+const RESET_TIMEOUT: Duration = Duration::from_millis(400);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Choice {
@@ -73,11 +73,11 @@ impl Driver {
 
     async fn open_picker(&mut self, rows: Part) -> Result<Menu> {
         self.close_menus(rows).await?;
-        let before = self.await_state(CONTROL_PATIENCE, |state| state.picker.is_some()).await?.signals;
+        let before = self.await_state(CONTROL_TIMEOUT, |state| state.picker.is_some()).await?.signals;
         if !self.act::<bool>("pressPart", Part::ModelPicker).await? {
             return Err(self.missing(Part::ModelPicker, "The model picker was not found").await);
         }
-        let menu = self.await_menu(rows, CONTROL_PATIENCE, |menu| menu.is_open).await?;
+        let menu = self.await_menu(rows, CONTROL_TIMEOUT, |menu| menu.is_open).await?;
         if menu.is_open {
             Ok(menu)
         } else {
@@ -87,7 +87,7 @@ impl Driver {
 
     async fn close_menus(&mut self, rows: Part) -> Result<()> {
         self.act::<()>("closeMenus", ()).await?;
-        self.await_menu(rows, SUBMENU_PATIENCE, |menu| !menu.is_open).await.map(drop)
+        self.await_menu(rows, SUBMENU_TIMEOUT, |menu| !menu.is_open).await.map(drop)
     }
 
     /// Every row of the menu and its submenus. With `wanted`, stops at that row and presses it if it needs pressing.
@@ -132,7 +132,7 @@ impl Driver {
                 self.open_picker(rows).await?;
             }
             self.act::<()>("pressItem", json!({ "part": part, "index": index })).await?;
-            menu = self.await_menu(rows, SUBMENU_PATIENCE, |menu| menu.items != top).await?;
+            menu = self.await_menu(rows, SUBMENU_TIMEOUT, |menu| menu.items != top).await?;
         }
         self.close_menus(rows).await?;
         Ok(choices)
@@ -156,7 +156,7 @@ impl Driver {
             let named = || offered.iter().filter(|choice| is_label(&choice.label, wanted));
             match named().find(|choice| !choice.locked) {
                 Some(choice) if choice.current => return Ok(choice.label.clone()),
-                Some(_) => sleep(RESET_PATIENCE).await,
+                Some(_) => sleep(RESET_TIMEOUT).await,
                 None if named().next().is_some() => {
                     return Err(mismatch(rows, wanted, "is locked for this account", &offered));
                 }

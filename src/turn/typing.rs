@@ -7,17 +7,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::{CHECK_INTERVAL, CONTROL_PATIENCE, Driver};
+use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, Driver};
 use crate::error::{Code, Result, Warning};
 use crate::page::facts::Signals;
+use crate::part::Part;
+use crate::profile::Insert;
 use crate::redact;
 use crate::store::{Draft, Status};
-use crate::vendor::{Insert, Part};
 
 /// Beyond this, `Input.insertText` keeps a page busy for many seconds.
 const INSERT_TEXT_LINES: usize = 200;
-const READ_BACK_PATIENCE: Duration = Duration::from_millis(400);
-const CLEANUP_PATIENCE: Duration = Duration::from_millis(1000);
+const READ_BACK_TIMEOUT: Duration = Duration::from_millis(400);
+const CLEANUP_TIMEOUT: Duration = Duration::from_millis(1000);
 
 #[derive(Debug, Deserialize)]
 pub struct ComposerState {
@@ -161,7 +162,7 @@ impl Driver {
                 self.judge_fault(result).await?;
             }
             let is_exact = |state: &ComposerState| reads_as(state.text(), text);
-            let state = self.await_state(READ_BACK_PATIENCE, is_exact).await?;
+            let state = self.await_state(READ_BACK_TIMEOUT, is_exact).await?;
             if is_exact(&state) {
                 self.typed.iter_mut().for_each(|typed| typed.text = Some(state.text().to_owned()));
                 return Ok(());
@@ -171,7 +172,7 @@ impl Driver {
     }
 
     pub async fn await_send_button(&mut self) -> Result<ComposerState> {
-        let state = self.await_state(CONTROL_PATIENCE, ComposerState::can_send).await?;
+        let state = self.await_state(CONTROL_TIMEOUT, ComposerState::can_send).await?;
         match &state.send {
             None => Err(self.missing(Part::SendButton, "No single Send button was found").await),
             Some(_) if state.can_send() => Ok(state),
@@ -187,7 +188,7 @@ impl Driver {
     /// Removes what we typed and attached. The site would otherwise offer it to the person as their draft.
     pub async fn take_back_draft(&mut self) {
         let (Some(typed), Ok(page)) = (self.typed.take(), self.page()) else { return };
-        let usual = std::mem::replace(&mut page.patience, CLEANUP_PATIENCE);
+        let usual = std::mem::replace(&mut page.patience, CLEANUP_TIMEOUT);
         let cleared = page.act::<bool>("takeBack", typed).await;
         page.patience = usual;
         let why = match cleared {

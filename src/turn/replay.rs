@@ -1,11 +1,11 @@
 //! Decides what of a transcript the vendor's chat still lacks, and writes it as one prompt.
 
+use super::Request;
 use super::request::check_text;
-use super::transcript::Transcript;
-use super::{Request, TEXT_LIMIT};
 use crate::error::{Code, Result};
 use crate::store::{self, Conversation, Message};
 use crate::text_file::human_size;
+use crate::transcript::{TEXT_LIMIT, Transcript};
 
 #[derive(Default)]
 pub struct Plan {

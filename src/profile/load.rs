@@ -14,11 +14,11 @@ use crate::{redact, text_file};
 pub const LIMIT: u64 = 256 * text_file::KIB;
 
 pub const BUILT_IN: [(&str, &str); 5] = [
-    ("chatgpt", include_str!("profiles/chatgpt.toml")),
-    ("gemini", include_str!("profiles/gemini.toml")),
-    ("grok", include_str!("profiles/grok.toml")),
-    ("muse", include_str!("profiles/muse.toml")),
-    ("claude", include_str!("profiles/claude.toml")),
+    ("chatgpt", include_str!("built-in/chatgpt.toml")),
+    ("gemini", include_str!("built-in/gemini.toml")),
+    ("grok", include_str!("built-in/grok.toml")),
+    ("muse", include_str!("built-in/muse.toml")),
+    ("claude", include_str!("built-in/claude.toml")),
 ];
 
 pub fn built_in_source(name: &str) -> Option<&'static str> {

@@ -6,12 +6,12 @@ use super::Driver;
 use crate::chrome::{Browser, BrowserId, Fault, launch};
 use crate::error::Result;
 use crate::page::Page;
+use crate::profile::{Place, Profile};
 use crate::store::OwnTab;
-use crate::vendor::{Place, Profile};
 
-const NAVIGATION_PATIENCE: Duration = Duration::from_secs(30);
+const NAVIGATION_TIMEOUT: Duration = Duration::from_secs(30);
 /// Large prompts and answers keep a healthy page busy for seconds.
-const PAGE_PATIENCE: Duration = Duration::from_secs(15);
+const PAGE_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub struct Seat {
     pub page: Page,
@@ -82,13 +82,13 @@ impl Driver {
         self.note_tab_url(url)?;
         self.seat.iter_mut().for_each(|seat| seat.is_new = true);
         let tab = &self.page()?.tab;
-        let result = tab.navigate(url, NAVIGATION_PATIENCE).await.and(tab.keep_awake().await);
+        let result = tab.navigate(url, NAVIGATION_TIMEOUT).await.and(tab.keep_awake().await);
         self.judge_fault(result).await
     }
 
     async fn sit(&mut self, browser: &Browser, own: &OwnTab, target_id: &str) -> Result<(), Fault> {
         let mut page = Page::new(browser.attach(target_id).await?, self.profile.clone(), &own.url);
-        (page.patience, page.keeps_drawing) = (PAGE_PATIENCE, true);
+        (page.patience, page.keeps_drawing) = (PAGE_TIMEOUT, true);
         self.seat = Some(Seat { page, token: own.token.clone(), is_new: false });
         Ok(())
     }

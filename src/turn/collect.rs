@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::Driver;
 use super::look::Look;
-use super::markdown::{self, Node};
 use super::typing::PageDraft;
 use crate::error::{Code, Error, Result, Warning};
+use crate::markdown::{self, Node};
+use crate::part::Part;
 use crate::store::Status;
-use crate::vendor::Part;
 
-const PARTIAL_PATIENCE: Duration = Duration::from_millis(300);
+const PARTIAL_TIMEOUT: Duration = Duration::from_millis(300);
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -129,7 +129,7 @@ impl Driver {
     pub(super) async fn partial_text(&mut self) -> Result<Option<String>> {
         let (id, key) = (self.current()?.id.clone(), self.key()?);
         if let Ok(page) = self.page() {
-            page.patience = PARTIAL_PATIENCE;
+            page.patience = PARTIAL_TIMEOUT;
             if let Ok(extract @ Extract { messages: 1.., .. }) = page.read("answerTree", key).await {
                 self.store.set_text(&id, "partial", &markdown::convert(&extract.tree))?;
             }

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::page::Page;
 use crate::store::{OwnTab, Session, Status};
 
-const SWEEP_PATIENCE: Duration = Duration::from_millis(500);
+const SWEEP_TIMEOUT: Duration = Duration::from_millis(500);
 /// Per vendor and Chrome profile, for `doctor` to look at and for the next turn to use.
 const KEPT_FINISHED: usize = 1;
 const KEPT_FAILED: usize = 2;
@@ -91,7 +91,7 @@ impl Driver {
     ) -> Result<Option<bool>> {
         let look = async {
             let mut page = Page::new(browser.attach(&target.id).await?, self.profile.clone(), &target.url);
-            page.patience = SWEEP_PATIENCE;
+            page.patience = SWEEP_TIMEOUT;
             page.tab.keep_awake().await?;
             Ok((
                 page.read::<ComposerState>("composerState", ()).await?,

@@ -6,11 +6,12 @@ use tokio::time::sleep;
 
 use super::identity::UserTurn;
 use super::typing::ComposerState;
-use super::{CHECK_INTERVAL, CONTROL_PATIENCE, Driver, page_changed};
+use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, Driver, page_changed};
 use crate::error::{Code, Error, Result};
 use crate::interstitial::{self, Judged, Kind, Settled, Verdict};
 use crate::page::facts::Signals;
-use crate::vendor::{Part, Profile, Wording};
+use crate::part::Part;
+use crate::profile::{Profile, Wording};
 
 const RELOADS: usize = 2;
 const RELOAD_INTERVAL: Duration = Duration::from_secs(5);
@@ -73,7 +74,7 @@ impl Driver {
                     // With another editor on show, the page has loaded and only our selector is behind.
                     let is_odd = state.signals.editor && (has_left || state.composer.is_none());
                     odd_since = is_odd.then(|| odd_since.unwrap_or_else(Instant::now));
-                    let has_lasted = odd_since.is_some_and(|since: Instant| since.elapsed() > CONTROL_PATIENCE / 2);
+                    let has_lasted = odd_since.is_some_and(|since: Instant| since.elapsed() > CONTROL_TIMEOUT / 2);
                     if has_lasted || (!is_patient && (has_left || !is_streaming)) {
                         return Err(self.unusable(&state, &verdict, has_left).await);
                     }

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Part;
 use super::format::{Insert, LayoutFile, ProfileFile, Selectors, Settings, TurnId};
 use crate::duration::Written;
+use crate::part::Part;
 
 type Lists = BTreeMap<Part, Vec<String>>;
 

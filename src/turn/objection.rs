@@ -8,7 +8,8 @@ use super::look::{Look, TimedNotice};
 use crate::error::{Code, Error, Warning};
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::Notice;
-use crate::vendor::{Behaviour, Part, Profile};
+use crate::part::Part;
+use crate::profile::{Behaviour, Profile};
 
 /// A site may withdraw a notice and deliver the answer after all.
 const NOTICE_WAIT: Duration = Duration::from_secs(4);

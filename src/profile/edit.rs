@@ -3,9 +3,10 @@
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::format::FORMAT;
-use super::{Part, Profile, load};
+use super::{Profile, load};
 use crate::error::{Code, Result};
 use crate::home::{self, Home};
+use crate::part::Part;
 use crate::text_file;
 
 /// A marker that was learned from one page may show before the text ends, so the quiet time makes up for it.

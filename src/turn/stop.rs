@@ -4,18 +4,18 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use super::{CONTROL_PATIENCE, Driver, Until};
+use super::{CONTROL_TIMEOUT, Driver, Until};
 use crate::error::{Code, Result, Warning};
+use crate::part::Part;
 use crate::store::{Failure, Status};
-use crate::vendor::Part;
 
 /// The test turn has already ended on the page, so this is for its quiet time.
-const TEST_TURN_PATIENCE: Duration = Duration::from_secs(8);
+const TEST_TURN_TIMEOUT: Duration = Duration::from_secs(8);
 
 impl Driver {
     /// Stores the answer to `repair`'s test turn if the profile can read it, and leaves no active session behind.
     pub async fn end_test_turn(&mut self) -> Result<()> {
-        let error = match timeout(TEST_TURN_PATIENCE, self.follow(Until::Answered)).await {
+        let error = match timeout(TEST_TURN_TIMEOUT, self.follow(Until::Answered)).await {
             Ok(Ok(())) => return self.update(|session| session.delivered = true),
             Ok(Err(error)) if !matches!(error.code.exit_status(), 1 | 5) => return Err(error),
             Ok(Err(error)) => error,
@@ -51,7 +51,7 @@ impl Driver {
                 self.update(|session| session.status = before)?;
                 continue;
             }
-            if self.await_state(CONTROL_PATIENCE, |state| !state.signals.activity.stop).await?.signals.activity.stop {
+            if self.await_state(CONTROL_TIMEOUT, |state| !state.signals.activity.stop).await?.signals.activity.stop {
                 self.warn(Warning::new("still-streaming", "Stop was pressed, but the page still shows it."));
             }
             return self.partial_text().await.map(drop);

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::css;
 use super::route::Route;
-use super::{Part, css};
 use crate::duration::Written;
+use crate::part::Part;
 
 pub const FORMAT: i64 = 1;
 
