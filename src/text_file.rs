@@ -11,6 +11,7 @@ use crate::error::{Code, Error, Result};
 
 pub const KIB: u64 = 1024;
 pub const MIB: u64 = 1024 * KIB;
+const UTF16_NEWLINE: &[u8] = b"\n\0";
 
 pub fn human_size(bytes: u64) -> String {
     let (unit, name) = match bytes {
@@ -71,6 +72,8 @@ pub fn read(path: &Path, what: &str, limit: u64) -> Result<String> {
 pub enum NotText {
     Binary,
     Malformed { encoding: &'static str, line: usize },
+    MixedEncodings,
+    ControlCharacters,
 }
 
 impl NotText {
@@ -80,13 +83,22 @@ impl NotText {
             Self::Malformed { encoding, line } => {
                 format!("{what} is not valid {encoding} at line {line}; save it as UTF-8.")
             }
+            Self::MixedEncodings => {
+                format!("{what} mixes UTF-8 and UTF-16, as appending with PowerShell's >> does; save it all as UTF-8.")
+            }
+            Self::ControlCharacters => format!(
+                "{what} decodes to control characters, as UTF-16 without a byte order mark can; save it as UTF-8."
+            ),
         })
     }
 }
 
 /// Decodes UTF-8 or UTF-16 strictly. A legacy code page is refused, since guessing it would change the text.
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
-    let (encoding, skip) = Encoding::for_bom(bytes).unwrap_or_else(|| (encoding_without_bom(bytes), 0));
+    if is_utf8_then_utf16(bytes) || is_utf16_then_utf8(bytes) {
+        return Err(NotText::MixedEncodings);
+    }
+    let (encoding, skip) = encoding_of(bytes);
     let (text, malformed) = encoding.decode_without_bom_handling(&bytes[skip..]);
     if text.contains('\0') {
         return Err(NotText::Binary);
@@ -95,7 +107,37 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
         let line = text.split('\u{fffd}').next().map_or(0, |before| before.matches('\n').count()) + 1;
         return Err(NotText::Malformed { encoding: encoding.name(), line });
     }
+    // Coloured logs hold escapes, and other UTF-8 may hold a stray control character.
+    let controls = text.chars().filter(|&c| c.is_control() && !c.is_whitespace() && c != '\x1b').count();
+    if skip == 0 && controls > 0 && (encoding != UTF_8 || controls * 4 >= text.chars().count()) {
+        return Err(NotText::ControlCharacters);
+    }
     Ok(unix_newlines(text.trim_start_matches('\u{feff}')))
+}
+
+/// The encoding, and the length of the byte order mark.
+fn encoding_of(bytes: &[u8]) -> (&'static Encoding, usize) {
+    Encoding::for_bom(bytes).unwrap_or_else(|| (encoding_without_bom(bytes), 0))
+}
+
+/// Whole lines of UTF-8, then UTF-16.
+fn is_utf8_then_utf16(bytes: &[u8]) -> bool {
+    let Some(first_nul) = bytes.iter().position(|&byte| byte == 0) else { return false };
+    let utf8 = bytes[..first_nul].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    utf8.rmatch_indices('\n').take(2).any(|(line_end, _)| {
+        let rest = &bytes[line_end + 1..];
+        rest.len().is_multiple_of(2) && (encoding_of(rest).0 != UTF_8 || rest.ends_with(UTF16_NEWLINE))
+    })
+}
+
+/// Whole lines of Windows' UTF-16, then whole lines of UTF-8, which would read as Chinese.
+fn is_utf16_then_utf8(bytes: &[u8]) -> bool {
+    let Some(line_end) = bytes.chunks_exact(2).rposition(|unit| unit == UTF16_NEWLINE) else { return false };
+    let (head, rest) = bytes.split_at(2 * (line_end + 1));
+    // Each letter of Gurmukhi ends in the byte of a line break.
+    let is_gurmukhi = rest.chunks(2).all(|unit| unit.get(1) == Some(&b'\n'));
+    let is_lines = str::from_utf8(rest).is_ok_and(|text| text.ends_with('\n') && !text.contains('\0'));
+    encoding_of(head).0 == UTF_16LE && is_lines && !is_gurmukhi
 }
 
 /// Unmarked UTF-16 shows as a zero in every other byte of mostly Latin text.
@@ -129,6 +171,32 @@ mod tests {
         assert_eq!(decode(b"one\ncaf\xe9\n"), Err(NotText::Malformed { encoding: "UTF-8", line: 2 }));
         assert_eq!(decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), Err(NotText::Binary));
         assert_eq!(decode(b"h\0i\0\r\0\n\0").as_deref(), Ok("hi\n"));
+    }
+
+    fn utf16(text: &str) -> Vec<u8> {
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    }
+
+    #[test]
+    fn mixed_encodings_are_refused_by_name() {
+        for utf8 in ["first\n", "first!\n", "\u{feff}café\r\nsecond\r\n"] {
+            for other in ["a much longer line, appended later\r\n", "\u{feff}marked\r\n", "日本語\r\n"] {
+                assert_eq!(decode(&[utf8.as_bytes(), &utf16(other)].concat()), Err(NotText::MixedEncodings));
+            }
+            for other in ["a much longer line, written before\r\n", "\u{feff}日本語\r\n"] {
+                assert_eq!(decode(&[&utf16(other), utf8.as_bytes()].concat()), Err(NotText::MixedEncodings));
+            }
+        }
+        for text in ["\nhello\n", "\u{feff}a\nਪਰ", "\u{feff}a\n日本"] {
+            assert_eq!(decode(&utf16(text)).as_deref(), Ok(text.trim_start_matches('\u{feff}')));
+        }
+    }
+
+    #[test]
+    fn control_characters_are_refused_unless_they_are_a_logs() {
+        assert_eq!(decode(&utf16("Привет")), Err(NotText::ControlCharacters));
+        assert_eq!(decode(&utf16("plain \u{1}text")), Err(NotText::ControlCharacters));
+        assert_eq!(decode(b"\x1b[31mred\x1b[0m\x07\x0c").as_deref(), Ok("\x1b[31mred\x1b[0m\x07\x0c"));
     }
 
     proptest! {

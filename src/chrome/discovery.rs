@@ -5,8 +5,11 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Bytes;
+use hyper::{Request, Response, StatusCode, header};
+use hyper_util::rt::TokioIo;
 use serde_json::json;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
@@ -31,7 +34,7 @@ pub async fn connect(id: &BrowserId) -> Result<Link> {
     };
     let socket = match known_path {
         Some(path) => format!("ws://{authority}{path}"),
-        None => socket_url(&authority).await.map_err(|miss| miss.explain(id))?,
+        None => socket_url(&authority).await.map_err(|miss| miss.into_error(id))?,
     };
     handshake(id, &socket).await
 }
@@ -49,60 +52,63 @@ async fn handshake(id: &BrowserId, socket: &str) -> Result<Link> {
     };
     opened.map_err(|cause| match cause {
         _ if cause.contains("403") => not_approved(id),
-        _ if cause.contains("HTTP") => Miss::NotChrome.explain(id),
-        _ => Miss::Silent(cause).explain(id),
+        _ if cause.contains("HTTP") => Miss::NotChrome.into_error(id),
+        _ => Miss::NoAnswer(cause).into_error(id),
     })
 }
 
+/// Why an address gave no socket.
 pub enum Miss {
-    Silent(String),
+    NoAnswer(String),
     NotFound,
     NotChrome,
 }
 
 /// Asks `/json/version` for the browser's socket.
 pub async fn socket_url(authority: &str) -> Result<String, Miss> {
-    let mut stream = timeout(HTTP_TIMEOUT, TcpStream::connect(authority))
+    let stream = timeout(HTTP_TIMEOUT, TcpStream::connect(authority))
         .await
-        .map_err(|_| Miss::Silent("timed out".into()))?
-        .map_err(|cause| Miss::Silent(cause.kind().to_string()))?;
+        .map_err(|_| Miss::NoAnswer("timed out".into()))?
+        .map_err(|cause| Miss::NoAnswer(cause.kind().to_string()))?;
     // Chrome refuses a `Host` that is a name.
-    let peer = stream.peer_addr().map_err(|cause| Miss::Silent(cause.to_string()))?;
-    let path = timeout(HTTP_TIMEOUT, ask(&mut stream, peer)).await.map_err(|_| Miss::NotChrome)??;
-    Ok(format!("ws://{peer}{path}"))
+    let peer = stream.peer_addr().map_err(|cause| Miss::NoAnswer(cause.to_string()))?;
+    let Ok(Ok(response)) = timeout(HTTP_TIMEOUT, get_version(stream, peer)).await else { return Err(Miss::NotChrome) };
+    if response.status() == StatusCode::NOT_FOUND {
+        return Err(Miss::NotFound);
+    }
+    Ok(format!("ws://{peer}{}", socket_path(response.body()).ok_or(Miss::NotChrome)?))
 }
 
-async fn ask(stream: &mut TcpStream, peer: SocketAddr) -> Result<String, Miss> {
-    let request = format!("GET /json/version HTTP/1.1\r\nHost: {peer}\r\nConnection: close\r\n\r\n");
-    stream.write_all(request.as_bytes()).await.map_err(|_| Miss::NotChrome)?;
-    let mut reply = Vec::with_capacity(1024);
-    // Chrome keeps the connection open, so the reply ends where its JSON does.
-    while reply.len() < LONGEST_REPLY && stream.read_buf(&mut reply).await.map_err(|_| Miss::NotChrome)? > 0 {
-        if reply.starts_with(b"HTTP/1.1 404") {
-            return Err(Miss::NotFound);
-        }
-        if let Some(path) = socket_path(&reply) {
-            return Ok(path);
-        }
-    }
-    Err(Miss::NotChrome)
+async fn get_version(
+    stream: TcpStream,
+    peer: SocketAddr,
+) -> Result<Response<Bytes>, Box<dyn std::error::Error + Send + Sync>> {
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+    tokio::spawn(connection);
+    let request = Request::get("/json/version").header(header::HOST, peer.to_string()).body(String::new())?;
+    let (head, body) = sender.send_request(request).await?.into_parts();
+    let body = if head.status.is_success() {
+        Limited::new(body, LONGEST_REPLY).collect().await?.to_bytes()
+    } else {
+        Bytes::new()
+    };
+    Ok(Response::from_parts(head, body))
 }
 
 /// Only the path is taken from the reply, so that it cannot send us to another host.
-fn socket_path(reply: &[u8]) -> Option<String> {
-    let body = &reply[reply.iter().position(|&byte| byte == b'{')?..];
-    let version: serde_json::Value = serde_json::Deserializer::from_slice(body).into_iter().next()?.ok()?;
+fn socket_path(body: &[u8]) -> Option<String> {
+    let version: serde_json::Value = serde_json::from_slice(body).ok()?;
     let url = url::Url::parse(version["webSocketDebuggerUrl"].as_str()?).ok()?;
     Some(url[url::Position::BeforePath..].to_owned())
 }
 
 impl Miss {
-    fn explain(self, id: &BrowserId) -> Error {
+    fn into_error(self, id: &BrowserId) -> Error {
         let (reason, message) = match (self, id) {
             (_, BrowserId::DataDir(_)) => {
                 ("not-running", format!("The Chrome of {id} is not running, or has debugging off"))
             }
-            (Self::Silent(cause), _) => (
+            (Self::NoAnswer(cause), _) => (
                 "refused",
                 format!(
                     "No Chrome answers at {id} ({cause}), and since Chrome 136 and later ignores \
@@ -185,7 +191,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
         #[test]
         fn only_a_whole_reply_gives_a_path(cut in 0..80usize) {
-            let reply = b"HTTP/1.1 200 OK\r\n\r\n{\"webSocketDebuggerUrl\":\"ws://elsewhere.test/b/1\"}";
+            let reply = b"{\"webSocketDebuggerUrl\":\"ws://elsewhere.test/b/1\"}";
             let path = socket_path(&reply[..cut.min(reply.len())]);
             prop_assert_eq!(path.as_deref(), (cut >= reply.len()).then_some("/b/1"));
         }

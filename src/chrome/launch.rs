@@ -25,9 +25,7 @@ fn program() -> Result<PathBuf> {
     if let Some(path) = std::env::var_os("WEB_AI_CHROME").filter(|path| !path.is_empty()) {
         return Ok(path.into());
     }
-    let search_path = std::env::var_os("PATH").unwrap_or_default();
-    let on_path =
-        PROGRAM_NAMES.iter().flat_map(|name| std::env::split_paths(&search_path).map(move |dir| dir.join(name)));
+    let on_path = PROGRAM_NAMES.iter().filter_map(|name| which::which(name).ok());
     let on_macos = ["Google Chrome", "Chromium"].iter().flat_map(|name| {
         let roots = std::env::home_dir().into_iter().chain([PathBuf::from("/")]);
         roots.map(move |root| root.join(format!("Applications/{name}.app/Contents/MacOS/{name}")))

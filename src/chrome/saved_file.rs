@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use encoding_rs::Encoding;
 use mail_parser::{MessageParser, MessagePart, MimeHeaders};
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::error::{Code, Result};
@@ -35,7 +36,10 @@ impl SavedFile {
     fn parse(bytes: &[u8], what: &str) -> Result<Self> {
         let invalid =
             |why: &str| Code::InputInvalid.because(format!("{what} {why}; save the page again as HTML or MHTML."));
-        let text = decode_html(bytes).map_err(|_| invalid("is binary, not a web page"))?;
+        let text = decode_html(bytes).map_err(|why| match why {
+            NotText::Binary => invalid("is binary, not a web page"),
+            _ => why.into_error(what),
+        })?;
         let text = text.trim_start();
         if text.is_empty() {
             return Err(invalid("is empty"));
@@ -90,8 +94,7 @@ impl SavedFile {
             return Some(sheet.clone());
         }
         let relative = requested.strip_prefix(page_url.join("./").ok()?.as_str())?.split('?').next()?;
-        let query_safe = relative.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-        let relative = PathBuf::from(url::form_urlencoded::parse(query_safe.as_bytes()).next()?.0.as_ref());
+        let relative = PathBuf::from(percent_decode_str(relative).decode_utf8().ok()?.as_ref());
         let path = self.folder.join(&relative);
         let stays_inside = relative.components().all(|part| matches!(part, Component::Normal(_)));
         (stays_inside && path.is_file()).then(|| text_file::read_bytes(&path, "", LIMIT).ok())?

@@ -1,153 +1,146 @@
 //! A syntax check for CSS selectors, so that a typo in a profile is reported without a browser.
 
+use std::fmt;
+
+use cssparser::{ParseError, ParseErrorKind, ToCss};
+use selectors::parser::{NonTSPseudoClass, ParseRelative, PseudoElement, SelectorParseErrorKind};
+use selectors::{SelectorImpl, SelectorList};
+
 const LONGEST: usize = 512;
-const DEEPEST: usize = 16;
-const PLAIN_PSEUDO: &str = "active any-link checked default defined disabled empty enabled first-child first-of-type \
-    focus focus-visible focus-within hover indeterminate invalid last-child last-of-type link modal only-child \
-    only-of-type open optional placeholder-shown popover-open read-only read-write required root scope target valid";
+/// The parser knows the structural pseudo-classes, and leaves the others to a browser.
+const PSEUDO_CLASSES: &str = "active active-view-transition any-link autofill checked default defined disabled enabled \
+    focus focus-visible focus-within fullscreen future hover in-range indeterminate invalid link modal open optional \
+    out-of-range past picture-in-picture placeholder-shown popover-open read-only read-write required target \
+    target-current user-invalid user-valid valid visited -webkit-any-link -webkit-autofill -webkit-full-screen";
+const FUNCTIONAL_PSEUDO_CLASSES: &str = "active-view-transition-type dir host-context lang state -webkit-any";
 
 pub fn check(selector: &str) -> Result<(), String> {
     if selector.len() > LONGEST {
         return Err(format!("a selector may be {LONGEST} bytes at most"));
     }
-    let mut parser = Parser { rest: selector, depth: 0 };
-    let checked = parser.list(false).and(if parser.rest.is_empty() { Ok(()) } else { Err("a selector") });
-    checked.map_err(|expected| {
-        let column = selector[..selector.len() - parser.rest.len()].chars().count() + 1;
-        format!("invalid selector `{selector}`: expected {expected} at character {column}")
-    })
+    let invalid = |why: &str| format!("invalid selector `{selector}`: {why}");
+    let count = count_selectors(selector).map_err(|error| invalid(describe(&error)))?;
+    // CSS closes what is open at the end of its input, but the page joins selectors into one list.
+    match count_selectors(&format!("{selector},a")) {
+        Ok(joined) if joined == count + 1 => Ok(()),
+        _ => Err(invalid("a bracket, a quote or a comment is not closed")),
+    }
 }
 
-/// What was expected instead.
-type Step = Result<(), &'static str>;
+type SyntaxError = ParseError<SelectorParseErrorKind>;
 
-struct Parser<'a> {
-    rest: &'a str,
-    depth: usize,
+fn count_selectors(list: &str) -> Result<usize, SyntaxError> {
+    SelectorList::parse(&Syntax, &mut cssparser::Parser::new(list), ParseRelative::No).map(|list| list.len())
 }
 
-impl<'a> Parser<'a> {
-    fn eat(&mut self, any_of: &str) -> bool {
-        self.rest.strip_prefix(|c| any_of.contains(c)).map(|rest| self.rest = rest).is_some()
+fn describe(error: &SyntaxError) -> &'static str {
+    use SelectorParseErrorKind::*;
+    match error.kind {
+        ParseErrorKind::Custom(UnsupportedPseudoClassOrElement) => "expected a standard CSS pseudo-class",
+        ParseErrorKind::Custom(EmptySelector | DanglingCombinator) => "expected a tag, class, id or attribute",
+        ParseErrorKind::Custom(BadValueInAttr) => "expected an attribute's value in quotes",
+        ParseErrorKind::Custom(ClassNeedsIdent) => "expected a class name after the dot",
+        _ => "it is not valid CSS",
+    }
+}
+
+/// The syntax that `querySelectorAll` takes, without pseudo-elements, which match nothing there.
+#[derive(Debug, Clone)]
+struct Syntax;
+
+impl<'i> selectors::Parser<'i> for Syntax {
+    type Impl = Self;
+    type Error = SelectorParseErrorKind;
+
+    fn parse_nth_child_of(&self) -> bool {
+        true
     }
 
-    fn expect(&mut self, token: &'static str) -> Step {
-        self.space();
-        if self.eat(token) { Ok(()) } else { Err(token) }
+    fn parse_is_and_where(&self) -> bool {
+        true
     }
 
-    fn space(&mut self) -> bool {
-        let before = self.rest.len();
-        self.rest = self.rest.trim_ascii_start();
-        self.rest.len() < before
+    fn parse_has(&self) -> bool {
+        true
     }
 
-    /// `relative` selectors, as inside `:has()`, may start with a combinator.
-    fn list(&mut self, relative: bool) -> Step {
-        loop {
-            self.space();
-            if relative && self.eat(">+~") {
-                self.space();
-            }
-            loop {
-                self.compound()?;
-                let spaced = self.space();
-                if self.eat(">+~") {
-                    self.space();
-                } else if !spaced || self.rest.is_empty() || self.rest.starts_with([',', ')']) {
-                    break;
-                }
-            }
-            if !self.eat(",") {
-                return Ok(());
-            }
-        }
+    fn parse_host(&self) -> bool {
+        true
     }
 
-    fn compound(&mut self) -> Step {
-        let mut found = self.eat("*") || self.name().is_ok();
-        loop {
-            if self.eat(".#") {
-                self.name()?;
-            } else if self.eat("[") {
-                self.attribute()?;
-            } else if self.eat(":") {
-                self.pseudo_class()?;
-            } else {
-                return if found { Ok(()) } else { Err("a tag, class, id or attribute") };
-            }
-            found = true;
-        }
+    fn parse_parent_selector(&self) -> bool {
+        true
     }
 
-    fn name(&mut self) -> Result<&'a str, &'static str> {
-        let start = self.rest;
-        let mut chars = start.chars();
-        let mut rest = start;
-        while let Some(c) = chars.next() {
-            if c == '\\' && chars.next().is_some() || c.is_ascii_alphanumeric() || "-_".contains(c) || !c.is_ascii() {
-                rest = chars.as_str();
-            } else {
-                break;
-            }
-        }
-        let name = &start[..start.len() - rest.len()];
-        if name.strip_prefix('-').unwrap_or(name).chars().next().is_none_or(|c| c.is_ascii_digit()) {
-            return Err("a name");
-        }
-        self.rest = rest;
-        Ok(name)
+    /// A browser skips a typo inside `:is()` without a word.
+    fn allow_forgiving_selectors(&self) -> bool {
+        false
     }
 
-    fn attribute(&mut self) -> Step {
-        self.space();
-        self.name()?;
-        self.space();
-        if self.eat("~|^$*") || self.rest.starts_with('=') {
-            self.expect("=")?;
-            self.space();
-            self.value()?;
-            self.space();
-            self.eat("iI");
-        }
-        self.expect("]")
+    fn parse_non_ts_pseudo_class(&self, name: &str) -> Result<Unused, SyntaxError> {
+        require_listed(name, PSEUDO_CLASSES)
     }
 
-    fn value(&mut self) -> Step {
-        let mut chars = self.rest.chars();
-        let Some(quote @ ('"' | '\'')) = chars.next() else { return self.name().map(drop) };
-        while let Some(c) = chars.next().filter(|&c| c != '\n') {
-            if c == quote {
-                self.rest = chars.as_str();
-                return Ok(());
-            } else if c == '\\' {
-                chars.next();
-            }
-        }
-        Err("a closing quote")
+    fn parse_non_ts_functional_pseudo_class(
+        &self,
+        name: &str,
+        arguments: &mut cssparser::Parser<'i>,
+        _after_part: bool,
+    ) -> Result<Unused, SyntaxError> {
+        while arguments.next().is_ok() {}
+        require_listed(name, FUNCTIONAL_PSEUDO_CLASSES)
+    }
+}
+
+fn require_listed(name: &str, list: &str) -> Result<Unused, SyntaxError> {
+    let is_listed = list.split(' ').any(|known| known.eq_ignore_ascii_case(name));
+    is_listed.then_some(Unused).ok_or(ParseError::custom(SelectorParseErrorKind::UnsupportedPseudoClassOrElement))
+}
+
+/// Stands for every name and value in a parsed selector, since none is ever read.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+struct Unused;
+
+impl SelectorImpl for Syntax {
+    type ExtraMatchingData<'a> = ();
+    type AttrValue = Unused;
+    type Identifier = Unused;
+    type LocalName = Unused;
+    type NamespaceUrl = Unused;
+    type NamespacePrefix = Unused;
+    type BorrowedNamespaceUrl = Unused;
+    type BorrowedLocalName = Unused;
+    type NonTSPseudoClass = Unused;
+    type PseudoElement = Unused;
+}
+
+impl From<&str> for Unused {
+    fn from(_: &str) -> Self {
+        Self
+    }
+}
+
+impl ToCss for Unused {
+    fn to_css<W: fmt::Write>(&self, _: &mut W) -> fmt::Result {
+        Ok(())
+    }
+}
+
+impl precomputed_hash::PrecomputedHash for Unused {
+    fn precomputed_hash(&self) -> u32 {
+        0
+    }
+}
+
+impl PseudoElement for Unused {}
+
+impl NonTSPseudoClass for Unused {
+    fn is_active_or_hover(&self) -> bool {
+        false
     }
 
-    fn pseudo_class(&mut self) -> Step {
-        let name = self.name()?.to_ascii_lowercase();
-        match name.as_str() {
-            "is" | "where" | "not" | "has" if self.depth < DEEPEST => {
-                self.expect("(")?;
-                self.depth += 1;
-                self.list(name == "has")?;
-                self.depth -= 1;
-            }
-            "nth-child" | "nth-last-child" | "nth-of-type" | "nth-last-of-type" | "lang" | "dir" => {
-                self.expect("(")?;
-                self.rest = self.rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || " +-".contains(c));
-                // The filter of `:nth-child(2 of .row)`.
-                if !self.rest.starts_with(')') {
-                    self.list(false)?;
-                }
-            }
-            _ if PLAIN_PSEUDO.split(' ').any(|known| known == name) => return Ok(()),
-            _ => return Err("a standard CSS pseudo-class"),
-        }
-        self.expect(")")
+    fn is_user_action_state(&self) -> bool {
+        false
     }
 }
 
@@ -159,10 +152,20 @@ mod tests {
 
     #[test]
     fn accepts_css_and_refuses_typos() {
-        for good in [r#"a[b="c]" i] > .d\/e:not(:has(> f, g)) ~ #h"#, "li:nth-child(2n+1 of .x), *:disabled"] {
+        for good in [
+            r#"a[b="c]" i] > .d\/e:not(:has(> f, g)) ~ #h"#,
+            "li:nth-child(2n+1 of .x), *:disabled",
+            "li:nth-child(1 of [data-a] > b)",
+            r"#\31 23, .a\:b",
+            "*|svg [*|href]",
+            "textarea:user-valid:state(ready):dir(ltr) /* the composer */",
+        ] {
             assert_eq!(check(good), Ok(()));
         }
         for bad in ["", "a >", "a[b", "a[b=1]", "a,,b", "#1", "a:has-text('x')", "//div", "a)", "[a='b]", "a::before"] {
+            assert!(check(bad).is_err(), "{bad}");
+        }
+        for bad in ["a:is(b", "a:is(b, :bogus)", "a /* b", "a:nth-child(x)", &":not(".repeat(100)] {
             assert!(check(bad).is_err(), "{bad}");
         }
     }

@@ -75,13 +75,15 @@ pub fn load(home: &Home, name: &str) -> Result<Profile> {
     if !path.exists() && !path.is_symlink() {
         return assemble(name, None);
     }
-    let text =
-        text_file::read(&path, &text_file::describe("profile", &path), LIMIT).map_err(|error| match error.code {
-            Code::InputInvalid => {
-                Code::ProfileInvalid.because(&error.message).evidence(json!({ "file": path.to_string_lossy() }))
-            }
-            _ => error,
-        })?;
+    let what = text_file::describe("profile", &path);
+    let unusable =
+        |message: &str| Code::ProfileInvalid.because(message).evidence(json!({ "file": path.to_string_lossy() }));
+    // Opening a pipe would wait for a writer, past any deadline.
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
+        return Err(unusable(&format!("{what} is not a regular file; replace it with one.")));
+    }
+    let text = text_file::read(&path, &what, LIMIT)
+        .map_err(|error| if error.code == Code::InputInvalid { unusable(&error.message) } else { error })?;
     assemble(name, Some((path, text)))
 }
 
@@ -168,7 +170,10 @@ mod tests {
     fn built_in_profiles_load_and_date_their_evidence() {
         for (name, _) in BUILT_IN {
             let profile = assemble(name, None).unwrap();
-            assert!(profile.layout_files().all(|layout| layout.evidence.starts_with("2026-")), "{name}");
+            for layout in profile.layout_files() {
+                let month = layout.evidence.get(..7).unwrap_or_default();
+                assert!(format!("{month}-01").parse::<jiff::civil::Date>().is_ok(), "{name}: {}", layout.evidence);
+            }
         }
     }
 

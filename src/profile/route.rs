@@ -1,9 +1,14 @@
 //! URL patterns. A URL is parsed first, and its host and path segments are compared one by one.
 
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 pub fn web_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+fn decode(segment: &str) -> String {
+    percent_decode_str(segment).decode_utf8_lossy().into_owned()
 }
 
 /// `[host][/segment]…[?key]`. A segment may end in `*`; a last segment `**` stands for any rest.
@@ -25,7 +30,7 @@ impl TryFrom<String> for Route {
         let mut pieces = address.split('/');
         Ok(Self {
             host: pieces.next().filter(|host| !host.is_empty()).map(str::to_lowercase),
-            segments: pieces.filter(|piece| !piece.is_empty()).map(str::to_owned).collect(),
+            segments: pieces.filter(|piece| !piece.is_empty()).map(decode).collect(),
             query_key: query_key.map(str::to_owned),
         })
     }
@@ -57,14 +62,14 @@ impl Route {
         if !self.host.as_deref().is_none_or(is_host) || !self.query_key().is_none_or(has_key) {
             return false;
         }
-        let path = url.path().replace("%3A", ":").replace("%3a", ":");
-        let mut actual = path.split('/').filter(|segment| !segment.is_empty());
+        let mut actual = url.path().split('/').filter(|segment| !segment.is_empty()).map(decode);
         for wanted in &self.segments {
             if wanted == "**" {
                 return true;
             }
-            let fits =
-                |segment: &str| wanted.strip_suffix('*').map_or(segment == wanted, |start| segment.starts_with(start));
+            let fits = |segment: String| {
+                wanted.strip_suffix('*').map_or(segment == *wanted, |start| segment.starts_with(start))
+            };
             if !actual.next().is_some_and(fits) {
                 return false;
             }
@@ -78,6 +83,15 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_segment_matches_however_it_is_escaped() {
+        for route in ["/채팅/a:*", "/%EC%B1%84%ED%8C%85/a%3A*"] {
+            let route = Route::try_from(route.to_owned()).unwrap();
+            let matches = |path: &str| route.matches(&web_url(&format!("https://chat.test{path}")).unwrap());
+            assert_eq!(["/채팅/a:1", "/채팅/a%3a1", "/채팅%2Fa:1"].map(matches), [true, true, false]);
+        }
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]

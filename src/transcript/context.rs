@@ -214,7 +214,7 @@ fn read(path: &Path) -> Result<Result<(u64, String), &'static str>> {
         Ok(text) if text.starts_with("-----BEGIN ") && text.contains("PRIVATE KEY") => Err("secret"),
         Ok(text) => Ok((text.len() as u64, text)),
         Err(NotText::Binary) => Err("binary"),
-        Err(NotText::Malformed { .. }) => Err("not-utf8"),
+        Err(NotText::Malformed { .. } | NotText::MixedEncodings | NotText::ControlCharacters) => Err("not-utf8"),
     })
 }
 

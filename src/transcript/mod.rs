@@ -12,6 +12,7 @@ use crate::text_file::{MIB, unix_newlines};
 /// The most that is typed into a composer.
 pub const TEXT_LIMIT: u64 = MIB;
 pub const LIMIT: u64 = 8 * MIB;
+const MOST_NAMED_KEYS: usize = 20;
 /// In lower case and without underscores. A web chat has no such controls, and ignoring them would mislead.
 const SAMPLING_OPTIONS: &str = "temperature topp topk minp maxtokens maxoutputtokens maxcompletiontokens stop \
     stopsequences seed n frequencypenalty presencepenalty repetitionpenalty logitbias logprobs toplogprobs responseformat";
@@ -38,7 +39,9 @@ impl Transcript {
         match values.as_mut_slice() {
             [Value::Array(list)] => values = std::mem::take(list),
             [Value::Object(wrapper)] if !wrapper.contains_key("role") => {
-                check_options(wrapper, warnings).map_err(invalid)?;
+                let mut ignored = Vec::new();
+                check_options(wrapper, &mut ignored).map_err(invalid)?;
+                warnings.extend(summarise(ignored));
                 systems.extend(
                     wrapper
                         .get("system")
@@ -64,6 +67,14 @@ impl Transcript {
 fn bad_message(what: &str, number: usize, field: &str, why: &str) -> Error {
     let message = format!("{what}: in message {number}, `{field}` {why}.");
     Code::InputInvalid.because(message).evidence(json!({ "message": number, "field": field }))
+}
+
+fn summarise(mut ignored: Vec<Warning>) -> Vec<Warning> {
+    let unnamed = ignored.drain(MOST_NAMED_KEYS.min(ignored.len())..).count();
+    if unnamed > 0 {
+        ignored.push(Warning::new("key-ignored", format!("{unnamed} more keys in the transcript are ignored.")));
+    }
+    ignored
 }
 
 fn check_options(wrapper: &Map<String, Value>, warnings: &mut Vec<Warning>) -> Result<(), String> {

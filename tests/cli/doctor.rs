@@ -302,9 +302,10 @@ fn shared_searches_find_exactly_what_the_browser_does() {
         ":is(b, u)[role^=a]",
         "[role=none]",
     ];
-    let sources = ["dom", "search"].map(|name| repository().join(format!("src/page/js/{name}.js")));
-    let script = sources.map(|path| std::fs::read_to_string(path).unwrap()).concat();
-    let compare = "(list) => String(new Search().all(list).map((found) => found.localName)) === String(within(document, list).map((found) => found.localName))";
+    let mut esbuild = std::process::Command::new(repository().join("node_modules/.bin/esbuild"));
+    esbuild.arg(repository().join("src/page/js/core/search.js")).args(["--bundle", "--global-name=search"]);
+    let script = Running::start(esbuild).wait().ok().stdout.clone();
+    let compare = "(list) => String(new search.Search().all(list).map((found) => found.localName)) === String([...document.querySelectorAll(list)].map((found) => found.localName))";
     let lists: Vec<String> = selectors.iter().flat_map(|a| selectors.map(|b| format!("{a} , {b}"))).collect();
     let differing =
         world.chrome.in_front(&format!("{{ {script} {}.filter((list) => !({compare})(list)) }}", json!(lists)));
