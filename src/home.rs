@@ -1,12 +1,16 @@
 //! The folder that holds all state and user profiles.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use etcetera::BaseStrategy;
 
 use crate::error::{Code, Error, Result};
+use crate::poller::Poller;
+
+const LOCK_INTERVAL: Duration = Duration::from_millis(15);
 
 #[derive(Debug, Clone)]
 pub struct Home(PathBuf);
@@ -71,7 +75,17 @@ pub fn open_private_file(path: &Path) -> Result<File> {
     options.read(true).write(true).create(true).truncate(false).open(path).map_err(|cause| state_io(path, cause))
 }
 
-/// Replaces a file in one step, so that a reader or a crash never meets half of it.
+/// Waits until no other holder has locked `file`, which is at or in `path`. Closing the file releases the lock.
+pub async fn lock(file: &File, path: &Path) -> Result<()> {
+    let try_lock = || match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(cause)) => Err(state_io(path, cause)),
+    };
+    Poller::every(LOCK_INTERVAL).until(|| std::future::ready(try_lock()), |&is_locked| is_locked).await.map(drop)
+}
+
+/// Replaces a file in one step, so that no reader and no crash sees half of it.
 pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     // Dotfile managers link such files, and the link must survive.
     let path = if path.is_symlink() { fs::canonicalize(path)? } else { std::path::absolute(path)? };

@@ -14,6 +14,7 @@ mod locate;
 mod markdown;
 mod page;
 mod part;
+mod poller;
 mod profile;
 mod redact;
 mod repair;

@@ -1,26 +1,25 @@
 //! The browser as a whole: listing, opening and closing tabs, without attaching to any.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::target::{
-    ActivateTargetParams, AttachToTargetParams, CloseTargetParams, CreateTargetParams, FilterEntry, GetTargetsParams,
-    SetAutoAttachParams, TargetFilter,
+    ActivateTargetParams, CloseTargetParams, CreateTargetParams, FilterEntry, GetTargetsParams, SetAutoAttachParams,
+    TargetFilter,
 };
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::Mutex;
 
-use super::connection::Link;
+use super::connection::Connection;
 use super::{BrowserId, Fault, Tab, discovery};
 use crate::error::Result;
 
-const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+const BROWSER_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
 pub struct Browser {
-    pub(super) link: Rc<Mutex<Link>>,
+    pub(super) connection: Connection,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -36,15 +35,19 @@ pub struct Target {
     embedder_data: Value,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TabPosition {
+    Foreground,
+    Background,
+}
+
 impl Browser {
     pub async fn connect(id: &BrowserId) -> Result<Self> {
-        Ok(Self { link: Rc::new(Mutex::new(discovery::connect(id).await?)) })
+        Ok(Self { connection: discovery::connect(id).await? })
     }
 
     pub(super) async fn call(&self, command: impl Command) -> Result<Value, Fault> {
-        let mut link = self.link.lock().await;
-        let id = link.submit(None, command)?;
-        link.reply(None, id, CALL_TIMEOUT).await
+        self.connection.call(None, command, BROWSER_TIMEOUT).await
     }
 
     async fn targets(&self, kind: &str) -> Result<Vec<Target>, Fault> {
@@ -78,19 +81,18 @@ impl Browser {
     /// Chrome lists a tab and its page under unrelated ids, and links them only for a session on the tab.
     async fn page_inside(&self, frame: &Target) -> Result<Value, Fault> {
         let tab = self.attach(&frame.id).await?;
-        tab.submit(SetAutoAttachParams { flatten: Some(true), ..SetAutoAttachParams::new(true, false) }).await?;
+        tab.submit(SetAutoAttachParams { flatten: Some(true), ..SetAutoAttachParams::new(true, false) })?;
         let attached = tab.event(&["Target.attachedToTarget"], super::CALL_TIMEOUT).await?;
-        tab.detach().await?;
         Ok(attached.params["targetInfo"]["targetId"].clone())
     }
 
     pub async fn attach(&self, target_id: &str) -> Result<Tab, Fault> {
-        let command = AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(target_id.to_owned()) };
-        let session = text_of(&self.call(command).await?, "sessionId")?;
-        Ok(Tab { browser: self.clone(), id: target_id.to_owned(), session })
+        let attachment = Arc::new(self.connection.attach(target_id, BROWSER_TIMEOUT).await?);
+        Ok(Tab { id: target_id.to_owned(), browser: self.clone(), attachment })
     }
 
-    pub async fn open_tab(&self, url: &str, background: bool) -> Result<String, Fault> {
+    pub async fn open_tab(&self, url: &str, position: TabPosition) -> Result<String, Fault> {
+        let background = position == TabPosition::Background;
         let command = CreateTargetParams { background: Some(background), ..CreateTargetParams::new(url) };
         text_of(&self.call(command).await?, "targetId")
     }

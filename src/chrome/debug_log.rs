@@ -19,7 +19,7 @@ fn entry(url: &Value, texts: &[&Value]) -> Entry {
 
 pub async fn console_errors(tab: &Tab) -> Result<Vec<Entry>, Fault> {
     tab.call(runtime::EnableParams::default(), CALL_TIMEOUT).await?;
-    let events = tab.drain(&["Runtime.consoleAPICalled", "Runtime.exceptionThrown"]).await;
+    let events = tab.drain(&["Runtime.consoleAPICalled", "Runtime.exceptionThrown"]);
     tab.call(runtime::DisableParams::default(), CALL_TIMEOUT).await?;
     let errors = events.iter().map(|event| &event.params).filter_map(|params| match params.get("exceptionDetails") {
         Some(thrown) => Some(entry(&thrown["url"], &[&thrown["exception"]["description"], &thrown["text"]])),
@@ -33,7 +33,7 @@ pub async fn console_errors(tab: &Tab) -> Result<Vec<Entry>, Fault> {
 
 pub async fn failed_requests(tab: &Tab) -> Result<Vec<Entry>, Fault> {
     tab.call(log::EnableParams::default(), CALL_TIMEOUT).await?;
-    let events = tab.drain(&["Log.entryAdded"]).await;
+    let events = tab.drain(&["Log.entryAdded"]);
     tab.call(log::DisableParams::default(), CALL_TIMEOUT).await?;
     let logged = events.iter().map(|event| &event.params["entry"]);
     let failed = logged.filter(|logged| logged["source"] == "network" && logged["level"] == "error");

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
+use chromiumoxide::error::CdpError;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Bytes;
 use hyper::{Request, Response, StatusCode, header};
@@ -14,7 +15,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::address::{PORT_FILE, read_port_file};
-use super::connection::Link;
+use super::connection::Connection;
 use super::{BrowserId, everyday};
 use crate::error::{Code, Error, Result};
 use crate::escape::shell_word;
@@ -24,7 +25,7 @@ const APPROVAL_NOTE_AFTER: Duration = Duration::from_secs(1);
 const APPROVAL_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_REPLY: usize = 64 * 1024;
 
-pub async fn connect(id: &BrowserId) -> Result<Link> {
+pub async fn connect(id: &BrowserId) -> Result<Connection> {
     let (authority, known_path) = match id {
         BrowserId::Address { socket_path, .. } => (id.to_string(), socket_path.clone()),
         BrowserId::DataDir(folder) => {
@@ -40,8 +41,8 @@ pub async fn connect(id: &BrowserId) -> Result<Link> {
 }
 
 /// Chrome's settings switch holds the handshake until the person approves, and asks anew for every attempt.
-async fn handshake(id: &BrowserId, socket: &str) -> Result<Link> {
-    let mut opening = std::pin::pin!(Link::open(socket));
+async fn handshake(id: &BrowserId, socket: &str) -> Result<Connection> {
+    let mut opening = std::pin::pin!(Connection::open(socket));
     let opened = match timeout(APPROVAL_NOTE_AFTER, &mut opening).await {
         Ok(opened) => opened,
         Err(_) => {
@@ -51,9 +52,11 @@ async fn handshake(id: &BrowserId, socket: &str) -> Result<Link> {
         }
     };
     opened.map_err(|cause| match cause {
-        _ if cause.contains("403") => not_approved(id),
-        _ if cause.contains("HTTP") => Miss::NotChrome.into_error(id),
-        _ => Miss::NoAnswer(cause).into_error(id),
+        CdpError::Ws(tungstenite::Error::Http(response)) if response.status() == StatusCode::FORBIDDEN => {
+            not_approved(id)
+        }
+        CdpError::Ws(tungstenite::Error::Io(_)) => Miss::NoAnswer(cause.to_string()).into_error(id),
+        _ => Miss::NotChrome.into_error(id),
     })
 }
 

@@ -1,22 +1,23 @@
-//! Starts Chrome: a lasting visible one for `open`, or a throwaway one for saved pages.
+//! Finds the Chrome program, and starts a lasting, visible one on a data folder.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use chromiumoxide::cdp::browser_protocol::browser::CloseParams;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
-use super::address::{PORT_FILE, read_port_file};
+use super::address::PORT_FILE;
 use super::{Browser, BrowserId, discovery, everyday};
 use crate::error::{Code, Error, Result};
 use crate::home::{self, state_io};
+use crate::poller::Poller;
 use crate::redact;
 
 const START_TIMEOUT: Duration = Duration::from_secs(40);
-const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
-const CHECK_INTERVAL: Duration = Duration::from_millis(15);
+/// A wrapper script may exit at once and leave Chrome starting.
+const WRAPPER_EXIT_GRACE: Duration = Duration::from_secs(6);
+pub(super) const CHECK_INTERVAL: Duration = Duration::from_millis(15);
 const LOG: &str = "web-ai-chrome.log";
 pub(super) const LOCK: &str = "web-ai-launch.lock";
 const PROGRAM_NAMES: [&str; 4] = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser"];
@@ -41,11 +42,20 @@ fn program() -> Result<PathBuf> {
     })
 }
 
-fn failed(message: String) -> Error {
+pub(super) fn failed(message: String) -> Error {
     Code::Unreachable.because(message).stage("launch").hint("ask-user")
 }
 
-fn spawn(folder: &Path, port: u16, arguments: &[&str], outlives_us: bool) -> Result<Child> {
+/// The process group that a new Chrome runs in.
+pub(super) enum ProcessGroup {
+    /// One of its own, so that it outlives us and a Ctrl-C in our terminal.
+    New,
+    /// That of the process with this id.
+    #[cfg(unix)]
+    LedBy(u32),
+}
+
+pub(super) fn spawn(folder: &Path, port: u16, arguments: &[&str], group: ProcessGroup) -> Result<Child> {
     let program = program()?;
     let log = File::create(folder.join(LOG)).map_err(|cause| state_io(folder, cause))?;
     let mut command = Command::new(&program);
@@ -57,12 +67,15 @@ fn spawn(folder: &Path, port: u16, arguments: &[&str], outlives_us: bool) -> Res
         if rustix::process::geteuid().is_root() {
             command.arg("--no-sandbox");
         }
-        if outlives_us {
-            std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        }
+        let leader = match group {
+            ProcessGroup::New => 0,
+            ProcessGroup::LedBy(leader) => leader.cast_signed(),
+        };
+        std::os::unix::process::CommandExt::process_group(&mut command, leader);
     }
     #[cfg(windows)]
-    if outlives_us {
+    {
+        let ProcessGroup::New = group;
         const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
         std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NEW_PROCESS_GROUP);
     }
@@ -71,28 +84,31 @@ fn spawn(folder: &Path, port: u16, arguments: &[&str], outlives_us: bool) -> Res
     })
 }
 
-/// Repeats `look` until it finds something, Chrome gives up, or time runs out.
-async fn await_start<T>(child: &mut Child, folder: &Path, look: impl AsyncFn() -> Option<T>) -> Result<T> {
+/// Repeats `find` until it finds something, Chrome gives up, or time runs out.
+pub(super) async fn await_start<T, F: Future<Output = Option<T>>>(
+    child: &mut Child,
+    folder: &Path,
+    find: impl Fn() -> F,
+) -> Result<T> {
     let started = Instant::now();
+    let poller = Poller::every(CHECK_INTERVAL).for_at_most(START_TIMEOUT);
     loop {
-        if let Some(found) = look().await {
+        if let Some(found) = find().await {
             return Ok(found);
         }
         let exit = child.try_wait().map_err(|cause| failed(format!("Cannot watch Chrome ({cause}); try again.")))?;
-        // A wrapper script may exit at once and leave Chrome starting.
-        let has_ended = exit.is_some_and(|status| !status.success() || started.elapsed() > 2 * EXIT_TIMEOUT);
-        if has_ended || started.elapsed() > START_TIMEOUT {
+        let has_ended = exit.is_some_and(|status| !status.success() || started.elapsed() > WRAPPER_EXIT_GRACE);
+        if has_ended || !poller.wait().await {
             let log = fs::read(folder.join(LOG)).map_err(|cause| state_io(folder, cause))?;
             let log = String::from_utf8_lossy(&log);
-            let telling =
+            let last_words =
                 log.lines().rfind(|line| line.contains("DISPLAY")).or(log.lines().last()).unwrap_or("it said nothing");
             return Err(failed(format!(
                 "Chrome did not open its debugging port ({}); check that it can show a window, that its data \
                  folder is not its default one or in use, and that WEB_AI_CHROME is right.",
-                redact::shorten(telling.rsplit("] ").next().unwrap_or(telling), 160)
+                redact::shorten(last_words.rsplit("] ").next().unwrap_or(last_words), 160)
             )));
         }
-        sleep(CHECK_INTERVAL).await;
     }
 }
 
@@ -118,12 +134,7 @@ pub async fn ensure_running(folder: &Path, first_url: &str, default_folder: Defa
     program()?;
     home::create_private_dir(folder)?;
     let lock = home::open_private_file(&folder.join(LOCK))?;
-    while let Err(refusal) = lock.try_lock() {
-        match refusal {
-            TryLockError::WouldBlock => sleep(CHECK_INTERVAL).await,
-            TryLockError::Error(cause) => return Err(state_io(folder, cause)),
-        }
-    }
+    home::lock(&lock, folder).await?;
     if let Ok(browser) = Browser::connect(&id).await {
         return Ok((browser, false));
     }
@@ -144,61 +155,9 @@ async fn start(folder: &Path, first_url: &str) -> Result<()> {
     let address = std::net::TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).map_err(io)?;
     let port = address.port();
     home::write_atomically(&folder.join(PORT_FILE), &format!("{port}\n")).map_err(io)?;
-    let mut child = spawn(folder, port, &[first_url], true)?;
-    let socket =
-        await_start(&mut child, folder, async || discovery::socket_url(&address.to_string()).await.ok()).await?;
+    let mut child = spawn(folder, port, &[first_url], ProcessGroup::New)?;
+    let authority = address.to_string();
+    let socket = await_start(&mut child, folder, || async { discovery::socket_url(&authority).await.ok() }).await?;
     let path = socket.trim_start_matches(&format!("ws://{address}"));
     home::write_atomically(&folder.join(PORT_FILE), &format!("{port}\n{path}")).map_err(io)
-}
-
-/// A headless Chrome with no network, which ends with this value.
-pub struct Throwaway {
-    child: Child,
-    folder: tempfile::TempDir,
-}
-
-impl Throwaway {
-    pub async fn start() -> Result<(Self, Browser)> {
-        let folder = tempfile::Builder::new()
-            .prefix("web-ai-")
-            .tempdir()
-            .map_err(|cause| state_io(&std::env::temp_dir(), cause))?;
-        let arguments = [
-            "--headless",
-            "--window-size=1280,900",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            "--no-proxy-server",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-extensions",
-            "--disable-gpu",
-            "--disable-sync",
-            "--password-store=basic",
-            "--use-mock-keychain",
-            "about:blank",
-        ];
-        let mut chrome = Self { child: spawn(folder.path(), 0, &arguments, false)?, folder };
-        let path = chrome.folder.path();
-        await_start(&mut chrome.child, path, async || read_port_file(path).ok()?.1).await?;
-        let browser = Browser::connect(&BrowserId::DataDir(path.to_owned())).await?;
-        Ok((chrome, browser))
-    }
-
-    /// Asks Chrome to leave, which also ends its helpers and any wrapper script.
-    pub async fn close(mut self, browser: &Browser) {
-        // Chrome may drop the connection before it replies.
-        browser.call(CloseParams::default()).await.ok();
-        let asked = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) && asked.elapsed() < EXIT_TIMEOUT {
-            sleep(CHECK_INTERVAL).await;
-        }
-    }
-}
-
-impl Drop for Throwaway {
-    fn drop(&mut self) {
-        if matches!(self.child.try_wait(), Ok(None)) && self.child.kill().is_ok() {
-            self.child.wait().ok();
-        }
-    }
 }

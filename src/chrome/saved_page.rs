@@ -7,18 +7,18 @@ use chromiumoxide::cdp::browser_protocol::{fetch, network, page};
 use url::Url;
 
 use super::saved_file::SavedFile;
-use super::{Browser, Fault, Tab};
+use super::{Browser, Fault, Tab, TabPosition};
 
 const LOAD_TIMEOUT: Duration = Duration::from_secs(60);
 /// The sandbox also stops meta refresh, which merely disabling scripts does not.
 const POLICY: &str = "sandbox allow-same-origin; default-src 'none'; style-src * 'unsafe-inline'";
 
 pub async fn show(browser: &Browser, file: &SavedFile, url: &Url) -> Result<Tab, Fault> {
-    let tab = browser.attach(&browser.open_tab("about:blank", false).await?).await?;
+    let tab = browser.attach(&browser.open_tab("about:blank", TabPosition::Foreground).await?).await?;
     // Awaited: on a busy machine the page could load before its events are switched on.
     tab.call(page::EnableParams::default(), LOAD_TIMEOUT).await?;
     tab.call(fetch::EnableParams::default(), LOAD_TIMEOUT).await?;
-    tab.submit(page::NavigateParams::new(url.as_str())).await?;
+    tab.submit(page::NavigateParams::new(url.as_str()))?;
     let mut is_served = false;
     loop {
         let event = tab.event(&["Fetch.requestPaused", "Page.loadEventFired"], LOAD_TIMEOUT).await?;
@@ -39,8 +39,8 @@ pub async fn show(browser: &Browser, file: &SavedFile, url: &Url) -> Result<Tab,
             _ => None,
         };
         match content {
-            Some((kind, body)) => tab.submit(response(request, kind, &body)).await?,
-            None => tab.submit(fetch::FailRequestParams::new(request, network::ErrorReason::BlockedByClient)).await?,
+            Some((kind, body)) => tab.submit(response(request, kind, &body))?,
+            None => tab.submit(fetch::FailRequestParams::new(request, network::ErrorReason::BlockedByClient))?,
         }
     }
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 use chromiumoxide::cdp::browser_protocol::target::{CreateTargetParams, GetTargetInfoParams};
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, sleep};
 
 use super::browser::text_of;
-use super::{Browser, CALL_TIMEOUT, Fault};
+use super::{Browser, CALL_TIMEOUT, Fault, Tab};
+use crate::poller::Poller;
 
 const READ_FOLDER: &str = "document.getElementById('profile_path')?.textContent";
 const LOAD_TIMEOUT: Duration = Duration::from_secs(10);
@@ -56,6 +56,12 @@ impl Browser {
 
     /// Only `chrome://version` tells a profile's folder, and a new page can be opened only in the profile used last.
     pub async fn profile_folder(&self, context: &str) -> Result<Option<String>, Fault> {
+        // A task of its own closes the hidden page even if this future is dropped.
+        let task = tokio::spawn(self.clone().read_version_page(context.to_owned()));
+        task.await.map_err(|cause| Fault::Refused(cause.to_string()))?
+    }
+
+    async fn read_version_page(self, context: String) -> Result<Option<String>, Fault> {
         let hidden = CreateTargetParams {
             hidden: Some(true),
             background: Some(true),
@@ -67,26 +73,26 @@ impl Browser {
             Err(Fault::Refused(_)) => return Ok(None),
             Err(fault) => return Err(fault),
         };
-        let folder = if self.context_of(&page).await? == context { self.read_folder(&page).await } else { Ok(None) };
+        let folder = if self.context_of(&page).await? == context { self.await_folder(&page).await } else { Ok(None) };
         self.close_tab(&page).await.and(folder)
     }
 
-    async fn read_folder(&self, page: &str) -> Result<Option<String>, Fault> {
-        let (tab, started) = (self.attach(page).await?, Instant::now());
-        while started.elapsed() < LOAD_TIMEOUT {
-            match tab.call(EvaluateParams::new(READ_FOLDER), CALL_TIMEOUT).await {
-                Err(Fault::Disconnected) => return Err(Fault::Disconnected),
-                Err(Fault::Navigated | Fault::TimedOut) => {}
-                Err(_) => break,
-                Ok(reply) => {
-                    // The page says "Loading..." in the browser's language until it knows.
-                    if let Some(folder) = reply["result"]["value"].as_str().filter(|text| text.contains(['/', '\\'])) {
-                        return Ok(Some(folder.trim().to_owned()));
-                    }
-                }
-            }
-            sleep(CHECK_INTERVAL).await;
+    async fn await_folder(&self, page: &str) -> Result<Option<String>, Fault> {
+        let tab = self.attach(page).await?;
+        let poller = Poller::every(CHECK_INTERVAL).for_at_most(LOAD_TIMEOUT);
+        match poller.until(|| read_folder(&tab), Option::is_some).await {
+            Err(Fault::Crashed | Fault::Closed | Fault::Refused(_)) => Ok(None),
+            folder => folder,
         }
-        Ok(None)
     }
+}
+
+async fn read_folder(tab: &Tab) -> Result<Option<String>, Fault> {
+    let reply = match tab.call(EvaluateParams::new(READ_FOLDER), CALL_TIMEOUT).await {
+        Err(Fault::Navigated | Fault::TimedOut) => return Ok(None),
+        reply => reply?,
+    };
+    // The page says "Loading..." in the browser's language until it knows.
+    let folder = reply["result"]["value"].as_str().filter(|text| text.contains(['/', '\\']));
+    Ok(folder.map(|folder| folder.trim().to_owned()))
 }

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use super::output::Outcome;
 use super::{Context, status};
 use crate::chrome::launch::{self, DefaultFolder};
-use crate::chrome::{Browser, BrowserId};
+use crate::chrome::{Browser, BrowserId, TabPosition};
 use crate::doctor::target;
 use crate::error::{Code, Error, Result};
 use crate::page::Page;
@@ -85,7 +85,7 @@ async fn show_tab(browser: &Browser, profile: &Profile, started: bool, context: 
     let first = tabs.first().filter(|_| started && tabs.len() == 1).cloned();
     match target::vendor_tab(browser, &tabs, profile, &context.home).await?.or(first) {
         Some(tab) => Ok(browser.raise(&tab.id).await.map(|()| tab.id)?),
-        None => Ok(browser.open_tab(&profile.new_chat, false).await?),
+        None => Ok(browser.open_tab(&profile.new_chat, TabPosition::Foreground).await?),
     }
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::Context;
-use crate::chrome::launch::Throwaway;
+use crate::chrome::Throwaway;
 use crate::chrome::saved_file::SavedFile;
 use crate::chrome::{Browser, BrowserId, CALL_TIMEOUT, saved_page};
 use crate::doctor::{Options, Origin, target};
@@ -53,7 +53,7 @@ pub struct Source {
     tab: Option<String>,
     saved: Option<(SavedFile, url::Url)>,
     grace: Duration,
-    throwaway: Option<(Throwaway, Browser)>,
+    throwaway: Option<Throwaway>,
 }
 
 impl Source {
@@ -111,7 +111,7 @@ impl Source {
 
     pub async fn open(&mut self, context: &Context) -> Result<Page> {
         if let Some((file, url)) = &self.saved {
-            let (_, browser) = self.throwaway.insert(Throwaway::start().await?);
+            let browser = &self.throwaway.insert(Throwaway::start().await?).browser;
             let mut page = Page::new(saved_page::show(browser, file, url).await?, self.profile.clone(), url.as_str());
             page.patience = SAVED_TIMEOUT;
             return Ok(page);
@@ -135,8 +135,8 @@ impl Source {
     }
 
     pub async fn close(&mut self) {
-        if let Some((chrome, browser)) = self.throwaway.take() {
-            chrome.close(&browser).await;
+        if let Some(chrome) = self.throwaway.take() {
+            chrome.close().await;
         }
     }
 }

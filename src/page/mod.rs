@@ -183,7 +183,7 @@ impl Page {
         let reply = self.tab.call(call, self.patience).await?;
         let agent = result_of(&reply)?["objectId"].as_str().ok_or(Fault::Navigated)?;
         if self.keeps_drawing {
-            self.tab.keep_drawing().await?;
+            self.tab.keep_drawing()?;
         }
         Ok(self.agent.insert(agent.to_owned()).clone())
     }

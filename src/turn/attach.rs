@@ -120,8 +120,8 @@ impl Driver {
     /// Goes through the upload menu with Chrome's file dialog held back, and gives the input that asked for it.
     async fn open_chooser(&mut self) -> Result<BackendNodeId> {
         let tab = &self.page()?.tab;
-        tab.submit(page::EnableParams::default()).await?;
-        tab.submit(page::SetInterceptFileChooserDialogParams::new(true)).await?;
+        tab.submit(page::EnableParams::default())?;
+        tab.submit(page::SetInterceptFileChooserDialogParams::new(true))?;
         let before: Signals = self.read("signals", ()).await?;
         if !self.act::<bool>("pressPart", Part::Upload).await? {
             if before.mark(Part::SignedOut).is_some() {

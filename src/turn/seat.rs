@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Driver;
-use crate::chrome::{Browser, BrowserId, Fault, launch};
+use crate::chrome::{Browser, BrowserId, Fault, TabPosition, launch};
 use crate::error::Result;
 use crate::page::Page;
 use crate::profile::{Place, Profile};
@@ -68,7 +68,7 @@ impl Driver {
                 silences: 0,
             };
             self.store.save_tab(&own)?;
-            let id = browser.open_tab(&blank_url(&own.token), true).await?;
+            let id = browser.open_tab(&blank_url(&own.token), TabPosition::Background).await?;
             own.target_id = Some(id.clone());
             self.store.save_tab(&own)?;
             self.sit(&browser, &own, &id).await?;
@@ -82,7 +82,7 @@ impl Driver {
         self.note_tab_url(url)?;
         self.seat.iter_mut().for_each(|seat| seat.is_new = true);
         let tab = &self.page()?.tab;
-        let result = tab.navigate(url, NAVIGATION_TIMEOUT).await.and(tab.keep_awake().await);
+        let result = tab.navigate(url, NAVIGATION_TIMEOUT).await.and(tab.keep_awake());
         self.judge_fault(result).await
     }
 
@@ -129,7 +129,7 @@ impl Driver {
                     Err(Fault::Closed) => {}
                     Err(fault) => return Err(fault.into()),
                     Ok(()) => {
-                        self.page()?.tab.keep_awake().await?;
+                        self.page()?.tab.keep_awake()?;
                         return Ok(true);
                     }
                 }
@@ -143,8 +143,6 @@ impl Driver {
         let Some(seat) = self.seat.take() else { return Ok(()) };
         if close {
             self.browser().await?.close_tab(&seat.page.tab.id).await?;
-        } else if seat.page.tab.detach().await == Err(Fault::Disconnected) {
-            return Err(Fault::Disconnected.into());
         }
         self.store.forget_tab(&seat.token)
     }

@@ -92,7 +92,7 @@ impl Driver {
         let look = async {
             let mut page = Page::new(browser.attach(&target.id).await?, self.profile.clone(), &target.url);
             page.patience = SWEEP_TIMEOUT;
-            page.tab.keep_awake().await?;
+            page.tab.keep_awake()?;
             Ok((
                 page.read::<ComposerState>("composerState", ()).await?,
                 page.read::<Vec<UserTurn>>("userTurns", ()).await?,
