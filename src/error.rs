@@ -1,10 +1,12 @@
-//! Failures and warnings as programs see them: a stable code, a hint and an exit status.
+//! What went wrong, as typed kinds. Logic reads `code`, `cause` and `needs_person`, never a message or a hint.
 
 use std::ops::{Deref, DerefMut};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::part::Broken;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -34,6 +36,8 @@ pub enum Code {
     ChatMissing,
     #[error("provider.page-changed")]
     PageChanged,
+    #[error("provider.script-failed")]
+    ScriptFailed,
     #[error("usage")]
     Usage,
     #[error("input.invalid")]
@@ -70,53 +74,95 @@ pub enum Code {
     Terminated,
 }
 
+/// The groups of codes that a front end tells apart, as by an exit status.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// The page or the site did not do its part.
+    Page,
+    Input,
+    Browser,
+    Timeout,
+    /// The prompt may or may not have gone out.
+    Uncertain,
+    Store,
+    Interrupted,
+    Terminated,
+}
+
 impl Code {
-    /// The exit status, the default `stage` and the default `retryHint`.
-    fn traits(self) -> (u8, &'static str, &'static str) {
+    /// The class, the default `stage` and the default `retryHint`.
+    fn traits(self) -> (Class, &'static str, &'static str) {
         use Code::*;
         match self {
-            Interstitial => (1, "page", "wait-and-retry"),
-            ComposerNotVisible => (1, "composer", "re-snapshot"),
-            FeatureMissing => (1, "page", "repair"),
-            DraftPresent => (1, "composer", "replace-draft"),
-            TypingFailed => (1, "composer", "re-snapshot"),
-            ModelMismatch => (1, "model-picker", "model-fallback"),
-            AttachmentFailed => (1, "upload", "inline-context"),
-            EmptyResponse | TurnFailed => (1, "poll", "send-again"),
-            ChatMissing => (1, "page", "new-chat"),
-            PageChanged => (1, "page", "rerun"),
-            Usage | InputInvalid | InputTooLarge => (2, "input", "fix-input"),
-            ProfileInvalid => (2, "profile", "fix-profile"),
-            SessionNotFound | TargetAmbiguous | OtherBrowser => (2, "session", "fix-input"),
-            Unreachable | NoTab => (3, "connect", "open"),
-            Disconnected => (3, "connect", "rerun"),
-            Timeout => (4, "poll", "poll"),
-            Uncertain => (5, "send", "poll"),
-            StateCorrupt | StateTooNew | StateIo => (6, "store", "ask-user"),
-            Interrupted => (130, "wait", "poll"),
-            Terminated => (143, "wait", "poll"),
+            Interstitial => (Class::Page, "page", "wait-and-retry"),
+            ComposerNotVisible => (Class::Page, "composer", "re-snapshot"),
+            FeatureMissing => (Class::Page, "page", "repair"),
+            DraftPresent => (Class::Page, "composer", "replace-draft"),
+            TypingFailed => (Class::Page, "composer", "re-snapshot"),
+            ModelMismatch => (Class::Page, "model-picker", "model-fallback"),
+            AttachmentFailed => (Class::Page, "upload", "inline-context"),
+            EmptyResponse | TurnFailed => (Class::Page, "poll", "send-again"),
+            ChatMissing => (Class::Page, "page", "new-chat"),
+            PageChanged => (Class::Page, "page", "rerun"),
+            ScriptFailed => (Class::Page, "page", "reload"),
+            Usage | InputInvalid | InputTooLarge => (Class::Input, "input", "fix-input"),
+            ProfileInvalid => (Class::Input, "profile", "fix-profile"),
+            SessionNotFound | TargetAmbiguous | OtherBrowser => (Class::Input, "session", "fix-input"),
+            Unreachable | NoTab => (Class::Browser, "connect", "open"),
+            Disconnected => (Class::Browser, "connect", "rerun"),
+            Timeout => (Class::Timeout, "poll", "poll"),
+            Uncertain => (Class::Uncertain, "send", "poll"),
+            StateCorrupt | StateTooNew | StateIo => (Class::Store, "store", "ask-user"),
+            Interrupted => (Class::Interrupted, "wait", "poll"),
+            Terminated => (Class::Terminated, "wait", "poll"),
         }
     }
 
-    pub fn exit_status(self) -> u8 {
+    pub fn class(self) -> Class {
         self.traits().0
+    }
+
+    /// The caller's deadline or an interrupt ended the wait. The work itself has not failed.
+    pub fn is_cut_short(self) -> bool {
+        matches!(self.class(), Class::Timeout | Class::Interrupted | Class::Terminated)
+    }
+
+    /// The page gave no answer to a turn, which says nothing against the browser, the store or another turn.
+    pub fn is_about_one_turn(self) -> bool {
+        matches!(self.class(), Class::Page | Class::Uncertain)
     }
 
     /// An error of this kind. `message` is one sentence that says what to do next.
     pub fn because(self, message: impl Into<String>) -> Error {
-        let (_, stage, hint) = self.traits();
         Error(Box::new(Failure {
             code: self,
-            stage: stage.into(),
+            cause: None,
+            needs_person: false,
+            stage: self.traits().1.into(),
             message: message.into(),
-            hint: hint.into(),
+            hint: None,
             evidence: Value::Null,
             next: None,
+            broken: None,
             sent: None,
             session: None,
             partial_text: None,
         }))
     }
+}
+
+/// A finer reason than the code, where a later decision depends on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    /// The page showed a notice or an interstitial.
+    Notice,
+    /// The site has lost the answer's stream and still waits for it.
+    Reconnecting,
+    /// Starting the browser would cure it.
+    BrowserNotRunning,
+    /// Another process held the store for too long.
+    StoreLocked,
 }
 
 /// Whether the prompt went out.
@@ -125,6 +171,7 @@ impl Code {
 pub enum Sent {
     No,
     Yes,
+    #[serde(other)]
     Unknown,
 }
 
@@ -133,6 +180,8 @@ pub enum Sent {
 pub struct SessionNote {
     pub id: String,
     pub status: String,
+    /// An answer may still come.
+    pub is_open: bool,
     /// It has ended without an answer.
     pub has_failed: bool,
     pub vendor: String,
@@ -142,12 +191,18 @@ pub struct SessionNote {
 #[derive(Debug, Clone)]
 pub struct Failure {
     pub code: Code,
+    pub cause: Option<Cause>,
+    /// Only a person at the browser can clear it.
+    pub needs_person: bool,
     pub stage: String,
     pub message: String,
-    pub hint: String,
+    /// Overrides the default of [`Error::retry_hint`].
+    hint: Option<String>,
     pub evidence: Value,
     /// A command to run next.
     pub next: Option<String>,
+    /// The part that was not found, with candidates for `repair`.
+    pub broken: Option<Broken>,
     pub sent: Option<Sent>,
     pub session: Option<SessionNote>,
     pub partial_text: Option<String>,
@@ -165,8 +220,33 @@ impl Error {
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = hint.into();
+        self.hint = Some(hint.into());
         self
+    }
+
+    pub fn ask_user(mut self) -> Self {
+        self.needs_person = true;
+        self.hint("ask-user")
+    }
+
+    pub fn caused_by(mut self, cause: Cause) -> Self {
+        self.cause = Some(cause);
+        self
+    }
+
+    /// Says that no prompt went out.
+    pub fn before_sending(mut self) -> Self {
+        self.sent = Some(Sent::No);
+        self
+    }
+
+    pub fn retry_hint(&self) -> &str {
+        let may_be_answered = self.session.as_ref().is_some_and(|session| session.is_open);
+        match (&self.hint, self.code) {
+            (Some(hint), _) => hint,
+            (None, Code::EmptyResponse | Code::TurnFailed) if may_be_answered => "poll",
+            (None, code) => code.traits().2,
+        }
     }
 
     pub fn evidence(mut self, evidence: Value) -> Self {

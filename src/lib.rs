@@ -2,13 +2,17 @@
 //!
 //! The promised interface is the `web-ai` command line and its JSON. This library exposes only its entry point.
 
+mod caller;
 mod chrome;
 mod cli;
+mod context;
+mod controls;
 mod doctor;
 mod duration;
 mod error;
 mod escape;
 mod home;
+mod identity;
 mod interstitial;
 mod locate;
 mod markdown;
@@ -18,7 +22,9 @@ mod poller;
 mod profile;
 mod redact;
 mod repair;
+mod service;
 mod store;
+mod tabs;
 mod text_file;
 mod transcript;
 mod turn;
@@ -32,6 +38,11 @@ fn wire_name(value: &impl serde::Serialize) -> String {
         _ => unreachable!("only unit variants have names"),
     }
 }
+
+/// The browser and the simulated sites of `tests/`, for what only one process can show.
+#[cfg(test)]
+#[path = "../tests/support/in_process.rs"]
+mod support;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -13,7 +13,7 @@ use crate::home::Home;
 pub const PORT_FILE: &str = "DevToolsActivePort";
 const LOOPBACK: &str = "127.0.0.1";
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum BrowserId {
     Address { host: String, port: u16, socket_path: Option<String> },

@@ -12,8 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::connection::Connection;
-use super::{BrowserId, Fault, Tab, discovery};
-use crate::error::Result;
+use super::{Fault, Tab};
 
 const BROWSER_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -42,10 +41,6 @@ pub enum TabPosition {
 }
 
 impl Browser {
-    pub async fn connect(id: &BrowserId) -> Result<Self> {
-        Ok(Self { connection: discovery::connect(id).await? })
-    }
-
     pub(super) async fn call(&self, command: impl Command) -> Result<Value, Fault> {
         self.connection.call(None, command, BROWSER_TIMEOUT).await
     }
@@ -66,14 +61,16 @@ impl Browser {
     /// Those of `candidates` that are in front in their window.
     pub async fn in_front<'a>(&self, candidates: &[&'a Target], all: &[Target]) -> Result<Vec<&'a Target>, Fault> {
         let mut found = Vec::new();
-        for frame in self.targets("tab").await?.iter().filter(|frame| frame.embedder_data["tabActive"] == true) {
-            let mut showing = candidates.iter().copied().filter(|page| page.url == frame.url).peekable();
-            if showing.peek().is_some() && all.iter().filter(|page| page.url == frame.url).count() > 1 {
+        let mut frames = self.targets("tab").await?;
+        frames.retain(|frame| frame.embedder_data["tabActive"] == true);
+        for frame in &frames {
+            let mut showing = candidates.to_vec();
+            showing.retain(|page| page.url == frame.url);
+            if !showing.is_empty() && all.iter().filter(|page| page.url == frame.url).count() > 1 {
                 let page_id = self.page_inside(frame).await?;
-                found.extend(showing.find(|page| page_id == page.id));
-            } else {
-                found.extend(showing.next());
+                showing.retain(|page| page_id == page.id);
             }
+            found.extend(showing.first());
         }
         Ok(found)
     }

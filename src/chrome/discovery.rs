@@ -1,6 +1,6 @@
 //! From a browser's address or folder to an open socket. No proxy variable is ever consulted.
 
-use std::io::{self, Write};
+use std::io;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
@@ -16,8 +16,9 @@ use tokio::time::timeout;
 
 use super::address::{PORT_FILE, read_port_file};
 use super::connection::Connection;
-use super::{BrowserId, everyday};
-use crate::error::{Code, Error, Result};
+use super::{Browser, BrowserId, everyday};
+use crate::caller::{Caller, Progress};
+use crate::error::{Cause, Code, Error, Result};
 use crate::escape::shell_word;
 
 const HTTP_TIMEOUT: Duration = Duration::from_secs(2);
@@ -25,7 +26,7 @@ const APPROVAL_NOTE_AFTER: Duration = Duration::from_secs(1);
 const APPROVAL_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_REPLY: usize = 64 * 1024;
 
-pub async fn connect(id: &BrowserId) -> Result<Connection> {
+pub async fn connect(id: &BrowserId, caller: &Caller) -> Result<Browser> {
     let (authority, known_path) = match id {
         BrowserId::Address { socket_path, .. } => (id.to_string(), socket_path.clone()),
         BrowserId::DataDir(folder) => {
@@ -37,17 +38,16 @@ pub async fn connect(id: &BrowserId) -> Result<Connection> {
         Some(path) => format!("ws://{authority}{path}"),
         None => socket_url(&authority).await.map_err(|miss| miss.into_error(id))?,
     };
-    handshake(id, &socket).await
+    Ok(Browser { connection: handshake(id, &socket, caller).await? })
 }
 
 /// Chrome's settings switch holds the handshake until the person approves, and asks anew for every attempt.
-async fn handshake(id: &BrowserId, socket: &str) -> Result<Connection> {
+async fn handshake(id: &BrowserId, socket: &str, caller: &Caller) -> Result<Connection> {
     let mut opening = std::pin::pin!(Connection::open(socket));
     let opened = match timeout(APPROVAL_NOTE_AFTER, &mut opening).await {
         Ok(opened) => opened,
         Err(_) => {
-            // A closed standard error must not stop the command.
-            writeln!(io::stderr(), "Waiting for Chrome: approve the connection in its window if it asks.").ok();
+            caller.report(Progress::AwaitingApproval);
             timeout(APPROVAL_TIMEOUT, opening).await.map_err(|_| not_approved(id))?
         }
     };
@@ -127,7 +127,8 @@ impl Miss {
             ),
             (Self::NotChrome, _) => ("not-chrome", format!("What listens at {id} is not Chrome's debugging port")),
         };
-        suggest_start(id, unreachable(id, reason, message))
+        let error = suggest_start(id, unreachable(id, reason, message));
+        if matches!(id, BrowserId::DataDir(_)) { error.caused_by(Cause::BrowserNotRunning) } else { error }
     }
 }
 
@@ -136,7 +137,7 @@ fn suggest_start(id: &BrowserId, mut error: Error) -> Error {
     match id {
         BrowserId::DataDir(folder) if everyday::is_a_persons(folder) => {
             error.message += "; that browser is yours, so start it yourself and run the command again.";
-            error.hint("ask-user")
+            error.ask_user()
         }
         BrowserId::DataDir(_) => error.then_run(format!("web-ai open {}", id.flag())),
         BrowserId::Address { .. } => error.then_run("web-ai open"),
@@ -147,14 +148,9 @@ fn unreachable(id: &BrowserId, reason: &str, message: String) -> Error {
     Code::Unreachable.because(message).evidence(json!({ "browser": id.to_string(), "reason": reason }))
 }
 
-/// The error is one that starting the browser would cure.
-pub fn is_not_running(error: &Error) -> bool {
-    matches!(error.evidence["reason"].as_str(), Some("not-running" | "no-port-file"))
-}
-
 fn not_approved(id: &BrowserId) -> Error {
     let message = format!("The Chrome at {id} did not allow the connection; run the command again and approve it.");
-    unreachable(id, "not-approved", message).hint("ask-user")
+    unreachable(id, "not-approved", message).ask_user()
 }
 
 /// The error for someone who names a profile such as `Profile 2` instead of the folder around it.
@@ -180,7 +176,7 @@ fn no_port_file(id: &BrowserId, folder: &Path, cause: &io::Error) -> Error {
              chrome://inspect/#remote-debugging",
             cause.kind()
         );
-        suggest_start(id, unreachable(id, "no-port-file", message))
+        suggest_start(id, unreachable(id, "no-port-file", message)).caused_by(Cause::BrowserNotRunning)
     })
 }
 

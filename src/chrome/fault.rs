@@ -15,8 +15,6 @@ pub enum Fault {
     Navigated,
     #[error("the connection was closed")]
     Disconnected,
-    #[error("a selector is invalid")]
-    BadSelector(String),
     #[error("{0}")]
     Refused(String),
 }

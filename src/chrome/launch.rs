@@ -8,8 +8,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::address::PORT_FILE;
-use super::{Browser, BrowserId, discovery, everyday};
-use crate::error::{Code, Error, Result};
+use super::{Browser, BrowserId, Pool, discovery, everyday};
+use crate::caller::Caller;
+use crate::error::{Cause, Code, Error, Result};
 use crate::home::{self, state_io};
 use crate::poller::Poller;
 use crate::redact;
@@ -43,7 +44,7 @@ fn program() -> Result<PathBuf> {
 }
 
 pub(super) fn failed(message: String) -> Error {
-    Code::Unreachable.because(message).stage("launch").hint("ask-user")
+    Code::Unreachable.because(message).stage("launch").ask_user()
 }
 
 /// The process group that a new Chrome runs in.
@@ -119,12 +120,24 @@ pub enum DefaultFolder {
     Refuse,
 }
 
-/// Connects to the Chrome of `folder`, starting it at `first_url` if it is not running. True if it was started.
-pub async fn ensure_running(folder: &Path, first_url: &str, default_folder: DefaultFolder) -> Result<(Browser, bool)> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Startup {
+    WasRunning,
+    Started,
+}
+
+/// Connects to the Chrome of `folder`, starting it at `first_url` if it is not running.
+pub async fn ensure_running(
+    folder: &Path,
+    first_url: &str,
+    default_folder: DefaultFolder,
+    pool: &Pool,
+    caller: &Caller,
+) -> Result<(Browser, Startup)> {
     let id = BrowserId::DataDir(folder.to_owned());
-    match Browser::connect(&id).await {
-        Ok(browser) => return Ok((browser, false)),
-        Err(error) if !discovery::is_not_running(&error) => return Err(error),
+    match pool.connect(&id, caller).await {
+        Ok(browser) => return Ok((browser, Startup::WasRunning)),
+        Err(error) if error.cause != Some(Cause::BrowserNotRunning) => return Err(error),
         Err(error) if default_folder == DefaultFolder::Refuse && everyday::is_default_folder(folder) => {
             return Err(error);
         }
@@ -135,8 +148,8 @@ pub async fn ensure_running(folder: &Path, first_url: &str, default_folder: Defa
     home::create_private_dir(folder)?;
     let lock = home::open_private_file(&folder.join(LOCK))?;
     home::lock(&lock, folder).await?;
-    if let Ok(browser) = Browser::connect(&id).await {
-        return Ok((browser, false));
+    if let Ok(browser) = pool.connect(&id, caller).await {
+        return Ok((browser, Startup::WasRunning));
     }
     if let Err(error) = start(folder, first_url).await {
         // The folder's presence is what makes this browser the default one. It is removed only if Chrome never used it.
@@ -145,7 +158,7 @@ pub async fn ensure_running(folder: &Path, first_url: &str, default_folder: Defa
         }
         return Err(error);
     }
-    Ok((Browser::connect(&id).await?, true))
+    Ok((pool.connect(&id, caller).await?, Startup::Started))
 }
 
 /// Port 0 would make Chrome treat the window as a test driver's, where people cannot sign in everywhere. With a

@@ -9,7 +9,8 @@ use chromiumoxide::cdp::browser_protocol::browser::CloseParams;
 
 use super::address::read_port_file;
 use super::launch::{self, CHECK_INTERVAL, ProcessGroup};
-use super::{Browser, BrowserId};
+use super::{Browser, BrowserId, discovery};
+use crate::caller::Caller;
 use crate::error::Result;
 use crate::home::state_io;
 use crate::poller::Poller;
@@ -38,14 +39,14 @@ pub struct Throwaway {
 }
 
 impl Throwaway {
-    pub async fn start() -> Result<Self> {
+    pub async fn start(caller: &Caller) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("web-ai-").tempdir();
         let folder = folder.map_err(|cause| state_io(&std::env::temp_dir(), cause))?;
         let path = folder.path();
         let mut process = Process::spawn(path)?;
         let socket_path = || ready(read_port_file(path).ok().and_then(|(_, socket_path)| socket_path));
         launch::await_start(&mut process.chrome, path, socket_path).await?;
-        let browser = Browser::connect(&BrowserId::DataDir(path.to_owned())).await?;
+        let browser = discovery::connect(&BrowserId::DataDir(path.to_owned()), caller).await?;
         Ok(Self { browser, process, _folder: folder })
     }
 

@@ -1,4 +1,4 @@
-//! The command line: one file per command, each with its arguments, its handler and its text output.
+//! The command line. Each command parses its flags, calls the service and renders the result, and decides nothing.
 
 mod context;
 mod conversations;
@@ -8,23 +8,32 @@ mod open;
 mod output;
 mod poll;
 mod prompt;
-mod render;
 mod repair;
 mod schema;
 mod send;
 mod sessions;
+mod signals;
 mod skill;
 mod source;
+mod spinner;
 mod status;
 mod vendors;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use context::{Context, Globals};
-use output::Outcome;
+use output::{Format, Outcome, Printed};
+use signals::Signals;
+use spinner::Spinner;
+use tokio::sync::mpsc::UnboundedReceiver;
 
-use crate::error::{Code, Result};
+use crate::caller::{Caller, Progress};
+use crate::error::{Code, Error, Result};
+
+const LONG_TIMEOUT: Duration = Duration::from_secs(20 * 60);
+const SHORT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
 /// Drive ChatGPT, Gemini, Grok, Muse and Claude through your own Chrome, and learn what broke when a page changes
 #[derive(Parser)]
@@ -105,50 +114,80 @@ enum Command {
 /// Runs the command that the process's arguments name, and gives its exit status.
 pub fn run() -> ExitCode {
     // Bad usage may keep the parser from seeing the flag.
-    let json = std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json");
-    let cli = match Cli::try_parse() {
+    let names_json = std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json");
+    let parsed = Cli::try_parse();
+    let is_json = names_json || parsed.as_ref().is_ok_and(|cli| cli.globals.json);
+    let format = if is_json { Format::Json } else { Format::Text };
+    let cli = match parsed {
         Ok(cli) => cli,
-        Err(error) => return output::usage(&error, json),
+        Err(error) => return output::usage(&error, format),
     };
-    let json = json || cli.globals.json;
-    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-        Ok(runtime) => runtime,
-        Err(cause) => {
-            return Outcome::failure(
-                &Code::StateIo.because(format!("Cannot start ({cause}); try again.")),
-                None,
-                Vec::new(),
-            )
-            .print(json);
+    let ended =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start).and_then(|runtime| {
+            let ended = runtime.block_on(run_command(cli, format));
+            // A name lookup or a read of standard input may still be blocking a thread.
+            runtime.shutdown_background();
+            ended
+        });
+    ended.unwrap_or_else(|error| Outcome::failure(&error, None, Vec::new()).print(format).exit)
+}
+
+fn cannot_start(cause: std::io::Error) -> Error {
+    Code::StateIo.because(format!("Cannot start ({cause}); try again."))
+}
+
+/// Fails only if the command could not begin. Any other failure is printed here.
+async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<ExitCode> {
+    let is_long = matches!(command, Command::Send(_) | Command::Poll(_) | Command::Query(_) | Command::Open(_));
+    let (caller, progress) = Caller::new(globals.timeout.unwrap_or(if is_long { LONG_TIMEOUT } else { SHORT_TIMEOUT }));
+    let context = Context::new(&globals, caller)?;
+    let mut terminal =
+        Terminal { caller: &context.caller, signals: Signals::listen().map_err(cannot_start)?, progress };
+    let outcome = terminal.supervise(dispatch(command, &context)).await.unwrap_or_else(|error| context.failure(&error));
+    let Printed { exit, receipt } = outcome.print(format);
+    if let Some(receipt) = receipt
+        && let Err(error) = terminal.supervise(context.service.confirm_delivery(&context.caller, receipt)).await
+    {
+        output::write_stderr(&format!("warning: {error}\n"));
+    }
+    Ok(exit)
+}
+
+/// Connects the person's terminal to the caller.
+struct Terminal<'a> {
+    caller: &'a Caller,
+    signals: Signals,
+    progress: UnboundedReceiver<Progress>,
+}
+
+impl Terminal<'_> {
+    /// Runs `work` to its end, showing its progress and passing signals on to it.
+    async fn supervise<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let (mut work, mut spinner) = (Box::pin(work), Spinner::default());
+        loop {
+            tokio::select! {
+                biased;
+                interrupt = self.signals.next() => self.caller.interrupt(interrupt),
+                Some(progress) = self.progress.recv() => spinner.show(progress),
+                result = &mut work => return result,
+            }
         }
-    };
-    let outcome = runtime.block_on(async {
-        match Context::new(
-            cli.globals,
-            matches!(cli.command, Command::Send(_) | Command::Poll(_) | Command::Query(_) | Command::Open(_)),
-        ) {
-            Ok(context) => dispatch(cli.command, &context).await.unwrap_or_else(|error| context.failure(&error)),
-            Err(error) => Outcome::failure(&error, None, Vec::new()),
-        }
-    });
-    // A name lookup may still be blocking a thread.
-    runtime.shutdown_background();
-    outcome.print(json)
+    }
 }
 
 async fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
     match command {
         Command::Doctor(args) => doctor::run(args, context).await,
-        Command::Status(args) => context.bounded(status::run(args, context)).await,
+        Command::Status(args) => status::run(args, context).await,
         Command::Open(args) => open::run(args, context).await,
-        Command::Send(args) => send::run(args, context, false).await,
-        Command::Query(args) => send::run(args, context, true).await,
+        Command::Send(args) => send::send(args, context).await,
+        Command::Query(args) => send::query(args, context).await,
         Command::Poll(args) => poll::run(args, context).await,
         Command::Stop(which) => poll::stop(which, context).await,
-        Command::Render(args) => render::run(args, context).await,
+        Command::Render(args) => send::render(args, context).await,
         Command::Models => models::run(context).await,
-        Command::Sessions(command) => sessions::run(command, context),
-        Command::Conversations(command) => conversations::run(command, context),
+        Command::Sessions(command) => sessions::run(command, context).await,
+        Command::Conversations(command) => conversations::run(command, context).await,
         Command::Repair(args) => repair::run(args, context).await,
         Command::Vendors(command) => vendors::run(command, context),
         Command::Skill(args) => skill::run(args, context),

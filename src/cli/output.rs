@@ -8,8 +8,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::error::{Code, Error, Result, Sent, Warning};
+use crate::error::{Class, Code, Error, Sent, Warning};
 use crate::escape::{for_terminal, json_line};
+use crate::service::Receipt;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Envelope<T> {
@@ -55,32 +56,61 @@ struct ErrorBody {
     sent: Option<Sent>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Success,
+    /// The command worked, and found the page broken or blocked.
+    Finding,
+    Failure(Class),
+}
+
+impl Ending {
+    fn exit_status(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Finding | Self::Failure(Class::Page) => 1,
+            Self::Failure(Class::Input) => 2,
+            Self::Failure(Class::Browser) => 3,
+            Self::Failure(Class::Timeout) => 4,
+            Self::Failure(Class::Uncertain) => 5,
+            Self::Failure(Class::Store) => 6,
+            Self::Failure(Class::Interrupted) => 130,
+            Self::Failure(Class::Terminated) => 143,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub struct Printed {
+    pub exit: ExitCode,
+    /// Set only if the result has really been written.
+    pub receipt: Option<Receipt>,
+}
+
 pub struct Outcome {
     json: String,
     stdout: String,
     stderr: String,
-    exit: u8,
+    ending: Ending,
     /// The text is the user's own, and is altered only for a terminal.
     is_verbatim: bool,
-    on_delivery: Option<Box<dyn FnOnce() -> Result<()>>>,
+    receipt: Option<Receipt>,
 }
 
 impl Outcome {
-    pub fn new(ok: bool, body: impl Serialize, text: String, warnings: Vec<Warning>) -> Self {
+    pub fn new(ending: Ending, body: impl Serialize, text: String, warnings: Vec<Warning>) -> Self {
         let stderr = warnings.iter().map(|warning| format!("warning: {}\n", warning.message)).collect();
-        Self { stderr, ..Self::whole(ok, &Envelope { ok, body, warnings }, text) }
+        Self { stderr, ..Self::whole(ending, &Envelope { ok: ending == Ending::Success, body, warnings }, text) }
     }
 
     /// For a value that has `ok` and `warnings` of its own.
-    pub fn whole(ok: bool, value: &impl Serialize, text: String) -> Self {
-        Self {
-            json: json_line(value),
-            stdout: text,
-            stderr: String::new(),
-            exit: u8::from(!ok),
-            is_verbatim: false,
-            on_delivery: None,
-        }
+    pub fn whole(ending: Ending, value: &impl Serialize, text: String) -> Self {
+        Self { json: json_line(value), stdout: text, stderr: String::new(), ending, is_verbatim: false, receipt: None }
     }
 
     pub fn failure(error: &Error, vendor: Option<String>, warnings: Vec<Warning>) -> Self {
@@ -97,14 +127,14 @@ impl Outcome {
                 error_code: error.code.to_string(),
                 stage: error.stage.clone(),
                 message,
-                retry_hint: error.hint.clone(),
+                retry_hint: error.retry_hint().to_owned(),
                 vendor: session.map(|session| session.vendor).or(vendor),
                 evidence: if error.evidence.is_null() { serde_json::json!({}) } else { error.evidence.clone() },
                 sent: error.sent,
             },
         };
-        let outcome = Self::new(false, body, String::new(), warnings);
-        Self { exit: error.code.exit_status(), stderr: outcome.stderr.clone() + &line, ..outcome }
+        let outcome = Self::new(Ending::Failure(error.code.class()), body, String::new(), warnings);
+        Self { stderr: outcome.stderr.clone() + &line, ..outcome }
     }
 
     pub fn verbatim(self) -> Self {
@@ -116,47 +146,42 @@ impl Outcome {
         Self { stderr: format!("{note}{}", self.stderr), ..self }
     }
 
-    /// Runs `then` once the result has really been written.
-    pub fn on_delivery(self, then: impl FnOnce() -> Result<()> + 'static) -> Self {
-        Self { on_delivery: Some(Box::new(then)), ..self }
+    pub fn with_receipt(self, receipt: Option<Receipt>) -> Self {
+        Self { receipt, ..self }
     }
 
-    pub fn print(self, as_json: bool) -> ExitCode {
+    pub fn print(self, format: Format) -> Printed {
         let mut stdout = io::stdout().lock();
-        let text = match () {
-            () if as_json => self.json,
-            () if self.is_verbatim && !stdout.is_terminal() => self.stdout,
-            () => for_terminal(&self.stdout),
+        let text = match format {
+            Format::Json => self.json,
+            Format::Text if self.is_verbatim && !stdout.is_terminal() => self.stdout,
+            Format::Text => for_terminal(&self.stdout),
         };
-        if !as_json {
-            complain(&self.stderr);
+        if format == Format::Text {
+            write_stderr(&self.stderr);
         }
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-            Ok(()) => {
-                if let Some(Err(error)) = self.on_delivery.map(|then| then()) {
-                    complain(&format!("warning: {error}\n"));
-                }
-            }
-            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {}
+        let (ending, receipt) = match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            Ok(()) => (self.ending, self.receipt),
+            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => (self.ending, None),
             Err(cause) => {
-                complain(&format!("error: Cannot write the result ({cause}).\n"));
-                return Code::StateIo.exit_status().into();
+                write_stderr(&format!("error: Cannot write the result ({cause}).\n"));
+                (Ending::Failure(Class::Store), None)
             }
-        }
-        self.exit.into()
+        };
+        Printed { exit: ending.exit_status().into(), receipt }
     }
 }
 
-fn complain(text: &str) {
+pub fn write_stderr(text: &str) {
     // There is nowhere left to report a failure of this.
     io::stderr().write_all(for_terminal(text).as_bytes()).ok();
 }
 
 /// Help and version are results too, and with `--json` a usage error is an object like any other.
-pub fn usage(error: &clap::Error, as_json: bool) -> ExitCode {
+pub fn usage(error: &clap::Error, format: Format) -> ExitCode {
     let text = error.render().to_string();
     if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) {
-        return Outcome::new(true, Document { text: text.clone() }, text, Vec::new()).print(as_json);
+        return Outcome::new(Ending::Success, Document { text: text.clone() }, text, Vec::new()).print(format).exit;
     }
     let cause = match text.strip_prefix("error: ") {
         Some(rest) => rest.split("\n\n").next().unwrap_or(rest).split_whitespace().collect::<Vec<_>>().join(" "),
@@ -168,7 +193,7 @@ pub fn usage(error: &clap::Error, as_json: bool) -> ExitCode {
     let text = text.replacen('\n', &tip.map_or("\n".into(), |tip| format!("; {tip}\n")), 1);
     let mut failure = Code::Usage.because(cause).then_run("web-ai --help");
     failure.sent = std::env::args_os().any(|argument| argument == "send" || argument == "query").then_some(Sent::No);
-    Outcome { stderr: text, ..Outcome::failure(&failure, None, Vec::new()) }.print(as_json)
+    Outcome { stderr: text, ..Outcome::failure(&failure, None, Vec::new()) }.print(format).exit
 }
 
 /// The flag that was probably left out before a bare word.

@@ -1,19 +1,13 @@
-//! `poll` and `stop`, and the ending that they share with `send` and `query`.
+//! `poll` and `stop`, and the output that they share with `send` and `query`.
 
 use std::time::Duration;
 
-use serde_json::json;
-
 use super::Context;
 use super::output::Outcome;
-use super::sessions::View;
-use crate::error::{Code, Result};
-use crate::store::{Session, Status, Store};
-use crate::transcript::context::Summary;
-use crate::turn::{Driver, Until};
+use crate::error::Result;
+use crate::service::sessions::Status;
+use crate::service::{FollowOptions, Reply};
 use crate::{duration, wire_name};
-
-const TIDY_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,100 +34,31 @@ pub struct Waiting {
     grace: Option<Duration>,
 }
 
-impl Waiting {
-    pub fn configure(&self, driver: &mut Driver) {
-        driver.copy_fallback = self.allow_copy_markdown_fallback;
-        driver.grace = self.grace.unwrap_or(driver.grace);
+impl From<Waiting> for FollowOptions {
+    fn from(waiting: Waiting) -> Self {
+        Self {
+            grace: waiting.grace.unwrap_or(Self::default().grace),
+            copy_fallback: waiting.allow_copy_markdown_fallback,
+        }
     }
 }
 
-impl Which {
-    fn find(&self, context: &Context) -> Result<Session> {
-        let store = Store::if_present(&context.home)?;
-        if let Some(id) = &self.session {
-            return store.ok_or_else(|| Store::no_session(id))?.session(id);
-        }
-        let vendor = context.vendor_filter()?;
-        let mut active = store.map_or(Ok(Vec::new()), |store| store.active())?;
-        active.retain(|session| vendor.is_none_or(|vendor| session.vendor == vendor));
-        if active.len() > 1 {
-            let ids: Vec<&str> = active.iter().rev().take(10).map(|session| session.id.as_str()).collect();
-            let message =
-                format!("{} sessions are active; choose one with --session: {}.", active.len(), ids.join(", "));
-            let candidates: Vec<View> = active.iter().rev().take(50).map(View::of).collect();
-            return Err(Code::TargetAmbiguous.because(message).evidence(json!({ "candidates": candidates })));
-        }
-        active
-            .pop()
-            .ok_or_else(|| Code::SessionNotFound.because("No session is active").then_run("web-ai sessions list"))
-    }
-
-    fn driver(&self, context: &Context) -> Result<Driver> {
-        let session = self.find(context)?;
-        let profile = context.profile(Some(&session.vendor))?;
-        // An ended session is answered from the store, whichever browser is named.
-        let browser =
-            if session.status.is_open() { context.browser(Some(&session.browser))? } else { session.browser.clone() };
-        let mut driver = Driver::new(&context.home, Store::open(&context.home)?, profile, browser);
-        driver.session = Some(session);
-        Ok(driver)
-    }
-}
-
-pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let mut driver = args.which.driver(context)?;
-    args.waiting.configure(&mut driver);
-    let result = context.bounded(driver.follow(Until::Answered)).await;
-    conclude(driver, result, true, None, context).await
+pub async fn run(Args { which, waiting }: Args, context: &Context) -> Result<Outcome> {
+    let reply =
+        context.service.poll(&context.caller, &context.selection, which.session.as_deref(), waiting.into()).await?;
+    Ok(outcome(reply, context))
 }
 
 pub async fn stop(which: Which, context: &Context) -> Result<Outcome> {
-    let mut driver = which.driver(context)?;
-    let result = context.bounded(driver.stop()).await;
-    conclude(driver, result, false, None, context).await
+    Ok(outcome(context.service.stop(&context.caller, &context.selection, which.session.as_deref()).await?, context))
 }
 
-/// Tidies up after the driver whatever the result, and completes an error.
-pub async fn wind_down<T>(driver: &mut Driver, result: Result<T>, context: &Context) -> Result<T> {
-    let result = match result {
-        Ok(value) => Ok(value),
-        Err(error) => Err(driver.explain(error).await),
+pub fn outcome(Reply { session, receipt }: Reply, context: &Context) -> Outcome {
+    let (id, status) = (&session.session_id, wire_name(&session.status));
+    let text = match (&session.answer_text, &session.status) {
+        (Some(answer), _) => format!("{}\n", answer.trim_end_matches('\n')),
+        (None, Status::Stopped | Status::Failed) => format!("Session {id} is {status}.\n"),
+        (None, _) => format!("Session {id} is {status}; run `web-ai poll --session {id}` for the answer.\n"),
     };
-    // Tabs that are left over now are closed by the next command.
-    if !context.time_left().is_zero() {
-        tokio::time::timeout(TIDY_TIMEOUT, driver.finish()).await.ok();
-    }
-    context.warn(std::mem::take(&mut driver.warnings));
-    context.warn(driver.session.iter().flat_map(|session| session.warnings.clone()));
-    result
-}
-
-pub async fn conclude(
-    mut driver: Driver,
-    result: Result<()>,
-    with_answer: bool,
-    summary: Option<Summary>,
-    context: &Context,
-) -> Result<Outcome> {
-    wind_down(&mut driver, result, context).await?;
-    let session = driver.session.take().ok_or_else(|| Store::no_session(""))?;
-    let view = View { context: summary, ..View::of(&session) };
-    if !with_answer {
-        let next = match session.status {
-            Status::Stopped | Status::Failed => String::new(),
-            _ => format!("; run `web-ai poll --session {}` for the answer", session.id),
-        };
-        let has_no_answer = next.is_empty();
-        let outcome =
-            context.outcome(true, view, format!("Session {} is {}{next}.\n", session.id, wire_name(&session.status)));
-        return Ok(if has_no_answer {
-            outcome.on_delivery(move || driver.store.mark_delivered(&session.id))
-        } else {
-            outcome
-        });
-    }
-    let answer = driver.store.text(&session.id, "answer")?.ok_or_else(|| Store::no_session(&session.id))?;
-    let text = format!("{}\n", answer.trim_end_matches('\n'));
-    let outcome = context.outcome(true, View { answer_text: Some(answer), ..view }, text);
-    Ok(outcome.on_delivery(move || driver.store.mark_delivered(&session.id)))
+    context.success(session, text).with_receipt(receipt)
 }

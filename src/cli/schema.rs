@@ -2,9 +2,10 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 
+use super::Context;
 use super::output::{Document, Envelope, Failed, Outcome};
-use super::{Context, conversations, models, open, render, repair, sessions, status, vendors};
-use crate::doctor::Report;
+use crate::service::doctor::Report;
+use crate::service::{conversations, models, open, repair, send, sessions, status, vendors};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +51,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         Output::Sessions => schema_of::<Envelope<sessions::Listing>>(),
         Output::Prune => schema_of::<Envelope<sessions::Pruned>>(),
         Output::Conversations => schema_of::<Envelope<conversations::Listing>>(),
-        Output::Render => schema_of::<Envelope<render::Rendered>>(),
+        Output::Render => schema_of::<Envelope<send::Rendered>>(),
         Output::Models => schema_of::<Envelope<models::Offer>>(),
         Output::Repair => schema_of::<Envelope<repair::Repaired>>(),
         Output::Vendors => schema_of::<Envelope<vendors::Listing>>(),

@@ -1,14 +1,9 @@
 use std::time::Duration;
 
-use jiff::Timestamp;
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use super::Context;
 use super::output::{Outcome, table};
-use crate::error::{Result, Sent};
-use crate::store::{self, Filter, Session, Status, Store};
-use crate::transcript::context::Summary;
+use crate::error::Result;
+use crate::service::sessions::{Status, View};
 use crate::{duration, wire_name};
 
 #[derive(clap::Subcommand)]
@@ -45,108 +40,34 @@ pub enum Command {
     },
 }
 
-/// A session as every command gives it.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct View {
-    pub status: Status,
-    pub session_id: String,
-    pub vendor: String,
-    pub conversation_url: Option<String>,
-    pub conversation: Option<String>,
-    pub sent: Sent,
-    #[schemars(with = "String")]
-    pub created_at: Timestamp,
-    #[schemars(with = "String")]
-    pub deadline_at: Timestamp,
-    /// The label that was read back from the picker.
-    pub model: Option<String>,
-    pub effort: Option<String>,
-    /// Of the latest failure.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error_code: Option<String>,
-    /// The whole answer, in Markdown.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub answer_text: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub partial_text: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub context: Option<Summary>,
-}
-
-impl View {
-    pub fn of(session: &Session) -> Self {
-        Self {
-            status: session.status,
-            session_id: session.id.clone(),
-            vendor: session.vendor.clone(),
-            conversation_url: session.conversation_url.clone(),
-            conversation: session.conversation.clone(),
-            sent: session.sent,
-            created_at: session.created_at,
-            deadline_at: session.deadline_at,
-            model: session.model.clone(),
-            effort: session.effort.clone(),
-            error_code: session.failure.as_ref().map(|failure| failure.code.to_string()),
-            answer_text: None,
-            partial_text: None,
-            context: None,
-        }
-    }
-
-    fn row(&self) -> Vec<String> {
-        let created = self.created_at.strftime("%F %TZ").to_string();
-        vec![
-            self.session_id.clone(),
-            self.vendor.clone(),
-            wire_name(&self.status),
-            created,
-            self.conversation_url.clone().unwrap_or_default(),
-        ]
-    }
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Listing {
-    sessions: Vec<View>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Pruned {
-    pruned: usize,
-}
-
-pub fn run(command: Command, context: &Context) -> Result<Outcome> {
-    let vendor = context.vendor_filter()?;
-    let store = Store::if_present(&context.home)?;
+pub async fn run(command: Command, context: &Context) -> Result<Outcome> {
+    let Context { service, caller, selection } = context;
     match command {
         Command::List { status, limit } => {
-            let sessions = store.map_or(Ok(Vec::new()), |store| store.list(&Filter { vendor, status, limit }))?;
-            let sessions: Vec<View> = sessions.iter().map(View::of).collect();
-            let text =
-                if sessions.is_empty() { "No sessions.\n".into() } else { table(sessions.iter().map(View::row)) };
-            Ok(context.outcome(true, Listing { sessions }, text))
+            let listing = service.list_sessions(caller, selection, status, limit).await?;
+            let rows = table(listing.sessions.iter().map(row));
+            Ok(context.success(listing, if rows.is_empty() { "No sessions.\n".into() } else { rows }))
         }
         Command::Show { id, session } => {
-            let id = id.or(session).unwrap_or_default();
-            show(&store.ok_or_else(|| Store::no_session(&id))?, &id, context)
+            let view = service.show_session(caller, selection, &id.or(session).unwrap_or_default()).await?;
+            let details = view.failure_message.iter().chain(&view.answer_text);
+            let text = table([row(&view)]) + &details.map(|detail| format!("\n{detail}\n")).collect::<String>();
+            Ok(context.success(view, text))
         }
         Command::Prune { older_than, status } => {
-            let filter = Filter { vendor, status, limit: usize::MAX };
-            let pruned =
-                store.map_or(Ok(0), |_| Store::open(&context.home)?.prune(store::now() - older_than, &filter))?;
-            Ok(context.outcome(true, Pruned { pruned }, format!("Sessions deleted: {pruned}\n")))
+            let pruned = service.prune_sessions(caller, selection, status, older_than).await?;
+            let text = format!("Sessions deleted: {}\n", pruned.pruned);
+            Ok(context.success(pruned, text))
         }
     }
 }
 
-fn show(store: &Store, id: &str, context: &Context) -> Result<Outcome> {
-    let session = store.session(id)?;
-    let answer_text = store.text(&session.id, "answer")?;
-    let partial_text = store.text(&session.id, "partial")?.filter(|_| answer_text.is_none());
-    let view = View { answer_text, partial_text, ..View::of(&session) };
-    let details = session.failure.as_ref().map(|failure| &failure.message).into_iter().chain(&view.answer_text);
-    let text = table([view.row()]) + &details.map(|detail| format!("\n{detail}\n")).collect::<String>();
-    context.warn(session.warnings);
-    Ok(context.outcome(true, view, text))
+fn row(view: &View) -> Vec<String> {
+    vec![
+        view.session_id.clone(),
+        view.vendor.clone(),
+        wire_name(&view.status),
+        view.created_at.strftime("%F %TZ").to_string(),
+        view.conversation_url.clone().unwrap_or_default(),
+    ]
 }

@@ -1,7 +1,8 @@
 //! Keeps the report under its size limit by shedding the least telling detail first.
 
-use super::report::{Feature, Report};
+use super::report::{Advice, Feature, Report};
 use crate::escape::json_line;
+use crate::page::facts::Detail;
 use crate::redact::shorten;
 
 const NORMAL: usize = 4096;
@@ -25,8 +26,8 @@ const LATE: [FeatureStep; 4] = [
 
 const LAST: [FeatureStep; 2] = [|feature| feature.selector_matches.clear(), |feature| feature.candidates.clear()];
 
-pub fn fit(report: &mut Report, full: bool) {
-    let limit = if full { FULL } else { NORMAL };
+pub fn fit(report: &mut Report, detail: Detail) {
+    let limit = if detail == Detail::WithSnippets { FULL } else { NORMAL };
     let is_over = |report: &Report| json_line(report).len() >= limit;
     if !is_over(report) {
         return;
@@ -67,7 +68,8 @@ fn shorten_prose(report: &mut Report) {
     }
     // Half a command is worse than one without its paths.
     if json_line(&report.next).len() > 600 {
-        report.next = format!("Run `web-ai repair --vendor {}` with the same browser or file.", report.vendor);
+        report.next =
+            Advice::Sentence(format!("Run `web-ai repair --vendor {}` with the same browser or file.", report.vendor));
     }
 }
 
@@ -76,9 +78,9 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::doctor::compose::{Look, compose};
+    use crate::doctor::compose::{Findings, compose};
     use crate::error::Warning;
-    use crate::interstitial::{Sight, classify};
+    use crate::interstitial::{TabState, classify};
     use crate::page::facts::{Probe, SelectorMatch};
     use crate::part::Candidate;
 
@@ -93,8 +95,8 @@ mod tests {
             sighting.matches =
                 selectors.iter().map(|s| SelectorMatch { selector: s.clone(), matched: 1, visible: true }).collect();
         }
-        let verdict = classify(&profile, &layout.behaviour, url, &Sight::Seen(&probe.signals));
-        let mut report = compose(&Look {
+        let verdict = classify(&profile, &layout.behaviour, url, TabState::Responded(&probe.signals));
+        let mut report = compose(&Findings {
             profile: &profile,
             layout: &layout,
             probe: Some(&probe),
@@ -117,7 +119,7 @@ mod tests {
     fn healthy_detail_goes_before_a_failure_loses_any() {
         let selectors = vec!["s".repeat(66); 3];
         let mut report = report(&selectors, [false, true, true, true, false, false, false], "https://grok.com/");
-        fit(&mut report, false);
+        fit(&mut report, Detail::Brief);
         assert!(report.truncated && report.features[6].selectors_tried.is_empty());
         assert_eq!((report.features[0].selectors_tried.len(), report.features[0].candidates.len()), (3, 3));
     }
@@ -132,10 +134,10 @@ mod tests {
             full in any::<bool>(),
         ) {
             let mut report = report(&selectors, found, &format!("https://grok.com/{}", "é/".repeat(900)));
-            report.next = prose.clone();
+            report.next = Advice::Sentence(prose.clone());
             report.interstitial.evidence = prose.clone();
             report.warnings = vec![Warning::new("long", prose); 4];
-            fit(&mut report, full);
+            fit(&mut report, if full { Detail::WithSnippets } else { Detail::Brief });
             let limit = if full { FULL } else { NORMAL };
             prop_assert!(json_line(&report).len() < limit);
             prop_assert_eq!(report.features.len(), 7);

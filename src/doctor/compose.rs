@@ -1,17 +1,17 @@
 //! Turns one look at a page into a report. No browser is involved.
 
-use super::grade::{self, Grader, Origin, Phase, Reason, State};
+use super::grade::{self, Circumstances, Grader, Origin, Phase, Reason, State};
 use super::hash;
-use super::report::{CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall, Report};
+use super::report::{Advice, CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall, Report};
 use crate::error::{Code, Warning};
 use crate::interstitial::{self, Kind, Verdict};
-use crate::page::facts::{Probe, Sighting};
+use crate::page::facts::{Detail, Probe, Sighting};
 use crate::part::Part;
 use crate::profile::{Layout, Place, Profile};
 use crate::redact;
-use crate::store::{self, Session, Status};
+use crate::store::{self, DraftSummary, Failure, Session, Status};
 
-pub struct Look<'a> {
+pub struct Findings<'a> {
     pub profile: &'a Profile,
     pub layout: &'a Layout,
     pub probe: Option<&'a Probe>,
@@ -24,12 +24,18 @@ pub struct Look<'a> {
 }
 
 /// The report, short of its overall state and next step, which [`conclude`] adds.
-pub fn compose(&Look { profile, layout, probe, verdict, url, tab_id, origin, has_unmatched_turns }: &Look) -> Report {
+pub fn compose(
+    &Findings { profile, layout, probe, verdict, url, tab_id, origin, has_unmatched_turns }: &Findings,
+) -> Report {
     let place = profile.place(url);
     let turn_failed = verdict.kind != Kind::None;
-    let grader = probe
-        .filter(|_| verdict.kind.shows_the_chat())
-        .map(|probe| Grader::new(probe, layout, origin, place.is_chat() || has_unmatched_turns, turn_failed));
+    let grader = probe.filter(|_| verdict.kind.shows_the_chat()).map(|probe| {
+        Grader::new(
+            probe,
+            layout,
+            Circumstances { origin, is_chat: place.is_chat() || has_unmatched_turns, turn_failed },
+        )
+    });
     let nothing = Sighting::default();
     let sighting = |feature| probe.map_or(&nothing, |probe| probe.sighting(feature));
 
@@ -80,7 +86,7 @@ pub fn compose(&Look { profile, layout, probe, verdict, url, tab_id, origin, has
         url: redact::url(url),
         tab_id: redact::shorten(tab_id, 64),
         captured_at: store::now(),
-        next: String::new(),
+        next: Advice::Sentence(String::new()),
         interstitial: verdict.clone(),
         features: features.into(),
         dom: Dom {
@@ -110,11 +116,15 @@ pub fn compose(&Look { profile, layout, probe, verdict, url, tab_id, origin, has
     }
 }
 
-pub fn add_last_session(report: &mut Report, session: &Session, full: bool) {
-    let describe = |draft: &Option<store::Draft>| draft.as_ref().map(|draft| draft.describe(full));
+pub fn add_last_session(report: &mut Report, session: &Session, detail: Detail) {
+    let describe = |draft: &Option<DraftSummary>| {
+        draft
+            .as_ref()
+            .map(|draft| if detail == Detail::WithSnippets { draft.describe_with_text() } else { draft.describe() })
+    };
     report.last_session = Some(LastSession {
         session_id: session.id.clone(),
-        status: session.status,
+        status: session.status.clone(),
         deadline_at: session.deadline_at,
         composer_before: describe(&session.composer_before),
         composer_after: describe(&session.composer_after),
@@ -140,12 +150,13 @@ pub fn add_session_failure(report: &mut Report, session: &Session, layout: &Layo
 
 /// What to do about a session that has no answer although its page is sound.
 fn remedy(session: &Session) -> Option<String> {
-    let advice = match (session.status, session.failure.as_ref().map(|failure| failure.code)) {
+    let error = session.failure.as_ref().map(Failure::to_error);
+    let advice = match (&session.status, error.as_ref().map(|error| error.code)) {
         (Status::Stopped, _) => "the session was stopped, so send the prompt again if you want its answer",
         (Status::Uncertain, _) => "look for the prompt on the site before you send it anew with --again",
         (Status::Complete, _) | (_, None) => return None,
         _ if session.is_answered_on_page => "the answer is not text, so see it in the tab",
-        (Status::Polling, _) if session.failure.as_ref().is_some_and(|failure| failure.hint == "ask-user") => {
+        (Status::Polling, _) if error.as_ref().is_some_and(|error| error.needs_person) => {
             "the turn needs a person's choice in the tab, after which the session can be polled"
         }
         (Status::Sending | Status::Polling, _) => "poll the session again",
@@ -171,14 +182,14 @@ pub fn conclude(report: &mut Report, flags: &str, session: Option<&Session>) {
     report.ok = matches!(report.state, Overall::Ok | Overall::Warn);
     let repair = format!("web-ai repair {flags}");
     report.next = match report.state {
-        Overall::Blocked => format!("{}.", report.interstitial.kind.advice()),
-        Overall::Ok => session.and_then(remedy).unwrap_or_else(|| "Nothing to do.".into()),
-        Overall::Fail => repair,
-        Overall::Warn if any(Reason::Covered) => "Close the dialog or overlay in the tab.".into(),
+        Overall::Blocked => Advice::Sentence(format!("{}.", report.interstitial.kind.advice())),
+        Overall::Ok => Advice::Sentence(session.and_then(remedy).unwrap_or_else(|| "Nothing to do.".into())),
+        Overall::Fail => Advice::Command(repair),
+        Overall::Warn if any(Reason::Covered) => Advice::Sentence("Close the dialog or overlay in the tab.".into()),
         Overall::Warn if any(Reason::Undetermined) => {
-            format!("Look again once the answer has ended; if this stays, run `{repair}`.")
+            Advice::Sentence(format!("Look again once the answer has ended; if this stays, run `{repair}`."))
         }
-        Overall::Warn if features.iter().any(Feature::needs_selector) => repair,
-        Overall::Warn => "A control is disabled: wait, or look at the tab.".into(),
+        Overall::Warn if features.iter().any(Feature::needs_selector) => Advice::Command(repair),
+        Overall::Warn => Advice::Sentence("A control is disabled: wait, or look at the tab.".into()),
     };
 }

@@ -1,22 +1,21 @@
 //! `--include-console` and `--include-network`: past errors, reduced to what cannot be private.
 
 use super::report::{DebugEntry, DebugLog};
-use crate::chrome::Fault;
 use crate::chrome::debug_log::{self, Entry};
-use crate::page::Page;
+use crate::page::{Page, PageResult};
 use crate::profile::web_url;
 use crate::redact;
 
 const KEPT: usize = 10;
 
-pub async fn gather(page: &mut Page, log: &mut DebugLog) -> Result<(), Fault> {
+pub async fn gather(page: &Page, log: &mut DebugLog) -> PageResult<()> {
     if let Some(errors) = &mut log.console_errors {
         *errors = newest_distinct(debug_log::console_errors(&page.tab).await?.iter().map(masked));
     }
     if let Some(failures) = &mut log.network_failures {
         let entries = debug_log::failed_requests(&page.tab).await?;
-        let kinds: Vec<String> =
-            page.read("resourceTypes", entries.iter().map(|entry| &entry.url).collect::<Vec<_>>()).await?;
+        let urls: Vec<&str> = entries.iter().map(|entry| entry.url.as_str()).collect();
+        let kinds = page.resource_types(&urls).await?;
         *failures = newest_distinct(entries.iter().zip(kinds).map(|(entry, kind)| {
             let status = entry.text.split_once("status of ").and_then(|(_, rest)| rest.get(..3)?.parse().ok());
             let text = status.map_or_else(|| redact::error_text(&entry.text), |status: u16| format!("HTTP {status}"));

@@ -63,17 +63,26 @@ pub enum Origin {
     Mhtml,
 }
 
+/// What is known about a page apart from its features.
+pub struct Circumstances {
+    pub origin: Origin,
+    /// Its address or its text says that it shows a conversation.
+    pub is_chat: bool,
+    /// The newest turn shows the vendor's notice instead of an ending.
+    pub turn_failed: bool,
+}
+
 pub struct Grader<'a> {
     origin: Origin,
     probe: &'a Probe,
     layout: &'a Layout,
     pub phase: Phase,
-    /// The newest turn shows the vendor's notice instead of an ending.
     turn_failed: bool,
 }
 
 impl<'a> Grader<'a> {
-    pub fn new(probe: &'a Probe, layout: &'a Layout, origin: Origin, is_chat: bool, turn_failed: bool) -> Self {
+    pub fn new(probe: &'a Probe, layout: &'a Layout, circumstances: Circumstances) -> Self {
+        let Circumstances { origin, is_chat, turn_failed } = circumstances;
         let activity = &probe.signals.activity;
         let has_conversation = is_chat
             || probe.user_turns > 0
@@ -82,9 +91,7 @@ impl<'a> Grader<'a> {
             || probe.sighting(Part::CopyFallback).usable;
         let has_ended = activity.finished || activity.stray_finish || activity.cancelled;
         let phase = match () {
-            () if activity.is_streaming(layout.behaviour.stop_lingers) || (activity.typing && !has_ended) => {
-                Phase::Streaming
-            }
+            () if activity.is_streaming(&layout.behaviour) || (activity.typing && !has_ended) => Phase::Streaming,
             () if has_ended => Phase::Complete,
             () if has_conversation || probe.signals.mark(Part::HistoryLoading).is_some() => Phase::Unknown,
             () => Phase::NewChat,

@@ -1,6 +1,7 @@
 //! `doctor`: which part of the page broke, and what to do about it. It only ever reads.
 
 mod cap;
+pub mod capture;
 mod compose;
 mod debug;
 mod grade;
@@ -11,27 +12,28 @@ pub mod target;
 use std::time::Duration;
 
 pub use cap::fit;
-use compose::Look;
+use compose::Findings;
 pub use grade::{Origin, Phase, Reason, State};
-pub use report::{DebugLog, Feature, Report};
-use serde_json::json;
+pub use report::{Advice, DebugLog, Feature, Report};
 
+use crate::caller::Caller;
 use crate::error::{Result, Warning};
 use crate::home::Home;
-use crate::interstitial::{self, Judged, SystemClock};
+use crate::interstitial::{self, Observation};
 use crate::locate::Survey;
-use crate::page::Page;
-use crate::page::facts::Probe;
+use crate::page::facts::{Detail, Probe};
+use crate::page::{Page, PageResult};
 use crate::part::Part;
 use crate::store::{Session, Store};
 
 /// More running text than the greeting, suggestions and small print of any new chat.
 const CONVERSATION_CHARS: usize = 1500;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Options<'a> {
+    pub caller: &'a Caller,
     pub grace: Duration,
-    pub full: bool,
+    pub detail: Detail,
     pub origin: Origin,
     pub only: Option<Part>,
     /// The logs to fill, if any.
@@ -45,22 +47,17 @@ pub struct Options<'a> {
 }
 
 /// The states of the features, and the facts behind them.
-pub async fn grade_page(page: &mut Page, options: &Options<'_>) -> Result<(Report, Option<Probe>)> {
-    let look = async || {
-        interstitial::observe(page, "probe", json!({ "snippets": options.full }), |probe: &Probe| &probe.signals).await
-    };
-    let Judged { verdict, facts: probe, url } = interstitial::outlast(&SystemClock, options.grace, look).await?;
+pub async fn grade_page(page: &Page, options: &Options<'_>) -> Result<(Report, Option<Probe>)> {
+    let observe = || interstitial::observe(page, page.probe(options.detail));
+    let Observation { verdict, facts: probe, url } = interstitial::observe_with_grace(options.grace, observe).await?;
     let is_in_doubt = verdict.kind.shows_the_chat() && !page.profile.place(&url).is_chat();
     let has_unmatched_turns = match probe.as_ref().map(|probe| &probe.prose).filter(|_| is_in_doubt) {
         Some(prose) if prose.has_code_or_table || prose.chars >= CONVERSATION_CHARS => true,
-        Some(prose) if prose.blocks > 1 => {
-            let candidates = async { Survey::begin(page).await?.candidates(Part::ResponseFeed).await }.await;
-            !candidates.map_err(|fault| page.explain(fault))?.is_empty()
-        }
+        Some(prose) if prose.blocks > 1 => !Survey::begin(page).await?.candidates(Part::ResponseFeed).await?.is_empty(),
         _ => false,
     };
     let layout = page.layout(probe.as_ref().map_or(usize::MAX, |probe| probe.signals.layout));
-    let look = Look {
+    let findings = Findings {
         profile: &page.profile,
         layout,
         probe: probe.as_ref(),
@@ -70,18 +67,18 @@ pub async fn grade_page(page: &mut Page, options: &Options<'_>) -> Result<(Repor
         origin: options.origin,
         has_unmatched_turns,
     };
-    Ok((compose::compose(&look), probe))
+    Ok((compose::compose(&findings), probe))
 }
 
 /// The whole report, before it is fitted to its size limit, and the page's unredacted URL if it gave one.
-pub async fn examine(page: &mut Page, options: &Options<'_>) -> Result<(Report, Option<String>)> {
+pub async fn examine(page: &Page, options: &Options<'_>) -> Result<(Report, Option<String>)> {
     let (mut report, probe) = grade_page(page, options).await?;
     let url = probe.map(|probe| probe.signals.url);
     let chat_url = url.as_ref().and_then(|url| page.profile.lasting_url(url));
-    let newest =
-        |home| Store::read_only(home)?.map_or(Ok(None), |store| store.newest_of(&page.tab.id, chat_url.as_deref()));
-    match options.session.cloned().map_or_else(|| options.home.map_or(Ok(None), newest), |session| Ok(Some(session))) {
-        Ok(session) => session.iter().for_each(|session| compose::add_last_session(&mut report, session, options.full)),
+    match last_session(page, chat_url, options).await {
+        Ok(session) => {
+            session.iter().for_each(|session| compose::add_last_session(&mut report, session, options.detail))
+        }
         Err(error) => report.warnings.push(Warning::new(
             &error.code.to_string(),
             "The session store cannot be read; run `web-ai sessions list` to see why.",
@@ -107,7 +104,15 @@ pub async fn examine(page: &mut Page, options: &Options<'_>) -> Result<(Report, 
     Ok((report, url))
 }
 
-async fn add_candidates(page: &mut Page, features: &mut [Feature]) -> Result<(), crate::chrome::Fault> {
+/// The session that was asked about, or else the newest of this tab or chat.
+async fn last_session(page: &Page, chat_url: Option<String>, options: &Options<'_>) -> Result<Option<Session>> {
+    let (None, Some(home)) = (options.session, options.home) else { return Ok(options.session.cloned()) };
+    let Some(store) = Store::read_only(home, options.caller).await? else { return Ok(None) };
+    let tab_id = page.tab.id.clone();
+    store.read(move |database| database.newest_of(&tab_id, chat_url.as_deref())).await
+}
+
+async fn add_candidates(page: &Page, features: &mut [Feature]) -> PageResult<()> {
     // These reasons are about another part than the one whose selector a candidate would replace.
     let is_wanted = |feature: &&mut Feature| {
         let is_matched = !feature.selector_matches.is_empty()

@@ -28,7 +28,8 @@ pub struct Report {
     #[schemars(with = "String")]
     pub captured_at: Timestamp,
     /// A command or a sentence.
-    pub next: String,
+    #[schemars(with = "String")]
+    pub next: Advice,
     pub interstitial: Verdict,
     pub features: Vec<Feature>,
     pub dom: Dom,
@@ -40,6 +41,22 @@ pub struct Report {
     pub snapshot: (),
     pub warnings: Vec<Warning>,
     pub truncated: bool,
+}
+
+/// What to do next.
+#[derive(Debug, Clone, Serialize)]
+#[serde(untagged)]
+pub enum Advice {
+    /// Ready to run as it is.
+    Command(String),
+    Sentence(String),
+}
+
+impl std::fmt::Display for Advice {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (Self::Command(text) | Self::Sentence(text)) = self;
+        f.write_str(text)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]

@@ -2,22 +2,46 @@
 
 use serde_json::json;
 
+use crate::caller::Caller;
 use crate::chrome::{Browser, Target};
 use crate::error::{Code, Error, Result};
 use crate::home::Home;
 use crate::profile::{self, Profile};
 use crate::redact;
-use crate::store::{Session, Store};
+use crate::store::{Session, Store, TabRecord};
+
+/// The tab that a request is about.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    OfVendor,
+    ById(&'a str),
+    OfSession(&'a Session),
+}
+
+/// The tabs that web-ai has opened. Looking at a tab and signing in must work even when the store does not, so an
+/// unreadable one counts as empty here; `doctor` reports it when it looks for the last session.
+pub async fn known_own_tabs(home: &Home, caller: &Caller) -> Vec<TabRecord> {
+    let Ok(Some(store)) = Store::read_only(home, caller).await else { return Vec::new() };
+    store.read(|database| database.own_tabs()).await.unwrap_or_default()
+}
 
 /// The vendor's active tab, else its first; failing that, a sign-in or bot-check tab that leads to it.
-pub async fn vendor_tab(browser: &Browser, tabs: &[Target], profile: &Profile, home: &Home) -> Result<Option<Target>> {
-    let is_gate = |tab: &&Target| profile.place(&tab.url).is_gate();
-    let mut found: Vec<&Target> = tabs.iter().filter(|tab| profile.owns(&tab.url) && !is_gate(tab)).collect();
-    if found.is_empty() {
-        // The report warns of an unreadable store; here it only means that no tab is known to be ours.
-        let is_ours = |tab: &Target| matches!(Store::read_only(home), Ok(Some(store)) if store.has_tab(&tab.id, &profile.name).is_ok_and(|has| has));
-        let leads_here = |tab: &&Target| profile.owns(&tab.url) || profile.is_return_target(&tab.url) || is_ours(tab);
-        found = tabs.iter().filter(is_gate).filter(leads_here).collect();
+pub async fn vendor_tab(
+    browser: &Browser,
+    tabs: &[Target],
+    profile: &Profile,
+    home: &Home,
+    caller: &Caller,
+) -> Result<Option<Target>> {
+    let (gates, others): (Vec<&Target>, Vec<&Target>) = tabs.iter().partition(|tab| profile.place(&tab.url).is_gate());
+    let mut found: Vec<&Target> = others.into_iter().filter(|tab| profile.owns(&tab.url)).collect();
+    if found.is_empty() && !gates.is_empty() {
+        let own_tabs = known_own_tabs(home, caller).await;
+        let is_ours = |tab: &Target| {
+            own_tabs.iter().any(|own| own.vendor == profile.name && own.target_id.as_ref() == Some(&tab.id))
+        };
+        found = gates;
+        found.retain(|tab| profile.owns(&tab.url) || profile.is_return_target(&tab.url) || is_ours(tab));
     }
     let in_front = if found.len() > 1 { browser.in_front(&found, tabs).await? } else { Vec::new() };
     Ok(in_front.first().or(found.first()).map(|&tab| tab.clone()))
@@ -28,26 +52,28 @@ pub async fn choose(
     browser: &Browser,
     profile: &Profile,
     home: &Home,
-    tab_id: Option<&str>,
-    session: Option<&Session>,
+    caller: &Caller,
+    wanted: Wanted<'_>,
     flags: &str,
 ) -> Result<Target> {
     let tabs = browser.tabs().await?;
     let by_id = |id: &str| tabs.iter().find(|tab| tab.id.eq_ignore_ascii_case(id));
-    let (found, missing) = match (tab_id, session) {
-        (Some(id), _) => (by_id(id).cloned(), format!("There is no tab {}", redact::shorten(id, 40))),
-        (_, Some(session)) => {
+    let (found, missing) = match wanted {
+        Wanted::ById(id) => (by_id(id).cloned(), format!("There is no tab {}", redact::shorten(id, 40))),
+        Wanted::OfSession(session) => {
             let chat = session.conversation_url.as_deref().and_then(|url| profile.chat_id(url));
             let shows_chat = |tab: &&Target| chat.is_some() && profile.chat_id(&tab.url) == chat;
             let found = session.tab_id.as_deref().and_then(by_id).or_else(|| tabs.iter().find(shows_chat));
             (found.cloned(), format!("The tab of session {} is closed", session.id))
         }
-        _ => (vendor_tab(browser, &tabs, profile, home).await?, format!("No {} tab is open", profile.title)),
+        Wanted::OfVendor => {
+            (vendor_tab(browser, &tabs, profile, home, caller).await?, format!("No {} tab is open", profile.title))
+        }
     };
-    let next = match (tab_id, session) {
-        (Some(_), _) => format!("web-ai status {flags} --json"),
-        (_, Some(session)) => format!("web-ai sessions show {}", session.id),
-        _ => format!("web-ai open {flags}"),
+    let next = match wanted {
+        Wanted::ById(_) => format!("web-ai status {flags} --json"),
+        Wanted::OfSession(session) => format!("web-ai sessions show {}", session.id),
+        Wanted::OfVendor => format!("web-ai open {flags}"),
     };
     found.map_or_else(|| Err(no_tab(&missing, &tabs, home)?.then_run(next)), Ok)
 }

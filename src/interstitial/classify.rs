@@ -1,6 +1,6 @@
 //! From gathered signals to a verdict. Nothing here knows about time or about a browser.
 
-use super::{Kind, Settled, Sight, Verdict};
+use super::{Kind, Settled, TabState, Verdict};
 use crate::error::Warning;
 use crate::page::facts::{Bare, Notice, NoticePlace, Signals};
 use crate::part::Part;
@@ -25,37 +25,47 @@ const CHALLENGE_WORDING: [&str; 9] = [
 const CAPTCHA_WORDING: [&str; 2] = ["unusual traffic from your computer", "I'm not a robot"];
 const SIGN_IN_WORDING: [&str; 4] = ["Sign in", "Log in", "Sign up", "Create an account"];
 /// The evidence for an error that is known by its structure alone.
-pub const UNLISTED_ERROR: &str = "an error notice ends the turn";
+const UNLISTED_ERROR: &str = "an error notice ends the turn";
 
 struct Finding {
     kind: Kind,
     evidence: String,
     settled: Settled,
     in_turn: bool,
+    is_unlisted: bool,
+    is_chat_missing: bool,
 }
 
 fn found(kind: Kind, evidence: impl Into<String>, settled: Settled) -> Finding {
-    Finding { kind, evidence: evidence.into(), settled, in_turn: false }
+    Finding { kind, evidence: evidence.into(), settled, in_turn: false, is_unlisted: false, is_chat_missing: false }
 }
 
-pub fn classify(profile: &Profile, behaviour: &Behaviour, url: &str, sight: &Sight<&Signals>) -> Verdict {
-    let place = profile.place(url);
-    let finding = match sight {
-        Sight::Crashed => Some(found(Kind::Crashed, "the tab is crashed or discarded", Settled::Yes)),
-        Sight::Silent => Some(found(Kind::Unresponsive, "no answer from the page", Settled::UnlessNew)),
-        Sight::Navigating => Some(found(Kind::Loading, "a navigation is under way", Settled::No)),
-        Sight::Seen(_) if place == Place::Foreign => None,
-        Sight::Seen(signals) => Case { profile, behaviour, place, signals }.judge(),
-    };
-    let Finding { kind, evidence, settled, in_turn } = finding.unwrap_or_else(|| found(Kind::None, "", Settled::Yes));
-    Verdict {
-        kind,
-        evidence: redact::shorten(&evidence, 120),
-        url: redact::url(url),
-        retry_hint: kind.remedy().0,
-        settled,
-        in_turn,
+impl Finding {
+    fn at(self, url: &str) -> Verdict {
+        let Self { kind, evidence, settled, in_turn, is_unlisted, is_chat_missing } = self;
+        let (evidence, url, retry_hint) = (redact::shorten(&evidence, 120), redact::url(url), kind.remedy().0);
+        Verdict { kind, evidence, url, retry_hint, settled, in_turn, is_unlisted, is_chat_missing }
     }
+}
+
+pub fn crashed(url: &str) -> Verdict {
+    found(Kind::Crashed, "the tab is crashed or discarded", Settled::Yes).at(url)
+}
+
+pub fn unresponsive(url: &str) -> Verdict {
+    found(Kind::Unresponsive, "no answer from the page", Settled::UnlessNew).at(url)
+}
+
+pub fn classify(profile: &Profile, behaviour: &Behaviour, url: &str, state: TabState) -> Verdict {
+    let place = profile.place(url);
+    let finding = match state {
+        TabState::Crashed => return crashed(url),
+        TabState::Unresponsive => return unresponsive(url),
+        TabState::Navigating => Some(found(Kind::Loading, "a navigation is under way", Settled::No)),
+        TabState::Responded(_) if place == Place::Foreign => None,
+        TabState::Responded(signals) => Case { profile, behaviour, place, signals }.first_finding(),
+    };
+    finding.unwrap_or_else(|| found(Kind::None, "", Settled::Yes)).at(url)
 }
 
 /// All wording that a verdict can rest on.
@@ -110,7 +120,7 @@ struct Case<'a> {
 
 impl Case<'_> {
     /// In the order of precedence.
-    fn judge(&self) -> Option<Finding> {
+    fn first_finding(&self) -> Option<Finding> {
         let bare = self.signals.bare.as_ref();
         let offline = || found(Kind::Offline, "navigator.onLine is false", Settled::Yes);
         None.or_else(|| bare?.error_code.as_ref().map(|code| found(Kind::NetworkError, code.trim(), Settled::Yes)))
@@ -142,7 +152,8 @@ impl Case<'_> {
     fn announced(&self, kind: Kind, part: Part, wording: Wording) -> Option<Finding> {
         self.marked(kind, part, Settled::Yes).or_else(|| {
             let (phrase, in_turn) = worded(self.profile, self.signals, wording).min_by_key(|(_, in_turn)| *in_turn)?;
-            Some(Finding { in_turn, ..found(kind, phrase, Settled::Yes) })
+            let is_chat_missing = self.profile.wording(Wording::MissingChat).any(|missing| missing == phrase);
+            Some(Finding { in_turn, is_chat_missing, ..found(kind, phrase, Settled::Yes) })
         })
     }
 
@@ -150,7 +161,7 @@ impl Case<'_> {
     fn shaped(&self, kind: Kind, evidence: &str, fits: impl Fn(&Notice) -> bool) -> Option<Finding> {
         let is_there =
             self.signals.notices.iter().any(|notice| fits(notice) && !says_chat_goes_on(self.profile, notice));
-        is_there.then(|| Finding { in_turn: true, ..found(kind, evidence, Settled::Yes) })
+        is_there.then(|| Finding { in_turn: true, is_unlisted: true, ..found(kind, evidence, Settled::Yes) })
     }
 
     fn challenge(&self, bare: &Bare) -> Option<Finding> {

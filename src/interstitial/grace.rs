@@ -1,69 +1,30 @@
 //! Gives a page that may only be slow the time to finish.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{Judged, Settled};
+use super::{Observation, Settled};
 use crate::error::Result;
+use crate::poller::Poller;
 
 pub const DEFAULT_GRACE: Duration = Duration::from_secs(12);
 const INTERVAL: Duration = Duration::from_millis(500);
 
-pub trait Clock {
-    fn now(&self) -> Instant;
-    async fn sleep(&self, duration: Duration);
-}
-
-pub struct SystemClock;
-
-impl Clock for SystemClock {
-    fn now(&self) -> Instant {
-        Instant::now()
-    }
-
-    async fn sleep(&self, duration: Duration) {
-        tokio::time::sleep(duration).await;
-    }
-}
-
-/// Looks until the verdict is one that waiting cannot change, or the grace is over.
-pub async fn outlast<T>(
-    clock: &impl Clock,
+/// Observes until the verdict is one that waiting cannot change, or the grace is over.
+pub async fn observe_with_grace<T, F: Future<Output = Result<Observation<T>>>>(
     grace: Duration,
-    mut look: impl AsyncFnMut() -> Result<Judged<T>>,
-) -> Result<Judged<T>> {
-    let deadline = clock.now() + grace;
-    loop {
-        let judged = look().await?;
-        let left = deadline.saturating_duration_since(clock.now());
-        if judged.verdict.settled != Settled::No || left.is_zero() {
-            return Ok(judged);
-        }
-        clock.sleep(left.min(INTERVAL)).await;
-    }
+    observe: impl FnMut() -> F,
+) -> Result<Observation<T>> {
+    Poller::every(INTERVAL).for_at_most(grace).until(observe, |observed| observed.verdict.settled != Settled::No).await
 }
 
 #[cfg(test)]
 mod tests {
-    use std::cell::RefCell;
-
-    use futures_util::FutureExt;
     use serde_json::json;
+    use tokio::time::Instant;
 
     use super::*;
-    use crate::interstitial::{Kind, Sight, Verdict, classify};
+    use crate::interstitial::{Kind, TabState, Verdict, classify};
     use crate::page::facts::{Bare, Signals};
-
-    struct FakeClock(Instant, RefCell<Vec<Duration>>);
-
-    impl Clock for FakeClock {
-        fn now(&self) -> Instant {
-            self.0 + self.1.borrow().iter().sum::<Duration>()
-        }
-
-        async fn sleep(&self, duration: Duration) {
-            self.1.borrow_mut().push(duration);
-        }
-    }
 
     fn bare(text: &str) -> Signals {
         let bare = Bare { text: text.into(), text_length: text.len(), ..Bare::default() };
@@ -74,15 +35,17 @@ mod tests {
     fn watch(vendor: &str, url: &str, grace: Duration, pages: &[Signals]) -> (Verdict, usize, Vec<Duration>) {
         let profile = crate::profile::for_test(vendor, None);
         let behaviour = profile.layouts_at(url).pop().unwrap().behaviour;
-        let clock = FakeClock(Instant::now(), RefCell::default());
-        let mut looks = 0;
-        let look = async || {
-            let sight = Sight::Seen(&pages[looks.min(pages.len() - 1)]);
-            looks += 1;
-            Ok(Judged::<()> { verdict: classify(&profile, &behaviour, url, &sight), facts: None, url: url.into() })
+        let mut times = Vec::new();
+        let observe = || {
+            let state = TabState::Responded(&pages[times.len().min(pages.len() - 1)]);
+            times.push(Instant::now());
+            let verdict = classify(&profile, &behaviour, url, state);
+            std::future::ready(Ok(Observation::<()> { verdict, facts: None, url: url.into() }))
         };
-        let judged = outlast(&clock, grace, look).now_or_never().unwrap().unwrap();
-        (judged.verdict, looks, clock.1.take())
+        // A paused clock jumps over each sleep.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+        let observed = runtime.block_on(observe_with_grace(grace, observe)).unwrap();
+        (observed.verdict, times.len(), times.windows(2).map(|pair| pair[1] - pair[0]).collect())
     }
 
     #[test]

@@ -3,20 +3,17 @@
 mod classify;
 mod grace;
 mod notice;
+mod observe;
 
-pub use classify::{
-    UNLISTED_ERROR, classify, has_error_wording, is_reconnecting, known_phrases, says_chat_goes_on, warnings,
-};
-pub use grace::{DEFAULT_GRACE, SystemClock, outlast};
+pub use classify::{classify, has_error_wording, is_reconnecting, known_phrases, says_chat_goes_on, warnings};
+pub use grace::{DEFAULT_GRACE, observe_with_grace};
 pub use notice::offers_to_continue;
+pub use observe::{Observation, TabState, check_blockers, observe, verdict_on};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::chrome::Fault;
-use crate::error::{Code, Error, Result};
-use crate::page::Page;
-use crate::page::facts::Signals;
+use crate::error::{Cause, Code, Error};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -66,6 +63,10 @@ impl Kind {
         self.remedy().1
     }
 
+    fn needs_person(self) -> bool {
+        matches!(self, Self::Unresponsive | Self::BotCheck | Self::ApprovalRequired)
+    }
+
     /// The chat is still there to be looked at.
     pub fn shows_the_chat(self) -> bool {
         matches!(self, Self::None | Self::RateLimited | Self::ErrorBanner)
@@ -80,6 +81,12 @@ pub struct Verdict {
     pub evidence: String,
     pub url: String,
     pub retry_hint: &'static str,
+    /// The evidence is the shape of a notice, whose words the profile does not list.
+    #[serde(skip)]
+    pub is_unlisted: bool,
+    /// The site says that it no longer has the chat.
+    #[serde(skip)]
+    pub is_chat_missing: bool,
     #[serde(skip)]
     pub settled: Settled,
     /// The evidence is in the exchange itself, so it says nothing about the next one.
@@ -109,54 +116,12 @@ impl Verdict {
 
     pub fn to_error(&self) -> Error {
         let message = format!("{} ({}).", self.kind.advice(), crate::wire_name(&self.kind));
-        Code::Interstitial.because(message).hint(self.retry_hint).evidence(json!(self))
+        let mut error = self.as_evidence_for(Code::Interstitial.because(message).hint(self.retry_hint));
+        error.needs_person = self.kind.needs_person();
+        error
     }
-}
 
-/// The outcome of one attempt to gather `T` from a tab.
-#[derive(Debug, Clone)]
-pub enum Sight<T> {
-    Crashed,
-    Silent,
-    Navigating,
-    Seen(T),
-}
-
-/// A verdict with the facts behind it, if the page gave any.
-pub struct Judged<T> {
-    pub verdict: Verdict,
-    pub facts: Option<T>,
-    /// The unredacted address.
-    pub url: String,
-}
-
-/// Gathers once with the page function `name`, and classifies the result.
-pub async fn observe<T: serde::de::DeserializeOwned>(
-    page: &mut Page,
-    name: &str,
-    input: impl Serialize,
-    signals_of: fn(&T) -> &Signals,
-) -> Result<Judged<T>> {
-    let sight = match page.read::<T>(name, input).await {
-        Ok(facts) => Sight::Seen(facts),
-        Err(Fault::Crashed) => Sight::Crashed,
-        Err(Fault::Navigated) => Sight::Navigating,
-        Err(Fault::TimedOut) if page.tab.is_navigating().await? => Sight::Navigating,
-        Err(Fault::TimedOut) => Sight::Silent,
-        Err(fault) => return Err(page.explain(fault)),
-    };
-    let signals = match &sight {
-        Sight::Seen(facts) => Sight::Seen(signals_of(facts)),
-        Sight::Crashed => Sight::Crashed,
-        Sight::Silent => Sight::Silent,
-        Sight::Navigating => Sight::Navigating,
-    };
-    let (url, signals) = match signals {
-        Sight::Seen(seen) if seen.url.starts_with("http") => (seen.url.clone(), signals),
-        // A new tab shows its first, blank document until the server answers.
-        Sight::Seen(seen) if seen.url.starts_with("about:") => (page.tab.url().await?, Sight::Navigating),
-        _ => (page.tab.url().await?, signals),
-    };
-    let verdict = classify(&page.profile, &page.any_layout().behaviour, &url, &signals);
-    Ok(Judged { verdict, facts: if let Sight::Seen(facts) = sight { Some(facts) } else { None }, url })
+    pub fn as_evidence_for(&self, error: Error) -> Error {
+        error.evidence(json!(self)).caused_by(Cause::Notice)
+    }
 }

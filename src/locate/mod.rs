@@ -3,56 +3,69 @@
 mod rank;
 
 use rank::Winner;
-use serde::Deserialize;
 use serde_json::json;
 
-use crate::chrome::Fault;
-use crate::page::Page;
-use crate::part::{Candidate, Part};
+use crate::error::{Code, Error};
+use crate::page::{Page, PageResult};
+use crate::part::{Broken, Candidate, Part};
+
+/// The error for a part that should be on the page.
+pub fn not_found(part: Part, message: &str) -> Error {
+    let code = if part == Part::Composer { Code::ComposerNotVisible } else { Code::FeatureMissing };
+    code.because(message).stage(part.feature().to_string()).evidence(json!({ "feature": part.feature(), "part": part }))
+}
+
+/// Adds what `part` may be at this very moment, since the page may show something else by the time `doctor` runs.
+pub async fn with_candidates(page: &Page, part: Part, mut error: Error) -> Error {
+    // The failure stands whether or not the search for candidates succeeds.
+    let candidates = async { Survey::begin(page).await?.candidates(part).await }.await.unwrap_or_default();
+    error.broken = Some(Broken { part, tried: page.any_layout().tried(part), candidates });
+    error
+}
 
 pub struct Survey<'a> {
-    page: &'a mut Page,
+    page: &'a Page,
     /// The outer `None` means not yet searched for.
     turns: Option<Option<Winner>>,
 }
 
 impl<'a> Survey<'a> {
     /// Finds the composer first, since everything else is placed in relation to it.
-    pub async fn begin(page: &'a mut Page) -> Result<Self, Fault> {
-        #[derive(Deserialize)]
-        struct Known {
-            composer: bool,
-        }
-        let known: Known = page.read("beginSurvey", ()).await?;
-        let mut survey = Self { page, turns: None };
-        if !known.composer {
-            survey.choose(Part::Composer, false).await?;
+    pub async fn begin(page: &'a Page) -> PageResult<Self> {
+        let survey = Self { page, turns: None };
+        if !page.begin_survey().await?.composer {
+            survey.adopt_best(Part::Composer).await?;
         }
         Ok(survey)
     }
 
-    async fn choose(&mut self, part: Part, write: bool) -> Result<Option<(Winner, Vec<String>)>, Fault> {
-        let contenders: Vec<Vec<String>> = self.page.read("contenders", part).await?;
-        let Some(winner) = rank::winner(part, &contenders) else { return Ok(None) };
-        let selectors = self.page.read("adopt", json!({ "part": part, "index": winner.index, "write": write })).await?;
-        Ok(Some((winner, selectors)))
+    async fn best(&self, part: Part) -> PageResult<Option<Winner>> {
+        Ok(rank::winner(part, &self.page.contenders(part).await?))
+    }
+
+    async fn adopt_best(&self, part: Part) -> PageResult<Option<Winner>> {
+        let Some(winner) = self.best(part).await? else { return Ok(None) };
+        self.page.adopt(part, winner.index).await.map(|()| Some(winner))
+    }
+
+    async fn selectors_of_best(&self, part: Part) -> PageResult<Option<(Winner, Vec<String>)>> {
+        let Some(winner) = self.best(part).await? else { return Ok(None) };
+        self.page.write_selectors(part, Some(winner.index)).await.map(|selectors| Some((winner, selectors)))
     }
 
     /// Up to three verified selectors, best first. All of them match the same element or set.
-    pub async fn candidates(&mut self, part: Part) -> Result<Vec<Candidate>, Fault> {
+    pub async fn candidates(&mut self, part: Part) -> PageResult<Vec<Candidate>> {
         let is_turn_part = matches!(part, Part::ResponseFeed | Part::UserTurn | Part::AnswerBody);
         if self.turns.is_none()
             && (is_turn_part || matches!(part, Part::CopyFallback | Part::ModelPicker | Part::Finished))
         {
-            self.turns = Some(self.choose(Part::ResponseFeed, false).await?.map(|(winner, _)| winner));
+            self.turns = Some(self.adopt_best(Part::ResponseFeed).await?);
         }
         let found = match (part, self.turns.clone().flatten()) {
-            (_, Some(winner)) if is_turn_part => {
-                Some((winner, self.page.read("adopt", json!({ "part": part, "index": null, "write": true })).await?))
-            }
+            (_, Some(winner)) if is_turn_part => Some((winner, self.page.write_selectors(part, None).await?)),
             // Sites show the action bar when an answer ends.
-            (Part::Finished, _) => self.choose(Part::CopyFallback, true).await?,
-            _ if Part::FEATURES.contains(&part) && !is_turn_part => self.choose(part, true).await?,
+            (Part::Finished, _) => self.selectors_of_best(Part::CopyFallback).await?,
+            _ if Part::FEATURES.contains(&part) && !is_turn_part => self.selectors_of_best(part).await?,
             _ => None,
         };
         let Some((winner, selectors)) = found else { return Ok(Vec::new()) };

@@ -1,9 +1,63 @@
-//! What the read-only scripts report. These are plain facts; the judging happens elsewhere.
+//! Facts about a page as a whole, as `doctor` and the classifier need them. The judging happens elsewhere.
+
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
+use super::{Page, PageResult};
 use crate::part::Part;
+use crate::profile::Behaviour;
+
+/// Long chats take seconds to serialise.
+const CAPTURE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Whether a report holds masked pieces of the page's text.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Detail {
+    #[default]
+    Brief,
+    WithSnippets,
+}
+
+impl Page {
+    pub async fn signals(&self) -> PageResult<Signals> {
+        self.inspect("signals", ()).await
+    }
+
+    pub async fn probe(&self, detail: Detail) -> PageResult<Probe> {
+        self.inspect("probe", json!({ "snippets": detail == Detail::WithSnippets })).await
+    }
+
+    /// What the page loaded each of these URLs as, such as `script`.
+    pub async fn resource_types(&self, urls: &[&str]) -> PageResult<Vec<String>> {
+        self.inspect("resourceTypes", urls).await
+    }
+
+    /// The page as HTML, with all text masked but `phrases`, and with `url` noted as its address.
+    pub async fn capture(&self, phrases: &[&str], url: &str) -> PageResult<String> {
+        let page = self.with_timeout(self.timeout.max(CAPTURE_TIMEOUT));
+        page.read("capture", json!({ "phrases": phrases, "url": url })).await
+    }
+}
+
+/// Facts that include the page's [`Signals`], and so can be classified.
+pub trait HasSignals {
+    fn signals(&self) -> &Signals;
+}
+
+impl HasSignals for Signals {
+    fn signals(&self) -> &Signals {
+        self
+    }
+}
+
+impl HasSignals for Probe {
+    fn signals(&self) -> &Signals {
+        &self.signals
+    }
+}
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -57,8 +111,8 @@ pub struct Activity {
 
 impl Activity {
     /// A Stop button that is known to linger does not outweigh a finished marker.
-    pub fn is_streaming(&self, stop_lingers: bool) -> bool {
-        self.busy || (self.stop && !(stop_lingers && (self.finished || self.cancelled)))
+    pub fn is_streaming(&self, rules: &Behaviour) -> bool {
+        self.busy || (self.stop && !(rules.stop_lingers && (self.finished || self.cancelled)))
     }
 }
 

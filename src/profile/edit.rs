@@ -11,6 +11,8 @@ use crate::text_file;
 
 /// A marker that was learned from one page may show before the text ends, so the quiet time makes up for it.
 const QUIET_FOR_LEARNED_MARKER: &str = "2s";
+/// Held from reading a profile to writing it, so that two repairs keep each other's selectors.
+const LOCK: &str = "profiles";
 
 /// The profile with `additions` tried first. Nothing is written.
 pub fn with_selectors(home: &Home, profile: &Profile, additions: &[(Part, String)]) -> Result<Profile> {
@@ -43,8 +45,15 @@ fn table<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Item {
     document[name].or_insert(Item::Table(Table::new()))
 }
 
-pub fn save(home: &Home, profile: &Profile) -> Result<()> {
-    let Some((path, text)) = &profile.user_file else { return Ok(()) };
+/// Adds `additions` to the user's file as it is now, which may have been edited since it was loaded.
+pub async fn save(home: &Home, name: &str, additions: &[(Part, String)]) -> Result<()> {
+    home::create_private_dir(&home.locks())?;
+    let lock_path = home.locks().join(LOCK);
+    let lock = home::open_private_file(&lock_path)?;
+    home::lock(&lock, &lock_path).await?;
+    let Some((path, text)) = with_selectors(home, &load::load(home, name)?, additions)?.user_file else {
+        return Ok(());
+    };
     home::create_private_dir(&home.vendors())?;
-    home::write_atomically(path, text).map_err(|cause| home::state_io(path, cause))
+    home::write_atomically(&path, &text).map_err(|cause| home::state_io(&path, cause))
 }

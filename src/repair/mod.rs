@@ -4,19 +4,19 @@ pub mod diff;
 mod exercise;
 mod supplied;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
+pub use exercise::exercise;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::json;
 pub use supplied::Supplied;
 
-use crate::doctor::{self, Phase, Reason, State};
+use crate::doctor::{self, Phase, Reason, Report, State};
 use crate::error::Result;
 use crate::home::Home;
 use crate::locate::Survey;
 use crate::page::Page;
-use crate::page::facts::Probe;
+use crate::page::facts::{Detail, Probe};
 use crate::part::{Candidate, Part};
 use crate::profile::{self, Profile};
 
@@ -47,10 +47,23 @@ pub struct Gap {
     pub why: &'static str,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// Selectors given by hand are all that is proposed.
+    SuppliedOnly,
+    WholePage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    DryRun,
+    Apply,
+}
+
 pub struct Repair<'a> {
     home: &'a Home,
     /// The profile with every proposal so far in it.
-    pub profile: Rc<Profile>,
+    pub profile: Arc<Profile>,
     pub proposals: Vec<Proposal>,
     /// Broken, with no proposal.
     pub unresolved: Vec<Gap>,
@@ -61,12 +74,13 @@ pub struct Repair<'a> {
     /// No layout of the profile was recognised, or next to nothing of it.
     pub is_unfamiliar: bool,
     pub has_exercised: bool,
-    searches: bool,
+    pub scope: Scope,
+    /// How many of the proposals are in the user's file.
+    saved: usize,
 }
 
 impl<'a> Repair<'a> {
-    /// Selectors that are `supplied` are all that is proposed, unless `searches`.
-    pub fn new(home: &'a Home, profile: Rc<Profile>, supplied: Vec<Supplied>, searches: bool) -> Self {
+    pub fn new(home: &'a Home, profile: Arc<Profile>, supplied: Vec<Supplied>, scope: Scope) -> Self {
         let why = |feature| match feature {
             Part::SendButton => "it shows only beside a draft",
             Part::StreamingIndicator => "it shows only while an answer is written",
@@ -83,13 +97,14 @@ impl<'a> Repair<'a> {
             supplied,
             is_unfamiliar: false,
             has_exercised: false,
-            searches,
+            scope,
+            saved: 0,
         }
     }
 
     pub fn propose(&mut self, feature: Part, candidate: Candidate) -> Result<()> {
         if !self.is_proposed(feature) {
-            self.profile = Rc::new(profile::edit::with_selectors(
+            self.profile = Arc::new(profile::edit::with_selectors(
                 self.home,
                 &self.profile,
                 &[(feature, candidate.selector.clone())],
@@ -127,7 +142,7 @@ impl<'a> Repair<'a> {
                 || (page.layout(probe.signals.layout).behaviour.read_only && !Part::FEATURES.contains(&part));
             if is_absent_by_design || is_sound(page, &probe, part).await? {
                 self.settle(part);
-            } else if self.searches && !self.is_proposed(part) && can_show(report.phase, part) {
+            } else if self.scope == Scope::WholePage && !self.is_proposed(part) && can_show(report.phase, part) {
                 wanted.push(part);
             }
         }
@@ -140,7 +155,7 @@ impl<'a> Repair<'a> {
             }
         }
         // What is still broken with the proposals in place. They may reveal a conversation that was invisible before.
-        page.use_profile(self.profile.clone(), &probe.signals.url);
+        *page = page.with_profile(&self.profile, &probe.signals.url);
         let (report, _) = doctor::grade_page(page, options).await?;
         for feature in report.features.iter().filter(|feature| feature.needs_selector()) {
             let part = match (feature.state, feature.reason) {
@@ -155,12 +170,31 @@ impl<'a> Repair<'a> {
         Ok(())
     }
 
-    pub fn save(&self) -> Result<()> {
-        if self.proposals.is_empty() { Ok(()) } else { profile::edit::save(self.home, &self.profile) }
+    async fn save(&mut self) -> Result<()> {
+        let unsaved = self.proposals[self.saved..].iter();
+        let additions: Vec<_> =
+            unsaved.map(|proposal| (proposal.feature, proposal.candidate.selector.clone())).collect();
+        if !additions.is_empty() {
+            profile::edit::save(self.home, &self.profile.name, &additions).await?;
+        }
+        self.saved = self.proposals.len();
+        Ok(())
+    }
+
+    /// When applying, saves the proposals and gives `doctor`'s report on the page with them in place.
+    pub async fn conclude(&mut self, page: &Page, options: &doctor::Options<'_>, mode: Mode) -> Result<Option<Report>> {
+        self.require_supplied(|_| true)?;
+        if mode == Mode::DryRun {
+            return Ok(None);
+        }
+        self.save().await?;
+        let (mut report, _) = doctor::examine(page, options).await?;
+        doctor::fit(&mut report, Detail::Brief);
+        Ok(Some(report))
     }
 }
 
-async fn is_sound(page: &mut Page, probe: &Probe, part: Part) -> Result<bool> {
+async fn is_sound(page: &Page, probe: &Probe, part: Part) -> Result<bool> {
     let seen = probe.sighting(part);
     Ok(match part {
         Part::UserTurn => probe.user_turns > 0,
@@ -169,8 +203,7 @@ async fn is_sound(page: &mut Page, probe: &Probe, part: Part) -> Result<bool> {
         // The newest answer may still be running, so a marker on any answer will do.
         Part::Finished => {
             let selectors = page.layout(probe.signals.layout).tried(part).join(",");
-            !selectors.is_empty()
-                && page.read::<serde_json::Value>("verifySelector", selectors).await?["matched"] != json!(0)
+            !selectors.is_empty() && page.verify_selector(&selectors).await?.is_none_or(|found| found.matched > 0)
         }
         _ => seen.usable && !seen.fallback && !seen.ambiguous,
     })

@@ -1,10 +1,9 @@
 //! `--set FEATURE=SELECTOR`: a selector from a person or an agent, accepted only once the page confirms it.
 
-use serde::Deserialize;
-
 use super::{Gap, Repair};
 use crate::error::{Code, Result};
 use crate::page::Page;
+use crate::page::survey::Matches;
 use crate::part::{Candidate, Part};
 use crate::profile::css;
 
@@ -13,18 +12,6 @@ pub struct Supplied {
     part: Part,
     selector: String,
     objection: &'static str,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Matches {
-    matched: usize,
-    shown: usize,
-    editors: bool,
-    buttons: bool,
-    holds_composer: bool,
-    holds_prompt: bool,
-    holds_answer: bool,
 }
 
 impl Supplied {
@@ -58,9 +45,9 @@ impl Supplied {
 }
 
 impl Repair<'_> {
-    pub(super) async fn verify_supplied(&mut self, page: &mut Page) -> Result<()> {
+    pub(super) async fn verify_supplied(&mut self, page: &Page) -> Result<()> {
         for supplied in std::mem::take(&mut self.supplied) {
-            match supplied.objection_to(page.read("verifySelector", &supplied.selector).await?) {
+            match supplied.objection_to(page.verify_selector(&supplied.selector).await?) {
                 Some(objection) => self.supplied.push(Supplied { objection, ..supplied }),
                 None => self.propose(
                     supplied.part,
@@ -71,15 +58,15 @@ impl Repair<'_> {
         Ok(())
     }
 
-    /// Fails on a selector that the page has not confirmed, except for parts that it cannot show before a turn.
-    pub fn require_supplied(&self, is_before_turn: bool) -> Result<()> {
-        let is_due = |supplied: &&Supplied| {
-            !is_before_turn
-                || matches!(supplied.part, Part::Composer | Part::SendButton | Part::ModelPicker | Part::Upload)
-        };
-        self.supplied.iter().find(is_due).map_or(Ok(()), |Supplied { part, selector, objection }| {
-            Err(Code::InputInvalid.because(format!("The selector `{selector}` for {part} {objection}; give another.")))
-        })
+    /// Fails on a selector that the page has not confirmed, among those for the parts that `is_due`.
+    pub(super) fn require_supplied(&self, is_due: impl Fn(Part) -> bool) -> Result<()> {
+        self.supplied.iter().find(|supplied| is_due(supplied.part)).map_or(
+            Ok(()),
+            |Supplied { part, selector, objection }| {
+                Err(Code::InputInvalid
+                    .because(format!("The selector `{selector}` for {part} {objection}; give another.")))
+            },
+        )
     }
 
     /// Once a turn has gone out, a selector that fails is a result and no longer bad input.

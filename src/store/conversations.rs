@@ -2,9 +2,8 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::{Store, digest};
+use super::{Database, digest};
 use crate::chrome::{BrowserId, ChromeProfile};
 use crate::error::Result;
 
@@ -50,7 +49,7 @@ pub struct Conversation {
     pub updated_at: Timestamp,
 }
 
-impl Store {
+impl Database {
     pub fn conversation(&self, name: &str) -> Result<Option<Conversation>> {
         Ok(self.records("SELECT record FROM conversations WHERE name = ?", [name])?.pop())
     }
@@ -61,7 +60,9 @@ impl Store {
     }
 
     pub fn save_conversation(&self, conversation: &Conversation) -> Result<()> {
-        let row = [&conversation.name, &conversation.last_session, &json!(conversation).to_string()];
+        let record =
+            self.rewritten("SELECT record FROM conversations WHERE name = ?", &conversation.name, conversation)?;
+        let row = [&conversation.name, &conversation.last_session, &record];
         self.run("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?)", row).map(drop)
     }
 

@@ -1,41 +1,39 @@
-//! Everything that outlives a command, in one SQLite file.
+//! Everything that outlives a request, in one SQLite file.
+//!
+//! [`Store`] is the async handle. It runs a closure on a [`Database`], in one transaction, on a thread of its own.
 
 mod conversations;
-mod owner;
+mod database;
+mod lease;
 mod queue;
+mod record;
+mod session;
 mod sessions;
 mod tabs;
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 pub use conversations::{Conversation, Message};
+pub use database::Database;
+use database::{Access, KeepWaiting};
 use jiff::Timestamp;
-use owner::Owner;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Transaction, TransactionBehavior};
-use serde::de::DeserializeOwned;
-pub use sessions::{Draft, Failure, Filter, Session, Status};
+pub use lease::Lease;
+pub use session::{DraftSummary, Failure, Session, Status};
+pub use sessions::{Filter, Neighbours, Text, no_session};
 use sha2::{Digest, Sha256};
-pub use tabs::OwnTab;
+pub use tabs::TabRecord;
+use tokio::sync::{Mutex, oneshot};
 
-use crate::error::{Code, Error, Result};
-use crate::home::{self, Home, state_io};
-use crate::text_file::MIB;
+use crate::caller::Caller;
+use crate::error::{Cause, Code, Result};
+use crate::home::Home;
 
-/// Entry `n` takes the schema from version `n` to `n + 1`. Released entries never change.
-const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
-const APPLICATION_ID: i64 = 0x7765_6261;
-/// Above this, checking every page would slow each send; damage is then found where it is met.
-const CHECKED_SIZE: u64 = 16 * MIB;
-const WRITE_TIMEOUT: Duration = Duration::from_secs(20);
-const READ_TIMEOUT: Duration = Duration::from_secs(2);
-
-pub struct Store {
-    db: Connection,
-    path: PathBuf,
-    locks: PathBuf,
-    owner: Option<Owner>,
-}
+const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
+/// `doctor` and `open` can do without the store.
+const OPTIONAL_LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+/// A turn that has run out of time still has to store how it ended.
+const LOCK_TIMEOUT_PAST_DEADLINE: Duration = Duration::from_millis(500);
 
 /// The present moment, to the millisecond.
 pub fn now() -> Timestamp {
@@ -52,117 +50,97 @@ pub fn digest<T: AsRef<[u8]>>(texts: impl IntoIterator<Item = T>) -> String {
     hex::encode(hasher.finalize())
 }
 
+/// One caller's use of the store. Its transactions run in the order in which they were asked for.
+#[derive(Clone)]
+pub struct Store {
+    database: Arc<Mutex<Database>>,
+    waiter: Waiter,
+}
+
 impl Store {
-    /// Opens the store to read it. No file is created or changed, which is why the store does not use WAL.
-    pub fn read_only(home: &Home) -> Result<Option<Self>> {
-        Self::existing(home, OpenFlags::SQLITE_OPEN_READ_ONLY)
+    /// Opens the store for a turn, creating or migrating it as needed. A damaged one is left as it is.
+    pub async fn open(home: &Home, caller: &Caller) -> Result<(Self, Lease)> {
+        let (home, waiter) = (home.clone(), Waiter { caller: caller.clone(), lock_timeout: LOCK_TIMEOUT });
+        let open = move |keep_waiting: KeepWaiting| {
+            Ok((Database::create(&home, keep_waiting)?, Lease::acquire(&home.locks())?))
+        };
+        let (database, lease) = waiter.run(open).await?;
+        Ok((Self { database: Arc::new(Mutex::new(database)), waiter }, lease))
     }
 
-    /// Like [`Self::read_only`], but able to roll back the write of a process that was killed.
-    pub fn if_present(home: &Home) -> Result<Option<Self>> {
-        Self::existing(home, OpenFlags::SQLITE_OPEN_READ_WRITE)
+    /// Opens the store if there is one. Where it cannot be written to, it can still be read.
+    pub async fn if_present(home: &Home, caller: &Caller) -> Result<Option<Self>> {
+        Self::existing(home, Access::ReadWrite, Waiter { caller: caller.clone(), lock_timeout: LOCK_TIMEOUT }).await
     }
 
-    fn existing(home: &Home, flags: OpenFlags) -> Result<Option<Self>> {
-        if !home.store().try_exists().map_err(|cause| state_io(&home.store(), cause))? {
+    /// Like [`Self::if_present`], but no file in `home` is created or changed, which is why WAL is not used.
+    pub async fn read_only(home: &Home, caller: &Caller) -> Result<Option<Self>> {
+        let lock_timeout = OPTIONAL_LOCK_TIMEOUT.min(caller.time_left() / 4);
+        Self::existing(home, Access::ReadOnly, Waiter { caller: caller.clone(), lock_timeout }).await
+    }
+
+    async fn existing(home: &Home, access: Access, waiter: Waiter) -> Result<Option<Self>> {
+        if !database::exists(home)? {
             return Ok(None);
         }
-        let store = Self::connect(home, flags, READ_TIMEOUT)?;
-        Ok((store.version()? > 0).then_some(store))
+        let home = home.clone();
+        let database = waiter.run(move |keep_waiting| Database::open(&home, access, keep_waiting)).await?;
+        Ok(database.map(|database| Self { database: Arc::new(Mutex::new(database)), waiter }))
     }
 
-    /// Opens the store to write to it, creating or migrating it as needed. A damaged one is left as it is.
-    pub fn open(home: &Home) -> Result<Self> {
-        home::create_private_dir(home.root())?;
-        let file = home::open_private_file(&home.store())?;
-        let size = file.metadata().map_err(|cause| state_io(&home.store(), cause))?.len();
-        drop(file);
-        let mut store = Self::connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE, WRITE_TIMEOUT)?;
-        if store.version()? < MIGRATIONS.len() {
-            store.atomically(|| {
-                let script = MIGRATIONS[store.version()?..].concat();
-                let stamp =
-                    format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {};", MIGRATIONS.len());
-                store.checked(store.db.execute_batch(&(script + &stamp)))
-            })?;
-        } else if size <= CHECKED_SIZE && store.column::<String>("PRAGMA quick_check(1)", [])? != ["ok"] {
-            return Err(store.corrupt("its pages do not add up"));
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Database) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.run(move |database, keep_waiting| database.transaction(Access::ReadOnly, keep_waiting, work)).await
+    }
+
+    /// All of `work` is stored or none of it. If the future is dropped, either may be the case.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Database) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.run(move |database, keep_waiting| database.transaction(Access::ReadWrite, keep_waiting, work)).await
+    }
+
+    /// Gives the room of deleted rows back to the disk.
+    pub async fn compact(&self) -> Result<()> {
+        self.run(Database::compact).await
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Database, KeepWaiting) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let database = self.database.clone().lock_owned().await;
+        self.waiter.run(move |keep_waiting| work(&database, keep_waiting)).await
+    }
+}
+
+/// Runs blocking work off the async thread, and decides how long it may wait for another process's lock.
+#[derive(Clone)]
+struct Waiter {
+    caller: Caller,
+    lock_timeout: Duration,
+}
+
+impl Waiter {
+    async fn run<T: Send + 'static>(&self, work: impl FnOnce(KeepWaiting) -> Result<T> + Send + 'static) -> Result<T> {
+        let (Self { caller, lock_timeout }, started) = (self.clone(), Instant::now());
+        let (sender, receiver) = oneshot::channel();
+        tokio::task::spawn_blocking(move || {
+            let keep_waiting = || {
+                let timeout = if caller.check().is_ok() { lock_timeout } else { LOCK_TIMEOUT_PAST_DEADLINE };
+                started.elapsed() < timeout && !sender.is_closed()
+            };
+            let result = work(&keep_waiting);
+            // The future may have been dropped.
+            sender.send(result).ok();
+        });
+        let result = receiver.await.map_err(|_| Code::StateIo.because("The store's thread failed; try again."))?;
+        if result.as_ref().is_err_and(|error| error.cause == Some(Cause::StoreLocked)) {
+            self.caller.check_not_interrupted()?;
         }
-        // A pruned prompt should not linger in a free page.
-        store.column::<i64>("PRAGMA secure_delete = ON", [])?;
-        store.owner = Some(Owner::register(&store.locks)?);
-        Ok(store)
-    }
-
-    fn connect(home: &Home, flags: OpenFlags, patience: Duration) -> Result<Self> {
-        let path = home.store();
-        let db = Connection::open_with_flags(&path, flags).map_err(|cause| state_io(&path, cause))?;
-        db.busy_timeout(patience).map_err(|cause| state_io(&path, cause))?;
-        Ok(Self { db, path, locks: home.locks(), owner: None })
-    }
-
-    fn version(&self) -> Result<usize> {
-        let sql = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) \
-                   FROM pragma_user_version, pragma_application_id";
-        let header: (i64, i64, i64) = self.checked(self.db.query_row(sql, [], |row| row.try_into()))?;
-        match header {
-            (0, 0, 0) => Ok(0),
-            (version, ..) if version > MIGRATIONS.len() as i64 => Err(Code::StateTooNew.because(format!(
-                "{} was written by a newer web-ai (format {version}); update web-ai, or set WEB_AI_HOME.",
-                self.path.display()
-            ))),
-            (version @ 1.., APPLICATION_ID, _) => Ok(version as usize),
-            _ => Err(self.corrupt("it is another program's database")),
-        }
-    }
-
-    /// Runs `work` as one transaction that no other process can interleave with.
-    pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        if !self.db.is_autocommit() {
-            return work();
-        }
-        let transaction = self.checked(Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate))?;
-        let value = work()?;
-        self.checked(transaction.commit()).map(|()| value)
-    }
-
-    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
-        self.checked(self.db.execute(sql, params))
-    }
-
-    fn column<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
-        self.checked(
-            self.db.prepare_cached(sql).and_then(|mut query| query.query_map(params, |row| row.get(0))?.collect()),
-        )
-    }
-
-    /// Rows whose first column is a JSON record.
-    fn records<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
-        let parse = |json: &String| serde_json::from_str(json).map_err(|_| self.corrupt("a record is unreadable"));
-        self.column(sql, params)?.iter().map(parse).collect()
-    }
-
-    fn checked<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
-        result.map_err(|error| match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => {
-                self.corrupt(&error.to_string())
-            }
-            _ => state_io(&self.path, error),
-        })
-    }
-
-    fn corrupt(&self, why: &str) -> Error {
-        let path = self.path.display();
-        Code::StateCorrupt
-            .because(format!("{path} is damaged ({why}) and was left as it is; move it aside to start afresh."))
-    }
-
-    /// This process, as rows name it. A store that was opened only to read has no name.
-    pub fn owner_id(&self) -> &str {
-        self.owner.as_ref().map_or("", Owner::id)
-    }
-
-    pub fn is_alive(&self, owner: &str) -> Result<bool> {
-        owner::is_alive(&self.locks, owner)
+        result
     }
 }

@@ -1,59 +1,53 @@
-//! Taking turns across processes: the queue of each conversation, and each vendor's pace.
+//! The order of turns in one chat, and each vendor's pace.
 
 use std::time::Duration;
 
 use rusqlite::params;
 
-use super::{Store, now};
+use super::{Database, now};
 use crate::error::Result;
 use crate::profile::Pace;
 
 const MINUTE_MS: i64 = 60_000;
 
-impl Store {
-    /// Joins the end of a line.
-    pub fn enqueue(&self, line: &str) -> Result<()> {
-        self.run("INSERT INTO queue (line, owner) VALUES (?, ?)", [line, self.owner_id()]).map(drop)
+impl Database {
+    /// Joins the end of a queue, and clears out the places of leases that have ended.
+    pub fn enqueue(&self, queue: &str, lease_id: &str) -> Result<()> {
+        for other in self.column::<String>("SELECT DISTINCT owner FROM queue", [])? {
+            if !self.is_held(&other)? {
+                self.leave_queues(&other)?;
+            }
+        }
+        self.run("INSERT INTO queue (line, owner) VALUES (?, ?)", [queue, lease_id]).map(drop)
     }
 
-    /// Whether everyone ahead of us has left or died.
-    pub fn is_first_in(&self, line: &str) -> Result<bool> {
-        for owner in self.column::<String>("SELECT owner FROM queue WHERE line = ? ORDER BY seq", [line])? {
-            if owner == self.owner_id() {
-                break;
-            }
-            if self.is_alive(&owner)? {
+    /// Whether every lease ahead of this one has left the queue or ended.
+    pub fn is_first_in(&self, queue: &str, lease_id: &str) -> Result<bool> {
+        let leases = self.column::<String>("SELECT owner FROM queue WHERE line = ? ORDER BY seq", [queue])?;
+        for other in leases.iter().take_while(|other| *other != lease_id) {
+            if self.is_held(other)? {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    /// Leaves every line, and takes the dead along.
-    pub fn leave_queues(&self) -> Result<()> {
-        for owner in self.column::<String>("SELECT DISTINCT owner FROM queue", [])? {
-            if owner == self.owner_id() || !self.is_alive(&owner)? {
-                self.run("DELETE FROM queue WHERE owner = ?", [owner])?;
-            }
-        }
-        Ok(())
+    pub fn leave_queues(&self, lease_id: &str) -> Result<()> {
+        self.run("DELETE FROM queue WHERE owner = ?", [lease_id]).map(drop)
     }
 
     /// Takes a slot to send now, or says how long it is until the next one.
     pub fn take_slot(&self, vendor: &str, pace: Pace) -> Result<Option<Duration>> {
-        self.atomically(|| {
-            let at = now().as_millisecond();
-            let memory =
-                (pace.interval.0.as_millis() as i64).saturating_mul(pace.burst.get().into()).max(10 * MINUTE_MS);
-            // Sends from the future were made before the clock was set back.
-            let sql = "DELETE FROM sends WHERE vendor = ? AND at_ms NOT BETWEEN ? AND ?";
-            self.run(sql, params![vendor, at.saturating_sub(memory), at])?;
-            let sends = self.column("SELECT at_ms FROM sends WHERE vendor = ? ORDER BY at_ms", [vendor])?;
-            match next_slot(pace, &sends).saturating_sub(at) {
-                wait @ 1.. => Ok(Some(Duration::from_millis(wait as u64))),
-                _ => self.run("INSERT INTO sends VALUES (?, ?)", params![vendor, at]).map(|_| None),
-            }
-        })
+        let at = now().as_millisecond();
+        let memory = (pace.interval.0.as_millis() as i64).saturating_mul(pace.burst.get().into()).max(10 * MINUTE_MS);
+        // Sends from the future were made before the clock was set back.
+        let sql = "DELETE FROM sends WHERE vendor = ? AND at_ms NOT BETWEEN ? AND ?";
+        self.run(sql, params![vendor, at.saturating_sub(memory), at])?;
+        let sends = self.column("SELECT at_ms FROM sends WHERE vendor = ? ORDER BY at_ms", [vendor])?;
+        match next_slot(pace, &sends).saturating_sub(at) {
+            wait @ 1.. => Ok(Some(Duration::from_millis(wait as u64))),
+            _ => self.run("INSERT INTO sends VALUES (?, ?)", params![vendor, at]).map(|_| None),
+        }
     }
 }
 

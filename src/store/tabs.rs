@@ -2,17 +2,17 @@
 
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::{Store, digest, now};
+use super::{Database, digest, now};
 use crate::chrome::BrowserId;
 use crate::error::Result;
 
+const SELECT_TAB: &str = "SELECT record FROM tabs WHERE token = ?";
 const DRAFT_MEMORY_MS: i64 = 30 * 86_400_000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct OwnTab {
+pub struct TabRecord {
     /// Stored before the tab exists and carried in its first URL, so that a kill in between orphans nothing.
     pub token: String,
     pub target_id: Option<String>,
@@ -20,60 +20,52 @@ pub struct OwnTab {
     pub vendor: String,
     /// Where web-ai left it. Found anywhere else, it has become the person's.
     pub url: String,
-    /// The processes that have used it; it is busy while one of them lives.
+    /// The leases that have used it; it is busy while one of them is held.
     pub users: Vec<String>,
     /// How often it did not answer when it was due to be closed.
-    #[serde(default)]
-    pub silences: u8,
+    #[serde(default, rename = "silences")]
+    pub unanswered_checks: u8,
 }
 
-impl Store {
+impl Database {
     /// Newest first.
-    pub fn own_tabs(&self) -> Result<Vec<OwnTab>> {
+    pub fn own_tabs(&self) -> Result<Vec<TabRecord>> {
         self.records("SELECT record FROM tabs ORDER BY rowid DESC", [])
     }
 
-    pub fn has_tab(&self, target_id: &str, vendor: &str) -> Result<bool> {
-        Ok(!self
-            .column::<i64>("SELECT 1 FROM tabs WHERE target_id = ? AND vendor = ?", [target_id, vendor])?
-            .is_empty())
+    /// `None` once the tab has been forgotten.
+    pub fn tab(&self, token: &str) -> Result<Option<TabRecord>> {
+        Ok(self.records(SELECT_TAB, [token])?.pop())
     }
 
-    pub fn save_tab(&self, tab: &OwnTab) -> Result<()> {
-        let row = params![tab.token, tab.target_id, tab.vendor, json!(tab).to_string()];
+    pub fn save_tab(&self, tab: &TabRecord) -> Result<()> {
+        let record = self.rewritten(SELECT_TAB, &tab.token, tab)?;
+        let row = params![tab.token, tab.target_id, tab.vendor, record];
         self.run("INSERT OR REPLACE INTO tabs VALUES (?, ?, ?, ?)", row).map(drop)
     }
 
-    /// Changes a tab's record, unless it has been forgotten. `change` may decline by returning false.
-    pub fn update_tab(&self, token: &str, change: impl FnOnce(&mut OwnTab) -> Result<bool>) -> Result<bool> {
-        self.atomically(|| {
-            let Some(mut tab) = self.records::<OwnTab>("SELECT record FROM tabs WHERE token = ?", [token])?.pop()
-            else {
-                return Ok(false);
-            };
-            Ok(change(&mut tab)? && self.save_tab(&tab).map(|()| true)?)
-        })
+    pub fn set_tab_url(&self, token: &str, url: &str) -> Result<()> {
+        match self.tab(token)? {
+            Some(tab) if tab.url != url => self.save_tab(&TabRecord { url: url.to_owned(), ..tab }),
+            _ => Ok(()),
+        }
     }
 
     pub fn forget_tab(&self, token: &str) -> Result<()> {
         self.run("DELETE FROM tabs WHERE token = ?", [token]).map(drop)
     }
 
-    /// Another living process is using the tab.
-    pub fn is_busy(&self, tab: &OwnTab) -> Result<bool> {
-        tab.users
-            .iter()
-            .filter(|user| *user != self.owner_id())
-            .try_fold(false, |busy, user| Ok(busy || self.is_alive(user)?))
+    /// Whether the turn of another lease is using the tab.
+    pub fn is_busy(&self, tab: &TabRecord, lease_id: &str) -> Result<bool> {
+        let mut others = tab.users.iter().filter(|user| *user != lease_id);
+        others.try_fold(false, |is_busy, user| Ok(is_busy || self.is_held(user)?))
     }
 
     /// Sites restore drafts in other tabs, so one that a killed run left must be recognisable as ours.
     pub fn remember_draft(&self, text: &str) -> Result<()> {
         let at = now().as_millisecond();
-        self.atomically(|| {
-            self.run("DELETE FROM drafts WHERE at_ms < ?", [at - DRAFT_MEMORY_MS])?;
-            self.run("INSERT OR REPLACE INTO drafts VALUES (?, ?)", params![draft_digest(text), at]).map(drop)
-        })
+        self.run("DELETE FROM drafts WHERE at_ms < ?", [at - DRAFT_MEMORY_MS])?;
+        self.run("INSERT OR REPLACE INTO drafts VALUES (?, ?)", params![draft_digest(text), at]).map(drop)
     }
 
     pub fn is_our_draft(&self, text: &str) -> Result<bool> {

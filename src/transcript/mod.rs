@@ -1,7 +1,11 @@
-//! Reads a caller's transcript: a JSON array, JSON Lines, or an object with `messages`.
+//! From a caller's input to the text that is typed. No browser is involved.
+//!
+//! This file reads a transcript: a JSON array, JSON Lines, or an object with `messages`.
 
 pub mod context;
 mod gitignore;
+pub mod input;
+pub mod replay;
 
 use serde_json::{Map, Value, json};
 

@@ -2,138 +2,149 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::json;
 
-use super::Driver;
-use super::look::Look;
-use super::typing::PageDraft;
+use super::{FollowOptions, StoredSession, conversation};
 use crate::error::{Code, Error, Result, Warning};
-use crate::markdown::{self, Node};
+use crate::page::Page;
+use crate::page::composer::PageDraft;
+use crate::page::turn::{Answer, Copied, TurnKey, TurnState};
 use crate::part::Part;
-use crate::store::Status;
+use crate::store::{Status, Text};
+use crate::text_file::unix_newlines;
+use crate::{locate, markdown, redact};
 
 const PARTIAL_TIMEOUT: Duration = Duration::from_millis(300);
 
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Extract {
-    signature: String,
-    tree: Vec<Node>,
-    visible_text: String,
-    messages: usize,
-    bodyless: usize,
-    /// What the answer holds that is not text.
-    lost: Vec<String>,
-    /// Text that the tree lacks, and that Copy would give.
-    lost_text: Vec<String>,
-    /// A block of code has lines that could not be read.
-    is_code_cut: bool,
-}
-
-impl Driver {
-    /// Stores the answer, unless it has changed since `look`.
-    pub(super) async fn collect(&mut self, look: &Look) -> Result<()> {
-        let mut input = self.key()?;
-        let editor_texts = self.page()?.windowed_editor_texts(input.clone()).await;
-        input["editorTexts"] = json!(self.judge_fault(editor_texts).await?);
-        let mut extract: Extract = self.read("answerTree", input).await?;
-        if extract.signature != look.signature {
-            return Ok(());
-        }
-        let copied = if self.copy_fallback { self.copy_answer().await? } else { None };
-        let answer = match copied {
-            Some(copied) => copied,
-            None => self.write_markdown(look, &mut extract).await?,
-        };
-        let mut warnings = Vec::new();
-        if !extract.lost.is_empty() {
-            warnings.push(Warning::new(
-                "content-missing",
-                format!("The text of the answer lacks {}.", extract.lost.join(", ")),
-            ));
-        }
-        if answer.trim().is_empty() {
-            warnings.into_iter().try_for_each(|warning| self.warn_about_turn(warning))?;
-            return Err(self.end_without_text(&extract.lost)?);
-        }
-        if look.signals.activity.typing {
-            warnings.push(Warning::new("still-working", "The page still shows activity, so more messages may follow."));
-        }
-        if !self.current()?.is_end_seen {
-            let message = "The answer was found finished after its page was loaded anew, so it may have been cut off.";
-            warnings.push(Warning::new("end-not-seen", message));
-        }
-        self.store_answer(&answer, look.draft.as_ref(), warnings)
+/// Stores the answer and completes the session, unless the answer has changed since `state` was read.
+pub async fn collect(
+    session: &mut StoredSession,
+    page: &Page,
+    state: &TurnState,
+    options: FollowOptions,
+) -> Result<()> {
+    let mut answer = page.whole_answer(&TurnKey::of(session)).await?;
+    if answer.signature != state.signature {
+        return Ok(());
     }
-
-    /// Adds to `extract.lost` whatever else the Markdown turns out to lack.
-    async fn write_markdown(&mut self, look: &Look, extract: &mut Extract) -> Result<String> {
-        let knows_body = self.page()?.layout(look.signals.layout).supports(Part::AnswerBody);
-        if knows_body && extract.bodyless > 0 {
-            if extract.bodyless == extract.messages {
-                return Err(self
-                    .missing(Part::AnswerBody, "The answer's text cannot be told from the rest of its turn")
-                    .await);
+    let copied = if options.copy_fallback { copy(session, page).await? } else { None };
+    let text = match copied {
+        Some(copied) => copied,
+        None => {
+            check_body(page, state, &mut answer).await?;
+            if answer.is_code_cut {
+                return Err(code_not_drawn(&session.id, options));
             }
-            extract.lost.push("the formatting of a message that is not drawn".into());
+            to_markdown(&mut answer)
         }
-        if extract.is_code_cut {
-            let error =
-                Code::TurnFailed.because("The page draws only a part of the answer's code").hint("copy-fallback");
-            let next = format!("web-ai poll --session {} --allow-copy-markdown-fallback", self.current()?.id);
-            let error = error.evidence(json!({ "reason": "code-not-drawn" }));
-            return Err(if self.copy_fallback { error.hint("ask-user") } else { error.then_run(next) });
-        }
-        extract.lost.append(&mut extract.lost_text);
-        let answer = markdown::convert(&extract.tree);
-        let missing = markdown::missing_words(&extract.visible_text, &answer);
-        if !missing.is_empty() {
-            extract
-                .lost
-                .push(format!("words that the page shows ({})", crate::redact::shorten(&missing.join(" "), 80)));
-        }
-        Ok(answer)
+    };
+    let mut warnings = Vec::new();
+    if !answer.lost.is_empty() {
+        warnings
+            .push(Warning::new("content-missing", format!("The text of the answer lacks {}.", answer.lost.join(", "))));
     }
-
-    fn end_without_text(&mut self, lost: &[String]) -> Result<Error> {
-        if lost.is_empty() {
-            return self.end(Status::Failed, Code::EmptyResponse.because("The turn ended without any text"));
-        }
-        self.update(|session| session.is_answered_on_page = true)?;
-        let error =
-            Code::EmptyResponse.because(format!("The answer has no text, only {}: see it in the tab", lost.join(", ")));
-        self.end(
-            Status::Failed,
-            error.hint("ask-user").evidence(json!({ "reason": "content-missing", "missing": lost })),
-        )
+    if text.trim().is_empty() {
+        return Err(end_without_text(session, &answer.lost, warnings).await?);
     }
-
-    /// The answer, the session and its conversation change together or not at all.
-    fn store_answer(&mut self, answer: &str, draft: Option<&PageDraft>, warnings: Vec<Warning>) -> Result<()> {
-        self.store.atomically(|| {
-            let mut session = self.store.session(&self.current()?.id)?;
+    if state.signals.activity.typing {
+        warnings.push(Warning::new("still-working", "The page still shows activity, so more messages may follow."));
+    }
+    if !session.is_end_seen {
+        let message = "The answer was found finished after its page was loaded anew, so it may have been cut off.";
+        warnings.push(Warning::new("end-not-seen", message));
+    }
+    let composer = state.draft.as_ref().map(PageDraft::summary);
+    // The answer, the session and its conversation change together or not at all.
+    session
+        .transaction(move |database, session| {
             if !session.status.is_open() {
                 return Ok(());
             }
-            (session.status, session.failure) = (Status::Complete, None);
+            (session.status, session.failure, session.composer_after) = (Status::Complete, None, composer);
             warnings.into_iter().for_each(|warning| session.add_warning(warning));
-            session.composer_after = draft.map(PageDraft::summary);
-            self.store.set_text(&session.id, "answer", answer)?;
-            self.add_answer(&session, answer)?;
-            self.store.save(&session)
+            database.set_text(&session.id, Text::Answer, &text)?;
+            conversation::add_answer(database, session, &text)
         })
-    }
+        .await
+}
 
-    /// What there is of the answer: from the page if it responds at once, else as last stored.
-    pub(super) async fn partial_text(&mut self) -> Result<Option<String>> {
-        let (id, key) = (self.current()?.id.clone(), self.key()?);
-        if let Ok(page) = self.page() {
-            page.patience = PARTIAL_TIMEOUT;
-            if let Ok(extract @ Extract { messages: 1.., .. }) = page.read("answerTree", key).await {
-                self.store.set_text(&id, "partial", &markdown::convert(&extract.tree))?;
-            }
+/// The text that the page's Copy button gives. `None`, with a warning, if it gives none.
+async fn copy(session: &mut StoredSession, page: &Page) -> Result<Option<String>> {
+    match page.copy_answer(&TurnKey::of(session)).await? {
+        Copied::NoButton => {
+            let message = "No single Copy button covers this answer, so it was read from the page.";
+            session.warn(Warning::new("copy-unavailable", message)).await.map(|()| None)
         }
-        self.store.text(&id, "partial")
+        Copied::Missed => {
+            session.update(|session| session.copy_captured = Some(false)).await?;
+            let message = "Copy could not be intercepted and may have overwritten the system clipboard; the answer was read from the page.";
+            session.warn(Warning::new("copy-missed", message)).await.map(|()| None)
+        }
+        Copied::Text(text) => {
+            session.update(|session| session.copy_captured = Some(true)).await?;
+            Ok(Some(unix_newlines(&text)))
+        }
     }
+}
+
+/// Fails if the profile knows what an answer's body is, and no message of this answer has one.
+async fn check_body(page: &Page, state: &TurnState, answer: &mut Answer) -> Result<()> {
+    if answer.bodyless == 0 || !page.layout(state.signals.layout).supports(Part::AnswerBody) {
+        return Ok(());
+    }
+    if answer.bodyless == answer.messages {
+        let error = locate::not_found(Part::AnswerBody, "The answer's text cannot be told from the rest of its turn");
+        return Err(locate::with_candidates(page, Part::AnswerBody, error).await);
+    }
+    answer.lost.push("the formatting of a message that is not drawn".into());
+    Ok(())
+}
+
+fn code_not_drawn(session_id: &str, options: FollowOptions) -> Error {
+    let error = Code::TurnFailed.because("The page draws only a part of the answer's code");
+    let error = error.evidence(json!({ "reason": "code-not-drawn" }));
+    if options.copy_fallback {
+        return error.ask_user();
+    }
+    error.hint("copy-fallback").then_run(format!("web-ai poll --session {session_id} --allow-copy-markdown-fallback"))
+}
+
+/// Adds to `answer.lost` whatever else the Markdown turns out to lack.
+fn to_markdown(answer: &mut Answer) -> String {
+    answer.lost.append(&mut answer.lost_text);
+    let text = markdown::convert(&answer.tree);
+    let missing = markdown::missing_words(&answer.visible_text, &text);
+    if !missing.is_empty() {
+        answer.lost.push(format!("words that the page shows ({})", redact::shorten(&missing.join(" "), 80)));
+    }
+    text
+}
+
+async fn end_without_text(session: &mut StoredSession, lost: &[String], warnings: Vec<Warning>) -> Result<Error> {
+    if lost.is_empty() {
+        return session.end_failed(Code::EmptyResponse.because("The turn ended without any text")).await;
+    }
+    let mark_answered = session.update(|session| {
+        session.is_answered_on_page = true;
+        warnings.into_iter().for_each(|warning| session.add_warning(warning));
+    });
+    mark_answered.await?;
+    let error =
+        Code::EmptyResponse.because(format!("The answer has no text, only {}: see it in the tab", lost.join(", ")));
+    session.end_failed(error.ask_user().evidence(json!({ "reason": "content-missing", "missing": lost }))).await
+}
+
+/// What there is of the answer: from the page if it responds at once, else as last stored.
+pub async fn partial_text(session: &StoredSession, page: Option<&Page>) -> Result<Option<String>> {
+    if let Some(page) = page
+        && let Ok(answer @ Answer { messages: 1.., .. }) =
+            page.with_timeout(PARTIAL_TIMEOUT).drawn_answer(&TurnKey::of(session)).await
+    {
+        let (id, text) = (session.id.clone(), markdown::convert(&answer.tree));
+        return session
+            .store
+            .write(move |database| database.set_text(&id, Text::Partial, &text).map(|()| Some(text)))
+            .await;
+    }
+    session.store.text(&session.id, Text::Partial).await
 }

@@ -11,7 +11,7 @@ const EMPTY_QUIET: Duration = Duration::from_secs(3);
 /// A new turn can be marked as finished for five seconds before it is marked as streaming.
 const UNSTARTED_QUIET: Duration = Duration::from_secs(8);
 
-/// What one look shows of the turn.
+/// What one poll shows of the turn.
 #[derive(Default)]
 pub struct Reading {
     pub activity: Activity,
@@ -30,7 +30,7 @@ pub struct Quiet {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum Completion {
     Streaming,
     /// Complete if nothing changes for this long.
     Settling(Duration),
@@ -44,32 +44,34 @@ pub enum Progress {
     Lost(Part),
 }
 
-pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behaviour) -> Progress {
+pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behaviour) -> Completion {
     let Reading { ref activity, chars, stray_text, has_content_elsewhere, was_seen_writing } = *reading;
-    let after = |quiet: Duration, then: Progress| match () {
+    let after = |quiet: Duration, then: Completion| match () {
         () if drawn >= quiet => then,
-        () if drawn.is_zero() && unchanged >= rules.stall.max(UNSTARTED_QUIET) => Progress::NotDrawing,
-        () => Progress::Settling(quiet - drawn),
+        () if drawn.is_zero() && unchanged >= rules.stall.max(UNSTARTED_QUIET) => Completion::NotDrawing,
+        () => Completion::Settling(quiet - drawn),
     };
     let has_started = was_seen_writing || stray_text || has_content_elsewhere;
     let empty_quiet = rules.quiet.max(if has_started { EMPTY_QUIET } else { UNSTARTED_QUIET });
     match activity {
-        _ if activity.is_streaming(rules.stop_lingers) => Progress::Streaming,
-        Activity { cancelled: true, .. } => after(rules.quiet, Progress::Cancelled),
+        _ if activity.is_streaming(rules) => Completion::Streaming,
+        Activity { cancelled: true, .. } => after(rules.quiet, Completion::Cancelled),
         // Either may outlast an answer, but a wait that is too long is better than a preamble taken for the whole.
-        Activity { stop: true, typing: true, .. } => Progress::Streaming,
-        Activity { finished: true, typing: true, .. } => after(rules.quiet.max(rules.typing_quiet), Progress::Complete),
-        Activity { typing: true, .. } => Progress::Streaming,
-        Activity { finished: true, .. } => {
-            after(if chars == 0 { empty_quiet } else { rules.quiet }, Progress::Complete)
+        Activity { stop: true, typing: true, .. } => Completion::Streaming,
+        Activity { finished: true, typing: true, .. } => {
+            after(rules.quiet.max(rules.typing_quiet), Completion::Complete)
         }
-        Activity { stray_finish: true, .. } if stray_text => after(empty_quiet, Progress::Lost(Part::ResponseFeed)),
-        Activity { stray_finish: true, .. } => after(empty_quiet, Progress::Complete),
+        Activity { typing: true, .. } => Completion::Streaming,
+        Activity { finished: true, .. } => {
+            after(if chars == 0 { empty_quiet } else { rules.quiet }, Completion::Complete)
+        }
+        Activity { stray_finish: true, .. } if stray_text => after(empty_quiet, Completion::Lost(Part::ResponseFeed)),
+        Activity { stray_finish: true, .. } => after(empty_quiet, Completion::Complete),
         // An image may never get the action bar that marks a text as finished.
-        _ if has_content_elsewhere && !stray_text => after(UNSTARTED_QUIET, Progress::Complete),
-        _ if unchanged < rules.stall => Progress::Unmarked,
-        Activity { answers: 0, .. } => Progress::Lost(Part::ResponseFeed),
-        _ => Progress::Lost(Part::Finished),
+        _ if has_content_elsewhere && !stray_text => after(UNSTARTED_QUIET, Completion::Complete),
+        _ if unchanged < rules.stall => Completion::Unmarked,
+        Activity { answers: 0, .. } => Completion::Lost(Part::ResponseFeed),
+        _ => Completion::Lost(Part::Finished),
     }
 }
 
@@ -77,7 +79,7 @@ pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behav
 mod tests {
     use super::*;
 
-    fn after(vendor: &str, activity: Activity, seconds: f64) -> Progress {
+    fn after(vendor: &str, activity: Activity, seconds: f64) -> Completion {
         let rules = crate::profile::for_test(vendor, None).layouts_at("").remove(0).behaviour;
         let reading = Reading { activity: Activity { answers: 1, ..activity }, chars: 5, ..Reading::default() };
         let time = Duration::from_secs_f64(seconds);
@@ -91,30 +93,30 @@ mod tests {
             Reading { activity: Activity { finished: true, ..Activity::default() }, chars: 5, ..Reading::default() };
         let undrawn =
             |seconds| judge(&reading, Quiet { unchanged: Duration::from_secs(seconds), drawn: Duration::ZERO }, &rules);
-        assert_eq!((undrawn(59), undrawn(60)), (Progress::Settling(rules.quiet), Progress::NotDrawing));
+        assert_eq!((undrawn(59), undrawn(60)), (Completion::Settling(rules.quiet), Completion::NotDrawing));
     }
 
     #[test]
     fn silence_alone_never_completes() {
-        assert_eq!(after("grok", Activity::default(), 59.0), Progress::Unmarked);
-        assert_eq!(after("grok", Activity::default(), 60.0), Progress::Lost(Part::Finished));
+        assert_eq!(after("grok", Activity::default(), 59.0), Completion::Unmarked);
+        assert_eq!(after("grok", Activity::default(), 60.0), Completion::Lost(Part::Finished));
     }
 
     #[test]
     fn a_marker_needs_quiet_and_no_sign_of_streaming() {
         let finished = Activity { finished: true, ..Activity::default() };
-        assert_eq!(after("grok", finished.clone(), 0.5), Progress::Settling(Duration::from_millis(200)));
-        assert_eq!(after("grok", finished.clone(), 0.7), Progress::Complete);
-        assert_eq!(after("grok", Activity { stop: true, ..finished.clone() }, 999.0), Progress::Streaming);
-        assert_eq!(after("muse", Activity { stop: true, ..finished.clone() }, 4.0), Progress::Complete);
+        assert_eq!(after("grok", finished.clone(), 0.5), Completion::Settling(Duration::from_millis(200)));
+        assert_eq!(after("grok", finished.clone(), 0.7), Completion::Complete);
+        assert_eq!(after("grok", Activity { stop: true, ..finished.clone() }, 999.0), Completion::Streaming);
+        assert_eq!(after("muse", Activity { stop: true, ..finished.clone() }, 4.0), Completion::Complete);
         assert_eq!(
             after("muse", Activity { stop: true, typing: true, ..finished.clone() }, 999.0),
-            Progress::Streaming
+            Completion::Streaming
         );
-        assert_eq!(after("muse", Activity { busy: true, ..finished.clone() }, 999.0), Progress::Streaming);
+        assert_eq!(after("muse", Activity { busy: true, ..finished.clone() }, 999.0), Completion::Streaming);
         assert_eq!(
             after("muse", Activity { typing: true, ..finished }, 5.0),
-            Progress::Settling(Duration::from_secs(10))
+            Completion::Settling(Duration::from_secs(10))
         );
     }
 }

@@ -1,67 +1,62 @@
 //! Keeps a named conversation's transcript in step with its sessions.
 
-use super::replay::Plan;
-use super::{Destination, Driver, Request};
-use crate::error::{Code, Result, Sent};
-use crate::store::{self, Conversation, Message, Session, Status};
+use super::{Destination, Request};
+use crate::context::TurnContext;
+use crate::error::{Code, Result};
+use crate::store::{self, Conversation, Database, Message, Session};
+use crate::transcript::replay::Plan;
 
-impl Driver {
-    pub(super) fn stored_conversation(&self, request: &Request) -> Result<Option<Conversation>> {
-        let Destination::Conversation(name) = &request.destination else { return Ok(None) };
-        // Another process may have begun it while we waited in line.
-        match self.store.conversation(name)? {
-            Some(stored) if stored.vendor != self.profile.name => {
-                Err(Code::Usage.because(format!("That conversation is with {}; choose another name.", stored.vendor)))
-            }
-            Some(stored) if !stored.browser.is_same(&self.browser_id) => Err(stored.browser.refuse(&self.browser_id)),
-            stored => Ok(stored),
+/// The request's conversation as it is now. Another turn may have begun it while we were queued.
+pub async fn of_request(context: &TurnContext, request: &Request) -> Result<Option<Conversation>> {
+    let Destination::Conversation(name) = request.destination.clone() else { return Ok(None) };
+    match context.store.read(move |database| database.conversation(&name)).await? {
+        Some(stored) if stored.vendor != context.profile.name => {
+            Err(Code::Usage.because(format!("That conversation is with {}; choose another name.", stored.vendor)))
         }
+        Some(stored) if !stored.browser.is_same(&context.browser_id) => Err(stored.browser.refuse(&context.browser_id)),
+        stored => Ok(stored),
     }
+}
 
-    /// Makes `session` the conversation's last turn. What its chat was known to hold is kept, for as long as it is the chat.
-    pub(super) fn add_question(&self, name: &str, plan: &Plan, session: &Session) -> Result<()> {
-        let same_chat = self.store.conversation(name)?.filter(|_| plan.url.is_some());
-        let (synced_count, synced_digest) =
-            same_chat.map(|before| (before.synced_count, before.synced_digest)).unwrap_or_default();
-        self.store.save_conversation(&Conversation {
-            name: name.to_owned(),
-            vendor: session.vendor.clone(),
-            browser: session.browser.clone(),
-            chrome_profile: session.chrome_profile.clone(),
-            url: session.conversation_url.clone(),
-            ready: false,
-            system: plan.transcript.system.clone(),
-            system_digest: store::digest([&plan.transcript.system]),
-            messages: plan.transcript.messages.clone(),
-            synced_count,
-            synced_digest,
-            last_session: session.id.clone(),
-            updated_at: store::now(),
-        })
-    }
+/// Makes `session` the last turn of its conversation, if it has one. What the chat is known to hold stays, unless
+/// the plan is for a fresh chat.
+pub fn add_question(database: &Database, session: &Session, plan: &Plan) -> Result<()> {
+    let Some(name) = &session.conversation else { return Ok(()) };
+    let same_chat = database.conversation(name)?.filter(|_| plan.url.is_some());
+    let (synced_count, synced_digest) =
+        same_chat.map(|before| (before.synced_count, before.synced_digest)).unwrap_or_default();
+    database.save_conversation(&Conversation {
+        name: name.to_owned(),
+        vendor: session.vendor.clone(),
+        browser: session.browser.clone(),
+        chrome_profile: session.chrome_profile.clone(),
+        url: session.conversation_url.clone(),
+        ready: false,
+        system: plan.transcript.system.clone(),
+        system_digest: store::digest([&plan.transcript.system]),
+        messages: plan.transcript.messages.clone(),
+        synced_count,
+        synced_digest,
+        last_session: session.id.clone(),
+        updated_at: store::now(),
+    })
+}
 
-    pub(super) fn add_answer(&self, session: &Session, answer: &str) -> Result<()> {
-        let stored = session.conversation.as_ref().map(|name| self.store.conversation(name)).transpose()?.flatten();
-        let Some(mut stored) = stored.filter(|stored| stored.last_session == session.id) else { return Ok(()) };
-        stored.messages.push(Message::new("assistant", answer));
-        (stored.synced_count, stored.synced_digest) = (stored.messages.len(), Message::digest_of(&stored.messages));
-        (stored.ready, stored.url, stored.updated_at) =
-            (session.conversation_url.is_some(), session.conversation_url.clone(), store::now());
-        self.store.save_conversation(&stored)
-    }
+pub fn add_answer(database: &Database, session: &Session, answer: &str) -> Result<()> {
+    let stored = session.conversation.as_ref().map(|name| database.conversation(name)).transpose()?.flatten();
+    let Some(mut stored) = stored.filter(|stored| stored.last_session == session.id) else { return Ok(()) };
+    stored.messages.push(Message::new("assistant", answer));
+    (stored.synced_count, stored.synced_digest) = (stored.messages.len(), Message::digest_of(&stored.messages));
+    (stored.ready, stored.url, stored.updated_at) =
+        (session.conversation_url.is_some(), session.conversation_url.clone(), store::now());
+    database.save_conversation(&stored)
+}
 
-    /// The recorded prompt did not go out after all, so its conversation is put back as it was.
-    pub(super) fn record_unsent(&mut self) -> Result<()> {
-        let before = self.conversation_before.take();
-        self.session = Some(self.store.atomically(|| {
-            let session = self.current()?;
-            match (&before, &session.conversation) {
-                (Some(before), _) => self.store.save_conversation(before)?,
-                (None, Some(name)) => self.store.forget_conversation(name).map(drop)?,
-                (None, None) => {}
-            }
-            self.store.update(&session.id, |session| (session.status, session.sent) = (Status::Failed, Sent::No))
-        })?);
-        Ok(())
+/// The session's prompt did not go out after all, so its conversation is put back as it was `before`.
+pub fn take_back_question(database: &Database, session: &Session, before: Option<&Conversation>) -> Result<()> {
+    match (before, &session.conversation) {
+        (Some(before), _) => database.save_conversation(before),
+        (None, Some(name)) => database.forget_conversation(name).map(drop),
+        (None, None) => Ok(()),
     }
 }

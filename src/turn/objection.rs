@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::look::{Look, TimedNotice};
-use crate::error::{Code, Error, Warning};
+use crate::error::{Cause, Code, Error, Warning};
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::Notice;
+use crate::page::turn::{TimedNotice, TurnState};
 use crate::part::Part;
 use crate::profile::{Behaviour, Profile};
 
@@ -22,8 +22,6 @@ const OUTGROWN_MS: f64 = 500.0;
 const FAILURE_OUTGROWN_MS: f64 = 5000.0;
 const UNLISTED_ALERT: &str = "an alert that came with the turn";
 
-pub const RECONNECTING: &str = "reconnecting";
-
 pub struct Objection {
     pub error: Error,
     /// How long it must stand, with the text unchanged, before the wait ends.
@@ -33,16 +31,16 @@ pub struct Objection {
 }
 
 pub fn site_error(verdict: &Verdict) -> Error {
-    Code::TurnFailed.because("The site reports that the turn failed").evidence(json!(verdict))
+    verdict.as_evidence_for(Code::TurnFailed.because("The site reports that the turn failed"))
 }
 
 fn for_the_person(reason: &str, message: &str) -> Error {
-    Code::TurnFailed.because(message).hint("ask-user").evidence(json!({ "reason": reason }))
+    Code::TurnFailed.because(message).ask_user().evidence(json!({ "reason": reason }))
 }
 
 /// The notices outside the conversation that report trouble with this turn, with whether they name a failure.
-fn alerts<'a>(profile: &'a Profile, look: &'a Look) -> impl Iterator<Item = (&'a TimedNotice, bool)> {
-    look.notices_of_turn.iter().filter_map(|timed| {
+fn alerts<'a>(profile: &'a Profile, state: &'a TurnState) -> impl Iterator<Item = (&'a TimedNotice, bool)> {
+    state.notices_of_turn.iter().filter_map(|timed| {
         let notice = &timed.notice;
         let is_failure = interstitial::has_error_wording(profile, notice)
             || notice.offers_retry()
@@ -55,21 +53,21 @@ fn alerts<'a>(profile: &'a Profile, look: &'a Look) -> impl Iterator<Item = (&'a
 }
 
 /// What is not enough to refuse an answer, but casts doubt on it.
-pub fn doubt(profile: &Profile, look: &Look) -> Option<Warning> {
+pub fn doubt(profile: &Profile, state: &TurnState) -> Option<Warning> {
     let is_remark = |notice: &Notice| notice.is_remark() && !interstitial::says_chat_goes_on(profile, notice);
-    let is_doubtful = alerts(profile, look).next().is_some() || look.signals.notices.iter().any(is_remark);
+    let is_doubtful = alerts(profile, state).next().is_some() || state.signals.notices.iter().any(is_remark);
     is_doubtful.then(|| {
         Warning::new("notice-at-end", "The site showed a notice as the answer ended, so check that it is whole.")
     })
 }
 
-pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, look: &Look) -> Option<Objection> {
-    let (signals, activity) = (&look.signals, &look.signals.activity);
-    let is_working = look.is_working(rules);
-    let looks_whole = activity.finished && look.chars > 0 && !is_working;
+pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &TurnState) -> Option<Objection> {
+    let (signals, activity) = (&state.signals, &state.signals.activity);
+    let is_working = state.is_working(rules);
+    let looks_whole = activity.finished && state.chars > 0 && !is_working;
     let open = |error: Error, wait: Duration| Some(Objection { error, wait, is_final: false });
     let wait = if is_working { WORKING_WAIT } else { NOTICE_WAIT };
-    let alert = alerts(profile, look).filter(|(timed, _)| timed.is_showing).map(|(_, is_failure)| is_failure).max();
+    let alert = alerts(profile, state).filter(|(timed, _)| timed.is_showing).map(|(_, is_failure)| is_failure).max();
     // What the profile's own selectors match is not timed, and so is never taken to be standing.
     let is_standing = !verdict.in_turn && alert.is_none() && signals.mark(Part::Error).is_none();
 
@@ -86,13 +84,13 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, look: &Look
         Kind::ErrorBanner if is_standing => {}
         Kind::ErrorBanner if interstitial::is_reconnecting(profile, signals) => {
             let message = "The site lost its connection and still waits for the answer; reloading the tab may bring it";
-            let mut error = Code::TurnFailed.because(message).evidence(json!(verdict));
-            error.evidence["reason"] = RECONNECTING.into();
+            let mut error = Code::TurnFailed.because(message).evidence(json!(verdict)).caused_by(Cause::Reconnecting);
+            error.evidence["reason"] = "reconnecting".into();
             return open(error, rules.stall);
         }
         Kind::ErrorBanner if verdict.in_turn => {
             // An alert in unknown words, with no way to retry, may be saying that the answer is on its way.
-            let is_certain = verdict.evidence != interstitial::UNLISTED_ERROR
+            let is_certain = !verdict.is_unlisted
                 || signals.notices.iter().any(|notice| notice.is_in_turn() && notice.offers_retry())
                 || (activity.finished
                     && signals
@@ -112,21 +110,21 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, look: &Look
     if let Some(names_a_failure) = alert.filter(|_| verdict.kind == Kind::None) {
         let message = "An alert came as the turn ended: read it in the tab, and close it if it is about something else";
         let error =
-            Code::TurnFailed.because(message).evidence(json!(verdict.recast(Kind::ErrorBanner, UNLISTED_ALERT)));
+            verdict.recast(Kind::ErrorBanner, UNLISTED_ALERT).as_evidence_for(Code::TurnFailed.because(message));
         return open(error, if looks_whole && names_a_failure { Duration::ZERO } else { wait });
     }
-    if look.has_rivals {
+    if state.has_rivals {
         let message = "The site offers two rival answers: choose one in the tab, then poll again";
         return open(for_the_person("rival-answers", message), CHOICE_WAIT);
     }
     let is_offered_below =
-        look.chars > 0 && look.labels_below.iter().any(|label| interstitial::offers_to_continue(label));
+        state.chars > 0 && state.labels_below.iter().any(|label| interstitial::offers_to_continue(label));
     if is_offered_below || signals.notices.iter().any(Notice::offers_to_continue) {
         let message = "The answer is cut short and the site offers to continue it: accept in the tab, then poll again";
         return open(for_the_person("offer-to-continue", message), CHOICE_WAIT);
     }
     // With a finished marker and no text, what looks like a notice may be an answer that the profile does not find.
-    let may_be_the_answer = look.chars == 0 && (activity.finished || activity.stray_finish);
+    let may_be_the_answer = state.chars == 0 && (activity.finished || activity.stray_finish);
     if !may_be_the_answer && signals.notices.iter().filter(unexplained).any(Notice::is_call_to_action) {
         let message = "The turn ends in a notice that may be a limit or an error: read it in the tab";
         return open(for_the_person("unknown-ending", message), wait);

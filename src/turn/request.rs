@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Attachment;
 use crate::chrome::BrowserId;
-use crate::error::{Code, Result};
+use crate::controls::composer::OtherDraft;
+use crate::controls::upload::Attachment;
+use crate::interstitial::DEFAULT_GRACE;
 use crate::store;
-use crate::text_file;
-use crate::transcript::{TEXT_LIMIT, Transcript};
+use crate::transcript::Transcript;
+use crate::transcript::replay::Content;
 
 #[derive(Debug, Clone, Default)]
 pub enum Destination {
@@ -21,22 +22,42 @@ pub enum Destination {
     Conversation(String),
 }
 
-#[derive(Debug, Clone, Default)]
-pub struct Request {
-    /// The caller's transcript, or a single prompt.
-    pub transcript: Transcript,
-    /// The transcript came from the caller, and is not to be extended by stored turns.
-    pub is_whole: bool,
-    /// Files inlined after a caller's transcript, and no part of it.
-    pub context: String,
-    pub destination: Destination,
-    pub files: Vec<Attachment>,
+/// How a prompt is sent.
+#[derive(Debug, Clone)]
+pub struct SendOptions {
     pub model: Option<String>,
     pub effort: Option<String>,
+    /// Send it even if an identical request is under way or undelivered.
     pub again: bool,
-    pub replace_draft: bool,
+    pub other_draft: OtherDraft,
+    /// How long the session counts as active.
     pub lifetime: Duration,
     pub upload_timeout: Duration,
+}
+
+/// How a page is waited for and an answer is read.
+#[derive(Debug, Clone, Copy)]
+pub struct FollowOptions {
+    /// How long an empty or loading page may take.
+    pub grace: Duration,
+    /// Take the answer from the page's Copy button.
+    pub copy_fallback: bool,
+}
+
+impl Default for FollowOptions {
+    fn default() -> Self {
+        Self { grace: DEFAULT_GRACE, copy_fallback: false }
+    }
+}
+
+/// A request with all of its input read and checked.
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub content: Content,
+    pub destination: Destination,
+    pub files: Vec<Attachment>,
+    pub send: SendOptions,
+    pub follow: FollowOptions,
 }
 
 impl Request {
@@ -58,30 +79,18 @@ impl Request {
 
     fn digest_with(&self, browser: &str, vendor: &str, destination: &Value) -> String {
         let files: Vec<&str> = self.files.iter().map(|file| file.digest.as_str()).collect();
-        let Transcript { system, messages } = &self.transcript;
+        let Transcript { system, messages } = &self.content.transcript;
         store::digest([json!([
             browser,
             vendor,
-            self.model,
-            self.effort,
+            self.send.model,
+            self.send.effort,
             files,
             destination,
             system,
             messages,
-            self.context
+            self.content.context
         ])
         .to_string()])
     }
-}
-
-pub fn check_text(text: &str) -> Result<()> {
-    if text.len() as u64 > TEXT_LIMIT {
-        return Err(text_file::too_large("The text to type", TEXT_LIMIT));
-    }
-    if text.trim().is_empty() {
-        return Err(
-            Code::InputInvalid.because("The prompt is empty; give it with --prompt, --prompt-file or --messages.")
-        );
-    }
-    Ok(())
 }

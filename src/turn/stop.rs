@@ -1,62 +1,49 @@
 //! `stop`: presses the page's Stop button for one session.
 
-use std::time::Duration;
-
-use tokio::time::timeout;
-
-use super::{CONTROL_TIMEOUT, Driver, Until};
+use super::{Following, Until, collect};
+use crate::controls::{CONTROL_TIMEOUT, await_state};
 use crate::error::{Code, Result, Warning};
 use crate::part::Part;
-use crate::store::{Failure, Status};
+use crate::store::Status;
 
-/// The test turn has already ended on the page, so this is for its quiet time.
-const TEST_TURN_TIMEOUT: Duration = Duration::from_secs(8);
+pub fn already_ended() -> Warning {
+    Warning::new("already-ended", "The session had already ended, so nothing was stopped.")
+}
 
-impl Driver {
-    /// Stores the answer to `repair`'s test turn if the profile can read it, and leaves no active session behind.
-    pub async fn end_test_turn(&mut self) -> Result<()> {
-        let error = match timeout(TEST_TURN_TIMEOUT, self.follow(Until::Answered)).await {
-            Ok(Ok(())) => return self.update(|session| session.delivered = true),
-            Ok(Err(error)) if !matches!(error.code.exit_status(), 1 | 5) => return Err(error),
-            Ok(Err(error)) => error,
-            Err(_) => Code::FeatureMissing.because("The profile could not follow the test turn to its end"),
-        };
-        self.warn(Warning::new("test-turn-unread", format!("{}.", error.message.trim_end_matches('.'))));
-        self.update(|session| (session.status, session.failure) = (Status::Failed, Some(Failure::of(&error, None))))
-    }
-
+impl Following {
     /// A session that ends by itself first keeps its own ending.
     pub async fn stop(&mut self) -> Result<()> {
-        while self.current()?.status.is_open() {
-            let before = match self.follow(Until::Streaming).await {
-                _ if !self.current()?.status.is_open() => break,
+        let caller = self.context.caller.clone();
+        while self.session.status.is_open() {
+            match self.follow(Until::Streaming).await {
+                _ if !self.session.status.is_open() => break,
                 // The page cannot be stopped where it has no such turn, but the session can be given up.
                 Err(error) if matches!(error.code, Code::Uncertain | Code::ChatMissing) => {
-                    self.warn(Warning::new(
-                        "not-on-page",
-                        "The turn was not found on the page, so only the session was ended.",
-                    ));
-                    return self.end(Status::Stopped, error).map(drop);
+                    let message = "The turn was not found on the page, so only the session was ended.";
+                    caller.warn(Warning::new("not-on-page", message));
+                    return self.session.end_stopped().await;
                 }
                 // It has ended on the page, in a way that only the person could have mended.
-                Err(error) if error.code == Code::TurnFailed => return self.end(Status::Stopped, error).map(drop),
-                outcome => outcome.and_then(|()| Ok(self.current()?.status))?,
-            };
-            // Recorded first: a process that polls must not take the cut answer for a finished one.
-            self.end(Status::Stopped, Code::TurnFailed.because(""))?;
-            if self.current()?.status != Status::Stopped {
+                Err(error) if error.code == Code::TurnFailed => return self.session.end_stopped().await,
+                outcome => outcome?,
+            }
+            let Some(page) = self.tab.as_ref().map(|tab| &tab.page) else { continue };
+            let status_before = self.session.status.clone();
+            // Recorded first: a turn that polls must not take the cut answer for a finished one.
+            self.session.end_stopped().await?;
+            if self.session.status != Status::Stopped {
                 break;
             }
-            if !self.act::<bool>("pressPart", Part::StreamingIndicator).await? {
-                self.update(|session| session.status = before)?;
+            if !page.press(Part::StreamingIndicator).await? {
+                self.session.update(|session| session.status = status_before).await?;
                 continue;
             }
-            if self.await_state(CONTROL_TIMEOUT, |state| !state.signals.activity.stop).await?.signals.activity.stop {
-                self.warn(Warning::new("still-streaming", "Stop was pressed, but the page still shows it."));
+            if await_state(page, CONTROL_TIMEOUT, |state| !state.signals.activity.stop).await?.signals.activity.stop {
+                caller.warn(Warning::new("still-streaming", "Stop was pressed, but the page still shows it."));
             }
-            return self.partial_text().await.map(drop);
+            return collect::partial_text(&self.session, Some(page)).await.map(drop);
         }
-        self.warn(Warning::new("already-ended", "The session had already ended, so nothing was stopped."));
+        caller.warn(already_ended());
         Ok(())
     }
 }

@@ -3,7 +3,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use serde_json::{Value, json};
@@ -121,8 +121,15 @@ impl Remote {
     }
 
     pub fn close(&self, tab: &str) {
-        self.call("Target.closeTarget", json!({ "targetId": tab }));
-        eventually(|| self.tabs().iter().all(|(id, _)| id != tab).then_some(()));
+        // Chrome forgets the request if a navigation commits just then, but each new one restarts its wait for a hung tab.
+        let mut asked_at: Option<Instant> = None;
+        eventually(|| {
+            if asked_at.is_none_or(|at| at.elapsed() > Duration::from_secs(5)) {
+                self.call("Target.closeTarget", json!({ "targetId": tab }));
+                asked_at = Some(Instant::now());
+            }
+            self.tabs().iter().all(|(id, _)| id != tab).then_some(())
+        });
     }
 
     /// Each tab's id and URL.

@@ -1,14 +1,16 @@
 //! A throwaway world for one test: the simulated sites, a real Chromium, an empty home, and the real binary.
 #![allow(dead_code, reason = "the tests and each benchmark use different parts")]
 
+mod basics;
 pub mod chrome;
 pub mod drift;
 pub mod run;
 pub mod site;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
+pub use basics::{eventually, repository};
 pub use chrome::Chrome;
 pub use run::{Ran, Running};
 pub use serde_json::{Value, json};
@@ -52,10 +54,6 @@ impl Layout {
     pub fn host(&self) -> &'static str {
         self.home.split('/').nth(2).unwrap()
     }
-}
-
-pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
 pub fn captures() -> PathBuf {
@@ -209,18 +207,5 @@ impl World {
     pub fn restart_chrome(&mut self) {
         self.chrome.stop();
         self.chrome = Chrome::start(&self.path("browser"), self.site.port);
-    }
-}
-
-/// Repeats `look` until it gives something. For events that have no channel of their own.
-#[track_caller]
-pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
-    let started = std::time::Instant::now();
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(started.elapsed().as_secs() < 60, "it never happened");
-        std::thread::sleep(std::time::Duration::from_millis(10));
     }
 }

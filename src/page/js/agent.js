@@ -11,7 +11,7 @@ import { adopt, beginSurvey, contenders, rememberButtons, verifySelector } from 
 import { answerTree, copyButton } from './turn/answer.js';
 import { turnsSinceClick } from './turn/click.js';
 import { windowedEditor } from './turn/code.js';
-import { look, scrollBack } from './turn/look.js';
+import { scrollBack, turnState } from './turn/turn-state.js';
 import { userTurns } from './turn/turn-ids.js';
 
 const FUNCTIONS = {
@@ -33,7 +33,7 @@ const FUNCTIONS = {
   stepSlider,
   userTurns,
   turnsSinceClick,
-  look,
+  turnState,
   scrollBack,
   answerTree,
   copyButton,

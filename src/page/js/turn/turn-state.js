@@ -1,4 +1,4 @@
-// One look at a prompt and its answers, which Rust repeats until the answer has ended.
+// The state of a prompt and its answers, which Rust polls until the answer has ended.
 
 import { BUTTONS, DIALOGS, SIDEBARS, ancestry, draftState, textOf } from '../core/dom.js';
 import { actionLabels, blocksAfter } from '../core/notices.js';
@@ -36,7 +36,7 @@ function labelsBelowFeed(scene) {
 }
 
 /** @param {TurnKey} key */
-export function look(key) {
+export function turnState(key) {
   watchStop();
   const { scene, exchange } = findExchange(key);
   const { user, answers, next } = exchange ?? { user: undefined, answers: [], next: undefined };

@@ -1,25 +1,16 @@
 //! Recognises our own turn: the one that appeared with our click. Its text only confirms it.
 
-use serde::Deserialize;
+mod echo;
 
-use super::echo::echoes;
+use echo::echoes;
 
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct UserTurn {
-    pub id: String,
-    /// Its opening only.
-    pub lines: Vec<String>,
-    /// Every id that it has had, if it appeared unanswered after this session's click.
-    #[serde(default)]
-    pub ids_since_click: Vec<String>,
-}
+use crate::page::turn::UserTurn;
 
-impl UserTurn {
-    /// Whether it is the turn of a session with this id and prompt.
-    pub fn is_of(&self, turn_id: Option<&String>, prompt: &str) -> bool {
-        turn_id == Some(&self.id) || echoes(&self.lines, prompt)
-    }
+/// Whether somebody has sent another prompt after the one with this id and text.
+pub fn has_later_prompt(turns: &[UserTurn], turn_id: Option<&String>, prompt: &str) -> bool {
+    let Some((last, earlier)) = turns.split_last() else { return false };
+    let is_last = turn_id == Some(&last.id) || echoes(&last.lines, prompt);
+    !is_last || earlier.iter().any(|turn| turn_id == Some(&turn.id))
 }
 
 /// Where the site gives no id, one is made from the text, and another chat may have the same.

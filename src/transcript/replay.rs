@@ -1,11 +1,28 @@
 //! Decides what of a transcript the vendor's chat still lacks, and writes it as one prompt.
 
-use super::Request;
-use super::request::check_text;
+use super::{TEXT_LIMIT, Transcript};
 use crate::error::{Code, Result};
 use crate::store::{self, Conversation, Message};
-use crate::text_file::human_size;
-use crate::transcript::{TEXT_LIMIT, Transcript};
+use crate::text_file::{self, human_size};
+
+/// What a request says.
+#[derive(Debug, Clone, Default)]
+pub struct Content {
+    /// The caller's transcript, or a single prompt.
+    pub transcript: Transcript,
+    /// The transcript came from the caller, and is not to be extended by stored turns.
+    pub is_whole: bool,
+    /// Files inlined after a caller's transcript, and no part of it.
+    pub context: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StoredChat {
+    /// It is taken to hold what the conversation says it does.
+    Trusted,
+    /// It has been found deleted or changed.
+    Replaced,
+}
 
 #[derive(Default)]
 pub struct Plan {
@@ -19,10 +36,9 @@ pub struct Plan {
     pub is_last_resort: bool,
 }
 
-/// `trusts_chat` is false once the stored chat has been found deleted or changed.
-pub fn plan(request: &Request, stored: Option<&Conversation>, trusts_chat: bool) -> Result<Plan> {
-    let mut transcript = request.transcript.clone();
-    if let Some(stored) = stored.filter(|_| !request.is_whole) {
+pub fn plan(content: &Content, stored: Option<&Conversation>, stored_chat: StoredChat) -> Result<Plan> {
+    let mut transcript = content.transcript.clone();
+    if let Some(stored) = stored.filter(|_| !content.is_whole) {
         // A prompt that got no answer and is tried again stands once.
         let earlier = stored.messages.strip_suffix(transcript.messages.as_slice()).unwrap_or(&stored.messages);
         transcript = Transcript { system: stored.system.clone(), messages: [earlier, &transcript.messages].concat() };
@@ -33,13 +49,13 @@ pub fn plan(request: &Request, stored: Option<&Conversation>, trusts_chat: bool)
     })?;
     check_text(&transcript.messages[question].content)?;
     let begins_alike = |stored: &&Conversation| {
-        trusts_chat
+        stored_chat == StoredChat::Trusted
             && stored.url.is_some()
             && stored.synced_count < transcript.messages.len()
             && stored.system_digest == store::digest([&transcript.system])
             && stored.synced_digest == Message::digest_of(&transcript.messages[..stored.synced_count])
     };
-    let text_from = |start: Option<usize>| write(&transcript, question, start) + &request.context;
+    let text_from = |start: Option<usize>| write(&transcript, question, start) + &content.context;
     let chat = stored.filter(begins_alike).filter(|stored| stored.ready || text_from(None).len() as u64 > TEXT_LIMIT);
     let text = text_from(chat.map(|stored| stored.synced_count));
     if text.len() as u64 > TEXT_LIMIT && stored.is_some() && chat.is_none() {
@@ -53,6 +69,18 @@ pub fn plan(request: &Request, stored: Option<&Conversation>, trusts_chat: bool)
     check_text(&text)?;
     let is_last_resort = chat.is_some_and(|stored| !stored.ready);
     Ok(Plan { url: chat.and_then(|stored| stored.url.clone()), transcript, text, is_last_resort })
+}
+
+fn check_text(text: &str) -> Result<()> {
+    if text.len() as u64 > TEXT_LIMIT {
+        return Err(text_file::too_large("The text to type", TEXT_LIMIT));
+    }
+    if text.trim().is_empty() {
+        return Err(
+            Code::InputInvalid.because("The prompt is empty; give it with --prompt, --prompt-file or --messages.")
+        );
+    }
+    Ok(())
 }
 
 fn write(transcript: &Transcript, question: usize, synced: Option<usize>) -> String {

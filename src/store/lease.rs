@@ -1,4 +1,7 @@
-//! Whether the process behind a row is still alive. The system releases its file lock however it dies.
+//! A lease marks what one turn is using: its session, its tab and its place in a queue. Rows name it by its id.
+//!
+//! It is a lock on a file of its own, so it ends when it is dropped or its process dies, and two turns in one process
+//! exclude each other just as two processes do.
 
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
@@ -13,20 +16,20 @@ use crate::home::{self, state_io};
 /// A newer file may belong to a process that has yet to lock it.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 
-pub struct Owner {
+pub struct Lease {
     id: String,
     path: PathBuf,
     _lock: File,
 }
 
-impl Owner {
-    pub fn register(folder: &Path) -> Result<Self> {
+impl Lease {
+    pub(super) fn acquire(folder: &Path) -> Result<Self> {
         home::create_private_dir(folder)?;
         for entry in fs::read_dir(folder).map_err(|cause| state_io(folder, cause))?.flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             let is_old =
                 Ulid::from_string(&name).is_ok_and(|id| id.datetime().elapsed().is_ok_and(|age| age > ABANDONED_AFTER));
-            if is_old && !is_alive(folder, &name)? {
+            if is_old && !is_held(folder, &name)? {
                 // Another process may be removing it too.
                 fs::remove_file(entry.path()).ok();
             }
@@ -43,14 +46,14 @@ impl Owner {
     }
 }
 
-impl Drop for Owner {
+impl Drop for Lease {
     fn drop(&mut self) {
         // If it stays, a later run removes it.
         fs::remove_file(&self.path).ok();
     }
 }
 
-pub fn is_alive(folder: &Path, id: &str) -> Result<bool> {
+pub(super) fn is_held(folder: &Path, id: &str) -> Result<bool> {
     let path = folder.join(id);
     match File::open(&path).map_err(TryLockError::Error).and_then(|file| file.try_lock_shared()) {
         Ok(()) => Ok(false),

@@ -1,0 +1,214 @@
+//! Whoever asked for a piece of work: how long they wait, whether they have interrupted it, and what they are told.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep_until};
+
+use crate::error::{Code, Error, Result, Warning};
+
+/// What the work is doing now. A front end renders these, as the command line does with its spinner.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Progress {
+    /// Chrome may be asking the person to allow the connection.
+    AwaitingApproval,
+    /// Another turn in the same chat goes first.
+    Queued,
+    Loading,
+    /// Something stands between us and the chat, and this is what would clear it.
+    Blocked {
+        advice: &'static str,
+    },
+    Typing,
+    Uploading,
+    /// The vendor's pace allows no further prompt yet.
+    Pacing,
+    /// The session is stored, and Send is about to be clicked.
+    Sending {
+        session_id: String,
+    },
+    Thinking,
+    Writing {
+        chars: usize,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Interrupt {
+    /// Ctrl-C.
+    User,
+    #[cfg(unix)]
+    Terminate,
+}
+
+/// One per request. Its clones are the same caller.
+#[derive(Clone)]
+pub struct Caller {
+    deadline: Instant,
+    interrupt: watch::Sender<Option<Interrupt>>,
+    progress: mpsc::UnboundedSender<Progress>,
+    warnings: Arc<Mutex<Vec<Warning>>>,
+    state: Arc<Mutex<State>>,
+    /// Each running cleanup holds a receiver.
+    cleanups: watch::Sender<()>,
+}
+
+#[derive(Default)]
+struct State {
+    last_progress: Option<Progress>,
+    vendor: Option<String>,
+    obstacle: Option<Error>,
+}
+
+/// Every value behind these locks is whole between two statements, so a panic elsewhere does not spoil it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Caller {
+    /// The receiver may be dropped by a front end that shows no progress.
+    pub fn new(timeout: Duration) -> (Self, mpsc::UnboundedReceiver<Progress>) {
+        let (progress, events) = mpsc::unbounded_channel();
+        let caller = Self {
+            deadline: Instant::now() + timeout,
+            interrupt: watch::Sender::default(),
+            progress,
+            warnings: Arc::default(),
+            state: Arc::default(),
+            cleanups: watch::Sender::default(),
+        };
+        (caller, events)
+    }
+
+    /// The same caller, for work on somebody else's session, whose warnings are not theirs.
+    pub fn without_warnings(&self) -> Self {
+        Self { warnings: Arc::default(), ..self.clone() }
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// Ends the work as its deadline would: it cleans up, and its error says where the session stands.
+    pub fn interrupt(&self, interrupt: Interrupt) {
+        self.interrupt.send_replace(Some(interrupt));
+    }
+
+    pub fn check_not_interrupted(&self) -> Result<()> {
+        match *self.interrupt.borrow() {
+            None => Ok(()),
+            Some(Interrupt::User) => Err(rerun(Code::Interrupted)),
+            #[cfg(unix)]
+            Some(Interrupt::Terminate) => Err(rerun(Code::Terminated)),
+        }
+    }
+
+    /// Fails if the caller waits no longer.
+    pub fn check(&self) -> Result<()> {
+        self.check_not_interrupted()?;
+        if self.time_left().is_zero() { Err(rerun(Code::Timeout)) } else { Ok(()) }
+    }
+
+    /// Runs `work` until it ends, the deadline passes or the caller interrupts. In the last two cases it is dropped.
+    pub async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut work = Box::pin(work);
+        let mut interrupts = self.interrupt.subscribe();
+        loop {
+            self.check_not_interrupted()?;
+            tokio::select! {
+                biased;
+                _ = interrupts.changed() => {}
+                result = &mut work => return result,
+                () = sleep_until(self.deadline) => {
+                    return Err(lock(&self.state).obstacle.take().unwrap_or_else(|| rerun(Code::Timeout)));
+                }
+            }
+        }
+    }
+
+    /// Reads input on a thread of its own, since a pipe that never closes must not outlast the deadline.
+    pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        let task = tokio::task::spawn_blocking(work);
+        let failed = |cause| Code::InputInvalid.because(format!("The input could not be read ({cause})."));
+        self.bounded(async { task.await.map_err(failed)? }).await
+    }
+
+    /// For a wait that knows what it waits for, and so can say more than that time ran out.
+    pub fn obstacle(&self) -> Obstacle<'_> {
+        Obstacle(self)
+    }
+
+    pub fn report(&self, progress: Progress) {
+        if lock(&self.state).last_progress.replace(progress.clone()).as_ref() != Some(&progress) {
+            // Nobody has to listen.
+            self.progress.send(progress).ok();
+        }
+    }
+
+    pub fn warn(&self, warning: Warning) {
+        let mut warnings = lock(&self.warnings);
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    pub fn warn_all(&self, warnings: impl IntoIterator<Item = Warning>) {
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+    }
+
+    pub fn take_warnings(&self) -> Vec<Warning> {
+        std::mem::take(&mut lock(&self.warnings))
+    }
+
+    pub fn set_vendor(&self, vendor: String) {
+        lock(&self.state).vendor = Some(vendor);
+    }
+
+    /// The vendor that the request turned out to be about, if it got that far.
+    pub fn vendor(&self) -> Option<String> {
+        lock(&self.state).vendor.clone()
+    }
+
+    /// For guards, whose `drop` cannot wait. The cleanup runs to its end even if the request is dropped.
+    pub fn spawn_cleanup(&self, cleanup: impl Future<Output = ()> + Send + 'static) {
+        // Without a runtime the process is ending, and the connection is gone too.
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            let running = self.cleanups.subscribe();
+            runtime.spawn(async move {
+                cleanup.await;
+                drop(running);
+            });
+        }
+    }
+
+    pub async fn await_cleanups(&self) {
+        self.cleanups.closed().await;
+    }
+}
+
+/// While it is set, running out of time gives this error instead of a plain timeout.
+pub struct Obstacle<'a>(&'a Caller);
+
+impl Obstacle<'_> {
+    pub fn set(&self, error: Option<Error>) {
+        lock(&self.0.state).obstacle = error;
+    }
+}
+
+impl Drop for Obstacle<'_> {
+    fn drop(&mut self) {
+        self.set(None);
+    }
+}
+
+/// How a sentence about a wait that was cut short begins.
+pub fn why_cut_short(code: Code) -> &'static str {
+    if code == Code::Timeout { "The timeout ran out" } else { "The command was interrupted" }
+}
+
+/// A turn rewords this, since it knows whether there is a session to poll.
+fn rerun(code: Code) -> Error {
+    let longer = if code == Code::Timeout { " with a longer --timeout" } else { "" };
+    code.because(format!("{}; run the command again{longer}.", why_cut_short(code))).hint("rerun").stage("wait")
+}

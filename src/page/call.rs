@@ -1,0 +1,190 @@
+//! How a page script is called. Values reach it as arguments, never as source.
+
+use std::time::Instant;
+
+use chromiumoxide::Command;
+use chromiumoxide::cdp::browser_protocol::dom::{BackendNodeId, DescribeNodeParams, ResolveNodeParams};
+use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams, ExecutionContextId};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Page, PageError, PageResult, scripts};
+use crate::caller::lock;
+use crate::chrome::Fault;
+use crate::error::Code;
+
+const READ_ATTEMPTS: usize = 4;
+
+/// The object in the page that holds the functions of `js/agent.js`.
+#[derive(Default)]
+pub(super) struct Agent {
+    /// It dies with the document, and when we detach.
+    object_id: Option<String>,
+    /// The page's clock and ours at its last reply. The browser may be on another machine.
+    clocks: Option<(f64, Instant)>,
+}
+
+/// Chrome's handle on an element.
+pub struct Element(pub(super) String);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum CallKind {
+    /// A read that needs no agent, and so saves a round trip and most of the scripts.
+    Inspect,
+    Read,
+    Act,
+}
+
+/// What `js/core/respond.js` returns.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Reply<'a> {
+    now: f64,
+    #[serde(borrow)]
+    value: Option<&'a serde_json::value::RawValue>,
+    #[serde(default)]
+    is_late: bool,
+    failure: Option<String>,
+    bad_selector: Option<String>,
+}
+
+impl Page {
+    /// Calls a function of `js/inspect.js`. Otherwise like [`Self::read`].
+    pub(super) async fn inspect<T: DeserializeOwned>(&self, name: &str, input: impl Serialize) -> PageResult<T> {
+        self.call_with_retries(name, &json!(input), CallKind::Inspect).await
+    }
+
+    /// Calls a function that changes nothing, again if the page navigates under it.
+    pub(super) async fn read<T: DeserializeOwned>(&self, name: &str, input: impl Serialize) -> PageResult<T> {
+        self.call_with_retries(name, &json!(input), CallKind::Read).await
+    }
+
+    /// Calls a function that changes the page: once, and not at all if it arrives late.
+    pub(super) async fn act<T: DeserializeOwned>(&self, name: &str, input: impl Serialize) -> PageResult<T> {
+        self.call(name, &json!(input), CallKind::Act).await
+    }
+
+    /// Calls a function that returns an element.
+    pub(super) async fn element(&self, name: &str, input: impl Serialize) -> PageResult<Option<Element>> {
+        let call = call_on(Some(self.agent().await?), scripts::FIND_ELEMENT, [json!(name), json!(input)]);
+        Ok(self.run_function(call).await?["objectId"].as_str().map(|id| Element(id.to_owned())))
+    }
+
+    /// Runs a script of `js/main-world` on an element as the site's own scripts see it, and gives its text.
+    pub(super) async fn run_in_main_world(
+        &self,
+        Element(element): Element,
+        source: &str,
+    ) -> PageResult<Option<String>> {
+        let described = self.command(DescribeNodeParams::builder().object_id(element).build()).await?;
+        let node = BackendNodeId::new(described["node"]["backendNodeId"].as_i64().ok_or(Fault::Navigated)?);
+        let resolved = self.command(ResolveNodeParams::builder().backend_node_id(node).build()).await?;
+        let object = resolved["object"]["objectId"].as_str().ok_or(Fault::Navigated)?.to_owned();
+        let call = CallFunctionOnParams { await_promise: Some(true), ..call_on(Some(object), source, []) };
+        Ok(self.run_function(call).await?["value"].as_str().map(str::to_owned))
+    }
+
+    pub(super) async fn command(&self, command: impl Command) -> PageResult<Value> {
+        self.check(self.tab.call(command, self.timeout).await).await
+    }
+
+    /// Adds the tab's address to a fault that means a dead page.
+    pub async fn check<T>(&self, result: Result<T, Fault>) -> PageResult<T> {
+        match result {
+            Ok(value) => Ok(value),
+            Err(Fault::Crashed) => Err(PageError::Crashed { url: self.tab.url().await? }),
+            Err(Fault::TimedOut) => Err(PageError::Unresponsive { url: self.tab.url().await? }),
+            Err(Fault::Navigated) => {
+                lock(&self.agent).object_id = None;
+                Err(Fault::Navigated.into())
+            }
+            Err(fault) => Err(fault.into()),
+        }
+    }
+
+    async fn call_with_retries<T: DeserializeOwned>(&self, name: &str, input: &Value, kind: CallKind) -> PageResult<T> {
+        for _ in 1..READ_ATTEMPTS {
+            match self.call(name, input, kind).await {
+                Err(PageError::Chrome(Fault::Navigated)) => {}
+                result => return result,
+            }
+        }
+        self.call(name, input, kind).await
+    }
+
+    async fn call<T: DeserializeOwned>(&self, name: &str, input: &Value, kind: CallKind) -> PageResult<T> {
+        let (function, input) = (json!(name), json!(input.to_string()));
+        let has_agent = lock(&self.agent).object_id.is_some();
+        let call = if kind == CallKind::Inspect && !has_agent {
+            self.in_isolated_world(scripts::CALL_ONCE, [self.layouts_json(), function, input]).await?
+        } else {
+            let (agent, is_action) = (self.agent().await?, kind == CallKind::Act);
+            let clocks = lock(&self.agent).clocks.filter(|_| is_action);
+            let not_after = clocks.map(|(page, ours)| page + (ours.elapsed() + self.timeout).as_millis() as f64);
+            CallFunctionOnParams {
+                await_promise: Some(is_action),
+                user_gesture: Some(is_action),
+                ..call_on(Some(agent), scripts::CALL_AGENT, [function, input, json!(not_after)])
+            }
+        };
+        let result = self.run_function(call).await?;
+        let unreadable = |_| script_failed(&format!("`{name}` returned something unexpected"));
+        let reply: Reply = serde_json::from_str(result["value"].as_str().unwrap_or_default()).map_err(unreadable)?;
+        lock(&self.agent).clocks = Some((reply.now, Instant::now()));
+        match (reply.bad_selector, reply.failure) {
+            _ if reply.is_late => Err(PageError::Unresponsive { url: self.tab.url().await? }),
+            (Some(selector), _) => Err(PageError::Script(self.profile.refused_selector(&selector))),
+            (_, Some(exception)) => Err(script_failed(&format!("`{name}` threw {exception}"))),
+            _ => serde_json::from_str(reply.value.map_or("null", |raw| raw.get())).map_err(unreadable),
+        }
+    }
+
+    async fn run_function(&self, call: CallFunctionOnParams) -> PageResult<Value> {
+        let mut reply = self.command(call).await?;
+        match reply.get("exceptionDetails") {
+            Some(thrown) => Err(script_failed(&format!("it threw {}", thrown["exception"]["className"]))),
+            None => Ok(reply.get_mut("result").map(Value::take).unwrap_or_default()),
+        }
+    }
+
+    fn layouts_json(&self) -> Value {
+        serde_json::to_string(&*self.layouts).expect("layouts have string keys").into()
+    }
+
+    async fn in_isolated_world<const N: usize>(
+        &self,
+        source: &str,
+        arguments: [Value; N],
+    ) -> PageResult<CallFunctionOnParams> {
+        let world = ExecutionContextId::new(self.check(self.tab.isolated_world(self.timeout).await).await?);
+        Ok(CallFunctionOnParams { execution_context_id: Some(world), ..call_on(None, source, arguments) })
+    }
+
+    async fn agent(&self) -> PageResult<String> {
+        if let Some(agent) = lock(&self.agent).object_id.clone() {
+            return Ok(agent);
+        }
+        let create = self.in_isolated_world(scripts::CREATE_AGENT, [self.layouts_json()]).await?;
+        let agent = self.run_function(create).await?["objectId"].as_str().ok_or(Fault::Navigated)?.to_owned();
+        if self.keeps_drawing {
+            self.tab.keep_drawing()?;
+        }
+        lock(&self.agent).object_id = Some(agent.clone());
+        Ok(agent)
+    }
+}
+
+fn call_on<const N: usize>(object: Option<String>, source: &str, arguments: [Value; N]) -> CallFunctionOnParams {
+    CallFunctionOnParams {
+        object_id: object.map(Into::into),
+        arguments: Some(arguments.map(|value| CallArgument::builder().value(value).build()).into()),
+        ..CallFunctionOnParams::new(source)
+    }
+}
+
+fn script_failed(how: &str) -> PageError {
+    let message =
+        format!("web-ai's script failed on this page ({how}): reload the tab, and report a bug if it fails again");
+    PageError::Script(Code::ScriptFailed.because(message))
+}

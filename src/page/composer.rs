@@ -1,0 +1,164 @@
+//! The composer: reading it, typing into it, attaching files, and pressing Send.
+
+use chromiumoxide::cdp::browser_protocol::dom::{BackendNodeId, SetFileInputFilesParams};
+use chromiumoxide::cdp::browser_protocol::input::InsertTextParams;
+use chromiumoxide::cdp::browser_protocol::page;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::call::Element;
+use super::facts::{HasSignals, Signals};
+use super::{Page, PageResult};
+use crate::part::Part;
+use crate::profile::Insert;
+use crate::redact;
+use crate::store::DraftSummary;
+
+#[derive(Debug, Deserialize)]
+pub struct ComposerState {
+    pub signals: Signals,
+    /// `None` unless there is exactly one.
+    pub composer: Option<Control>,
+    pub draft: Option<PageDraft>,
+    pub send: Option<Control>,
+    pub attachments: usize,
+    pub uploading: bool,
+    /// The label on the model picker.
+    pub picker: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Control {
+    pub covered: bool,
+    pub disabled: bool,
+    pub fallback: bool,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct PageDraft {
+    element: String,
+    pub text: String,
+}
+
+/// What we have put into a composer, and all that may be taken out of it again.
+#[derive(Debug, Clone, Serialize)]
+pub struct Typed {
+    pub url: String,
+    /// As it was read back; `None` until then, when an editor may have made anything of it.
+    pub text: Option<String>,
+}
+
+/// What the page must still show at the moment of the click.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Expected<'a> {
+    pub session_id: &'a str,
+    pub url: &'a str,
+    pub text: &'a str,
+    pub attachments: usize,
+    /// The model picker's label, if a choice was made.
+    pub picker: Option<&'a str>,
+}
+
+pub enum FileInput {
+    InComposer(Element),
+    /// The input that opened a file chooser.
+    OfChooser(BackendNodeId),
+}
+
+impl HasSignals for ComposerState {
+    fn signals(&self) -> &Signals {
+        &self.signals
+    }
+}
+
+impl ComposerState {
+    pub fn text(&self) -> &str {
+        self.draft.as_ref().map_or("", |draft| &draft.text)
+    }
+
+    pub fn can_send(&self) -> bool {
+        self.send.as_ref().is_some_and(Control::is_usable)
+    }
+}
+
+impl Control {
+    pub fn is_usable(&self) -> bool {
+        !self.disabled && !self.covered
+    }
+}
+
+impl PageDraft {
+    pub fn summary(&self) -> DraftSummary {
+        let opening = &self.text[..self.text.floor_char_boundary(2000)];
+        DraftSummary {
+            element: redact::shorten(&self.element, 40),
+            chars: self.text.chars().count(),
+            snippet: redact::snippet(opening),
+        }
+    }
+}
+
+impl Page {
+    pub async fn composer_state(&self) -> PageResult<ComposerState> {
+        self.read("composerState", ()).await
+    }
+
+    /// Replaces the composer's text.
+    pub async fn write_draft(&self, text: &str, method: Insert) -> PageResult<()> {
+        if method != Insert::Native {
+            return self.act("writeDraft", json!({ "text": text, "paste": method == Insert::Paste })).await;
+        }
+        self.act::<IgnoredAny>("focusComposer", ()).await?;
+        self.command(InsertTextParams::new(text)).await.map(drop)
+    }
+
+    /// Clears the composer. False if a person has added to it or taken the tab elsewhere, and it was left alone.
+    pub async fn take_back(&self, typed: &Typed) -> PageResult<bool> {
+        self.act("takeBack", typed).await
+    }
+
+    pub async fn remove_attachments(&self) -> PageResult<()> {
+        self.act("removeAttachments", ()).await
+    }
+
+    /// Checks and clicks in one step. False if the page was not as expected, and nothing was clicked.
+    pub async fn press_send(&self, expected: &Expected<'_>) -> PageResult<bool> {
+        self.act("pressSend", expected).await
+    }
+
+    /// False if the part is not on the page.
+    pub async fn press(&self, part: Part) -> PageResult<bool> {
+        self.act("pressPart", part).await
+    }
+
+    /// Drops the page's listeners before a navigation. One for `beforeunload` would raise a dialog.
+    pub async fn release(&self) -> PageResult<()> {
+        self.act("releasePage", ()).await
+    }
+
+    pub async fn file_input(&self) -> PageResult<Option<FileInput>> {
+        Ok(self.element("uploadInput", ()).await?.map(FileInput::InComposer))
+    }
+
+    /// From now on, Chrome reports a file chooser to us instead of showing it.
+    pub fn intercept_file_chooser(&self) -> PageResult<()> {
+        self.tab.submit(page::EnableParams::default())?;
+        Ok(self.tab.submit(page::SetInterceptFileChooserDialogParams::new(true))?)
+    }
+
+    pub fn opened_file_chooser(&self) -> Option<FileInput> {
+        let node = self.tab.drain(&["Page.fileChooserOpened"]).first()?.params["backendNodeId"].as_i64()?;
+        Some(FileInput::OfChooser(BackendNodeId::new(node)))
+    }
+
+    pub async fn set_files(&self, input: FileInput, paths: Vec<String>) -> PageResult<()> {
+        let mut command = SetFileInputFilesParams::new(paths);
+        match input {
+            FileInput::InComposer(Element(id)) => command.object_id = Some(id.into()),
+            FileInput::OfChooser(node) => command.backend_node_id = Some(node),
+        }
+        self.command(command).await.map(drop)
+    }
+}

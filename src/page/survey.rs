@@ -1,0 +1,60 @@
+//! Searching a page for parts that the profile's selectors no longer find.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Page, PageResult};
+use crate::part::Part;
+
+#[derive(Deserialize)]
+pub struct SurveyStart {
+    /// The profile still finds the composer.
+    pub composer: bool,
+}
+
+/// What a selector matches.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Matches {
+    pub matched: usize,
+    pub shown: usize,
+    /// All that are shown are text editors.
+    pub editors: bool,
+    /// All that are shown are buttons.
+    pub buttons: bool,
+    pub holds_composer: bool,
+    pub holds_prompt: bool,
+    pub holds_answer: bool,
+}
+
+impl Page {
+    pub async fn begin_survey(&self) -> PageResult<SurveyStart> {
+        self.read("beginSurvey", ()).await
+    }
+
+    /// The traits of each element that may be `part`.
+    pub async fn contenders(&self, part: Part) -> PageResult<Vec<Vec<String>>> {
+        self.read("contenders", part).await
+    }
+
+    /// Takes one of the last contenders for `part`, so that other parts can be sought in relation to it.
+    pub async fn adopt(&self, part: Part, contender: usize) -> PageResult<()> {
+        let input = json!({ "part": part, "index": contender, "write": false });
+        self.read::<Vec<String>>("adopt", input).await.map(drop)
+    }
+
+    /// Verified selectors for one of the last contenders, or with `None`, for a part of the adopted turns.
+    pub async fn write_selectors(&self, part: Part, contender: Option<usize>) -> PageResult<Vec<String>> {
+        self.read("adopt", json!({ "part": part, "index": contender, "write": true })).await
+    }
+
+    /// Notes the composer's buttons, so that a later survey can tell which one is new.
+    pub async fn remember_buttons(&self) -> PageResult<()> {
+        self.read("rememberButtons", ()).await
+    }
+
+    /// `None` if Chrome does not accept the selector.
+    pub async fn verify_selector(&self, selector: &str) -> PageResult<Option<Matches>> {
+        self.read("verifySelector", selector).await
+    }
+}

@@ -1,0 +1,77 @@
+//! `doctor`: which part of a vendor's page broke, and what to do next.
+
+use std::path::PathBuf;
+
+use super::{PageSource, Selection, Service};
+use crate::caller::Caller;
+use crate::doctor::{self, Advice, DebugLog, Options, capture};
+pub use crate::doctor::{Feature, Report};
+use crate::error::{Result, Warning};
+pub use crate::interstitial::Kind;
+pub use crate::page::facts::Detail;
+use crate::part::Part;
+
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    pub source: PageSource,
+    /// Report on this feature only.
+    pub feature: Option<Part>,
+    pub detail: Detail,
+    pub include_console: bool,
+    pub include_network: bool,
+    /// Where to save the page's structure.
+    pub capture: Option<PathBuf>,
+}
+
+pub struct Diagnosis {
+    /// Fitted to its size limit.
+    pub report: Report,
+    /// With nothing left out, for a front end that has a limit of its own.
+    pub whole_report: Report,
+    /// The file that was written, if any.
+    pub capture: Option<PathBuf>,
+}
+
+impl Service {
+    pub async fn doctor(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Diagnosis> {
+        let Request { source, feature, detail, include_console, include_network, mut capture } = request;
+        capture.as_deref().map_or(Ok(()), capture::check_replaceable)?;
+        let source = self.check_source(caller, selection, source).await?;
+        let debug = (include_console || include_network).then(|| DebugLog {
+            console_errors: include_console.then(Vec::new),
+            network_failures: include_network.then(Vec::new),
+        });
+        let shown = caller.bounded(source.show()).await?;
+        let examined = caller.bounded(async {
+            let options =
+                Options { detail, only: feature, debug, session: source.session.as_ref(), ..source.options() };
+            let (mut report, url) = doctor::examine(&shown.page, &options).await?;
+            match (&capture, url) {
+                (Some(path), Some(url)) if url.starts_with("http") => capture::write(&shown.page, &url, path).await?,
+                (Some(_), _) => {
+                    report
+                        .warnings
+                        .push(Warning::new("not-captured", "The tab shows no page, so no file was written."));
+                    capture = None;
+                }
+                (None, _) => {}
+            }
+            Ok(report)
+        });
+        let examined = examined.await;
+        shown.close().await;
+        let mut report = examined?;
+        if source.is_vendor_assumed {
+            let message = format!("The file names no known site, so it was taken for {}.", source.profile.title);
+            report.warnings.push(Warning::new("vendor-assumed", message));
+            if let Advice::Command(_) = report.next {
+                report.next =
+                    Advice::Sentence("Run this again with --vendor, naming the site that the page is from.".into());
+            }
+        }
+        report.next = source.adapt(report.next);
+        let whole_report = report.clone();
+        doctor::fit(&mut report, detail);
+        Ok(Diagnosis { report, whole_report, capture })
+    }
+}

@@ -1,0 +1,44 @@
+//! One function per use case, and the only door from a front end to the rest.
+//!
+//! Each is a method of [`Service`] that takes the [`Caller`] and a typed request. Its future is `Send` and may be
+//! dropped at any await. Warnings and progress go to the caller, and the result is what `--json` prints.
+
+pub mod conversations;
+pub mod doctor;
+pub mod models;
+pub mod open;
+mod poll;
+pub mod repair;
+mod selection;
+pub mod send;
+pub mod sessions;
+mod source;
+pub mod status;
+pub mod vendors;
+
+#[cfg(test)]
+mod tests;
+
+pub use poll::{Receipt, Reply};
+pub use selection::{NamedBrowser, Selection};
+pub use source::PageSource;
+
+#[cfg(doc)]
+use crate::caller::Caller;
+pub use crate::chrome::BrowserId;
+use crate::chrome::Pool;
+use crate::home::Home;
+pub use crate::turn::FollowOptions;
+
+/// Its clones share one connection to each browser.
+#[derive(Clone)]
+pub struct Service {
+    home: Home,
+    pool: Pool,
+}
+
+impl Service {
+    pub fn new(home: Home) -> Self {
+        Self { home, pool: Pool::default() }
+    }
+}

@@ -1,0 +1,64 @@
+//! `models`: the labels that a vendor's picker offers.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Selection, Service};
+use crate::caller::Caller;
+use crate::context::TurnContext;
+use crate::controls::picker;
+use crate::error::{Code, Result, Warning};
+pub use crate::page::menu::Choice;
+use crate::part::Part;
+use crate::tabs::OwnTab;
+use crate::turn::{self, failure, ready};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Offer {
+    vendor: String,
+    current: Option<String>,
+    pub models: Vec<Choice>,
+    pub efforts: Vec<Choice>,
+}
+
+impl Service {
+    pub async fn models(&self, caller: &Caller, selection: &Selection) -> Result<Offer> {
+        let profile = self.profile(caller, selection, None)?;
+        let (mut models, mut efforts) = (Vec::new(), Vec::new());
+        if profile.layouts_at(&profile.new_chat).iter().any(|layout| layout.supports(Part::ModelPicker)) {
+            let context = self.begin_turn(caller, profile.clone(), self.browser_id(selection, None)?).await?;
+            let choices = read_picker(&context).await;
+            turn::clean_up(context).await;
+            let flags = selection.flags(&profile.name);
+            (models, efforts) = choices.map_err(|error| match error.code {
+                Code::FeatureMissing | Code::ComposerNotVisible => {
+                    error.then_run(format!("web-ai repair {flags} --exercise"))
+                }
+                Code::Interstitial => error.then_run(format!("web-ai open {flags}")),
+                _ => error,
+            })?;
+        }
+        if models.is_empty() {
+            caller.warn(Warning::new("no-picker", format!("{} offers no choice of model here.", profile.title)));
+        }
+        let current = models.iter().find(|choice| choice.current).map(|choice| choice.label.clone());
+        Ok(Offer { vendor: profile.name.clone(), current, models, efforts })
+    }
+}
+
+/// The models and the reasoning levels on offer in a new chat.
+async fn read_picker(context: &TurnContext) -> Result<(Vec<Choice>, Vec<Choice>)> {
+    let opened = context.caller.bounded(OwnTab::open(context, &context.profile.new_chat, None)).await;
+    let mut tab = opened.map_err(failure::without_session)?;
+    let choices = context.caller.bounded(async {
+        let layout = ready::load_new_chat(&mut tab).await?;
+        let page = &tab.page;
+        let layout = layout.map_or(page.any_layout(), |index| page.layout(index));
+        let models = picker::browse(page, layout, Part::ModelItem, None).await?;
+        Ok((models, picker::browse(page, layout, Part::EffortItem, None).await?))
+    });
+    match choices.await {
+        Err(error) => Err(failure::in_tab(&tab, error).await),
+        choices => choices,
+    }
+}

@@ -1,0 +1,103 @@
+//! `open`: starts web-ai's own Chrome if needed, and shows a vendor's page so that the person can sign in.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Selection, Service};
+use crate::caller::{Caller, Progress};
+pub use crate::chrome::launch::DefaultFolder;
+use crate::chrome::launch::{self, Startup};
+use crate::chrome::{Browser, BrowserId, TabPosition, Target};
+use crate::doctor::target;
+use crate::error::Result;
+use crate::interstitial::{self, Kind, Observation};
+use crate::page::Page;
+use crate::page::facts::Signals;
+use crate::poller::Poller;
+use crate::profile::Profile;
+
+const READY_INTERVAL: Duration = Duration::from_millis(250);
+const FIRST_TAB_INTERVAL: Duration = Duration::from_millis(125);
+const FIRST_TAB_TIMEOUT: Duration = Duration::from_millis(2500);
+
+#[derive(Clone, Copy)]
+pub struct Request {
+    /// Return only once the page is ready.
+    pub wait: bool,
+    pub default_folder: DefaultFolder,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Opened {
+    pub vendor: String,
+    /// Its data folder or address.
+    browser: String,
+    /// This command started the browser.
+    started: bool,
+    tab_id: String,
+    /// The vendor's name for a person.
+    #[serde(skip)]
+    pub title: String,
+}
+
+impl Service {
+    pub async fn open(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Opened> {
+        let profile = self.profile(caller, selection, None)?;
+        let id = selection.browser_id().cloned().map_or_else(|| BrowserId::own(&self.home), Ok)?;
+        caller
+            .bounded(async {
+                let (browser, startup) = match &id {
+                    BrowserId::DataDir(folder) => {
+                        launch::ensure_running(folder, &profile.new_chat, request.default_folder, &self.pool, caller)
+                            .await?
+                    }
+                    BrowserId::Address { .. } => (self.pool.connect(&id, caller).await?, Startup::WasRunning),
+                };
+                let tab_id = self.show_tab(caller, &browser, &profile, startup).await?;
+                if request.wait {
+                    await_ready(caller, &Page::new(browser.attach(&tab_id).await?, profile.clone(), &profile.new_chat))
+                        .await?;
+                }
+                let (vendor, title) = (profile.name.clone(), profile.title.clone());
+                Ok(Opened { vendor, browser: id.to_string(), started: startup == Startup::Started, tab_id, title })
+            })
+            .await
+    }
+
+    /// Raises the person's tab of this vendor, or opens one. The tabs that `send` works in are not for signing in.
+    async fn show_tab(
+        &self,
+        caller: &Caller,
+        browser: &Browser,
+        profile: &Profile,
+        startup: Startup,
+    ) -> Result<String> {
+        let is_new = startup == Startup::Started;
+        // A new Chrome answers before its first tab has an address.
+        let has_loaded = |tabs: &Vec<Target>| !is_new || tabs.iter().any(|tab| tab.url.starts_with("http"));
+        let poller = Poller::every(FIRST_TAB_INTERVAL).for_at_most(FIRST_TAB_TIMEOUT);
+        let mut tabs = poller.until(|| browser.tabs(), has_loaded).await?;
+        let own_tabs = target::known_own_tabs(&self.home, caller).await;
+        tabs.retain(|tab| !own_tabs.iter().any(|own| own.target_id.as_ref() == Some(&tab.id)));
+        let first = tabs.first().filter(|_| is_new && tabs.len() == 1).cloned();
+        match target::vendor_tab(browser, &tabs, profile, &self.home, caller).await?.or(first) {
+            Some(tab) => Ok(browser.raise(&tab.id).await.map(|()| tab.id)?),
+            None => Ok(browser.open_tab(&profile.new_chat, TabPosition::Foreground).await?),
+        }
+    }
+}
+
+async fn await_ready(caller: &Caller, page: &Page) -> Result<()> {
+    let obstacle = caller.obstacle();
+    let is_ready = |Observation { verdict, facts, .. }: &Observation<Signals>| {
+        let is_blocked = verdict.kind != Kind::None;
+        obstacle.set(is_blocked.then(|| verdict.to_error()));
+        caller.report(if is_blocked { Progress::Blocked { advice: verdict.kind.advice() } } else { Progress::Loading });
+        // Signing in can pass through other sites, where nothing is in the way and nothing is ready.
+        !is_blocked && facts.as_ref().is_some_and(|signals| signals.editor && page.profile.owns(&signals.url))
+    };
+    Poller::every(READY_INTERVAL).until(|| interstitial::observe(page, page.signals()), is_ready).await.map(drop)
+}

@@ -1,0 +1,145 @@
+//! `poll` and `stop`, and the reply that they share with `send` and `query`.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::sessions::View;
+use super::{Selection, Service};
+use crate::caller::Caller;
+use crate::chrome::BrowserId;
+use crate::context::TurnContext;
+use crate::error::{Code, Error, Result, Sent};
+use crate::profile::Profile;
+use crate::store::{self, Session, Status, Store, Text};
+use crate::turn::{self, FollowOptions, Following, StoredSession, Until, failure};
+
+/// Where a session stands after a request.
+pub struct Reply {
+    pub session: View,
+    /// Set if this reply tells how the session ended.
+    pub receipt: Option<Receipt>,
+}
+
+/// A front end hands this to [`Service::confirm_delivery`] once its reader really has the result.
+///
+/// Until then, the same request joins the session and sends nothing.
+pub struct Receipt {
+    session_id: String,
+}
+
+impl Receipt {
+    /// Set if the error tells how a prompt that went out has ended.
+    pub fn of_failure(error: &Error) -> Option<Self> {
+        let session = error.session.as_ref().filter(|session| session.has_failed && error.sent != Some(Sent::No))?;
+        Some(Self { session_id: session.id.clone() })
+    }
+}
+
+impl Reply {
+    pub(super) fn without_answer(session: &Session) -> Self {
+        let has_no_answer = matches!(session.status, Status::Stopped | Status::Failed);
+        Self { session: View::of(session), receipt: has_no_answer.then(|| Receipt { session_id: session.id.clone() }) }
+    }
+
+    pub(super) async fn with_answer(store: &Store, session: &Session) -> Result<Self> {
+        let answer = store
+            .text(&session.id, Text::Answer)
+            .await
+            .and_then(|answer| answer.ok_or_else(|| store::no_session(&session.id)));
+        let answer = answer.map_err(|mut error| {
+            (error.session, error.sent) = (Some(session.note()), Some(session.sent));
+            error
+        })?;
+        let receipt = Some(Receipt { session_id: session.id.clone() });
+        Ok(Self { session: View { answer_text: Some(answer), ..View::of(session) }, receipt })
+    }
+}
+
+impl Service {
+    /// Waits for a session's answer. Without `session_id`, the one active session is meant.
+    pub async fn poll(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        session_id: Option<&str>,
+        options: FollowOptions,
+    ) -> Result<Reply> {
+        let (store, session) = self.find_session(caller, selection, session_id).await?;
+        let profile = self.profile(caller, selection, Some(&session.vendor))?;
+        // A session that has ended is answered from the store, with no browser and no need to write.
+        let mut stored = StoredSession::new(&store, caller, session.clone());
+        let session = match stored.outcome() {
+            Some(Err(error)) => return Err(failure::with_session(&mut stored, None, error).await),
+            Some(Ok(())) => session,
+            None => {
+                let context =
+                    self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.browser))?).await?;
+                let mut following = Following::new(&context, session, options);
+                let followed = caller.bounded(following.follow(Until::Answered)).await;
+                let finished = following.finish(followed).await;
+                turn::clean_up(context).await;
+                finished?
+            }
+        };
+        caller.warn_all(session.warnings.clone());
+        Reply::with_answer(&store, &session).await
+    }
+
+    /// Presses the page's Stop button for a session. Without `session_id`, the one active session is meant.
+    pub async fn stop(&self, caller: &Caller, selection: &Selection, session_id: Option<&str>) -> Result<Reply> {
+        let (store, session) = self.find_session(caller, selection, session_id).await?;
+        let profile = self.profile(caller, selection, Some(&session.vendor))?;
+        if session.status.has_ended() {
+            caller.warn(turn::already_ended());
+            caller.warn_all(session.warnings.clone());
+            return Ok(Reply::without_answer(&session));
+        }
+        let mut stored = StoredSession::new(&store, caller, session.clone());
+        if let Some(Err(unknown_status)) = stored.outcome() {
+            return Err(failure::with_session(&mut stored, None, unknown_status).await);
+        }
+        let context = self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.browser))?).await?;
+        let mut following = Following::new(&context, session, FollowOptions::default());
+        let stopped = caller.bounded(following.stop()).await;
+        let finished = following.finish(stopped).await;
+        turn::clean_up(context).await;
+        Ok(Reply::without_answer(&finished?))
+    }
+
+    pub async fn confirm_delivery(&self, caller: &Caller, receipt: Receipt) -> Result<()> {
+        let (store, session) = self.stored_session(caller, &receipt.session_id).await?;
+        if session.delivered {
+            return Ok(());
+        }
+        store.write(move |database| database.update(&session.id, |session| session.delivered = true).map(drop)).await
+    }
+
+    pub(super) async fn begin_turn(
+        &self,
+        caller: &Caller,
+        profile: Arc<Profile>,
+        browser_id: BrowserId,
+    ) -> Result<TurnContext> {
+        TurnContext::begin(&self.home, &self.pool, caller, profile, browser_id).await
+    }
+
+    async fn find_session(&self, caller: &Caller, selection: &Selection, id: Option<&str>) -> Result<(Store, Session)> {
+        if let Some(id) = id {
+            return self.stored_session(caller, id).await;
+        }
+        let none_active = || Code::SessionNotFound.because("No session is active").then_run("web-ai sessions list");
+        let vendor = self.vendor_filter(selection)?;
+        let store = Store::if_present(&self.home, caller).await?.ok_or_else(none_active)?;
+        let mut active = store.read(|database| database.active()).await?;
+        active.retain(|session| vendor.as_ref().is_none_or(|vendor| session.vendor == *vendor));
+        if active.len() > 1 {
+            let ids: Vec<&str> = active.iter().rev().take(10).map(|session| session.id.as_str()).collect();
+            let message =
+                format!("{} sessions are active; choose one with --session: {}.", active.len(), ids.join(", "));
+            let candidates: Vec<View> = active.iter().rev().take(50).map(View::of).collect();
+            return Err(Code::TargetAmbiguous.because(message).evidence(json!({ "candidates": candidates })));
+        }
+        Ok((store, active.pop().ok_or_else(none_active)?))
+    }
+}

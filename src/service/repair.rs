@@ -1,0 +1,138 @@
+//! `repair`: finds new selectors for a redesigned page, and saves them in the user's profile.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::source::Source;
+use super::{PageSource, Selection, Service};
+use crate::caller::Caller;
+use crate::doctor::{Advice, Report};
+use crate::error::{Code, Result};
+use crate::part::{Broken, Part};
+use crate::repair::{self, Gap, Repair, Scope, diff};
+pub use crate::repair::{Mode, Proposal, Supplied};
+use crate::turn;
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub source: PageSource,
+    pub mode: Mode,
+    /// Type in a tab of our own and, when applying, send one test turn.
+    pub exercise: bool,
+    /// Selectors given by hand.
+    pub supplied: Vec<Supplied>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Repaired {
+    pub vendor: String,
+    pub proposals: Vec<Proposal>,
+    /// Broken, with no proposal.
+    pub unresolved: Vec<Gap>,
+    /// Not visible in the page's state, so not judged.
+    pub unseen: Vec<Gap>,
+    pub applied: bool,
+    pub diff: String,
+    /// A command or a sentence.
+    #[schemars(with = "String")]
+    pub next: Advice,
+    /// The report after applying.
+    pub doctor: Option<Report>,
+}
+
+impl Service {
+    pub async fn repair(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Repaired> {
+        let Request { source, mode, exercise, supplied } = request;
+        let source = self.check_source(caller, selection, source).await?;
+        if source.is_vendor_assumed {
+            return Err(
+                Code::Usage.because("The file names no known site; add --vendor to say whose profile to repair.")
+            );
+        }
+        let scope = if supplied.is_empty() || exercise { Scope::WholePage } else { Scope::SuppliedOnly };
+        let mut repair = Repair::new(&self.home, source.profile.clone(), supplied, scope);
+        let report = if exercise {
+            let context = self.begin_turn(caller, source.profile.clone(), source.browser_id.clone()).await?;
+            let report = repair::exercise(&mut repair, &context, &source.options(), mode).await;
+            turn::clean_up(context).await;
+            report?
+        } else {
+            scan_as_it_is(&mut repair, caller, &source, mode).await?
+        };
+
+        let before = source.profile.user_file.as_ref().map_or("", |(_, text)| text);
+        let diff = repair.profile.user_file.as_ref().map(|(path, after)| diff::unified(path, before, after));
+        let next = source.adapt(next_step(&repair, &source, selection, mode));
+        let Repair { proposals, unresolved, unseen, .. } = repair;
+        Ok(Repaired {
+            vendor: source.profile.name.clone(),
+            applied: mode == Mode::Apply && !proposals.is_empty(),
+            proposals,
+            unresolved,
+            unseen,
+            diff: diff.unwrap_or_default(),
+            next,
+            doctor: report.map(|report| Report { next: source.adapt(report.next), ..report }),
+        })
+    }
+}
+
+/// The part that the source's session could not find.
+fn broken_part<'a>(source: &'a Source) -> Option<&'a Broken> {
+    source.session.as_ref()?.failure.as_ref()?.broken.as_ref()
+}
+
+/// Repairs from a page without changing it.
+async fn scan_as_it_is(
+    repair: &mut Repair<'_>,
+    caller: &Caller,
+    source: &Source<'_>,
+    mode: Mode,
+) -> Result<Option<Report>> {
+    let mut shown = caller.bounded(source.show()).await?;
+    let report = caller.bounded(async {
+        let (page, options) = (&mut shown.page, source.options());
+        // What a session saw when it failed may be gone by now: Send leaves with the draft.
+        if let Some(Broken { part: Part::SendButton, tried, candidates }) = broken_part(source)
+            && let Some(candidate) = candidates.first()
+            && repair.scope == Scope::WholePage
+            && *tried == page.any_layout().tried(Part::SendButton)
+        {
+            repair.propose(Part::SendButton, candidate.clone())?;
+        }
+        repair.scan(page, &options).await?;
+        repair.conclude(page, &options, mode).await
+    });
+    let report = report.await;
+    shown.close().await;
+    report
+}
+
+fn next_step(repair: &Repair, source: &Source, selection: &Selection, mode: Mode) -> Advice {
+    let (flags, is_manual) = (&source.flags, repair.scope == Scope::SuppliedOnly);
+    let is_applied = mode == Mode::Apply && !repair.proposals.is_empty();
+    // A page that has changed this much has probably changed where we could not look, too.
+    let is_redesign = repair.is_unfamiliar
+        || (repair.proposals.len() > 1 && repair.proposals.iter().any(|found| found.feature == Part::Composer));
+    let failed_on = broken_part(source).map(|broken| broken.part);
+    let is_suspect = |gap: &Gap| (is_redesign && gap.feature.is_required()) || Some(gap.feature) == failed_on;
+    let may_exercise = !(is_manual || source.is_saved() || (repair.has_exercised && mode == Mode::Apply));
+    let is_dry_exercise = repair.has_exercised && !repair.proposals.is_empty();
+    match (&source.session, repair.unresolved.first()) {
+        _ if may_exercise && (is_dry_exercise || repair.unseen.iter().any(is_suspect)) => {
+            // An exercise opens a tab of its own.
+            let flags = if source.tab.is_some() { &selection.flags(&source.profile.name) } else { flags };
+            Advice::Command(format!("web-ai repair {flags} --exercise --apply"))
+        }
+        _ if is_manual && !is_applied => Advice::Sentence("Add --apply to save this.".into()),
+        _ if !is_applied && !repair.proposals.is_empty() => Advice::Command(format!("web-ai repair {flags} --apply")),
+        (Some(session), _) if is_applied && session.status.is_open() => {
+            Advice::Command(format!("web-ai poll --session {}", session.id))
+        }
+        (_, Some(Gap { feature, .. })) => Advice::Sentence(format!(
+            "Find it in the page, then run `web-ai repair {flags} --set {feature}=SELECTOR --apply`."
+        )),
+        _ if is_applied => Advice::Sentence("Run your command again.".into()),
+        _ => Advice::Sentence("Nothing to do.".into()),
+    }
+}

@@ -1,0 +1,75 @@
+//! Which vendor and which browser a request means.
+
+use std::sync::Arc;
+
+use super::Service;
+use crate::caller::Caller;
+use crate::chrome::BrowserId;
+use crate::error::{Code, Result};
+use crate::profile::{self, Profile};
+
+/// What a request names. A session, a conversation or a default supplies the rest.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    pub vendor: Option<String>,
+    pub browser: Option<NamedBrowser>,
+}
+
+#[derive(Debug, Clone)]
+pub struct NamedBrowser {
+    pub id: BrowserId,
+    /// It comes from the environment, so a suggested command finds it without a flag.
+    pub is_from_environment: bool,
+}
+
+impl Selection {
+    pub(super) fn browser_id(&self) -> Option<&BrowserId> {
+        self.browser.as_ref().map(|browser| &browser.id)
+    }
+
+    /// The flags that make a suggested command reach `vendor` in the same browser.
+    pub fn flags(&self, vendor: &str) -> String {
+        match self.browser.as_ref().filter(|browser| !browser.is_from_environment) {
+            Some(browser) => format!("--vendor {vendor} {}", browser.id.flag()),
+            None => format!("--vendor {vendor}"),
+        }
+    }
+}
+
+impl Service {
+    /// The vendor to narrow a list to, checked so that a typo does not pass for an empty list.
+    pub(super) fn vendor_filter(&self, selection: &Selection) -> Result<Option<String>> {
+        selection.vendor.clone().map(|name| profile::user_path(&self.home, &name).map(|_| name)).transpose()
+    }
+
+    /// `bound` is the vendor of the session or conversation in hand, if there is one.
+    pub(super) fn profile(&self, caller: &Caller, selection: &Selection, bound: Option<&str>) -> Result<Arc<Profile>> {
+        let named = selection.vendor.as_deref();
+        let name = bound.or(named).unwrap_or(profile::DEFAULT);
+        if named.is_some_and(|named| named != name) {
+            return Err(
+                Code::Usage.because(format!("That session or conversation is with {name}; leave --vendor out."))
+            );
+        }
+        caller.set_vendor(crate::redact::shorten(name, 40));
+        profile::load(&self.home, name).map(Arc::new)
+    }
+
+    /// The vendor whose page `url` is, when none was named.
+    pub(super) fn vendor_at(&self, selection: &Selection, url: Option<&str>) -> Result<Option<String>> {
+        let Some(url) = url.filter(|_| selection.vendor.is_none()) else { return Ok(None) };
+        let owns_url = |name: &String| profile::load(&self.home, name).is_ok_and(|profile| profile.owns(url));
+        Ok(profile::names(&self.home)?.into_iter().find(owns_url))
+    }
+
+    /// `bound` is the browser of the session or conversation in hand, and no other may stand in for it.
+    pub(super) fn browser_id(&self, selection: &Selection, bound: Option<&BrowserId>) -> Result<BrowserId> {
+        match (selection.browser_id(), bound) {
+            (Some(named), Some(bound)) if !named.is_same(bound) => Err(bound.refuse(named)),
+            // A folder outlasts a restart, and a port does not.
+            (_, Some(folder @ BrowserId::DataDir(_))) => Ok(folder.clone()),
+            (Some(browser), _) | (None, Some(browser)) => Ok(browser.clone()),
+            (None, None) => BrowserId::default_for(&self.home),
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The page that `doctor` and `repair` look at: a tab of the running Chrome, or a saved file.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Selection, Service};
+use crate::caller::Caller;
+use crate::chrome::saved_file::SavedFile;
+use crate::chrome::{BrowserId, CALL_TIMEOUT, Throwaway, saved_page};
+use crate::doctor::target::{self, Wanted};
+use crate::doctor::{Advice, Options, Origin};
+use crate::error::{Code, Result};
+use crate::escape::shell_word;
+use crate::interstitial::DEFAULT_GRACE;
+use crate::page::Page;
+use crate::page::facts::Detail;
+use crate::profile::{Profile, web_url};
+use crate::redact;
+use crate::store::{self, Session, Store};
+
+/// Laying out a large saved page for the first time takes far longer than probing a live one.
+const SAVED_PAGE_TIMEOUT: Duration = Duration::from_secs(120);
+/// Kept back from the timeout, so that there is time to give a verdict instead of running out.
+const VERDICT_RESERVE: Duration = Duration::from_millis(300);
+
+/// With none of `tab`, `session` and `html`, the vendor's active or first tab is meant.
+#[derive(Debug, Clone, Default)]
+pub struct PageSource {
+    pub tab: Option<String>,
+    pub session: Option<String>,
+    pub html: Option<PathBuf>,
+    /// The address of the saved page.
+    pub url: Option<String>,
+    pub grace: Option<Duration>,
+}
+
+/// A [`PageSource`] with all of its input checked.
+pub(super) struct Source<'a> {
+    service: &'a Service,
+    caller: &'a Caller,
+    selection: &'a Selection,
+    pub profile: Arc<Profile>,
+    pub session: Option<Session>,
+    pub tab: Option<String>,
+    /// The flags that select this page in a suggested command.
+    pub flags: String,
+    pub browser_id: BrowserId,
+    /// A saved page names no site, and neither did the user.
+    pub is_vendor_assumed: bool,
+    saved: Option<(SavedFile, url::Url)>,
+    grace: Duration,
+}
+
+/// A page, and the Chrome that was started for it if it is a saved one.
+pub(super) struct Shown {
+    pub page: Page,
+    throwaway: Option<Throwaway>,
+}
+
+impl Shown {
+    pub async fn close(self) {
+        if let Some(chrome) = self.throwaway {
+            chrome.close().await;
+        }
+    }
+}
+
+impl Service {
+    /// No browser is touched yet.
+    pub(super) async fn check_source<'a>(
+        &'a self,
+        caller: &'a Caller,
+        selection: &'a Selection,
+        source: PageSource,
+    ) -> Result<Source<'a>> {
+        let session = match &source.session {
+            Some(id) => Some(
+                Store::read_only(&self.home, caller).await?.ok_or_else(|| store::no_session(id))?.session(id).await?,
+            ),
+            None => None,
+        };
+        let file = match source.html.clone() {
+            Some(path) => Some(caller.blocking(move || SavedFile::read(&path)).await?),
+            None => None,
+        };
+        let url = source.url.clone().or(file.as_ref().and_then(|file| file.url.clone()));
+        let vendor =
+            session.as_ref().map(|session| session.vendor.clone()).or(self.vendor_at(selection, url.as_deref())?);
+        let profile = self.profile(caller, selection, vendor.as_deref())?;
+        let url = url.unwrap_or_else(|| profile.new_chat.clone());
+        let invalid = || {
+            let url = redact::shorten(&url, 80);
+            Code::InputInvalid.because(format!("--url {url} is no http or https URL; give the page's address."))
+        };
+        let url = web_url(&url).ok_or_else(invalid)?;
+        Ok(Source {
+            service: self,
+            caller,
+            selection,
+            flags: selection.flags(&profile.name) + &source.flags(),
+            browser_id: self.browser_id(selection, session.as_ref().map(|session| &session.browser))?,
+            grace: if file.is_some() { Duration::ZERO } else { source.grace.unwrap_or(DEFAULT_GRACE) },
+            is_vendor_assumed: file.is_some() && vendor.is_none() && selection.vendor.is_none(),
+            saved: file.map(|file| (file, url)),
+            profile,
+            session,
+            tab: source.tab,
+        })
+    }
+
+    pub(super) async fn live_page(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        browser_id: &BrowserId,
+        profile: &Arc<Profile>,
+        wanted: Wanted<'_>,
+    ) -> Result<Page> {
+        let browser = self.pool.connect(browser_id, caller).await?;
+        let target =
+            target::choose(&browser, profile, &self.home, caller, wanted, &selection.flags(&profile.name)).await?;
+        let page = Page::new(browser.attach(&target.id).await?, profile.clone(), &target.url);
+        Ok(page.with_timeout(CALL_TIMEOUT.min(caller.time_left().saturating_sub(VERDICT_RESERVE).max(VERDICT_RESERVE))))
+    }
+}
+
+impl PageSource {
+    /// Each begins with a space.
+    fn flags(&self) -> String {
+        // Browsers name a saved page after its chat, so the path stays out of reports.
+        let path = self.html.as_ref().map(|_| "FILE".to_owned());
+        let url = self.url.as_deref().map(redact::url);
+        let flag = |(name, value): (&str, &Option<String>)| {
+            value.as_ref().map(|value| {
+                format!(" --{name}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_word(value))
+            })
+        };
+        [("tab", &self.tab), ("session", &self.session), ("html", &path), ("url", &url)]
+            .into_iter()
+            .filter_map(flag)
+            .collect()
+    }
+}
+
+impl Source<'_> {
+    pub fn is_saved(&self) -> bool {
+        self.saved.is_some()
+    }
+
+    /// A suggested command for a saved page has a placeholder in it, and so must not look ready to run.
+    pub fn adapt(&self, advice: Advice) -> Advice {
+        match advice {
+            Advice::Command(command) if self.is_saved() => {
+                Advice::Sentence(format!("Run `{command}` with the same file."))
+            }
+            advice => advice,
+        }
+    }
+
+    pub async fn show(&self) -> Result<Shown> {
+        if let Some((file, url)) = &self.saved {
+            let chrome = Throwaway::start(self.caller).await?;
+            let page =
+                Page::new(saved_page::show(&chrome.browser, file, url).await?, self.profile.clone(), url.as_str());
+            return Ok(Shown { page: page.with_timeout(SAVED_PAGE_TIMEOUT), throwaway: Some(chrome) });
+        }
+        let wanted = match (&self.tab, &self.session) {
+            (Some(id), _) => Wanted::ById(id),
+            (_, Some(session)) => Wanted::OfSession(session),
+            _ => Wanted::OfVendor,
+        };
+        let page = self.service.live_page(self.caller, self.selection, &self.browser_id, &self.profile, wanted).await?;
+        Ok(Shown { page, throwaway: None })
+    }
+
+    pub fn options(&self) -> Options<'_> {
+        Options {
+            caller: self.caller,
+            grace: self.grace.min(self.caller.time_left().saturating_sub(VERDICT_RESERVE)),
+            home: (!self.is_saved()).then_some(&self.service.home),
+            flags: &self.flags,
+            origin: match &self.saved {
+                Some((file, _)) if file.is_archive => Origin::Mhtml,
+                Some(_) => Origin::Html,
+                None => Origin::Live,
+            },
+            detail: Detail::Brief,
+            only: None,
+            debug: None,
+            session: None,
+        }
+    }
+}

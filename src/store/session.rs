@@ -1,0 +1,227 @@
+//! The stored record of a session: one prompt, from just before the click to its answer.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::record::none_if_unknown;
+use crate::chrome::{BrowserId, ChromeProfile};
+use crate::error::{Cause, Code, Error, Sent, SessionNote, Warning};
+use crate::part::Broken;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Sending,
+    Polling,
+    Complete,
+    Stopped,
+    Failed,
+    Uncertain,
+    /// Written by a newer release.
+    #[serde(untagged)]
+    #[schemars(skip, !untagged)]
+    #[value(skip)]
+    Other(String),
+}
+
+impl Status {
+    /// An answer may still come.
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::Sending | Self::Polling | Self::Uncertain)
+    }
+
+    /// An unknown status is neither open nor ended.
+    pub fn has_ended(&self) -> bool {
+        matches!(self, Self::Complete | Self::Stopped | Self::Failed)
+    }
+}
+
+/// The stored record. Later releases must read it: add optional fields only.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    pub id: String,
+    pub vendor: String,
+    pub browser: BrowserId,
+    pub chrome_profile: Option<ChromeProfile>,
+    pub status: Status,
+    pub sent: Sent,
+    /// The lease of the turn that is sending it.
+    pub owner: String,
+    pub created_at: Timestamp,
+    pub deadline_at: Timestamp,
+    /// A digest of the request's content.
+    pub request: String,
+    pub conversation: Option<String>,
+    pub conversation_url: Option<String>,
+    pub tab_id: Option<String>,
+    /// The user turns that were on the page before the click, oldest first.
+    pub preceding_turns: Vec<String>,
+    pub turn_id: Option<String>,
+    pub answer_id: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub composer_before: Option<DraftSummary>,
+    pub composer_after: Option<DraftSummary>,
+    pub copy_captured: Option<bool>,
+    /// What the answer last looked like with no marker on it, and since when.
+    pub stalled: Option<(String, Timestamp)>,
+    /// It was last seen finished, in a document that had shown it unfinished.
+    #[serde(default)]
+    pub is_end_seen: bool,
+    /// Somebody pressed Stop in its tab. The page forgets that with a reload.
+    #[serde(default)]
+    pub is_stop_pressed: bool,
+    /// It failed although the site answered, so sending it again would not help.
+    #[serde(default)]
+    pub is_answered_on_page: bool,
+    /// Its answer, or the failure that ended it, has been printed.
+    pub delivered: bool,
+    pub warnings: Vec<Warning>,
+    pub failure: Option<Failure>,
+}
+
+impl Session {
+    /// A session that is about to be sent. `request` is the digest of its content.
+    pub fn new(vendor: &str, browser: &BrowserId, lease_id: String, request: String, lifetime: Duration) -> Self {
+        let created_at = super::now();
+        Self {
+            id: ulid::Ulid::generate().to_string(),
+            vendor: vendor.to_owned(),
+            browser: browser.clone(),
+            chrome_profile: None,
+            status: Status::Sending,
+            sent: Sent::Unknown,
+            owner: lease_id,
+            created_at,
+            deadline_at: created_at + lifetime,
+            request,
+            conversation: None,
+            conversation_url: None,
+            tab_id: None,
+            preceding_turns: Vec::new(),
+            turn_id: None,
+            answer_id: None,
+            model: None,
+            effort: None,
+            composer_before: None,
+            composer_after: None,
+            copy_captured: None,
+            stalled: None,
+            is_end_seen: false,
+            is_stop_pressed: false,
+            is_answered_on_page: false,
+            delivered: false,
+            warnings: Vec::new(),
+            failure: None,
+        }
+    }
+
+    /// It has an outcome, or may get an answer, that no caller has received.
+    pub fn awaits_delivery(&self) -> bool {
+        !self.status.has_ended() || self.is_answered_on_page || !self.delivered
+    }
+
+    /// Its tab and its record must be kept.
+    pub fn is_in_use(&self) -> bool {
+        !self.status.has_ended() && self.deadline_at > super::now()
+    }
+
+    pub fn add_warning(&mut self, warning: Warning) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    pub fn note(&self) -> SessionNote {
+        let (id, vendor, conversation_url) = (self.id.clone(), self.vendor.clone(), self.conversation_url.clone());
+        let has_failed = matches!(self.status, Status::Failed | Status::Stopped);
+        SessionNote {
+            id,
+            is_open: self.status.is_open(),
+            has_failed,
+            status: crate::wire_name(&self.status),
+            vendor,
+            conversation_url,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DraftSummary {
+    pub element: String,
+    pub chars: usize,
+    /// Its opening, already masked.
+    pub snippet: String,
+}
+
+impl DraftSummary {
+    pub fn describe(&self) -> String {
+        format!("{} {} chars", self.element, self.chars)
+    }
+
+    pub fn describe_with_text(&self) -> String {
+        if self.chars > 0 { format!("{}: {}", self.describe(), self.snippet) } else { self.describe() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum StoredCode {
+    Known(Code),
+    /// Written by a newer release.
+    Other(String),
+}
+
+impl fmt::Display for StoredCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Known(code) => code.fmt(f),
+            Self::Other(name) => name.fmt(f),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Failure {
+    pub code: StoredCode,
+    #[serde(default, deserialize_with = "none_if_unknown")]
+    cause: Option<Cause>,
+    #[serde(default)]
+    needs_person: bool,
+    stage: String,
+    pub message: String,
+    hint: String,
+    evidence: Value,
+    next: Option<String>,
+    #[serde(default, deserialize_with = "none_if_unknown")]
+    pub broken: Option<Broken>,
+}
+
+impl Failure {
+    pub fn of(error: &Error) -> Self {
+        let crate::error::Failure { code, cause, needs_person, stage, message, evidence, next, broken, .. } =
+            (**error).clone();
+        let hint = error.retry_hint().to_owned();
+        Self { code: StoredCode::Known(code), cause, needs_person, stage, message, hint, evidence, next, broken }
+    }
+
+    pub fn to_error(&self) -> Error {
+        let code = match self.code {
+            StoredCode::Known(code) => code,
+            StoredCode::Other(_) => Code::TurnFailed,
+        };
+        let mut error = code.because(&self.message).stage(&self.stage).hint(&self.hint).evidence(self.evidence.clone());
+        // The first release stored no cause, but stored a notice's verdict as the evidence.
+        error.cause = self.cause.or(self.evidence["kind"].is_string().then_some(Cause::Notice));
+        error.needs_person = self.needs_person;
+        error.next.clone_from(&self.next);
+        error
+    }
+}

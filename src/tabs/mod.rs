@@ -1,0 +1,199 @@
+//! web-ai's own tabs: opening them, finding them again and giving them up. A turn attaches to no other tab.
+
+mod account;
+mod cleanup;
+
+use std::time::Duration;
+
+pub use account::{has_several_profiles, several_profiles_warning, wrong_profile};
+pub use cleanup::close_unused;
+use tokio::sync::OnceCell;
+
+use crate::chrome::{ChromeProfile, Fault, TabPosition};
+use crate::context::TurnContext;
+use crate::error::Result;
+use crate::page::{Page, PageError};
+use crate::profile::{Place, Profile};
+use crate::store::{Session, TabRecord};
+
+const NAVIGATION_TIMEOUT: Duration = Duration::from_secs(30);
+/// Large prompts and answers keep a healthy page busy for seconds.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// A tab that web-ai opened, in use by this turn. Dropping it leaves it open and on record, for a later turn.
+pub struct OwnTab {
+    pub context: TurnContext,
+    pub page: Page,
+    /// The key of its [`TabRecord`].
+    pub token: String,
+    pub state: LoadState,
+    chrome_profile: OnceCell<ChromeProfile>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LoadState {
+    /// Just opened, and showing nothing yet.
+    Blank,
+    /// As an earlier turn left it.
+    Resumed,
+    /// We loaded its page, which may not be ready to be judged.
+    Loaded,
+}
+
+/// What is known of a chat. Some have no lasting address, and can be found only by their tab.
+#[derive(Debug, Clone, Default)]
+pub struct ChatLocation {
+    pub url: Option<String>,
+    pub tab_id: Option<String>,
+}
+
+impl ChatLocation {
+    pub fn of(session: &Session) -> Self {
+        Self { url: session.conversation_url.clone(), tab_id: session.tab_id.clone() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Read,
+    Type,
+}
+
+fn blank_url(token: &str) -> String {
+    format!("about:blank#web-ai-{token}")
+}
+
+fn without_query(url: &str) -> &str {
+    url.split(['?', '#']).next().unwrap_or(url)
+}
+
+/// Whether a tab at `now` is still where we left it at `then`, or where the site itself would take it.
+fn is_unmoved(profile: &Profile, then: &str, now: &str) -> bool {
+    let is_gate = profile.place(now).is_gate() && (profile.owns(now) || profile.is_return_target(now));
+    match profile.chat_id(then) {
+        _ if is_gate || now.is_empty() || now.starts_with("about:blank#web-ai-") => true,
+        Some(chat) => profile.chat_id(now) == Some(chat),
+        None => without_query(then) == without_query(now) || profile.place(now) == Place::Transient,
+    }
+}
+
+impl OwnTab {
+    /// Opens a blank background tab that is meant for `url`. It must be in the `bound` Chrome profile, if there is one.
+    pub async fn open(context: &TurnContext, url: &str, bound: Option<&ChromeProfile>) -> Result<Self> {
+        let browser = context.browser().await?;
+        let mut record = TabRecord {
+            token: ulid::Ulid::generate().to_string(),
+            target_id: None,
+            browser: context.browser_id.clone(),
+            vendor: context.profile.name.clone(),
+            url: url.into(),
+            users: vec![context.lease_id()],
+            unanswered_checks: 0,
+        };
+        let save = |record: TabRecord| context.store.write(move |database| database.save_tab(&record));
+        save(record.clone()).await?;
+        let target_id = browser.open_tab(&blank_url(&record.token), TabPosition::Background).await?;
+        record.target_id = Some(target_id.clone());
+        save(record.clone()).await?;
+        let tab = Self::new(context, browser.attach(&target_id).await?, &record, LoadState::Blank);
+        match tab.profile_mismatch(bound).await? {
+            Some(error) => tab.close().await.and(Err(error)),
+            None => Ok(tab),
+        }
+    }
+
+    /// Takes up the tab of ours that shows this chat, unless a person has taken it.
+    pub async fn resume(context: &TurnContext, chat: &ChatLocation, purpose: Purpose) -> Result<Option<Self>> {
+        let (browser, profile) = (context.browser().await?, &context.profile);
+        let tabs = browser.tabs().await?;
+        let chat_id = chat.url.as_ref().and_then(|url| profile.chat_id(url));
+        let mut records = context.store.read(|database| database.own_tabs()).await?;
+        records.retain(|record| record.vendor == profile.name);
+        for record in &records {
+            let Some(target) = tabs.iter().find(|tab| record.target_id.as_ref() == Some(&tab.id)) else { continue };
+            let is_unmoved = is_unmoved(profile, &record.url, &target.url);
+            let is_named_tab = chat.tab_id.as_ref() == Some(&target.id) && profile.place(&target.url) != Place::Foreign;
+            let shows_chat = is_unmoved && profile.chat_id(&record.url) == chat_id;
+            let is_wanted = match (&chat_id, purpose) {
+                (Some(_), Purpose::Read) => shows_chat,
+                // Whoever has brought our tab to the front is reading it.
+                (Some(_), Purpose::Type) => shows_chat && browser.in_front(&[target], &tabs).await?.is_empty(),
+                // The chat that we began there may have moved it.
+                (None, Purpose::Read) => is_named_tab,
+                (None, Purpose::Type) => is_named_tab && is_unmoved,
+            };
+            if !is_wanted || !add_user(context, record.token.clone()).await? {
+                continue;
+            }
+            let tab = match browser.attach(&target.id).await {
+                Err(Fault::Closed) => continue,
+                tab => tab?,
+            };
+            tab.keep_awake()?;
+            return Ok(Some(Self::new(context, tab, record, LoadState::Resumed)));
+        }
+        Ok(None)
+    }
+
+    fn new(context: &TurnContext, tab: crate::chrome::Tab, record: &TabRecord, state: LoadState) -> Self {
+        let page =
+            Page::new(tab, context.profile.clone(), &record.url).with_timeout(PAGE_TIMEOUT).drawing_in_background();
+        Self { context: context.clone(), page, token: record.token.clone(), state, chrome_profile: OnceCell::new() }
+    }
+
+    pub fn id(&self) -> String {
+        self.page.tab.id.clone()
+    }
+
+    pub async fn load(&mut self, url: &str) -> Result<()> {
+        if self.state != LoadState::Blank {
+            // Any other fault is of a page that is about to be replaced.
+            if let Err(error @ PageError::Chrome(Fault::Disconnected)) = self.page.release().await {
+                return Err(error.into());
+            }
+            self.record_url(url).await?;
+        }
+        self.state = LoadState::Loaded;
+        let navigated = self.page.tab.navigate(url, NAVIGATION_TIMEOUT).await;
+        Ok(self.page.check(navigated.and(self.page.tab.keep_awake())).await?)
+    }
+
+    /// Stores where we have left the tab. Found anywhere else later, it counts as the person's.
+    pub async fn record_url(&self, url: &str) -> Result<()> {
+        let (token, url) = (self.token.clone(), url.to_owned());
+        self.context.store.write(move |database| database.set_tab_url(&token, &url)).await
+    }
+
+    /// If the site itself took our tab to another host's sign-in or bot-check page, the tab is still ours there.
+    pub async fn record_gate(&self) -> Result<()> {
+        let (url, profile) = (self.page.tab.url().await?, &self.context.profile);
+        let was_redirected = self.state == LoadState::Loaded && profile.place(&url).is_gate() && !profile.owns(&url);
+        if was_redirected { self.record_url(without_query(&url)).await } else { Ok(()) }
+    }
+
+    pub async fn close(self) -> Result<()> {
+        self.context.browser().await?.close_tab(&self.page.tab.id).await?;
+        self.leave_to_person().await
+    }
+
+    /// Forgets the tab, so that web-ai never touches it again.
+    pub async fn leave_to_person(self) -> Result<()> {
+        self.context.store.write(move |database| database.forget_tab(&self.token)).await
+    }
+}
+
+/// Marks a tab as in use by this turn. False if it has been forgotten meanwhile.
+async fn add_user(context: &TurnContext, token: String) -> Result<bool> {
+    let lease_id = context.lease_id();
+    context
+        .store
+        .write(move |database| {
+            let Some(mut record) = database.tab(&token)? else { return Ok(false) };
+            if !database.is_busy(&record, &lease_id)? {
+                record.users.clear();
+            }
+            record.users.push(lease_id);
+            database.save_tab(&record).map(|()| true)
+        })
+        .await
+}

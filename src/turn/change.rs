@@ -1,0 +1,64 @@
+//! What following a turn learns about its session, as values that `watch.rs` and `search.rs` can return.
+
+use jiff::Timestamp;
+
+use super::StoredSession;
+use crate::error::{Result, Sent, Warning};
+use crate::store::{DraftSummary, Session, Status};
+use crate::tabs::OwnTab;
+
+#[derive(Debug, Clone)]
+pub enum Change {
+    /// Our prompt has this id on the page.
+    TurnId(String),
+    /// Our prompt is on the page, so it has been sent.
+    Seen {
+        answer_id: Option<String>,
+        is_end_seen: bool,
+        composer: Option<DraftSummary>,
+    },
+    /// The chat's first lasting address.
+    Address(String),
+    StopPressed,
+    /// See [`Session::stalled`].
+    Stalled(Option<(String, Timestamp)>),
+    Warning(Warning),
+}
+
+impl Change {
+    pub fn apply(self, session: &mut Session) {
+        match self {
+            Self::TurnId(id) => (session.turn_id, session.answer_id) = (Some(id), None),
+            Self::Seen { answer_id, is_end_seen, composer } => {
+                if session.status.is_open() {
+                    (session.status, session.failure) = (Status::Polling, None);
+                }
+                (session.sent, session.is_end_seen, session.composer_after) = (Sent::Yes, is_end_seen, composer);
+                session.answer_id = session.answer_id.take().or(answer_id);
+            }
+            Self::Address(url) => session.conversation_url = session.conversation_url.take().or(Some(url)),
+            Self::StopPressed => session.is_stop_pressed = true,
+            Self::Stalled(stalled) => session.stalled = stalled,
+            Self::Warning(warning) => session.add_warning(warning),
+        }
+    }
+}
+
+/// Stores `changes` in one transaction. A new address is also where the session's tab now belongs.
+pub async fn store(session: &mut StoredSession, tab: &OwnTab, changes: Vec<Change>) -> Result<()> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let token = tab.token.clone();
+    session
+        .transaction(move |database, session| {
+            for change in changes {
+                if let Change::Address(url) = &change {
+                    database.set_tab_url(&token, url)?;
+                }
+                change.apply(session);
+            }
+            Ok(())
+        })
+        .await
+}

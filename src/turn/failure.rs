@@ -1,0 +1,91 @@
+//! Completes an error with what its caller must know: the session, whether the prompt went out, and what to run next.
+
+use super::{StoredSession, collect};
+use crate::caller::why_cut_short;
+use crate::error::{Class, Code, Error, Result, Sent, Warning};
+use crate::page::Page;
+use crate::store::{Failure, Session, Status};
+use crate::tabs::OwnTab;
+
+pub(super) fn page_changed(what: &str) -> Error {
+    Code::PageChanged.because(format!("{what} before the prompt was sent"))
+}
+
+/// For a turn that failed before it had a session.
+pub fn without_session(error: Error) -> Error {
+    if !error.code.is_cut_short() {
+        return error.before_sending();
+    }
+    let message = format!("{} before anything was sent; run the same command again.", why_cut_short(error.code));
+    error.code.because(message).hint("rerun").stage("send").before_sending()
+}
+
+/// Like [`without_session`], for a turn that had a tab.
+pub async fn in_tab(tab: &OwnTab, error: Error) -> Error {
+    record_gate(tab, &error).await;
+    without_session(error)
+}
+
+/// The interstitial may be a sign-in page that the site has sent our tab to.
+pub(super) async fn record_gate(tab: &OwnTab, error: &Error) {
+    if error.code == Code::Interstitial
+        && let Err(unrecorded) = tab.record_gate().await
+    {
+        tab.context.caller.warn(Warning::from(&unrecorded));
+    }
+}
+
+/// Also stores a failure of the page in the session, for `doctor --session`. `page` shows the session's turn.
+pub async fn with_session(session: &mut StoredSession, page: Option<&Page>, error: Error) -> Error {
+    let mut error = with_advice(session, error);
+    (error.session, error.sent) = (Some(session.note()), Some(session.sent));
+    if let Err(unstored) = store_failure(session, page, &mut error).await {
+        session.caller.warn(Warning::from(&unstored));
+    }
+    session.caller.warn_all(session.warnings.clone());
+    error
+}
+
+fn with_advice(session: &Session, error: Error) -> Error {
+    let error = match error.code {
+        code if code.is_cut_short() && session.sent == Sent::No => without_session(error),
+        Code::Timeout if session.status == Status::Uncertain => {
+            Code::Uncertain.because("The prompt may have gone out, but it is not on the page yet; do not send it again")
+        }
+        code if code.is_cut_short() && session.status.is_open() => code.because(why_cut_short(code)),
+        _ => error,
+    };
+    match error.code.class() {
+        _ if error.next.is_some() => error,
+        Class::Input | Class::Store => error,
+        _ if is_diagnosable(&error) => error.then_run(format!("web-ai doctor --session {}", session.id)),
+        _ if session.status.is_open() => error.then_run(format!("web-ai poll --session {}", session.id)),
+        _ => error,
+    }
+}
+
+fn is_diagnosable(error: &Error) -> bool {
+    error.code.class() == Class::Page || error.broken.is_some()
+}
+
+async fn store_failure(session: &mut StoredSession, page: Option<&Page>, error: &mut Error) -> Result<()> {
+    if error.code.is_cut_short() || (error.code.class() == Class::Page && session.sent == Sent::Yes) {
+        let partial_text = collect::partial_text(session, page).await?;
+        error.partial_text = partial_text.or((error.code == Code::Timeout).then(String::new));
+    }
+    // A session that has ended keeps the failure that ended it.
+    let takes_failure = |session: &Session| {
+        session.status.is_open() || (session.failure.is_none() && session.status != Status::Complete)
+    };
+    if !is_diagnosable(error) || !takes_failure(session) {
+        return Ok(());
+    }
+    let failure = Failure::of(error);
+    session
+        .update(move |session| {
+            if takes_failure(session) {
+                session.failure = Some(failure);
+            }
+        })
+        .await
+}

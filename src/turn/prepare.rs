@@ -1,0 +1,242 @@
+//! The second stage: in a tab of ours, brings up the right chat and fills in the composer. Nothing is sent here.
+
+use tokio::time::sleep;
+
+use super::failure::{self, page_changed};
+use super::submit::Composed;
+use super::{Destination, Request, StoredSession, ready};
+use crate::caller::Progress;
+use crate::chrome::ChromeProfile;
+use crate::context::TurnContext;
+use crate::controls::composer::{self, reads_as};
+use crate::controls::{self, picker, upload};
+use crate::error::{Class, Code, Error, Result, Sent, Warning};
+use crate::page::composer::ComposerState;
+use crate::part::Part;
+use crate::store::{Conversation, Session, Status};
+use crate::tabs::{self, ChatLocation, LoadState, OwnTab};
+use crate::transcript::replay::{self, Plan, StoredChat};
+use crate::{identity, interstitial};
+
+/// Enough to find our place again in a list that keeps only the last few turns mounted.
+const REMEMBERED_TURNS: usize = 20;
+
+/// The chat that a prompt goes into.
+#[derive(Clone)]
+pub(super) enum Chat {
+    New,
+    /// The caller named it, by a session or an address.
+    Named(ChatLocation),
+    /// A fresh chat takes its place if it no longer matches the conversation's transcript.
+    OfConversation {
+        url: String,
+        last_session: String,
+    },
+}
+
+/// A request with a tab to type it in.
+pub struct Opened<'a> {
+    pub(super) context: &'a TurnContext,
+    pub(super) request: &'a Request,
+    pub(super) tab: OwnTab,
+    /// Not stored until the click, or until the page makes the turn fail.
+    pub(super) session: Session,
+    pub(super) chat: Chat,
+    pub(super) plan: Plan,
+    pub(super) conversation: Option<Conversation>,
+    /// The Chrome profile of the session or conversation that is continued.
+    pub(super) bound_profile: Option<ChromeProfile>,
+    pub(super) sent_before: Option<String>,
+}
+
+impl Opened<'_> {
+    pub async fn compose(&mut self) -> Result<Composed> {
+        let (context, request, page) = (self.context, self.request, self.tab.page.clone());
+        let loaded = self.show_chat().await?;
+        let layout = page.layout(loaded.signals.layout);
+        let chrome_profile = self.chrome_profile().await?;
+        if let Some(id) = &self.sent_before {
+            let message =
+                format!("The same request went out as session {id}, which is past its deadline, so it is sent anew.");
+            self.warn(Warning::new("sent-before", message));
+        }
+        self.tab.record_url(&loaded.signals.url).await?;
+        let turns = ready::settled_turns(&self.tab).await?;
+        if let Some(warning) = composer::claim(context, &page, &self.plan.text, request.send.other_draft).await? {
+            self.warn(warning);
+        }
+        if loaded.signals.turns && turns.is_empty() {
+            return Err(controls::missing(&page, Part::UserTurn, "The chat's prompts were not found").await);
+        }
+
+        let draft = composer::type_text(context, &page, &loaded, &self.plan.text).await?;
+        if !request.files.is_empty() {
+            upload::upload(&context.caller, &page, layout, &request.files, request.send.upload_timeout).await?;
+        }
+        keep_pace(context).await?;
+        // Chosen last, so that a picker has the least time to reset itself.
+        let chosen =
+            picker::choose_all(&page, layout, request.send.model.as_deref(), request.send.effort.as_deref()).await?;
+        let state = composer::await_send_button(&page).await?;
+        self.check_unchanged(&loaded, &state)?;
+
+        let turns = if turns.is_empty() { turns } else { page.user_turns().await? };
+        let session = &mut self.session;
+        session.preceding_turns = turns.iter().rev().take(REMEMBERED_TURNS).rev().map(|turn| turn.id.clone()).collect();
+        session.conversation_url = context.profile.lasting_url(&loaded.signals.url);
+        (session.model, session.effort, session.chrome_profile) = (chosen.model, chosen.effort, Some(chrome_profile));
+        if let Destination::Conversation(name) = &request.destination {
+            session.conversation = Some(name.clone());
+        }
+        let (plan, conversation_before) = (std::mem::take(&mut self.plan), self.conversation.take());
+        Ok(Composed { draft, state, picker: chosen.picker_label, plan, conversation_before })
+    }
+
+    /// A failure of the page is stored as a session, so that `doctor --session` can report on it.
+    pub async fn fail(self, error: Error) -> Error {
+        let Self { context, tab, session, .. } = self;
+        if error.code.class() != Class::Page {
+            return failure::without_session(error);
+        }
+        failure::record_gate(&tab, &error).await;
+        let session = Session { status: Status::Failed, sent: Sent::No, tab_id: Some(tab.id()), ..session };
+        match context.store.write(move |database| database.save(&session).map(|()| session)).await {
+            Ok(session) => {
+                failure::with_session(&mut StoredSession::new(&context.store, &context.caller, session), None, error)
+                    .await
+            }
+            Err(unstored) => {
+                context.caller.warn(Warning::from(&unstored));
+                failure::without_session(error)
+            }
+        }
+    }
+
+    fn warn(&mut self, warning: Warning) {
+        self.context.caller.warn(warning.clone());
+        self.session.add_warning(warning);
+    }
+
+    async fn show_chat(&mut self) -> Result<ComposerState> {
+        match self.chat.clone() {
+            Chat::New => self.show_new_chat().await,
+            Chat::Named(location) => self.show_named_chat(location).await,
+            Chat::OfConversation { url, last_session } => self.show_conversation(&url, last_session).await,
+        }
+    }
+
+    async fn await_composer(&mut self, chat_url: Option<&str>) -> Result<ComposerState> {
+        let state = ready::await_composer(&mut self.tab, chat_url, self.request.follow.grace).await?;
+        for warning in interstitial::warnings(&self.context.profile, &state.signals) {
+            self.warn(warning);
+        }
+        Ok(state)
+    }
+
+    async fn show_new_chat(&mut self) -> Result<ComposerState> {
+        let profile = &self.context.profile;
+        self.tab.load(&profile.new_chat).await?;
+        let state = self.await_composer(None).await?;
+        if state.signals.turns || profile.lasting_url(&state.signals.url).is_some() {
+            return Err(page_changed("The site opened an existing chat instead of a new one"));
+        }
+        Ok(state)
+    }
+
+    async fn show_named_chat(&mut self, ChatLocation { url, .. }: ChatLocation) -> Result<ComposerState> {
+        if let (Some(url), LoadState::Blank) = (&url, self.tab.state) {
+            self.tab.load(url).await?;
+        }
+        let state = self.await_composer(url.as_deref()).await?;
+        if let (Destination::Session(id), None) = (&self.request.destination, url) {
+            self.check_tab_shows_session(id.clone()).await?;
+        }
+        Ok(state)
+    }
+
+    /// For a chat without an address, only its turns tell that the tab still shows it.
+    async fn check_tab_shows_session(&self, session_id: String) -> Result<()> {
+        let tab_id = self.tab.id();
+        // Its own turn may be unmounted by now, and that of the tab's newest session then stands for it.
+        let sessions = self
+            .context
+            .store
+            .read(move |database| Ok([Some(database.session(&session_id)?), database.newest_of(&tab_id, None)?]));
+        let known: Vec<String> = sessions.await?.into_iter().flatten().filter_map(|session| session.turn_id).collect();
+        if known.is_empty() || ready::settled_turns(&self.tab).await?.iter().any(|turn| known.contains(&turn.id)) {
+            return Ok(());
+        }
+        Err(Code::ChatMissing
+            .because("That session's chat has no lasting address and its tab has left it; start a new chat."))
+    }
+
+    async fn show_conversation(&mut self, url: &str, last_session: String) -> Result<ComposerState> {
+        // Loaded anew even in our own tab, which would go on showing a chat that has been deleted.
+        self.tab.load(url).await?;
+        let why = match self.await_composer(Some(url)).await {
+            Ok(state) if self.plan.is_last_resort => {
+                let message = "The transcript is too large for a fresh chat, so it goes on in the old one, whose last turn has no whole answer.";
+                self.warn(Warning::new("chat-kept", message));
+                return Ok(state);
+            }
+            Ok(state) if self.ends_with_session(last_session).await? => return Ok(state),
+            Ok(_) => "has turns that are not in the transcript",
+            Err(error) if error.code == Code::ChatMissing => {
+                // The first release stored no Chrome profile. A chat that seems deleted may then be another account's.
+                if self.bound_profile.is_none() && tabs::has_several_profiles(self.context).await? {
+                    return Err(tabs::wrong_profile("has no chat in this Chrome profile"));
+                }
+                "was deleted"
+            }
+            Err(error) => return Err(error),
+        };
+        let message = format!("The conversation's chat {why}, so its transcript goes into a fresh one.");
+        self.warn(Warning::new("chat-replaced", message));
+        self.plan = replay::plan(&self.request.content, self.conversation.as_ref(), StoredChat::Replaced)?;
+        self.show_new_chat().await
+    }
+
+    async fn ends_with_session(&self, id: String) -> Result<bool> {
+        let turns = ready::settled_turns(&self.tab).await?;
+        let (session, prompt) =
+            self.context.store.read(move |database| Ok((database.session(&id)?, database.prompt(&id)?))).await?;
+        Ok(!identity::has_later_prompt(&turns, session.turn_id.as_ref(), &prompt))
+    }
+
+    async fn chrome_profile(&mut self) -> Result<ChromeProfile> {
+        let found = self.tab.chrome_profile(self.bound_profile.as_ref()).await?.clone();
+        if self.bound_profile.is_none()
+            && let Some(warning) = tabs::several_profiles_warning(self.context, &found).await?
+        {
+            self.warn(warning);
+        }
+        Ok(found)
+    }
+
+    /// Typing, uploads and menus take time, in which the site or a person may have changed the page.
+    fn check_unchanged(&self, loaded: &ComposerState, now: &ComposerState) -> Result<()> {
+        let (profile, url) = (&self.context.profile, &now.signals.url);
+        interstitial::check_blockers(&self.tab.page, &now.signals)?;
+        if profile.lasting_url(url) != profile.lasting_url(&loaded.signals.url) || !profile.owns(url) {
+            return Err(page_changed("The tab went to another page"));
+        }
+        if !reads_as(now.text(), &self.plan.text) || now.attachments != self.request.files.len() {
+            return Err(page_changed("The composer's content changed"));
+        }
+        Ok(())
+    }
+}
+
+/// Waits until the vendor's pace allows one more prompt.
+async fn keep_pace(context: &TurnContext) -> Result<()> {
+    let Some(pace) = context.profile.pace() else { return Ok(()) };
+    let take_slot = || {
+        let vendor = context.profile.name.clone();
+        context.store.write(move |database| database.take_slot(&vendor, pace))
+    };
+    while let Some(wait) = take_slot().await? {
+        context.caller.report(Progress::Pacing);
+        sleep(wait).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,8 @@
+//! The part of the test support that needs no binary.
+#![allow(dead_code, reason = "the library's tests use only a part")]
+
+mod basics;
+pub mod chrome;
+pub mod site;
+
+pub use basics::{eventually, repository};
