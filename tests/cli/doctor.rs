@@ -356,3 +356,21 @@ fn the_name_of_a_saved_page_stays_out_of_the_report() {
         assert!(!ran.stdout.contains("Zebrafish") && ran.text("next").contains("--html FILE"), "{ran:?}");
     }
 }
+
+#[test]
+fn a_killed_doctor_leaves_no_chrome_and_no_folder() {
+    let sandbox = Sandbox::new();
+    // The wrapper stops the command at the moment when Chrome has started and the command has yet to use it.
+    let wrapper = format!("#!/bin/sh\nkill -STOP $PPID\nexec {} \"$@\"", chrome::program());
+    sandbox.write("chrome", wrapper);
+    sandbox.shell("chmod +x chrome; mkdir temp").ok();
+    let page = repository().join("fixtures/pages/grok.html");
+    let mut command = sandbox.command(&["doctor", "--html", page.to_str().unwrap()]);
+    command.env("WEB_AI_CHROME", sandbox.path("chrome")).env("TMPDIR", sandbox.path("temp"));
+    let running = Running::start(command);
+    let folders = || std::fs::read_dir(sandbox.path("temp")).unwrap().map(|entry| entry.unwrap().path());
+    let folder = eventually(|| folders().find(|folder| folder.join("DevToolsActivePort").exists()));
+    let port = chrome::Remote::connect(&folder).port;
+    running.kill();
+    eventually(|| (std::net::TcpStream::connect(("127.0.0.1", port)).is_err() && !folder.exists()).then_some(()));
+}

@@ -8,6 +8,15 @@ fn sparse(sandbox: &Sandbox, name: &str, size: usize) {
     std::fs::File::create(sandbox.path(name)).unwrap().set_len(size as u64).unwrap();
 }
 
+/// A chat page of exactly this size. Like pages that are saved as one file, it is large for its inlined images.
+fn saved_page(size: usize) -> String {
+    let page = std::fs::read_to_string(repository().join("fixtures/pages/grok.html")).unwrap();
+    let image = format!("<img hidden src=\"data:image/png;base64,{}\">", "iVBORw0K".repeat(MIB / 8));
+    let page = page.clone() + &image.repeat((size - page.len()) / image.len());
+    let padding = "\n".repeat(size - page.len());
+    page + &padding
+}
+
 #[test]
 fn bad_input_is_refused_with_its_cause() {
     let sandbox = Sandbox::new();
@@ -67,25 +76,31 @@ fn each_limit_holds_from_both_sides_in_bounded_memory() {
         // The data limit spares the address space that a browser reserves, and binds what we allocate.
         let ran = sandbox.shell(&format!("ulimit -t 100; ulimit -d 600000; web-ai {line} --json"));
         assert!(ran.json.is_object(), "{line}: {ran:?}");
-        ran["error"]["errorCode"] != "input.too-large"
+        assert!(ran["ok"] == true || ran["error"]["errorCode"] == "input.too-large", "{line}: {ran:?}");
+        ran["ok"] == true
     };
     for extra in [0, 1] {
         let padded = |start: &str, size: usize| start.to_owned() + &" ".repeat(size + extra - start.len());
         sandbox.write("prompt", padded("a", MIB));
         sandbox.write("messages", padded(r#"[{"role":"user","content":"a"}]"#, 8 * MIB));
         sandbox.write("home/vendors/grok.toml", padded("format = 1", MIB / 4));
-        sparse(&sandbox, "page", 64 * MIB + extra);
+        sandbox.write("page", saved_page(64 * MIB + extra));
         sparse(&sandbox, "file", 512 * MIB + extra);
         for line in [
             "render --prompt-file prompt",
             "render --prompt - < prompt",
             "render --messages messages",
             "vendors check grok",
-            "doctor --html page",
             "render --prompt a --file file",
             &format!("render --prompt a{}", " --file prompt".repeat(20 + extra)),
         ] {
             assert_eq!(passes(line), extra == 0, "{line}");
+        }
+        // Chrome would inherit the limit.
+        let report = sandbox.run(&["doctor", "--html", "page", "--timeout", "5m"]);
+        match extra {
+            0 => assert_eq!((&report.ok()["state"], &report["phase"]), (&json!("ok"), &json!("complete"))),
+            _ => assert!(!passes("doctor --html page") && report.exit == Some(2)),
         }
     }
     assert!(!passes("render --prompt - < /dev/zero"));
@@ -162,4 +177,36 @@ fn a_broken_profile_names_its_line_and_affects_no_other_vendor() {
     sandbox.run(&["vendors", "reset", "grok"]).ok();
     assert_eq!(sandbox.run(&["vendors", "show", "grok"]).ok()["vendors"][0]["userProfile"], Value::Null);
     assert!(sandbox.path("home/vendors/grok.toml.bak").exists());
+}
+
+#[test]
+fn input_that_would_never_end_or_take_for_ever_is_dealt_with_at_once() {
+    let sandbox = Sandbox::new();
+    let piped = sandbox.shell(
+        "mkdir -p home/vendors; mkfifo home/vendors/grok.toml; timeout -s KILL 30 web-ai doctor --vendor grok --json",
+    );
+    piped.says(2, "profile.invalid", "not a regular file");
+    assert!(sandbox.shell("timeout -s KILL 30 web-ai vendors list --json").ok().warns("profile.invalid"));
+
+    let mut transcript = json!({ "messages": [{ "role": "user", "content": "Hi" }] });
+    (0..100_000).for_each(|number| transcript[format!("stray{number}")] = 1.into());
+    sandbox.write("messages.json", transcript.to_string());
+    let rendered = sandbox.shell("ulimit -t 20; web-ai render --messages messages.json --json");
+    assert_eq!((&rendered.ok()["text"], rendered.list("warnings").len()), (&json!("Hi"), 21));
+    assert_eq!(rendered["warnings"][20]["message"], "99980 more keys in the transcript are ignored.");
+}
+
+#[test]
+fn a_file_in_two_encodings_is_refused_by_name() {
+    let sandbox = Sandbox::new();
+    let appended = "and a second, longer line\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    sandbox.write("notes.txt", b"first\n".iter().copied().chain(appended).collect::<Vec<u8>>());
+    for flag in ["--prompt-file", "--messages"] {
+        sandbox.run(&["render", flag, "notes.txt"]).says(2, "input.invalid", "mixes UTF-8 and UTF-16");
+    }
+    sandbox.run(&["render", "--prompt", "Hi", "--context", "notes.txt"]).says(
+        2,
+        "input.invalid",
+        "notes.txt is not-utf8",
+    );
 }

@@ -109,3 +109,19 @@ fn the_documented_profile_adds_a_vendor() {
     world.answered(&world.query("example", "Hi", &[]));
     assert_eq!(world.doctor("example").ok().each("state"), "ok idle unsupported unsupported ok unsupported idle");
 }
+
+#[test]
+fn an_edit_that_is_made_while_repair_runs_is_kept() {
+    let world = World::new();
+    world.site.set(json!({ "rename": ["all"], "hold": true }));
+    let running = world.start(&["repair", "--vendor", "claude", "--exercise", "--apply"]);
+    world.site.await_log("submissions", 1);
+    let profile = || String::from_utf8(world.read("home/vendors/claude.toml")).unwrap();
+    let edited = format!("# Mine.\n{}\n[wording]\nerror = ['Kaputt']\n", profile());
+    world.write("home/vendors/claude.toml", &edited);
+    assert!(!edited.contains("response-feed"));
+    world.site.release();
+    running.wait().ok();
+    let saved = profile();
+    assert!(edited.lines().all(|line| saved.contains(line)) && saved.contains("response-feed"), "{saved}");
+}

@@ -56,9 +56,9 @@ fn take_turn(sandbox: &Sandbox, seed: u64, number: u64) -> (String, Ran) {
         ran.json = serde_json::from_str(&ran.stdout).unwrap_or_default();
         let may_retry = ran.json.is_null()
             || ran["error"]["sent"] == "no"
-            || ran["error"]["errorCode"]
-                .as_str()
-                .is_some_and(|code| code.starts_with("cdp.") || code == "provider.poll-timeout");
+            || ran["error"]["errorCode"].as_str().is_some_and(|code| {
+                code.starts_with("cdp.") || code == "provider.poll-timeout" || code == "provider.interstitial"
+            });
         if ran["ok"] == true || !may_retry || attempt == ATTEMPTS {
             return (prompt, ran);
         }
@@ -75,10 +75,13 @@ fn violations(world: &World, results: &[(String, Ran)]) -> Vec<String> {
     for (prompt, ran) in results {
         let own: Vec<&Value> = submissions.iter().filter(|submitted| submitted["prompt"] == **prompt).collect();
         let is_complete = ran["ok"] == true;
+        let is_stopped = own.iter().any(|submitted| stops.contains(&submitted["url"]));
         // A stop whose tab was closed before any process saw it leaves nothing but this warning.
-        let is_stopped_unseen =
-            ran.warns("end-not-seen") && own.iter().any(|submitted| stops.contains(&submitted["url"]));
+        let is_stopped_unseen = is_stopped && ran.warns("end-not-seen");
+        // Only a chat whose address was never learned is out of reach after its tab has gone.
+        let is_in_reach = !own.is_empty() && ran["conversationUrl"].is_string();
         let checks = [
+            (!is_complete && is_in_reach && !is_stopped && !is_meant_to_fail(prompt), "left unanswered"),
             (own.len() > 1, "sent twice"),
             (
                 ran["error"]["errorCode"] == "provider.turn-failed"
@@ -178,8 +181,10 @@ fn soak() {
         json!(others)
     );
     assert_eq!(violations(&world, &results), [""; 0]);
-    let could_answer = results.iter().filter(|(prompt, _)| !is_meant_to_fail(prompt)).count();
-    assert!(answered * 2 > could_answer);
+    let could_answer =
+        results.iter().filter(|(prompt, ran)| !is_meant_to_fail(prompt) && ran["status"] != "stopped").count();
+    // The rest were hit between the record of their session and its address, which one restart can do to several.
+    assert!(answered + PROCESSES / 2 + could_answer / 25 >= could_answer, "{answered} of {could_answer}");
     check_personal(&world.chrome);
     let listed = world.run(&["sessions", "list", "--limit", "9999"]);
     let is_open = |session: &&Value| session["status"] == "uncertain" || session["status"] == "polling";
@@ -207,4 +212,7 @@ fn the_soak_notices_when_a_guard_is_taken_out() {
     let ask = |prompt: &str| (prompt.to_owned(), world.query("claude", prompt, &["--again"]));
     let results = [ask("Once"), ask("Once")];
     assert_eq!(violations(&world, &results[..1]), ["sent twice: Once", "wrong or partial answer: Once"]);
+    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Never"]);
+    let given_up = world.run(&["poll", "--session", sent.text("sessionId"), "--timeout", "1ms"]);
+    assert_eq!(violations(&world, &[("Never".into(), given_up)]), ["left unanswered: Never"]);
 }

@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
 use crate::support::*;
@@ -58,4 +59,137 @@ fn state_is_private_to_its_owner() {
     sandbox.run(&["send", "--prompt", "Hi"]).fails(3, "cdp.unreachable");
     let mode = |name| sandbox.path(name).metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!((mode("home"), mode("home/sessions.db")), (0o700, 0o600));
+}
+
+fn database(sandbox: &Sandbox) -> rusqlite::Connection {
+    rusqlite::Connection::open(sandbox.path("home/sessions.db")).unwrap()
+}
+
+fn id_of(sandbox: &Sandbox, status: &str) -> String {
+    database(sandbox).query_row("SELECT id FROM sessions WHERE status = ?", [status], |row| row.get(0)).unwrap()
+}
+
+fn record(sandbox: &Sandbox, id: &str) -> Value {
+    let text: String =
+        database(sandbox).query_row("SELECT record FROM sessions WHERE id = ?", [id], |row| row.get(0)).unwrap();
+    serde_json::from_str(&text).unwrap()
+}
+
+/// Changes a session as a later release might.
+fn edit_record(sandbox: &Sandbox, id: &str, edit: impl Fn(&mut Value)) -> Value {
+    let mut record = record(sandbox, id);
+    edit(&mut record);
+    let row = [record["status"].as_str().unwrap(), &record.to_string(), id];
+    database(sandbox).execute("UPDATE sessions SET status = ?, record = ? WHERE id = ?", row).unwrap();
+    record
+}
+
+#[test]
+fn a_locked_store_obeys_the_timeout_and_ctrl_c_and_is_named_as_locked() {
+    let sandbox = Sandbox::new();
+    with_sample(&sandbox);
+    let holder = database(&sandbox);
+    holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    // `timeout` ends a command that waits out the store's own limit of 20 s.
+    for command in ["query --prompt Hi", "poll", "sessions list", "sessions prune", "conversations list"] {
+        let ran = sandbox.shell(&format!("timeout -s KILL 15 web-ai {command} --timeout 1s --json"));
+        ran.says(6, "state.io", "locked by another process");
+    }
+    // Once it reads its prompt from this pipe, it is listening for signals.
+    sandbox.shell("mkfifo prompt").ok();
+    let waiting = sandbox.start(&["query", "--prompt-file", "prompt"]);
+    std::fs::File::options().write(true).open(sandbox.path("prompt")).unwrap().write_all(b"Hi").unwrap();
+    // A command that starts later, and has given up on the lock, shows that this one has reached it.
+    sandbox.run(&["sessions", "list", "--timeout", "1s"]).fails(6, "state.io");
+    waiting.signal(rustix::process::Signal::INT);
+    assert_eq!(waiting.wait().fails(130, "interrupted")["sent"], "no");
+
+    let listing = sandbox.start(&["sessions", "list"]);
+    drop(holder);
+    assert_eq!(listing.wait().ok().list("sessions").len(), 4);
+}
+
+#[test]
+fn what_a_later_release_wrote_is_listed_kept_and_pruned() {
+    let sandbox = Sandbox::new();
+    with_sample(&sandbox);
+    let [paused, failed, complete] = ["stopped", "failed", "complete"].map(|status| id_of(&sandbox, status));
+    edit_record(&sandbox, &paused, |record| record["status"] = "paused".into());
+    let mut expected_failed = edit_record(&sandbox, &failed, |record| {
+        (record["sent"], record["delivered"]) = ("partly".into(), false.into());
+        (record["failure"]["code"], record["failure"]["broken"]["part"]) = ("novel".into(), "novel-part".into());
+    });
+    let mut expected_complete = edit_record(&sandbox, &complete, |record| {
+        (record["later"], record["delivered"]) = (json!({ "kept": [1] }), false.into());
+        record["warnings"] = json!([{ "code": "a", "message": "b", "later": true }]);
+    });
+
+    let listed = sandbox.run(&["sessions", "list"]);
+    assert_eq!(
+        (&listed.ok()["sessions"][2]["status"], &listed["sessions"][1]["errorCode"]),
+        (&json!("paused"), &json!("novel"))
+    );
+    for command in ["poll", "stop"] {
+        sandbox.run(&[command, "--session", &paused]).says(6, "state.too-new", "`paused`");
+    }
+    sandbox.run(&["poll", "--session", &complete]).ok();
+    sandbox.run(&["poll", "--session", &failed]).fails(1, "provider.turn-failed");
+    (expected_complete["delivered"], expected_failed["delivered"]) = (true.into(), true.into());
+    assert_eq!((record(&sandbox, &complete), record(&sandbox, &failed)), (expected_complete, expected_failed));
+    assert_eq!(sandbox.run(&["sessions", "prune", "--older-than", "0", "--status", "failed"]).ok()["pruned"], 1);
+}
+
+/// Leaves the store as a writer does that is killed in the middle of a transaction.
+fn with_unfinished_write(sandbox: &Sandbox) {
+    let writer = database(sandbox);
+    let spill =
+        "PRAGMA cache_size = 1; BEGIN; DELETE FROM sessions; INSERT INTO texts VALUES ('x', 'y', zeroblob(999999))";
+    writer.execute_batch(spill).unwrap();
+    let files = ["home/sessions.db", "home/sessions.db-journal"].map(|name| (name, sandbox.read(name)));
+    drop(writer);
+    files.iter().for_each(|(name, bytes)| sandbox.write(name, bytes));
+}
+
+#[test]
+fn doctor_reads_past_a_leftover_journal_and_changes_no_file() {
+    let world = World::new();
+    let answered = world.query("grok", "Hi", &[]);
+    with_unfinished_write(&world);
+    let files = || ["home/sessions.db", "home/sessions.db-journal"].map(|name| world.read(name));
+    let before = files();
+    let report = world.run(&["doctor", "--session", answered.text("sessionId")]);
+    assert!(report.ok()["lastSession"]["status"] == "complete" && files() == before, "{report:?}");
+    assert_eq!(world.run(&["sessions", "list"]).ok().list("sessions").len(), 1);
+}
+
+#[test]
+fn a_stored_answer_needs_no_write() {
+    let sandbox = Sandbox::new();
+    with_sample(&sandbox);
+    let id = id_of(&sandbox, "complete");
+    edit_record(&sandbox, &id, |record| record["delivered"] = false.into());
+    // Neither of these lets even root make a lock file or write to the store.
+    sandbox.write("home/locks", "");
+    for has_journal in [false, true] {
+        if has_journal {
+            with_unfinished_write(&sandbox);
+        }
+        sandbox.shell("chmod a-w home/sessions.db*").ok();
+        let limit = if has_journal { "" } else { "trap '' XFSZ; ulimit -f 0;" };
+        let ran = sandbox.shell(&format!("{limit} web-ai poll --session {id} --json"));
+        assert_eq!(ran.ok()["answerText"], "Answer 1 to Alpha.\n\nThat is all.");
+        sandbox.shell("chmod u+w home/sessions.db*").ok();
+    }
+}
+
+#[test]
+fn pruning_gives_the_room_back() {
+    let sandbox = Sandbox::new();
+    with_sample(&sandbox);
+    let size = || sandbox.read("home/sessions.db").len();
+    let (before, row) = (size(), [id_of(&sandbox, "failed"), "x".repeat(4 << 20)]);
+    database(&sandbox).execute("INSERT OR REPLACE INTO texts VALUES (?, 'partial', ?)", row).unwrap();
+    assert!(size() > 4 << 20);
+    assert_eq!(sandbox.run(&["sessions", "prune", "--older-than", "0", "--status", "failed"]).ok()["pruned"], 1);
+    assert!(size() <= before);
 }

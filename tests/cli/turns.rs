@@ -84,17 +84,17 @@ fn no_false_signal_ends_the_wait_early() {
 fn the_answer_is_that_of_our_own_turn() {
     let world = World::new();
     let grok = Layout::named("grok");
-    for switches in
-        [json!({ "answer": "Yes" }), json!({ "mounted": 1 }), json!({ "fault": "long-tail", "unmountPrompt": true })]
-    {
+    let cases =
+        [json!({ "answer": "Yes" }), json!({ "mounted": 1 }), json!({ "fault": "long-tail", "unmountPrompt": true })];
+    for (round, switches) in cases.into_iter().enumerate() {
         world.set(grok, switches);
         let first = world.query("grok", "Same again", &[]);
         let url = world.answered(&first)["url"].clone();
-        if first["answerText"] != "Yes" && world.chrome.eval(&world.chrome.tab_at(&url), "config.mounted") == 1 {
-            let second = world.query("grok", "Same again", &["--session", first.text("sessionId")]);
-            assert_eq!(world.answered(&second)["url"], url);
-            assert!(second["sessionId"] != first["sessionId"] && second["answerText"] != first["answerText"]);
-        }
+        // Only with an answer of its own can the second turn be told from the first.
+        world.set(grok, json!({ "answer": "Yes, once more" }));
+        let second = world.query("grok", "Same again", &["--session", first.text("sessionId")]);
+        assert_eq!((&world.answered(&second)["url"], world.site.submissions().len()), (&url, 2 * (round + 1)));
+        assert_ne!(second["sessionId"], first["sessionId"]);
     }
     // The person goes on in the same chat before we collect.
     world.set(grok, json!({}));
@@ -111,10 +111,7 @@ fn muse_replies_in_several_messages_and_keeps_its_stop_button() {
     let running = ["several-messages", "stop-lingers"]
         .map(|fault| world.start(&["query", "--vendor", "muse", "--prompt", &format!("[fault {fault}]")]));
     for ran in running.map(Running::wait) {
-        assert!(
-            world.site.submissions().iter().any(|submitted| submitted["answer"] == ran.ok()["answerText"]),
-            "{ran:?}"
-        );
+        world.got_its_answer(&ran);
     }
 }
 
