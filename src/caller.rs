@@ -42,6 +42,16 @@ pub enum Interrupt {
     Terminate,
 }
 
+impl Interrupt {
+    pub fn code(self) -> Code {
+        match self {
+            Self::User => Code::Interrupted,
+            #[cfg(unix)]
+            Self::Terminate => Code::Terminated,
+        }
+    }
+}
+
 /// One per request. Its clones are the same caller.
 #[derive(Clone)]
 pub struct Caller {
@@ -96,12 +106,7 @@ impl Caller {
     }
 
     pub fn check_not_interrupted(&self) -> Result<()> {
-        match *self.interrupt.borrow() {
-            None => Ok(()),
-            Some(Interrupt::User) => Err(rerun(Code::Interrupted)),
-            #[cfg(unix)]
-            Some(Interrupt::Terminate) => Err(rerun(Code::Terminated)),
-        }
+        self.interrupt.borrow().map_or(Ok(()), |interrupt| Err(rerun(interrupt.code())))
     }
 
     /// Fails if the caller waits no longer.

@@ -17,6 +17,7 @@ mod skill;
 mod source;
 mod spinner;
 mod status;
+mod terminal;
 mod vendors;
 
 use std::process::ExitCode;
@@ -25,11 +26,9 @@ use std::time::Duration;
 use clap::{CommandFactory, Parser, Subcommand};
 use context::{Context, Globals};
 use output::{Format, Outcome, Printed};
-use signals::Signals;
-use spinner::Spinner;
-use tokio::sync::mpsc::UnboundedReceiver;
+use terminal::Terminal;
 
-use crate::caller::{Caller, Progress};
+use crate::caller::Caller;
 use crate::error::{Code, Error, Result};
 
 const LONG_TIMEOUT: Duration = Duration::from_secs(20 * 60);
@@ -141,38 +140,15 @@ async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<Ex
     let is_long = matches!(command, Command::Send(_) | Command::Poll(_) | Command::Query(_) | Command::Open(_));
     let (caller, progress) = Caller::new(globals.timeout.unwrap_or(if is_long { LONG_TIMEOUT } else { SHORT_TIMEOUT }));
     let context = Context::new(&globals, caller)?;
-    let mut terminal =
-        Terminal { caller: &context.caller, signals: Signals::listen().map_err(cannot_start)?, progress };
+    let mut terminal = Terminal::new(&context.caller, progress).map_err(cannot_start)?;
     let outcome = terminal.supervise(dispatch(command, &context)).await.unwrap_or_else(|error| context.failure(&error));
-    let Printed { exit, receipt } = outcome.print(format);
+    let Printed { exit, receipt } = terminal.print(outcome, format).await;
     if let Some(receipt) = receipt
         && let Err(error) = terminal.supervise(context.service.confirm_delivery(&context.caller, receipt)).await
     {
         output::write_stderr(&format!("warning: {error}\n"));
     }
     Ok(exit)
-}
-
-/// Connects the person's terminal to the caller.
-struct Terminal<'a> {
-    caller: &'a Caller,
-    signals: Signals,
-    progress: UnboundedReceiver<Progress>,
-}
-
-impl Terminal<'_> {
-    /// Runs `work` to its end, showing its progress and passing signals on to it.
-    async fn supervise<T>(&mut self, work: impl Future<Output = T>) -> T {
-        let (mut work, mut spinner) = (Box::pin(work), Spinner::default());
-        loop {
-            tokio::select! {
-                biased;
-                interrupt = self.signals.next() => self.caller.interrupt(interrupt),
-                Some(progress) = self.progress.recv() => spinner.show(progress),
-                result = &mut work => return result,
-            }
-        }
-    }
 }
 
 async fn dispatch(command: Command, context: &Context) -> Result<Outcome> {

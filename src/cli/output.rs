@@ -65,7 +65,7 @@ pub enum Ending {
 }
 
 impl Ending {
-    fn exit_status(self) -> u8 {
+    pub fn exit_status(self) -> u8 {
         match self {
             Self::Success => 0,
             Self::Finding | Self::Failure(Class::Page) => 1,

@@ -30,7 +30,7 @@ impl From<Args> for Input {
     }
 }
 
-/// Best asked late, so that a slow writer has had time to write.
+/// A warning if piped input went unused. Call it after the command, so that a slow writer has had time to write.
 pub fn unclaimed_stdin(input: &Input) -> Option<Warning> {
     #[cfg(unix)]
     let has_input = !std::io::IsTerminal::is_terminal(&std::io::stdin())

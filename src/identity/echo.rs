@@ -67,23 +67,30 @@ pub fn echoes(lines: &[String], prompt: &str) -> bool {
     let shown: Vec<Vec<String>> = lines.iter().map(|line| words(line)).collect();
     // Each site renders a different share of Markdown, so any word that rendering can drop may be missing.
     let needed = letters(&drawn).min(letters(&typed));
-    let may_drop = typed != drawn;
+    let gaps = if typed == drawn { Gaps::Refused } else { Gaps::Allowed };
     if needed == 0 {
-        return !typed.is_empty() && (lines.is_empty() || matched_letters(&shown, &typed, true) > 0);
+        return !typed.is_empty() && (lines.is_empty() || matched_letters(&shown, &typed, Gaps::Allowed) > 0);
     }
-    let matched = matched_letters(&shown, &typed, may_drop).max(matched_letters(&shown, &drawn, false));
+    let matched = matched_letters(&shown, &typed, gaps).max(matched_letters(&shown, &drawn, Gaps::Refused));
     matched >= if needed > 2 * FOLDED { FOLDED } else { needed }
 }
 
+/// Whether words of the prompt may be missing between those that are shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Gaps {
+    Allowed,
+    Refused,
+}
+
 /// The most letters of `prompt` that whole lines show, in order and from its start. Other lines are the site's own.
-fn matched_letters(lines: &[Vec<String>], prompt: &[String], may_drop: bool) -> usize {
+fn matched_letters(lines: &[Vec<String>], prompt: &[String], gaps: Gaps) -> usize {
     // Each way to read the lines so far: the words of the prompt that are used up, and the letters matched.
     let mut readings = std::collections::BTreeMap::from([(0, 0)]);
     for line in lines {
         for (start, letters_before) in readings.clone() {
             let (mut used, mut count) = (start, 0);
             for word in line {
-                let reach = if may_drop { prompt.len() } else { prompt.len().min(used + 1) };
+                let reach = if gaps == Gaps::Allowed { prompt.len() } else { prompt.len().min(used + 1) };
                 let Some(skipped) = prompt[used..reach].iter().position(|other| other == word) else { break };
                 (used, count) = (used + skipped + 1, count + 1);
             }

@@ -177,13 +177,13 @@ impl Run {
         }
         let mut positions: Vec<Vec<usize>> = SIGNS.chars().map(|sign| writer.positions_of(sign)).collect();
         positions.retain(|positions| !positions.is_empty());
-        positions.iter().for_each(|positions| writer.set_escaped(positions, true));
+        positions.iter().for_each(|positions| writer.set_signs(positions, Sign::Escaped));
         // Signs cannot mark everything: `**"a"**b` is not bold.
         writer.uses_tags = !is_right(&writer);
         let mut try_without = |positions: &[usize]| {
-            writer.set_escaped(positions, false);
+            writer.set_signs(positions, Sign::Plain);
             let is_needed = !is_right(&writer);
-            writer.set_escaped(positions, is_needed);
+            writer.set_signs(positions, if is_needed { Sign::Escaped } else { Sign::Plain });
             is_needed
         };
         positions.retain(|positions| try_without(positions));
@@ -221,6 +221,12 @@ enum Formulas {
     Hidden,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sign {
+    Escaped,
+    Plain,
+}
+
 struct Writer {
     atoms: Vec<(Atom, Style)>,
     escaped: Vec<bool>,
@@ -240,7 +246,8 @@ impl Writer {
         self.atoms.iter().enumerate().filter(can_matter).map(|(index, _)| index).collect()
     }
 
-    fn set_escaped(&mut self, positions: &[usize], is_escaped: bool) {
+    fn set_signs(&mut self, positions: &[usize], sign: Sign) {
+        let is_escaped = sign == Sign::Escaped;
         positions.iter().for_each(|&position| self.escaped[position] = is_escaped);
     }
 

@@ -93,6 +93,13 @@ pub fn blocks_of(nodes: &[Node]) -> Vec<Block> {
     Sorter::sort(nodes, &Style::default())
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TextKind {
+    Paragraph,
+    /// Text that stands in no paragraph element.
+    Loose,
+}
+
 #[derive(Default)]
 struct Sorter {
     blocks: Vec<Block>,
@@ -104,7 +111,7 @@ impl Sorter {
     fn sort(nodes: &[Node], style: &Style) -> Vec<Block> {
         let mut sorter = Self::default();
         sorter.add_all(nodes, style);
-        sorter.end_text(false);
+        sorter.end_text(TextKind::Loose);
         sorter.blocks
     }
 
@@ -120,7 +127,7 @@ impl Sorter {
             Node::Image { url, alt } => self.run.push(Atom::image(url, alt), style),
             Node::Task { done } => self.run.push(Atom::Task(*done), &Style::default()),
             // Markdown has no empty line inside a paragraph.
-            Node::Break if self.run.ends_with_break() => self.end_text(false),
+            Node::Break if self.run.ends_with_break() => self.end_text(TextKind::Loose),
             Node::Break => self.run.push(Atom::Break, style),
             Node::Marked { mark, children } => self.add_all(children, &style.with(*mark)),
             Node::Link { url, children } if spells_out(children, url) => self.add_all(children, style),
@@ -128,10 +135,14 @@ impl Sorter {
             Node::Box { children } | Node::Paragraph { children } => {
                 // A task's box stands before the paragraph that it belongs to.
                 if !self.run.is_only_a_task() {
-                    self.end_text(false);
+                    self.end_text(TextKind::Loose);
                 }
                 self.add_all(children, style);
-                self.end_text(matches!(node, Node::Paragraph { .. }));
+                self.end_text(if matches!(node, Node::Paragraph { .. }) {
+                    TextKind::Paragraph
+                } else {
+                    TextKind::Loose
+                });
             }
             Node::Heading { level, children } => {
                 let run = flatten(Self::sort(children, style));
@@ -158,11 +169,12 @@ impl Sorter {
     }
 
     fn add_block(&mut self, block: Option<Block>) {
-        self.end_text(false);
+        self.end_text(TextKind::Loose);
         self.blocks.extend(block);
     }
 
-    fn end_text(&mut self, is_paragraph: bool) {
+    fn end_text(&mut self, kind: TextKind) {
+        let is_paragraph = kind == TextKind::Paragraph;
         let run = std::mem::take(&mut self.run).trimmed();
         self.blocks.extend((!run.is_empty()).then_some(Block::Text { run, is_paragraph }));
     }

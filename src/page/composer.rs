@@ -16,6 +16,7 @@ use crate::redact;
 use crate::store::DraftSummary;
 
 #[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ComposerState {
     pub signals: Signals,
     /// `None` unless there is exactly one.

@@ -70,6 +70,7 @@ pub struct Signals {
     pub editor: bool,
     pub turns: bool,
     pub activity: Activity,
+    /// The profile's parts that tell the page's state, such as `loading` or `rate-limit`, that are on show.
     pub marks: Vec<Mark>,
     pub notices: Vec<Notice>,
     /// Gathered only when there is neither an editor nor a turn.

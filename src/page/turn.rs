@@ -44,7 +44,7 @@ pub struct TurnState {
     pub notices_of_turn: Vec<TimedNotice>,
     pub was_seen_writing: bool,
     pub stop_press: Option<StopPress>,
-    /// A frame, since the last poll. It is asked for only once the answer may have ended.
+    /// The page has rendered a frame since the last poll. This is checked only once the answer may have ended.
     pub has_drawn: bool,
     pub has_rivals: bool,
     /// It has no text, but an image, a frame or a card.

@@ -19,7 +19,7 @@ pub struct Layout {
     #[serde(skip)]
     pub name: Option<String>,
     /// The layout's own selectors, by which a page is recognised as having it.
-    pub marks: Lists,
+    pub identifying: Lists,
     pub selectors: Lists,
     pub fallbacks: Lists,
     pub hints: Lists,
@@ -69,7 +69,7 @@ impl<'a> From<&'a LayoutFile> for Layer<'a> {
 }
 
 const DEFAULT_QUIET: Duration = Duration::from_millis(700);
-const TELLING_PARTS: [Part; 4] = [Part::Landmark, Part::UserTurn, Part::AnswerBody, Part::Finished];
+const IDENTIFYING_PARTS: [Part; 4] = [Part::Landmark, Part::UserTurn, Part::AnswerBody, Part::Finished];
 
 impl Layout {
     /// Earlier layers win. `own` is the entries of one layout, or with no `name`, of all of them.
@@ -84,18 +84,19 @@ impl Layout {
 
         let mut unsupported: Vec<Part> = own.iter().flat_map(|layout| layout.unsupported.clone()).collect();
         let mut quiet = time(|set| set.quiet, DEFAULT_QUIET);
-        let mut marks = gather(own_layers.iter().map(|layer| layer.selectors));
-        marks.retain(|part, _| name.is_some() && (Part::FEATURES.contains(part) || TELLING_PARTS.contains(part)));
+        let mut identifying = gather(own_layers.iter().map(|layer| layer.selectors));
+        identifying
+            .retain(|part, _| name.is_some() && (Part::FEATURES.contains(part) || IDENTIFYING_PARTS.contains(part)));
         if name.is_none() {
             unsupported.retain(|part| own.iter().all(|layout| layout.unsupported.contains(part)));
-            // A short quiet time is earned by one layout's marker, and an unknown layout has not earned it.
+            // A short quiet time is safe only with a known layout's marker, so an unknown one waits at least the default.
             if user.settings.quiet.is_none() {
                 quiet = quiet.max(DEFAULT_QUIET);
             }
         }
         Self {
             name: name.map(str::to_owned),
-            marks,
+            identifying,
             selectors: gather(layers.iter().map(|layer| layer.selectors)),
             fallbacks: gather(layers.iter().map(|layer| layer.fallbacks)),
             hints: gather(layers.iter().map(|layer| layer.hints)),

@@ -47,34 +47,35 @@ impl Route {
 
     /// The URL is this route or lies below it.
     pub fn covers(&self, url: &Url) -> bool {
-        self.compare(url, true)
+        self.segments_left(url).is_some()
     }
 
     pub fn matches(&self, url: &Url) -> bool {
-        self.compare(url, false)
+        self.segments_left(url) == Some(0)
     }
 
-    fn compare(&self, url: &Url, any_rest: bool) -> bool {
+    /// How many of the URL's segments follow the route; `None` if it does not begin with the route.
+    fn segments_left(&self, url: &Url) -> Option<usize> {
         let host = url.host_str().unwrap_or_default().trim_end_matches('.');
         let is_host =
             |wanted: &str| wanted == host || url.port().is_some_and(|port| wanted == format!("{host}:{port}"));
         let has_key = |key: &str| url.query_pairs().any(|(name, _)| name == key);
         if !self.host.as_deref().is_none_or(is_host) || !self.query_key().is_none_or(has_key) {
-            return false;
+            return None;
         }
         let mut actual = url.path().split('/').filter(|segment| !segment.is_empty()).map(decode);
         for wanted in &self.segments {
             if wanted == "**" {
-                return true;
+                return Some(0);
             }
             let fits = |segment: String| {
                 wanted.strip_suffix('*').map_or(segment == *wanted, |start| segment.starts_with(start))
             };
             if !actual.next().is_some_and(fits) {
-                return false;
+                return None;
             }
         }
-        any_rest || actual.next().is_none()
+        Some(actual.count())
     }
 }
 

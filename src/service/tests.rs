@@ -221,7 +221,7 @@ async fn two_turns_of_one_process_exclude_each_other_and_report_their_progress()
     let Turn { mut progress, task, .. } = world.query("claude", "Other");
     let session_id = task.await.unwrap().0.unwrap().unwrap().session.session_id;
     let events: Vec<Progress> = std::iter::from_fn(|| progress.try_recv().ok()).collect();
-    assert_eq!(events[..4], [Progress::Queued, Progress::Loading, Progress::Typing, Progress::Sending { session_id }]);
+    assert_eq!(events[..3], [Progress::Loading, Progress::Typing, Progress::Sending { session_id }]);
     assert!(matches!(events.last(), Some(Progress::Writing { chars: 1.. })), "{events:?}");
 }
 

@@ -1,10 +1,12 @@
 //! The stored record of a session: one prompt, from just before the click to its answer.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
+use clap::ValueEnum;
 use jiff::Timestamp;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,7 +15,7 @@ use crate::chrome::{BrowserId, ChromeProfile};
 use crate::error::{Cause, Code, Error, Sent, SessionNote, Warning};
 use crate::part::Broken;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     Sending,
@@ -24,9 +26,19 @@ pub enum Status {
     Uncertain,
     /// Written by a newer release.
     #[serde(untagged)]
-    #[schemars(skip, !untagged)]
     #[value(skip)]
     Other(String),
+}
+
+/// A derived schema would be a union, for the sake of a variant that is a string like the others.
+impl JsonSchema for Status {
+    fn schema_name() -> Cow<'static, str> {
+        "Status".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "enum": Self::value_variants() })
+    }
 }
 
 impl Status {

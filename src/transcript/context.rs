@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::TEXT_LIMIT;
-use super::gitignore::{self, Rules};
+use super::gitignore::{self, Entry, Rules};
 use crate::error::{Code, Error, Result, Warning};
 use crate::text_file::{self, NotText, human_size};
 
@@ -175,9 +175,10 @@ fn collect(spec: &str, found: &mut Found) -> Result<()> {
         for entry in real_root.join(&folder).read_dir().map_err(unreadable)? {
             let entry = entry.map_err(unreadable)?;
             let (kind, relative) = (entry.file_type().map_err(unreadable)?, folder.join(entry.file_name()));
+            let entry_kind = if kind.is_dir() { Entry::Folder } else { Entry::File };
             let file = match () {
                 () if entry.file_name() == ".git" => continue,
-                () if is_all_ignored || rules.ignores(&entry.path(), kind.is_dir()) => Err("ignored"),
+                () if is_all_ignored || rules.ignores(&entry.path(), entry_kind) => Err("ignored"),
                 () if kind.is_dir() => {
                     folders.push((relative, rules.descend(&entry.path())?));
                     continue;

@@ -19,6 +19,12 @@ pub struct Rules {
     ignores_case: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Entry {
+    File,
+    Folder,
+}
+
 impl Rules {
     /// The rules inside `folder`, which must be a canonical path. Outside a repository every folder above it counts.
     pub fn inside(folder: &Path) -> Result<Self> {
@@ -52,8 +58,8 @@ impl Rules {
         Ok(rules)
     }
 
-    pub fn ignores(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.files.iter().rev().map(|file| file.matched(path, is_folder));
+    pub fn ignores(&self, path: &Path, entry: Entry) -> bool {
+        let mut verdicts = self.files.iter().rev().map(|file| file.matched(path, entry == Entry::Folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 
@@ -75,7 +81,7 @@ impl Rules {
 pub fn is_in_ignored_folder(folder: &Path) -> Result<bool> {
     let top = folder.ancestors().find(|above| is_repository(above));
     for inner in folder.ancestors().take_while(|inner| Some(*inner) != top && top.is_some()) {
-        if Rules::inside(inner.parent().unwrap_or(inner))?.ignores(inner, true) {
+        if Rules::inside(inner.parent().unwrap_or(inner))?.ignores(inner, Entry::Folder) {
             return Ok(true);
         }
     }

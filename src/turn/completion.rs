@@ -56,7 +56,7 @@ pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behav
     match activity {
         _ if activity.is_streaming(rules) => Completion::Streaming,
         Activity { cancelled: true, .. } => after(rules.quiet, Completion::Cancelled),
-        // Either may outlast an answer, but a wait that is too long is better than a preamble taken for the whole.
+        // Both can stay on show after an answer, but waiting too long is better than taking a preamble for the whole.
         Activity { stop: true, typing: true, .. } => Completion::Streaming,
         Activity { finished: true, typing: true, .. } => {
             after(rules.quiet.max(rules.typing_quiet), Completion::Complete)

@@ -80,7 +80,7 @@ async fn same_request(context: &TurnContext, request: &Request, digests: &[Strin
         let is_in_chat = is_follow_up && if chat.is_some() { its_chat == chat } else { is_same_tab };
         let is_same_destination = match &request.destination {
             Destination::NewChat => !is_follow_up && session.conversation.is_none(),
-            // Whoever names a session has seen it go out, and all before it, and means to follow it up.
+            // The caller means to follow the named session up, so only a newer one can be this request.
             Destination::Session(_) => is_in_chat && Some(session.created_at) > named_at,
             Destination::Url(_) => is_in_chat,
             Destination::Conversation(name) => session.conversation.as_ref().map_or(is_in_chat, |its| its == name),
@@ -92,7 +92,7 @@ async fn same_request(context: &TurnContext, request: &Request, digests: &[Strin
     Ok(None)
 }
 
-/// One browser can go by its folder, by its port of the day, and by the address of a tunnel.
+/// One browser can go by its folder, by its current debugging port, and by the address of a tunnel.
 async fn is_browser_of(context: &TurnContext, session: &Session) -> Result<bool> {
     let is_named_so = session.browser.is_same(&context.browser_id);
     let Some(profile) = session.chrome_profile.as_ref().filter(|_| !is_named_so) else { return Ok(is_named_so) };

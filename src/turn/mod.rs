@@ -50,7 +50,7 @@ use crate::tabs;
 const TAB_CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Sends a request and follows it. The session may be an earlier one, if the same request has been sent before.
-pub async fn send(context: &TurnContext, request: &Request, until: Until) -> Result<Session> {
+pub async fn take(context: &TurnContext, request: &Request, until: Until) -> Result<Session> {
     let mut following = submit(context, request).await?;
     let followed = context.caller.bounded(async {
         // The next in the queue needs this turn's address, so we keep our place until the page has given one.

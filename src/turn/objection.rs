@@ -68,8 +68,8 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &Tur
     let open = |error: Error, wait: Duration| Some(Objection { error, wait, is_final: false });
     let wait = if is_working { WORKING_WAIT } else { NOTICE_WAIT };
     let alert = alerts(profile, state).filter(|(timed, _)| timed.is_showing).map(|(_, is_failure)| is_failure).max();
-    // What the profile's own selectors match is not timed, and so is never taken to be standing.
-    let is_standing = !verdict.in_turn && alert.is_none() && signals.mark(Part::Error).is_none();
+    // A banner from before the click is unrelated. That of a profile's selector has no known time, so it counts.
+    let is_unrelated_banner = !verdict.in_turn && alert.is_none() && signals.mark(Part::Error).is_none();
 
     match verdict.kind {
         // A limit that is announced outside the turn was reached with this answer, and does not undo it.
@@ -81,7 +81,7 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &Tur
                 is_final: verdict.in_turn && !is_working,
             });
         }
-        Kind::ErrorBanner if is_standing => {}
+        Kind::ErrorBanner if is_unrelated_banner => {}
         Kind::ErrorBanner if interstitial::is_reconnecting(profile, signals) => {
             let message = "The site lost its connection and still waits for the answer; reloading the tab may bring it";
             let mut error = Code::TurnFailed.because(message).evidence(json!(verdict)).caused_by(Cause::Reconnecting);

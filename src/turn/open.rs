@@ -3,6 +3,7 @@
 use super::prepare::{Chat, Opened};
 use super::queue::{self, Queued};
 use super::{Destination, conversation};
+use crate::caller::Progress;
 use crate::context::TurnContext;
 use crate::controls::composer::is_a_persons_draft;
 use crate::error::{Code, Result};
@@ -13,6 +14,7 @@ use crate::transcript::replay::{self, StoredChat};
 impl<'a> Queued<'a> {
     pub async fn open_tab(self) -> Result<Opened<'a>> {
         let Self { context, request, sent_before } = self;
+        context.caller.report(Progress::Loading);
         let conversation = conversation::of_request(context, request).await?;
         let plan = replay::plan(&request.content, conversation.as_ref(), StoredChat::Trusted)?;
         let bound_profile = match &request.destination {

@@ -98,11 +98,14 @@ async fn wait_in(context: &TurnContext, queue: String) -> Result<()> {
     let place = || (queue.clone(), context.lease_id());
     let (name, lease_id) = place();
     context.store.write(move |database| database.enqueue(&name, &lease_id)).await?;
-    context.caller.report(Progress::Queued);
     let is_first = || {
         let (name, lease_id) = place();
         context.store.read(move |database| database.is_first_in(&name, &lease_id))
     };
+    if is_first().await? {
+        return Ok(());
+    }
+    context.caller.report(Progress::Queued);
     Poller::every(QUEUE_INTERVAL).until(is_first, |&is_first| is_first).await.map(drop)
 }
 

@@ -170,7 +170,7 @@ impl Watch {
         );
         let verdict = if of_turn.in_turn { &of_turn } else { verdict };
         let objection = objection::find(profile, rules, verdict, state).filter(|_| !session.is_stop_pressed);
-        if let Some(step) = self.uphold(objection, &state.signature, poll.now) {
+        if let Some(step) = self.fail_if_objection_persists(objection, &state.signature, poll.now) {
             return step;
         }
         if self.until == Until::OnPage {
@@ -209,7 +209,12 @@ impl Watch {
     }
 
     /// The failure, once an objection has stood for its time against the same text.
-    fn uphold(&mut self, objection: Option<Objection>, signature: &str, now: Instant) -> Option<Step> {
+    fn fail_if_objection_persists(
+        &mut self,
+        objection: Option<Objection>,
+        signature: &str,
+        now: Instant,
+    ) -> Option<Step> {
         let earlier = self.objected.take().filter(|(objected, _)| objected == signature);
         let Objection { error, wait, is_final } = objection?;
         let (_, since) = self.objected.insert(earlier.unwrap_or_else(|| (signature.to_owned(), now)));

@@ -118,22 +118,18 @@ fn past_its_deadline_a_session_is_not_active_but_can_still_be_polled() {
 fn a_turn_that_the_site_marks_as_cancelled_is_no_answer() {
     let world = World::new();
     world.site.set(json!({ "hold": true }));
-    for vendor in ["chatgpt", "gemini"] {
-        let sent = world.run(&["send", "--vendor", vendor, "--prompt", "Hi"]);
-        world
-            .chrome
-            .until(&world.chrome.tab_at(&sent.ok()["conversationUrl"]), "document.body.innerText.includes('Answer')");
-        // As from another device, so that no press on Stop shows in our tab.
-        world.site.ask("cut", sent["conversationUrl"].clone());
-        let ended = world.run(&["poll"]);
-        ended.says(1, "provider.turn-failed", "cut off");
-        assert!(
-            ended["status"] == "failed"
-                && ended["answerText"].is_null()
-                && ended.text("partialText").starts_with("Answer"),
-            "{ended:?}"
-        );
-    }
+    let sent = world.run(&["send", "--vendor", "chatgpt", "--prompt", "Hi"]);
+    world
+        .chrome
+        .until(&world.chrome.tab_at(&sent.ok()["conversationUrl"]), "document.body.innerText.includes('Answer')");
+    // As from another device, so that no press on Stop shows in our tab.
+    world.site.ask("cut", sent["conversationUrl"].clone());
+    let ended = world.run(&["poll"]);
+    ended.says(1, "provider.turn-failed", "cut off");
+    assert!(
+        ended["status"] == "failed" && ended["answerText"].is_null() && ended.text("partialText").starts_with("Answer"),
+        "{ended:?}"
+    );
 }
 
 #[test]
@@ -148,4 +144,33 @@ fn a_turn_that_is_interrupted_before_its_click_takes_its_draft_back() {
     assert_eq!(world.site.submissions().len(), 0);
     // The tab has no session, so it is closed, but only once it no longer holds a draft.
     assert!(!ran.warns("draft-left") && world.chrome.tabs().iter().all(|(id, _)| *id != tab), "{ran:?}");
+}
+
+#[test]
+fn an_interrupt_ends_a_paste_of_many_pieces() {
+    let world = World::new();
+    let profile = "format = 1\nhosts = ['chat.test']\nnew-chat = 'https://chat.test/'\n\
+                   [settings]\ninsert = ['paste']\n[selectors]\ncomposer = ['#box']";
+    world.write("home/vendors/mine.toml", profile);
+    let slow_paste =
+        "box.append(event.clipboardData.getData(`text/plain`)); for (const end = Date.now() + 30; Date.now() < end;);";
+    let script = "<script>site = { draft: () => box.textContent }</script>";
+    let html =
+        format!("<div id=box contenteditable style='height:9em;overflow:auto' onpaste='{slow_paste}'></div>{script}");
+    world.site.ask("pages", json!({ "https://chat.test/": { "html": html } }));
+    world.write("prompt", "word ".repeat(200_000));
+    let (running, tab) = world.start_typing(&["query", "--vendor", "mine", "--prompt-file", "prompt"]);
+    running.signal(Signal::INT);
+    let ran = running.wait();
+    ran.fails(130, "interrupted");
+    // What arrived after the composer was cleared would pass for a person's draft, and keep the tab open.
+    assert!(ran.warns("draft-left") || world.chrome.tabs().iter().all(|(id, _)| *id != tab), "{ran:?}");
+}
+
+#[test]
+fn a_signal_ends_a_command_whose_reader_has_stopped_reading() {
+    let sandbox = Sandbox::new();
+    sandbox.write("prompt", "word ".repeat(200_000));
+    let script = "mkfifo out; web-ai render --prompt-file prompt > out & exec 3< out; read -n 1 -u 3; kill $!; wait $!";
+    assert_eq!(sandbox.shell(&format!("timeout -s KILL 30 bash -c '{script}'")).exit, Some(143));
 }

@@ -9,7 +9,9 @@ use crate::support::*;
 pub fn source_of(path: &Path) -> String {
     match std::fs::read_dir(path) {
         Ok(entries) => entries.map(|entry| source_of(&entry.unwrap().path())).collect(),
-        Err(_) if path.extension().is_some_and(|extension| extension == "rs") => std::fs::read_to_string(path).unwrap(),
+        Err(_) if path.exists() && path.extension().is_some_and(|extension| extension == "rs") => {
+            std::fs::read_to_string(path).unwrap()
+        }
         Err(_) => String::new(),
     }
 }

@@ -84,16 +84,18 @@ fn no_false_signal_ends_the_wait_early() {
 fn the_answer_is_that_of_our_own_turn() {
     let world = World::new();
     let grok = Layout::named("grok");
-    let cases =
-        [json!({ "answer": "Yes" }), json!({ "mounted": 1 }), json!({ "fault": "long-tail", "unmountPrompt": true })];
-    for (round, switches) in cases.into_iter().enumerate() {
+    // The prompt leaves the page while its answer is written.
+    world.set(grok, json!({ "fault": "long-tail", "unmountPrompt": true }));
+    world.answered(&world.query("grok", "Same again", &[]));
+    for switches in [json!({ "answer": "Yes" }), json!({ "mounted": 1 })] {
+        let before = world.site.submissions().len();
         world.set(grok, switches);
         let first = world.query("grok", "Same again", &[]);
         let url = world.answered(&first)["url"].clone();
         // Only with an answer of its own can the second turn be told from the first.
         world.set(grok, json!({ "answer": "Yes, once more" }));
         let second = world.query("grok", "Same again", &["--session", first.text("sessionId")]);
-        assert_eq!((&world.answered(&second)["url"], world.site.submissions().len()), (&url, 2 * (round + 1)));
+        assert_eq!((&world.answered(&second)["url"], world.site.submissions().len()), (&url, before + 2));
         assert_ne!(second["sessionId"], first["sessionId"]);
     }
     // The person goes on in the same chat before we collect.

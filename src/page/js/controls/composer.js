@@ -55,6 +55,9 @@ function paragraph(line) {
   return block;
 }
 
+/** A write takes several steps, and stops when a later one begins, such as the one that takes it back. */
+let latestWrite = 0;
+
 /**
  * Replaces the draft. No key is ever pressed, since Enter sends.
  * @param {{ text: string, paste: boolean }} input
@@ -62,6 +65,7 @@ function paragraph(line) {
 export async function writeDraft({ text, paste }) {
   const editor = focusComposer();
   if (!editor) return;
+  const write = ++latestWrite;
   const announce = () => editor.dispatchEvent(new InputEvent('input', { bubbles: true, inputType: 'insertText' }));
   if (editor instanceof HTMLTextAreaElement) {
     // This world has the native setter, whatever the page's framework has put in its place.
@@ -73,7 +77,8 @@ export async function writeDraft({ text, paste }) {
     editor.replaceChildren(paragraph(''));
     await settle();
   }
-  if (paste) await pasteInto(editor, text);
+  if (write !== latestWrite) return;
+  if (paste) await pasteInto(editor, text, write);
   else if (text !== '') await replaceWithLines(editor, text);
   announce();
   await settle();
@@ -97,9 +102,11 @@ async function replaceWithLines(editor, text) {
 /**
  * @param {HTMLElement} editor
  * @param {string} text
+ * @param {number} write
  */
-async function pasteInto(editor, text) {
+async function pasteInto(editor, text, write) {
   for (const piece of text.match(new RegExp(`.{1,${PASTE_CHARS}}`, 'gsu')) ?? []) {
+    if (write !== latestWrite) return;
     const clipboardData = new DataTransfer();
     clipboardData.setData('text/plain', piece);
     editor.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }));

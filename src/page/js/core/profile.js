@@ -4,7 +4,7 @@
  * @typedef {Record<string, string[] | undefined>} Lists selectors by part
  *
  * @typedef {object} Layout
- * @property {Lists} marks
+ * @property {Lists} identifying
  * @property {Lists} selectors
  * @property {Lists} fallbacks
  * @property {Lists} hints

@@ -57,12 +57,12 @@ export class Scene {
     let best = { index: layouts.length - 1, score: 0 };
     for (const [index, layout] of layouts.entries()) {
       const weight = (/** @type {string} */ part) => (part === 'landmark' ? 3 : 1);
-      const parts = Object.keys(layout.marks).toSorted((a, b) => weight(b) - weight(a));
+      const parts = Object.keys(layout.identifying).toSorted((a, b) => weight(b) - weight(a));
       // Counting down from the most it could score, a layout is dropped as soon as it cannot win.
       let score = parts.reduce((sum, part) => sum + weight(part), 0);
       for (const part of parts) {
         const counts = (/** @type {Element} */ element) => part === 'upload' || isRendered(element);
-        if (score > best.score && !layout.marks[part]?.some((selector) => this.live(selector).some(counts))) score -= weight(part);
+        if (score > best.score && !layout.identifying[part]?.some((selector) => this.live(selector).some(counts))) score -= weight(part);
       }
       if (score > best.score) best = { index, score };
     }

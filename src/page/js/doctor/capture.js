@@ -30,8 +30,8 @@ export function capture({ phrases, url }) {
   const fold = (/** @type {string} */ text) => text.toLowerCase().replaceAll('’', "'");
   const shownPhrases = phrases.filter((phrase) => fold(announced).includes(fold(phrase)));
 
-  /** @type {(text: string, isWritten: boolean) => string} */
-  const maskText = (text, isWritten) => {
+  /** @type {(text: string, origin: { isWritten: boolean }) => string} */
+  const maskText = (text, { isWritten }) => {
     const plain = collapseSpaces(text);
     const kept = isWritten ? '' : shownPhrases.filter((phrase) => fold(plain).includes(fold(phrase))).join(' ');
     return escapeHtml(plain ? `${kept}${kept && plain.length > kept.length ? ' ' : ''}`.padEnd(Math.min(plain.length, 2000), 'xxxxxxx ') : text.slice(0, 1));
@@ -54,7 +54,7 @@ export function capture({ phrases, url }) {
 
   /** @type {(node: Node) => string} */
   const serialise = (node) => {
-    if (node instanceof Text) return maskText(node.data, node.parentElement === null || isInside(node.parentElement, written));
+    if (node instanceof Text) return maskText(node.data, { isWritten: node.parentElement === null || isInside(node.parentElement, written) });
     if (!(node instanceof Element) || DROPPED_TAGS.test(node.localName) || !/^[a-z][\w-]*$/i.test(node.localName)) return '';
     const isIcon = node instanceof SVGElement && isInside(node, BUTTONS);
     const attributes = Array.from(node.attributes)
@@ -66,10 +66,10 @@ export function capture({ phrases, url }) {
     const inert = covered.has(node) || node.hasAttribute('inert') ? ' inert' : '';
     const open = `<${node.localName}${attributes.join('')}${inert} style="display:${isCollapsed ? 'none' : style.display};visibility:${style.visibility};position:static${size}">`;
     if (VOID_TAGS.test(node.localName)) return open;
-    return `${open}${node instanceof HTMLTextAreaElement ? maskText(node.value, true) : Array.from(node.childNodes, serialise).join('')}</${node.localName}>`;
+    return `${open}${node instanceof HTMLTextAreaElement ? maskText(node.value, { isWritten: true }) : Array.from(node.childNodes, serialise).join('')}</${node.localName}>`;
   };
   const language = /^[a-z-]{2,12}$/i.exec(document.documentElement.lang)?.[0] ?? '';
   const challenge = signals.bare?.challengeScript ? '<script type="text/plain" src="/challenge-platform/chl_page/"></script>' : '';
-  const head = `<head><meta charset="utf-8"><title>${maskText(signals.title, false)}</title>${challenge}</head>`;
+  const head = `<head><meta charset="utf-8"><title>${maskText(signals.title, { isWritten: false })}</title>${challenge}</head>`;
   return `<!DOCTYPE html>\n<!-- saved from url=(${String(url.length).padStart(4, '0')})${url} -->\n<html lang="${language}">${head}${serialise(document.body)}</html>\n`;
 }

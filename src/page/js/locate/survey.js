@@ -142,8 +142,8 @@ function copySelectors(button, pattern) {
   const transcript = transcriptOf();
   const blocks = transcript.blocks.map(({ element }) => element);
   const looks = (/** @type {Element} */ other) => `${iconOf(other)} ${within(other, '*').length} ${[...purposesOf(other.getAttribute('aria-label') ?? '')]}`;
-  /** @type {(selector: string, mayHitPrompts: boolean) => boolean} */
-  const isRight = (selector, mayHitPrompts) => {
+  /** @type {(selector: string, options: { mayHitPrompts: boolean }) => boolean} */
+  const isRight = (selector, { mayHitPrompts }) => {
     const matches = survey.scene.live(selector);
     if (matches.length > blocks.length || !matches.includes(button)) return false;
     const owners = matches.map((match) => transcript.blocks[blocks.length - between(blocks, match).length - 1]);
@@ -154,10 +154,10 @@ function copySelectors(button, pattern) {
     });
   };
   const options = selectorsFor(button);
-  const strict = verified(options, (selector) => isRight(selector, false));
+  const strict = verified(options, (selector) => isRight(selector, { mayHitPrompts: false }));
   // Copy is looked for after each answer, so a selector that also finds the prompts' Copy buttons still works.
-  const lenient = strict.length > 0 ? strict : verified(options, (selector) => isRight(selector, true));
-  return lenient.length > 0 ? lenient : verified(positionalSelectors(button), (selector) => isRight(selector, false));
+  const lenient = strict.length > 0 ? strict : verified(options, (selector) => isRight(selector, { mayHitPrompts: true }));
+  return lenient.length > 0 ? lenient : verified(positionalSelectors(button), (selector) => isRight(selector, { mayHitPrompts: false }));
 }
 
 /**

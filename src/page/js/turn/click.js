@@ -69,7 +69,7 @@ function noteUserTurns(click) {
   if (click.hasLeft) return;
   // Sites swap a provisional id for a lasting one. A later prompt that takes the same place comes with no answer.
   for (const arrival of click.arrivals.filter((known) => known.isMounted && !isOnShow(known))) {
-    const renamed = turns.find(({ id }, index) => ids[index - 1] === arrival.below && !click.seen.has(id));
+    const renamed = turns.find(({ id }, index) => ids[index - 1] === arrival.previousId && !click.seen.has(id));
     arrival.isMounted = renamed !== undefined && (!click.hasAnswer || answerChars(renamed.turn) > 0);
     if (renamed && arrival.isMounted) {
       arrival.ids.push(renamed.id);
@@ -78,7 +78,7 @@ function noteUserTurns(click) {
   }
   // History that is still loading comes with its answers.
   const last = turns.at(-1);
-  if (last && !click.seen.has(last.id) && !isAnswered(scene, last.turn)) click.arrivals.push({ ids: [last.id], below: ids.at(-2), isMounted: true });
+  if (last && !click.seen.has(last.id) && !isAnswered(scene, last.turn)) click.arrivals.push({ ids: [last.id], previousId: ids.at(-2), isMounted: true });
   for (const id of ids) click.seen.add(id);
 }
 

@@ -4,7 +4,7 @@
 
 /**
  * A user turn that appeared unanswered after the click, with each id that it has had and the id of the turn above it.
- * @typedef {{ ids: string[], below: string | undefined, isMounted: boolean }} Arrival
+ * @typedef {{ ids: string[], previousId: string | undefined, isMounted: boolean }} Arrival
  *
  * @typedef {object} Click
  * @property {string} sessionId
