@@ -171,6 +171,8 @@ async fn start(folder: &Path, first_url: &str) -> Result<()> {
     let mut child = spawn(folder, port, &[first_url], ProcessGroup::New)?;
     let authority = address.to_string();
     let socket = await_start(&mut child, folder, || async { discovery::socket_url(&authority).await.ok() }).await?;
+    // A long-running front end would otherwise keep a zombie once Chrome quits.
+    std::thread::spawn(move || child.wait());
     let path = socket.trim_start_matches(&format!("ws://{address}"));
     home::write_atomically(&folder.join(PORT_FILE), &format!("{port}\n{path}")).map_err(io)
 }

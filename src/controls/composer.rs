@@ -64,10 +64,10 @@ impl Drop for Draft {
         // The context holds the lease, so no other turn closes the tab before the text is gone.
         let (context, page, typed) = (self.context.clone(), self.page.clone(), self.typed.clone());
         self.context.caller.spawn_cleanup(async move {
-            let why = match page.take_back(&typed).await {
-                Ok(true) => return,
-                Ok(false) => "Somebody has changed the page or its composer",
-                Err(_) => "The page did not respond",
+            let why = match page.briefly(page.take_back(&typed)).await {
+                Some(true) => return,
+                Some(false) => "Somebody has changed the page or its composer",
+                None => "The page did not respond",
             };
             context
                 .caller

@@ -64,6 +64,12 @@ impl Page {
         Self { timeout, ..self.clone() }
     }
 
+    /// For the last calls of a turn, which run after its deadline. `None` if `call` fails, or takes longer than
+    /// three calls to this page may, as when the browser itself has stopped answering.
+    pub async fn briefly<T>(&self, call: impl Future<Output = PageResult<T>>) -> Option<T> {
+        tokio::time::timeout(3 * self.timeout, call).await.ok()?.ok()
+    }
+
     /// For a tab of our own, which must draw at full speed in the background.
     pub fn drawing_in_background(self) -> Self {
         Self { keeps_drawing: true, ..self }

@@ -101,7 +101,7 @@ impl Service {
         }
         let context = self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.browser))?).await?;
         let mut following = Following::new(&context, session, FollowOptions::default());
-        let stopped = caller.bounded(following.stop()).await;
+        let stopped = following.stop().await;
         let finished = following.finish(stopped).await;
         turn::clean_up(context).await;
         Ok(Reply::without_answer(&finished?))

@@ -117,8 +117,13 @@ impl Service {
         }
         // Opened as for a turn, so that a damaged store is found before anything in it is deleted.
         let (store, _lease) = Store::open(&self.home, caller).await?;
-        let pruned = store.write(move |database| database.prune(store::now() - older_than, &filter)).await?;
-        if let Err(error) = store.compact().await {
+        let its_caller = caller.clone();
+        let pruned = store.write(move |database| {
+            let pruned = database.prune(store::now() - older_than, &filter)?;
+            its_caller.check_not_interrupted().map(|()| pruned)
+        });
+        let pruned = pruned.await?;
+        if let Err(error) = caller.bounded(store.compact()).await {
             caller.warn(Warning::new("space-not-freed", format!("The store's file was not shrunk. {error}")));
         }
         Ok(Pruned { pruned })

@@ -224,14 +224,21 @@ impl Failure {
         Self { code: StoredCode::Known(code), cause, needs_person, stage, message, hint, evidence, next, broken }
     }
 
+    /// Earlier releases stored no cause, only the evidence that it can be told from.
+    fn cause_in_older_record(&self) -> Option<Cause> {
+        if self.evidence["reason"] == "reconnecting" {
+            return Some(Cause::Reconnecting);
+        }
+        self.evidence["kind"].is_string().then_some(Cause::Notice)
+    }
+
     pub fn to_error(&self) -> Error {
         let code = match self.code {
             StoredCode::Known(code) => code,
             StoredCode::Other(_) => Code::TurnFailed,
         };
         let mut error = code.because(&self.message).stage(&self.stage).hint(&self.hint).evidence(self.evidence.clone());
-        // The first release stored no cause, but stored a notice's verdict as the evidence.
-        error.cause = self.cause.or(self.evidence["kind"].is_string().then_some(Cause::Notice));
+        error.cause = self.cause.or_else(|| self.cause_in_older_record());
         error.needs_person = self.needs_person;
         error.next.clone_from(&self.next);
         error

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use tokio::sync::oneshot;
+
 use super::{blank_url, is_unmoved};
 use crate::chrome::{Browser, Fault, Target};
 use crate::context::TurnContext;
@@ -83,8 +85,9 @@ pub async fn close_unused(context: &TurnContext) -> Result<()> {
             let content = content_of(context, browser, &target, last_session).await?;
             if content == Content::Unknown && record.unanswered_checks < MOST_UNANSWERED_CHECKS {
                 count_unanswered_check(context, record.token).await?;
-            } else if forget_if_idle(context, record).await? && content == Content::OnlyOurs {
-                browser.close_tab(&target.id).await?;
+            } else if content != Content::OnlyOurs {
+                forget_if_idle(context, record).await?;
+            } else if close_if_idle(context, browser, record, target.id).await? {
                 open -= 1;
             }
         }
@@ -121,6 +124,21 @@ async fn forget_if_idle(context: &TurnContext, seen: TabRecord) -> Result<bool> 
             None => Ok(false),
         })
         .await
+}
+
+/// Runs as a cleanup task, since a tab that is forgotten and then not closed would stay open for good.
+async fn close_if_idle(context: &TurnContext, browser: &Browser, seen: TabRecord, target_id: String) -> Result<bool> {
+    let (its_context, browser) = (context.clone(), browser.clone());
+    let close = async move {
+        let is_idle = forget_if_idle(&its_context, seen).await?;
+        if is_idle {
+            browser.close_tab(&target_id).await?;
+        }
+        Ok(is_idle)
+    };
+    let (sender, closed) = oneshot::channel();
+    context.caller.spawn_cleanup(async move { drop(sender.send(close.await)) });
+    closed.await.map_err(|_| Fault::Disconnected)?
 }
 
 async fn count_unanswered_check(context: &TurnContext, token: String) -> Result<()> {

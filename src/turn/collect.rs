@@ -136,9 +136,9 @@ async fn end_without_text(session: &mut StoredSession, lost: &[String], warnings
 
 /// What there is of the answer: from the page if it responds at once, else as last stored.
 pub async fn partial_text(session: &StoredSession, page: Option<&Page>) -> Result<Option<String>> {
-    if let Some(page) = page
-        && let Ok(answer @ Answer { messages: 1.., .. }) =
-            page.with_timeout(PARTIAL_TIMEOUT).drawn_answer(&TurnKey::of(session)).await
+    if let Some(page) = page.map(|page| page.with_timeout(PARTIAL_TIMEOUT))
+        && let Some(answer @ Answer { messages: 1.., .. }) =
+            page.briefly(page.drawn_answer(&TurnKey::of(session))).await
     {
         let (id, text) = (session.id.clone(), markdown::convert(&answer.tree));
         return session

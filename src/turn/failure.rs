@@ -1,11 +1,18 @@
 //! Completes an error with what its caller must know: the session, whether the prompt went out, and what to run next.
 
+use std::time::Duration;
+
+use tokio::time::timeout;
+
 use super::{StoredSession, collect};
 use crate::caller::why_cut_short;
+use crate::chrome::Fault;
 use crate::error::{Class, Code, Error, Result, Sent, Warning};
 use crate::page::Page;
 use crate::store::{Failure, Session, Status};
 use crate::tabs::OwnTab;
+
+const RECORD_GATE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) fn page_changed(what: &str) -> Error {
     Code::PageChanged.because(format!("{what} before the prompt was sent"))
@@ -29,7 +36,8 @@ pub async fn in_tab(tab: &OwnTab, error: Error) -> Error {
 /// The interstitial may be a sign-in page that the site has sent our tab to.
 pub(super) async fn record_gate(tab: &OwnTab, error: &Error) {
     if error.code == Code::Interstitial
-        && let Err(unrecorded) = tab.record_gate().await
+        && let Err(unrecorded) =
+            timeout(RECORD_GATE_TIMEOUT, tab.record_gate()).await.unwrap_or(Err(Fault::TimedOut.into()))
     {
         tab.context.caller.warn(Warning::from(&unrecorded));
     }
@@ -47,19 +55,20 @@ pub async fn with_session(session: &mut StoredSession, page: Option<&Page>, erro
 }
 
 fn with_advice(session: &Session, error: Error) -> Error {
+    let can_be_polled = session.status.is_open() || session.status == Status::Complete;
     let error = match error.code {
         code if code.is_cut_short() && session.sent == Sent::No => without_session(error),
         Code::Timeout if session.status == Status::Uncertain => {
             Code::Uncertain.because("The prompt may have gone out, but it is not on the page yet; do not send it again")
         }
-        code if code.is_cut_short() && session.status.is_open() => code.because(why_cut_short(code)),
+        code if code.is_cut_short() && can_be_polled => code.because(why_cut_short(code)),
         _ => error,
     };
     match error.code.class() {
         _ if error.next.is_some() => error,
         Class::Input | Class::Store => error,
         _ if is_diagnosable(&error) => error.then_run(format!("web-ai doctor --session {}", session.id)),
-        _ if session.status.is_open() => error.then_run(format!("web-ai poll --session {}", session.id)),
+        _ if can_be_polled => error.then_run(format!("web-ai poll --session {}", session.id)),
         _ => error,
     }
 }

@@ -135,19 +135,20 @@ impl Following {
         if let Some(tab) = &self.tab {
             failure::record_gate(tab, &error).await;
         }
-        // Nobody will be watching for the prompt of our click any more.
-        let give_up = |session: &mut Session| {
-            if session.status == Status::Sending {
-                session.status = Status::Uncertain;
-            }
-        };
-        if self.is_sender()
-            && self.session.status == Status::Sending
-            && let Err(unstored) = self.session.update(give_up).await
-        {
+        if let Err(unstored) = self.stop_following().await {
             self.context.caller.warn(Warning::from(&unstored));
         }
         failure::with_session(&mut self.session, self.tab.as_ref().map(|tab| &tab.page), error).await
+    }
+
+    async fn stop_following(&mut self) -> Result<()> {
+        // A write that the deadline cut short may have gone through all the same.
+        self.session.refresh().await?;
+        if !self.is_sender() || self.session.status != Status::Sending {
+            return Ok(());
+        }
+        // Nobody is watching for the prompt of our click any more.
+        self.session.update(|session| session.status = Status::Uncertain).await
     }
 
     /// Like [`Self::fail`], when it is certain that Send was not clicked.

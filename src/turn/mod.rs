@@ -86,4 +86,6 @@ pub async fn clean_up(context: TurnContext) {
     if let Ok(Err(error)) = tokio::time::timeout(TAB_CLEANUP_TIMEOUT, tabs::close_unused(&context)).await {
         context.caller.warn(Warning::new("tabs-not-closed", &error.message));
     }
+    // One of them may be half closed.
+    tokio::time::timeout(TAB_CLEANUP_TIMEOUT, context.caller.await_cleanups()).await.ok();
 }

@@ -32,6 +32,8 @@ pub async fn run(
     state: &TurnState,
 ) -> Result<Transition> {
     let since_click = page.turns_since_click(&poll.session.id).await?;
+    // Reading a long list takes time, in which it has not been seen to stay the same.
+    let poll = &Poll { now: Instant::now(), ..*poll };
     let chat_url = poll.session.conversation_url.clone().or_else(|| poll.profile.lasting_url(&state.signals.url));
     let (session, turns) = (poll.session.clone(), since_click.turns.clone());
     let stored = store.read(move |database| {

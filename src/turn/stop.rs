@@ -12,10 +12,12 @@ pub fn already_ended() -> Warning {
 
 impl Following {
     /// A session that ends by itself first keeps its own ending.
+    ///
+    /// It obeys the caller's deadline by itself, so that no session is left `stopped` without a press.
     pub async fn stop(&mut self) -> Result<()> {
         let caller = self.context.caller.clone();
         while self.session.status.is_open() {
-            match self.follow(Until::Streaming).await {
+            match caller.bounded(self.follow(Until::Streaming)).await {
                 _ if !self.session.status.is_open() => break,
                 // The page cannot be stopped where it has no such turn, but the session can be given up.
                 Err(error) if matches!(error.code, Code::Uncertain | Code::ChatMissing) => {
@@ -34,11 +36,15 @@ impl Following {
             if self.session.status != Status::Stopped {
                 break;
             }
-            if !page.press(Part::StreamingIndicator).await? {
+            let press = async { Ok(page.press(Part::StreamingIndicator).await?) };
+            if caller.check().is_err() || !caller.bounded(press).await? {
                 self.session.update(|session| session.status = status_before).await?;
+                caller.check()?;
                 continue;
             }
-            if await_state(page, CONTROL_TIMEOUT, |state| !state.signals.activity.stop).await?.signals.activity.stop {
+            let state =
+                caller.bounded(await_state(page, CONTROL_TIMEOUT, |state| !state.signals.activity.stop)).await?;
+            if state.signals.activity.stop {
                 caller.warn(Warning::new("still-streaming", "Stop was pressed, but the page still shows it."));
             }
             return collect::partial_text(&self.session, Some(page)).await.map(drop);

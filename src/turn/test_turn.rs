@@ -84,7 +84,7 @@ impl TestTurn {
             Err(error) => return Err(self.0.fail(error).await),
         };
         let closed = match self.0.tab.take() {
-            Some(tab) => tab.close().await,
+            Some(tab) => self.0.context.caller.bounded(tab.close()).await,
             None => Ok(()),
         };
         self.0.finish(closed).await.map(|_| value)

@@ -174,3 +174,22 @@ fn a_signal_ends_a_command_whose_reader_has_stopped_reading() {
     let script = "mkfifo out; web-ai render --prompt-file prompt > out & exec 3< out; read -n 1 -u 3; kill $!; wait $!";
     assert_eq!(sandbox.shell(&format!("timeout -s KILL 30 bash -c '{script}'")).exit, Some(143));
 }
+
+#[test]
+fn a_frozen_browser_does_not_hold_a_wait_past_its_interrupt() {
+    let world = World::new();
+    world.site.set(json!({ "hold": true }));
+    let sent = world.run(&["send", "--vendor", "claude", "--prompt", "Hi"]);
+    let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
+    eventually(|| (!world.chrome.is_attached(&tab)).then_some(()));
+    // After the signal, `timeout` kills a command that waits out the 15 s that a call to the browser may take.
+    let mut command = world.prepare(std::process::Command::new("timeout"));
+    command.args(["-k", "13", "600"]).arg(run::binary()).args(["poll", "--json"]);
+    let poll = Running::start(command);
+    eventually(|| world.chrome.is_attached(&tab).then_some(()));
+    world.chrome.until(&tab, "document.hasFocus()");
+    world.chrome.freeze();
+    poll.signal(Signal::TERM);
+    let ran = poll.wait();
+    assert_eq!((ran.exit, &ran["status"]), (Some(143), &json!("polling")), "{ran:?}");
+}

@@ -205,6 +205,11 @@ impl Chrome {
         }
     }
 
+    /// Makes the whole browser stop answering, as a stalled tunnel does.
+    pub fn freeze(&self) {
+        kill_process_group(Pid::from_child(self.process.as_ref().unwrap()), Signal::STOP).unwrap();
+    }
+
     pub fn in_front(&self, script: &str) -> Value {
         self.eval(&self.first_tab, script)
     }
