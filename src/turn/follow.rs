@@ -1,6 +1,6 @@
 //! The last stage: polls a session's turn on the page. `watch.rs` decides each step, and this loop carries it out.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
@@ -17,6 +17,8 @@ use crate::tabs::{ChatLocation, LoadState, OwnTab, Purpose};
 use crate::{interstitial, locate};
 
 const MOST_REOPENINGS: usize = 3;
+/// How often a session is read anew while its answer is written. A write always checks the stored one.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(350);
 
 /// A stored session, whether this turn sent it or another did.
 pub struct Following {
@@ -37,9 +39,13 @@ impl Following {
 
     pub async fn follow(&mut self, until: Until) -> Result<()> {
         let (mut watch, mut reopenings) = (Watch::new(until, self.options.grace, Instant::now()), 0);
+        let mut refresh_at = Instant::now();
         loop {
             // Another turn may be sending, stopping or collecting this session.
-            self.session.refresh().await?;
+            if self.session.status != Status::Polling || Instant::now() >= refresh_at {
+                self.session.refresh().await?;
+                refresh_at = Instant::now() + REFRESH_INTERVAL;
+            }
             if let Some(outcome) = self.session.outcome() {
                 return outcome;
             }
