@@ -132,18 +132,23 @@ fn a_turn_that_the_site_marks_as_cancelled_is_no_answer() {
     );
 }
 
+/// A tab that is in front is not closed, so its composer can be read afterwards.
+fn interrupt_with_tab_kept(world: &World, running: &Running, tab: &str) {
+    world.chrome.call("Target.activateTarget", json!({ "targetId": tab }));
+    running.signal(Signal::INT);
+}
+
 #[test]
 fn a_turn_that_is_interrupted_before_its_click_takes_its_draft_back() {
     let world = World::new();
     world.site.set(json!({ "remove": ["send"] }));
     let (running, tab) = world.start_typing(&["query", "--vendor", "claude", "--prompt", "Hi"]);
-    running.signal(Signal::INT);
+    interrupt_with_tab_kept(&world, &running, &tab);
     let ran = running.wait();
     let error = ran.fails(130, "interrupted");
     assert_eq!((&error["sent"], &error["retryHint"], &ran["sessionId"]), (&json!("no"), &json!("rerun"), &json!(null)));
     assert_eq!(world.site.submissions().len(), 0);
-    // The tab has no session, so it is closed, but only once it no longer holds a draft.
-    assert!(!ran.warns("draft-left") && world.chrome.tabs().iter().all(|(id, _)| *id != tab), "{ran:?}");
+    assert_eq!(world.chrome.eval(&tab, "site.draft()"), "", "{ran:?}");
 }
 
 #[test]
@@ -160,11 +165,10 @@ fn an_interrupt_ends_a_paste_of_many_pieces() {
     world.site.ask("pages", json!({ "https://chat.test/": { "html": html } }));
     world.write("prompt", "word ".repeat(200_000));
     let (running, tab) = world.start_typing(&["query", "--vendor", "mine", "--prompt-file", "prompt"]);
-    running.signal(Signal::INT);
+    interrupt_with_tab_kept(&world, &running, &tab);
     let ran = running.wait();
     ran.fails(130, "interrupted");
-    // What arrived after the composer was cleared would pass for a person's draft, and keep the tab open.
-    assert!(ran.warns("draft-left") || world.chrome.tabs().iter().all(|(id, _)| *id != tab), "{ran:?}");
+    assert!(ran.warns("draft-left") || world.chrome.eval(&tab, "site.draft().length") == 0, "{ran:?}");
 }
 
 #[test]
