@@ -3,7 +3,7 @@
 //! They fold long prompts, render their Markdown, and add labels, file names and times in boxes of their own. They
 //! never add words to a line of the prompt, so a line that merely contains it is another prompt.
 
-use pulldown_cmark::{Event, Options, Parser, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 /// Enough letters of a prompt's opening to know it by.
 const COMPARED: usize = 120;
@@ -25,12 +25,18 @@ fn letters(words: &[String]) -> usize {
     words.iter().map(|word| word.chars().count()).sum()
 }
 
-/// The text that is left of Markdown: without link targets, list numbers, fence languages, tags and formulas.
+/// The text that is left of Markdown: without link targets, images, list numbers, fence languages, tags and formulas.
 fn rendered(prompt: &str) -> String {
-    let mut text = String::new();
+    let (mut text, mut is_in_image) = (String::new(), false);
     let extensions = Options::ENABLE_MATH | Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS;
     for event in Parser::new_ext(prompt, extensions | Options::ENABLE_STRIKETHROUGH) {
         match event {
+            Event::Start(Tag::Image { .. }) => is_in_image = true,
+            Event::End(TagEnd::Image) => {
+                is_in_image = false;
+                text.push(' ');
+            }
+            _ if is_in_image => {}
             Event::Text(piece) | Event::Code(piece) => text += &piece,
             Event::Start(tag) if is_inline(tag.to_end()) => {}
             Event::End(tag) if is_inline(tag) => {}
@@ -119,6 +125,7 @@ mod tests {
             ("See the docs for more", "See [the docs](https://a.test/x) for more"),
             ("unusual", "**un**usual"),
             ("unusual", "~~un~~usual"),
+            ("What is this?", "What is this? ![a chart](https://a.test/i.png)"),
             ("a\nb\n1\n2\nfix & go", "| a | b |\n|---|---|\n| 1 | 2 |\n\n- [x] fix &amp; go"),
             ("Review\nFile: a.py\nplaintext\nprint(1)", "Review\n\nFile: a.py\n```\nprint(1)\n```"),
             ("Why?\nPython\nx = 1", "Why?\n```py\nx = 1\n```"),
