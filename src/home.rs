@@ -59,6 +59,12 @@ pub fn state_io(path: &Path, cause: impl std::fmt::Display) -> Error {
     ))
 }
 
+/// Fails on a pipe or a device, since opening one can wait for ever, past any deadline.
+pub fn refuse_special_file(path: &Path) -> io::Result<()> {
+    let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
+    if is_special { Err(io::Error::other("it is not a regular file")) } else { Ok(()) }
+}
+
 /// Creates a folder that only its owner can enter.
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();

@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::error::{Code, Result};
 use crate::escape::shell_word;
-use crate::home::Home;
+use crate::home::{self, Home};
 
 pub const PORT_FILE: &str = "DevToolsActivePort";
 const LOOPBACK: &str = "127.0.0.1";
@@ -115,7 +115,9 @@ fn resolve_links(path: &Path) -> PathBuf {
 
 /// The port and, once Chrome has started, the socket's path.
 pub fn read_port_file(folder: &Path) -> std::io::Result<(u16, Option<String>)> {
-    let text = std::fs::read_to_string(folder.join(PORT_FILE))?;
+    let path = folder.join(PORT_FILE);
+    home::refuse_special_file(&path)?;
+    let text = std::fs::read_to_string(path)?;
     let mut lines = text.lines().map(str::trim);
     let port =
         lines.next().and_then(|port| port.parse().ok()).ok_or_else(|| std::io::Error::other("it holds no port"))?;

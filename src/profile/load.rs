@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Profile;
 use super::format::{FORMAT, ProfileFile, Selectors};
 use crate::error::{Code, Error, Result};
-use crate::home::{Home, state_io};
+use crate::home::{self, Home, state_io};
 use crate::{redact, text_file};
 
 pub const LIMIT: u64 = 256 * text_file::KIB;
@@ -78,8 +78,7 @@ pub fn load(home: &Home, name: &str) -> Result<Profile> {
     let what = text_file::describe("profile", &path);
     let unusable =
         |message: &str| Code::ProfileInvalid.because(message).evidence(json!({ "file": path.to_string_lossy() }));
-    // Opening a pipe would wait for a writer, past any deadline.
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
+    if home::refuse_special_file(&path).is_err() {
         return Err(unusable(&format!("{what} is not a regular file; replace it with one.")));
     }
     let text = text_file::read(&path, &what, LIMIT)

@@ -106,6 +106,7 @@ impl Database {
             Access::ReadWrite => OpenFlags::SQLITE_OPEN_READ_WRITE,
         };
         let failed = |cause| state_io(file, cause);
+        home::refuse_special_file(file).map_err(|cause| state_io(file, cause))?;
         let connection = Connection::open_with_flags(file, flags).map_err(failed)?;
         connection.busy_timeout(LOCK_ATTEMPT).map_err(failed)?;
         // A pruned prompt should not linger in a free page.

@@ -188,6 +188,10 @@ fn input_that_would_never_end_or_take_for_ever_is_dealt_with_at_once() {
     piped.says(2, "profile.invalid", "not a regular file");
     assert!(sandbox.shell("timeout -s KILL 30 web-ai vendors list --json").ok().warns("profile.invalid"));
 
+    sandbox.shell("mkdir browser; mkfifo home/sessions.db browser/DevToolsActivePort").ok();
+    sandbox.shell("timeout -s KILL 30 web-ai doctor --session X --json").says(6, "state.io", "not a regular file");
+    sandbox.shell("timeout -s KILL 30 web-ai doctor --json").fails(3, "cdp.unreachable");
+
     let mut transcript = json!({ "messages": [{ "role": "user", "content": "Hi" }] });
     (0..100_000).for_each(|number| transcript[format!("stray{number}")] = 1.into());
     sandbox.write("messages.json", transcript.to_string());
