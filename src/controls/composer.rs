@@ -21,9 +21,8 @@ const READ_BACK_TIMEOUT: Duration = Duration::from_millis(400);
 const CLEANUP_TIMEOUT: Duration = Duration::from_millis(1000);
 
 /// What to do about a draft in the composer that is not this turn's.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OtherDraft {
-    #[default]
     Refuse,
     Replace,
 }

@@ -11,7 +11,7 @@ use crate::chrome::BrowserId;
 use crate::context::TurnContext;
 use crate::error::{Code, Error, Result, Sent};
 use crate::profile::Profile;
-use crate::store::{self, Session, Status, Store, Text};
+use crate::store::{self, Session, Store, Text};
 use crate::turn::{self, FollowOptions, Following, StoredSession, Until, failure};
 
 /// Where a session stands after a request.
@@ -38,7 +38,7 @@ impl Receipt {
 
 impl Reply {
     pub(super) fn without_answer(session: &Session) -> Self {
-        let has_no_answer = matches!(session.status, Status::Stopped | Status::Failed);
+        let has_no_answer = session.status.has_ended_without_answer();
         Self { session: View::of(session), receipt: has_no_answer.then(|| Receipt { session_id: session.id.clone() }) }
     }
 
@@ -109,10 +109,7 @@ impl Service {
 
     pub async fn confirm_delivery(&self, caller: &Caller, receipt: Receipt) -> Result<()> {
         let (store, session) = self.stored_session(caller, &receipt.session_id).await?;
-        if session.delivered {
-            return Ok(());
-        }
-        store.write(move |database| database.update(&session.id, |session| session.delivered = true).map(drop)).await
+        StoredSession::new(&store, caller, session).mark_delivered().await
     }
 
     pub(super) async fn begin_turn(

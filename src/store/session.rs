@@ -47,6 +47,10 @@ impl Status {
         matches!(self, Self::Sending | Self::Polling | Self::Uncertain)
     }
 
+    pub fn has_ended_without_answer(&self) -> bool {
+        matches!(self, Self::Stopped | Self::Failed)
+    }
+
     /// An unknown status is neither open nor ended.
     pub fn has_ended(&self) -> bool {
         matches!(self, Self::Complete | Self::Stopped | Self::Failed)
@@ -152,7 +156,7 @@ impl Session {
 
     pub fn note(&self) -> SessionNote {
         let (id, vendor, conversation_url) = (self.id.clone(), self.vendor.clone(), self.conversation_url.clone());
-        let has_failed = matches!(self.status, Status::Failed | Status::Stopped);
+        let has_failed = self.status.has_ended_without_answer();
         SessionNote {
             id,
             is_open: self.status.is_open(),

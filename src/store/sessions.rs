@@ -84,13 +84,6 @@ impl Database {
             .map(drop)
     }
 
-    /// Changes the session as it is stored now, which may differ from any copy that was read earlier.
-    pub fn update(&self, id: &str, change: impl FnOnce(&mut Session)) -> Result<Session> {
-        let mut session = self.session(id)?;
-        change(&mut session);
-        self.save(&session).map(|()| session)
-    }
-
     pub fn text(&self, id: &str, kind: Text) -> Result<Option<String>> {
         Ok(self
             .column("SELECT text FROM texts WHERE session_id = ? AND kind = ?", [id, &crate::wire_name(&kind)])?

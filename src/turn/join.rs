@@ -1,6 +1,6 @@
 //! Finds the session of an identical request, so that running a command again does not send its prompt again.
 
-use super::{Destination, Request, conversation, queue};
+use super::{Destination, Request, StoredSession, conversation, queue};
 use crate::chrome::BrowserId;
 use crate::context::TurnContext;
 use crate::error::{Result, Sent};
@@ -29,7 +29,7 @@ pub async fn find(context: &TurnContext, request: &Request) -> Result<Earlier> {
     if let Some(stored) = conversation::of_request(context, request).await? {
         let last = context.store.session(&stored.last_session).await?;
         joined = match joined.or(is_repeat(request, &digests, &stored, &last).then_some(last)) {
-            Some(session) if session.conversation.is_none() => Some(adopt(context, request, stored, session.id).await?),
+            Some(session) if session.conversation.is_none() => Some(adopt(context, request, stored, session).await?),
             joined => joined,
         };
     }
@@ -49,19 +49,16 @@ fn is_repeat(request: &Request, digests: &[String; 2], stored: &Conversation, la
 }
 
 /// The prompt went into the conversation's chat by its address, and belongs in the transcript all the same.
-async fn adopt(context: &TurnContext, request: &Request, stored: Conversation, session_id: String) -> Result<Session> {
+async fn adopt(context: &TurnContext, request: &Request, stored: Conversation, session: Session) -> Result<Session> {
     let plan = replay::plan(&request.content, Some(&stored), StoredChat::Trusted)?;
-    context
-        .store
-        .write(move |database| {
-            let session = database.update(&session_id, |session| session.conversation = Some(stored.name))?;
-            conversation::add_question(database, &session, &plan)?;
-            if let Some(answer) = database.text(&session.id, Text::Answer)? {
-                conversation::add_answer(database, &session, &answer)?;
-            }
-            Ok(session)
-        })
-        .await
+    let mut session = StoredSession::new(&context.store, &context.caller, session);
+    let adopted = session.transaction(move |database, session| {
+        session.conversation = Some(stored.name);
+        conversation::add_question(database, session, &plan)?;
+        let answer = database.text(&session.id, Text::Answer)?;
+        answer.map_or(Ok(()), |answer| conversation::add_answer(database, session, &answer))
+    });
+    adopted.await.map(|()| session.clone())
 }
 
 /// The newest session that put the same content into the same chat of the same browser.

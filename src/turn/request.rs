@@ -12,9 +12,8 @@ use crate::store;
 use crate::transcript::Transcript;
 use crate::transcript::replay::Content;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub enum Destination {
-    #[default]
     NewChat,
     /// The chat of an earlier session.
     Session(String),

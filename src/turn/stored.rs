@@ -66,6 +66,10 @@ impl StoredSession {
         }
     }
 
+    pub async fn mark_delivered(&mut self) -> Result<()> {
+        if self.delivered { Ok(()) } else { self.update(|session| session.delivered = true).await }
+    }
+
     /// Ends the session as failed, unless another turn has ended it first. Gives the error to report.
     pub(super) async fn end_failed(&mut self, error: Error) -> Result<Error> {
         self.end(Status::Failed, Some(Failure::of(&error))).await?;

@@ -64,7 +64,7 @@ impl TestTurn {
         let followed = timeout(COLLECT_TIMEOUT, following.follow(Until::Answered)).await;
         following.tab.iter().for_each(|tab| *page = tab.page.clone());
         let mut error = match followed {
-            Ok(Ok(())) => return following.session.update(|session| session.delivered = true).await,
+            Ok(Ok(())) => return following.session.mark_delivered().await,
             Ok(Err(error)) if !error.code.is_about_one_turn() => return Err(error),
             Ok(Err(error)) => error,
             Err(_) => Code::FeatureMissing.because("The profile could not follow the test turn to its end"),
