@@ -23,6 +23,7 @@ pub enum Part {
     AnswerBody,
     Finished,
     Busy,
+    Working,
     Typing,
     Cancelled,
 

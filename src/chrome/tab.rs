@@ -49,12 +49,13 @@ impl Tab {
     }
 
     /// The id of a JavaScript context that shares the page's DOM and none of its scripts.
-    pub async fn isolated_world(&self, timeout: Duration) -> Result<i64, Fault> {
+    /// The tab's own frame has the tab's id.
+    pub async fn isolated_world(&self, frame_id: &str, timeout: Duration) -> Result<i64, Fault> {
         // Without this, a crashed tab is merely silent.
         self.submit(inspector::EnableParams::default())?;
         let command = page::CreateIsolatedWorldParams {
             world_name: Some(WORLD.into()),
-            ..page::CreateIsolatedWorldParams::new(self.id.clone())
+            ..page::CreateIsolatedWorldParams::new(frame_id.to_owned())
         };
         self.call(command, timeout).await?["executionContextId"].as_i64().ok_or(Fault::Navigated)
     }

@@ -77,7 +77,7 @@ pub async fn upload(
     timeout: Duration,
 ) -> Result<()> {
     let expected = files.len();
-    if !layout.supports(Part::Upload) || !layout.supports(Part::Attachment) {
+    if !layout.supports(Part::Upload) {
         return Err(failed("This page's profile knows no way to attach files (use --context)", expected, 0));
     }
     let input = match page.file_input().await? {

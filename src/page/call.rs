@@ -117,7 +117,7 @@ impl Page {
         let (function, input) = (json!(name), json!(input.to_string()));
         let has_agent = lock(&self.agent).object_id.is_some();
         let call = if kind == CallKind::Inspect && !has_agent {
-            self.in_isolated_world(scripts::CALL_ONCE, [self.layouts_json(), function, input]).await?
+            call_in(self.isolated_world().await?.id, scripts::CALL_ONCE, [self.layouts_json(), function, input])
         } else {
             let (agent, is_action) = (self.agent().await?, kind == CallKind::Act);
             let clocks = lock(&self.agent).clocks.filter(|_| is_action);
@@ -140,7 +140,7 @@ impl Page {
         }
     }
 
-    async fn run_function(&self, call: CallFunctionOnParams) -> PageResult<Value> {
+    pub(super) async fn run_function(&self, call: CallFunctionOnParams) -> PageResult<Value> {
         let mut reply = self.command(call).await?;
         match reply.get("exceptionDetails") {
             Some(thrown) => Err(script_failed(&format!("it threw {}", thrown["exception"]["className"]))),
@@ -152,27 +152,29 @@ impl Page {
         serde_json::to_string(&*self.layouts).expect("layouts have string keys").into()
     }
 
-    async fn in_isolated_world<const N: usize>(
-        &self,
-        source: &str,
-        arguments: [Value; N],
-    ) -> PageResult<CallFunctionOnParams> {
-        let world = ExecutionContextId::new(self.check(self.tab.isolated_world(self.timeout).await).await?);
-        Ok(CallFunctionOnParams { execution_context_id: Some(world), ..call_on(None, source, arguments) })
-    }
-
     async fn agent(&self) -> PageResult<String> {
         if let Some(agent) = lock(&self.agent).object_id.clone() {
             return Ok(agent);
         }
-        let create = self.in_isolated_world(scripts::CREATE_AGENT, [self.layouts_json()]).await?;
+        let world = self.isolated_world().await?;
+        let create = call_in(world.id, scripts::CREATE_AGENT, [self.layouts_json()]);
         let agent = self.run_function(create).await?["objectId"].as_str().ok_or(Fault::Navigated)?.to_owned();
         if self.keeps_drawing {
             self.tab.keep_drawing()?;
         }
-        lock(&self.agent).object_id = Some(agent.clone());
+        if !world.lacks_frame {
+            lock(&self.agent).object_id = Some(agent.clone());
+        }
         Ok(agent)
     }
+}
+
+pub(super) fn call_in<const N: usize>(
+    world: ExecutionContextId,
+    source: &str,
+    arguments: [Value; N],
+) -> CallFunctionOnParams {
+    CallFunctionOnParams { execution_context_id: Some(world), ..call_on(None, source, arguments) }
 }
 
 fn call_on<const N: usize>(object: Option<String>, source: &str, arguments: [Value; N]) -> CallFunctionOnParams {

@@ -109,7 +109,7 @@ impl Page {
     /// Replaces the composer's text.
     pub async fn write_draft(&self, text: &str, method: Insert) -> PageResult<()> {
         if method != Insert::Native {
-            return self.act("writeDraft", json!({ "text": text, "paste": method == Insert::Paste })).await;
+            return self.act("writeDraft", json!({ "text": text, "method": method })).await;
         }
         self.act::<IgnoredAny>("focusComposer", ()).await?;
         self.command(InsertTextParams::new(text)).await.map(drop)
@@ -126,12 +126,12 @@ impl Page {
 
     /// Checks and clicks in one step. False if the page was not as expected, and nothing was clicked.
     pub async fn press_send(&self, expected: &Expected<'_>) -> PageResult<bool> {
-        self.act("pressSend", expected).await
+        self.complete_press(self.act("pressSend", expected).await?).await
     }
 
     /// False if the part is not on the page.
     pub async fn press(&self, part: Part) -> PageResult<bool> {
-        self.act("pressPart", part).await
+        self.complete_press(self.act("pressPart", part).await?).await
     }
 
     /// Drops the page's listeners before a navigation. One for `beforeunload` would raise a dialog.

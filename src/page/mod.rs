@@ -5,7 +5,9 @@
 mod call;
 pub mod composer;
 pub mod facts;
+mod frame;
 pub mod menu;
+mod real_input;
 mod scripts;
 pub mod survey;
 pub mod turn;

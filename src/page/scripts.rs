@@ -25,3 +25,7 @@ pub const FIND_ELEMENT: &str = "function (name, input) { return this.element(nam
 /// These two are called on an element in the page's own world.
 pub const INTERCEPT_COPY: &str = function_with!("copy", "", "return scripts.interceptCopy(this);");
 pub const EDITOR_TEXT: &str = function_with!("editor-text", "", "return scripts.editorText(this);");
+
+/// Gives a frame of the same origin that has begun to load.
+pub const FIND_FRAME: &str = "function (selector) { return Array.from(document.querySelectorAll(selector)).find((frame) => \
+    frame.contentDocument?.body?.firstElementChild); }";

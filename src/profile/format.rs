@@ -105,13 +105,51 @@ pub struct Settings {
     pub climb_to_answer: Option<bool>,
     pub read_only: Option<bool>,
     pub language: Option<Name>,
+    pub submit: Option<Submit>,
+    pub finished_by: Option<FinishedBy>,
+    pub one_line: Option<bool>,
+    pub shadow_roots: Option<bool>,
+    pub frame: Option<Selector>,
+    pub greeting: Option<bool>,
+    pub user_label: Option<UserLabel>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+/// How a prompt is sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Submit {
+    /// A script presses Send, in one step with the last check.
+    Click,
+    /// Chrome presses Send as a real mouse does.
+    Mouse,
+    Enter,
+}
+
+/// What says that an answer has ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FinishedBy {
+    Marker,
+    /// A streaming sign that was seen after our click has gone.
+    SignEnd,
+    /// Nothing but unchanged text.
+    Quiet,
+}
+
+/// The name by which a prompt differs from an answer, where their markup is the same.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UserLabel {
+    pub selector: Selector,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Insert {
     Replace,
     Paste,
+    LineBreaks,
     #[serde(rename = "insert-text")]
     Native,
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::format::{Insert, LayoutFile, ProfileFile, Selectors, Settings, TurnId};
+use super::format::{FinishedBy, Insert, LayoutFile, ProfileFile, Selectors, Settings, Submit, TurnId, UserLabel};
 use crate::duration::Written;
 use crate::part::Part;
 
@@ -27,6 +27,11 @@ pub struct Layout {
     pub math_attribute: Option<String>,
     pub stop_label_attribute: Option<String>,
     pub climb_to_answer: bool,
+    pub shadow_roots: bool,
+    pub greeting: bool,
+    pub user_label: Option<UserLabel>,
+    pub submit: Submit,
+    pub finished_by: FinishedBy,
     #[serde(skip)]
     pub behaviour: Behaviour,
 }
@@ -45,6 +50,10 @@ pub struct Behaviour {
     pub empty_shell_grace: bool,
     pub read_only: bool,
     pub language: Option<String>,
+    pub one_line: bool,
+    pub frame: Option<String>,
+    /// Only unchanged text says that an answer has ended.
+    pub is_end_unproven: bool,
 }
 
 /// The tables that a file and a layout have in common.
@@ -94,10 +103,20 @@ impl Layout {
                 quiet = quiet.max(DEFAULT_QUIET);
             }
         }
+        let selectors = gather(layers.iter().map(|layer| layer.selectors));
+        let submit = settings().find_map(|set| set.submit).unwrap_or(Submit::Click);
+        let finished_by = settings().find_map(|set| set.finished_by).unwrap_or(FinishedBy::Marker);
+        unsupported.extend((submit == Submit::Enter).then_some(Part::SendButton));
         Self {
+            // With no composer to go by, it may be anywhere.
+            shadow_roots: flag(|set| set.shadow_roots).unwrap_or(!selectors.contains_key(&Part::Composer)),
+            greeting: flag(|set| set.greeting).unwrap_or(false),
+            user_label: settings().find_map(|set| set.user_label.clone()),
+            submit,
+            finished_by,
             name: name.map(str::to_owned),
             identifying,
-            selectors: gather(layers.iter().map(|layer| layer.selectors)),
+            selectors,
             fallbacks: gather(layers.iter().map(|layer| layer.fallbacks)),
             hints: gather(layers.iter().map(|layer| layer.hints)),
             turn_id: settings().flat_map(|set| set.turn_id.clone()).collect(),
@@ -113,12 +132,15 @@ impl Layout {
                 upload_settle: time(|set| set.upload_settle, Duration::from_secs(3)),
                 insert: settings()
                     .find_map(|set| set.insert.clone())
-                    .unwrap_or_else(|| vec![Insert::Replace, Insert::Paste, Insert::Native]),
+                    .unwrap_or_else(|| vec![Insert::Replace, Insert::Paste, Insert::LineBreaks, Insert::Native]),
                 stop_vanishes: flag(|set| set.stop_vanishes).unwrap_or(false),
                 stop_lingers: flag(|set| set.stop_lingers).unwrap_or(false),
                 empty_shell_grace: flag(|set| set.empty_shell_grace).unwrap_or(true),
                 read_only: flag(|set| set.read_only).unwrap_or(false),
                 language: settings().find_map(|set| set.language.clone()).map(|language| language.0),
+                one_line: flag(|set| set.one_line).unwrap_or(false),
+                frame: settings().find_map(|set| set.frame.clone()).map(|selector| selector.0),
+                is_end_unproven: finished_by == FinishedBy::Quiet,
             },
         }
     }
@@ -129,7 +151,22 @@ impl Layout {
     }
 
     pub fn supports(&self, part: Part) -> bool {
-        !self.behaviour.unsupported.contains(&part) && (part.is_required() || !self.tried(part).is_empty())
+        // Without its chips, nothing says that an upload has arrived.
+        let is_usable = part != Part::Upload || self.behaviour.read_only || self.supports(Part::Attachment);
+        is_usable && !self.behaviour.unsupported.contains(&part) && (part.is_required() || !self.tried(part).is_empty())
+    }
+
+    /// The parts that every turn needs, and that have no selector.
+    pub fn lacking(&self) -> Vec<Part> {
+        let lacks = |part: Part| self.tried(part).is_empty();
+        let lacks_ending = match self.finished_by {
+            FinishedBy::Marker => lacks(Part::Finished),
+            FinishedBy::SignEnd => [Part::StreamingIndicator, Part::Busy, Part::Working].into_iter().all(lacks),
+            FinishedBy::Quiet => false,
+        };
+        let needed = [Part::Composer, Part::SendButton, Part::ResponseFeed, Part::UserTurn].into_iter();
+        let lacking = needed.filter(|&part| lacks(part) && !self.behaviour.unsupported.contains(&part));
+        lacking.chain(lacks_ending.then_some(Part::Finished)).filter(|_| !self.behaviour.read_only).collect()
     }
 }
 

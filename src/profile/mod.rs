@@ -9,7 +9,7 @@ mod route;
 
 use std::path::PathBuf;
 
-pub use format::{Insert, Pace, Wording};
+pub use format::{FinishedBy, Insert, Pace, Submit, Wording};
 use format::{LayoutFile, ProfileFile, Routes};
 pub use layout::{Behaviour, Layout};
 pub use load::{built_in_source, load, names, user_path};
@@ -99,15 +99,26 @@ impl Profile {
     /// The address under which a conversation can be opened again, if `url` is one.
     pub fn lasting_url(&self, url: &str) -> Option<String> {
         let mut parsed = web_url(url).filter(|_| self.place(url) == Place::Conversation)?;
-        let key = self.routes(|routes| &routes.conversation).find(|route| route.matches(&parsed))?.query_key();
+        let route = self.routes(|routes| &routes.conversation).find(|route| route.matches(&parsed))?;
+        let key = route.query_key();
         let kept = parsed.query_pairs().into_owned().find(|(name, _)| Some(name.as_str()) == key);
         parsed.set_query(None);
         if let Some((name, value)) = kept {
             parsed.query_pairs_mut().append_pair(&name, &value);
         }
+        if route.has_fragment() {
+            let fragment = route::fragment_path(&parsed).trim_end_matches('/').to_owned();
+            parsed.set_fragment(Some(&fragment));
+            return Some(parsed.into());
+        }
         let path = parsed.path().trim_end_matches('/');
         let query = parsed.query().map(|query| format!("?{query}")).unwrap_or_default();
         Some(format!("{}{path}{query}", parsed.origin().ascii_serialization()))
+    }
+
+    /// False for a site on which a chat lives only in its tab.
+    pub fn has_chat_addresses(&self) -> bool {
+        self.routes(|routes| &routes.conversation).next().is_some()
     }
 
     /// An address of the same kind that names no chat.
@@ -115,7 +126,10 @@ impl Profile {
         let short = crate::redact::url(url);
         let segments = short.split('/').map(|segment| if segment.ends_with('…') { "0" } else { segment });
         let mut masked = segments.collect::<Vec<_>>().join("/");
-        if let Some((address, _)) = self.lasting_url(url).as_ref().and_then(|lasting| lasting.split_once('=')) {
+        if let Some((_, fragment)) = self.lasting_url(url).as_ref().and_then(|lasting| lasting.split_once('#')) {
+            let start = fragment.rfind(['/', '=']).map_or("", |at| &fragment[..=at]);
+            masked = format!("{masked}#{start}0");
+        } else if let Some((address, _)) = self.lasting_url(url).as_ref().and_then(|lasting| lasting.split_once('=')) {
             masked = format!("{address}=0");
         }
         masked

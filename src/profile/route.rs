@@ -11,12 +11,38 @@ fn decode(segment: &str) -> String {
     percent_decode_str(segment).decode_utf8_lossy().into_owned()
 }
 
-/// `[host][/segment]…[?key]`. A segment may end in `*`; a last segment `**` stands for any rest.
+/// A URL's fragment, without a query of its own.
+pub fn fragment_path(url: &Url) -> &str {
+    url.fragment().and_then(|fragment| fragment.split('?').next()).unwrap_or_default()
+}
+
+fn segments_of(path: &str) -> impl Iterator<Item = String> {
+    path.split('/').filter(|segment| !segment.is_empty()).map(decode)
+}
+
+/// How many segments of `path` follow the `wanted` ones; `None` if it does not begin with them.
+fn segments_after(wanted: &[String], path: &str) -> Option<usize> {
+    let mut actual = segments_of(path);
+    for wanted in wanted {
+        if wanted == "**" {
+            return Some(0);
+        }
+        let fits =
+            |segment: String| wanted.strip_suffix('*').map_or(segment == *wanted, |start| segment.starts_with(start));
+        if !actual.next().is_some_and(fits) {
+            return None;
+        }
+    }
+    Some(actual.count())
+}
+
+/// `[host][/segment]…[?key][#/segment…]`. A segment may end in `*`; a last segment `**` stands for any rest.
 #[derive(Debug, Clone)]
 pub struct Route {
     host: Option<String>,
     segments: Vec<String>,
     query_key: Option<String>,
+    fragment: Option<Vec<String>>,
 }
 
 impl TryFrom<String> for Route {
@@ -26,12 +52,14 @@ impl TryFrom<String> for Route {
         if text.is_empty() || text.contains("//") || text.contains(char::is_whitespace) {
             return Err(format!("expected a host or a path such as chat.example or /c/*, not `{text}`"));
         }
-        let (address, query_key) = text.split_once('?').map_or((text.as_str(), None), |(path, key)| (path, Some(key)));
+        let (text, fragment) = text.split_once('#').map_or((text.as_str(), None), |(text, rest)| (text, Some(rest)));
+        let (address, query_key) = text.split_once('?').map_or((text, None), |(path, key)| (path, Some(key)));
         let mut pieces = address.split('/');
         Ok(Self {
             host: pieces.next().filter(|host| !host.is_empty()).map(str::to_lowercase),
             segments: pieces.filter(|piece| !piece.is_empty()).map(decode).collect(),
             query_key: query_key.map(str::to_owned),
+            fragment: fragment.map(|fragment| segments_of(fragment).collect()),
         })
     }
 }
@@ -39,6 +67,10 @@ impl TryFrom<String> for Route {
 impl Route {
     pub fn names_a_host(&self) -> bool {
         self.host.is_some()
+    }
+
+    pub fn has_fragment(&self) -> bool {
+        self.fragment.is_some()
     }
 
     pub fn query_key(&self) -> Option<&str> {
@@ -63,19 +95,8 @@ impl Route {
         if !self.host.as_deref().is_none_or(is_host) || !self.query_key().is_none_or(has_key) {
             return None;
         }
-        let mut actual = url.path().split('/').filter(|segment| !segment.is_empty()).map(decode);
-        for wanted in &self.segments {
-            if wanted == "**" {
-                return Some(0);
-            }
-            let fits = |segment: String| {
-                wanted.strip_suffix('*').map_or(segment == *wanted, |start| segment.starts_with(start))
-            };
-            if !actual.next().is_some_and(fits) {
-                return None;
-            }
-        }
-        Some(actual.count())
+        let in_fragment = self.fragment.as_ref().map_or(Some(0), |wanted| segments_after(wanted, fragment_path(url)));
+        Some(segments_after(&self.segments, url.path())? + in_fragment?)
     }
 }
 

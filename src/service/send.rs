@@ -16,7 +16,7 @@ use crate::profile::{Profile, web_url};
 use crate::store::{Conversation, Store};
 pub use crate::transcript::context::Summary;
 pub use crate::transcript::input::Input;
-use crate::transcript::replay::{self, Plan, StoredChat};
+use crate::transcript::replay::{self, Lines, Plan, StoredChat};
 use crate::turn::{self, FollowOptions, Until};
 pub use crate::turn::{Destination, SendOptions};
 
@@ -92,9 +92,11 @@ impl Service {
         let Request { input, files, destination, send, follow } = request;
         let Resolved { destination, profile, bound_browser, conversation } =
             self.resolve(caller, selection, destination).await?;
+        let is_one_line = profile.layouts_at(&profile.new_chat).iter().all(|layout| layout.behaviour.one_line);
+        let lines = if is_one_line { Lines::One } else { Lines::Any };
         let read = caller.blocking(move || {
             let mut warnings = Vec::new();
-            let (content, summary) = input.read(&mut warnings)?;
+            let (content, summary) = input.read(lines, &mut warnings)?;
             Ok((content, summary, Attachment::check_all(&files)?, warnings))
         });
         let (content, summary, files, warnings) = read.await?;

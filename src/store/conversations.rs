@@ -37,16 +37,25 @@ pub struct Conversation {
     pub browser: BrowserId,
     pub chrome_profile: Option<ChromeProfile>,
     pub url: Option<String>,
-    /// The chat at `url` is known to hold exactly `messages`.
+    /// The tab that shows its chat, if that has no address.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tab_id: Option<String>,
+    /// The chat is known to hold exactly `messages`.
     pub ready: bool,
     pub system: String,
     pub system_digest: String,
     pub messages: Vec<Message>,
-    /// How many of `messages` the chat at `url` begins with, even when it is not `ready`.
+    /// How many of `messages` the chat begins with, even when it is not `ready`.
     pub synced_count: usize,
     pub synced_digest: String,
     pub last_session: String,
     pub updated_at: Timestamp,
+}
+
+impl Conversation {
+    pub fn has_chat(&self) -> bool {
+        self.url.is_some() || self.tab_id.is_some()
+    }
 }
 
 impl Database {

@@ -12,6 +12,7 @@ use crate::controls::composer::is_a_persons_draft;
 use crate::error::Result;
 use crate::identity::has_later_prompt;
 use crate::page::{Page, PageError};
+use crate::profile::Profile;
 use crate::store::{Database, Session, Status, TabRecord};
 
 const CHECK_TIMEOUT: Duration = Duration::from_millis(500);
@@ -24,6 +25,7 @@ struct Idle {
     /// `None` if it has been closed.
     target: Option<Target>,
     last_session: Option<Session>,
+    holds_conversation: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,13 +33,19 @@ enum LastUse {
     None,
     Finished,
     Failed,
+    /// On a site without addresses, the tab is all there is of its chat.
+    OnlyCopy,
+    /// The same for the chat of a named conversation.
+    Conversation,
 }
 
 impl LastUse {
-    fn of(session: Option<&Session>) -> Self {
-        match session {
+    fn of(tab: &Idle, profile: &Profile) -> Self {
+        match &tab.last_session {
+            _ if tab.holds_conversation => Self::Conversation,
             None => Self::None,
             Some(session) if session.status == Status::Failed => Self::Failed,
+            Some(_) if !profile.has_chat_addresses() => Self::OnlyCopy,
             Some(_) => Self::Finished,
         }
     }
@@ -48,6 +56,8 @@ impl LastUse {
             Self::None => 0,
             Self::Finished => 1,
             Self::Failed => 2,
+            Self::OnlyCopy => 3,
+            Self::Conversation => 20,
         }
     }
 }
@@ -71,12 +81,13 @@ pub async fn close_unused(context: &TurnContext) -> Result<()> {
     let idle_tabs = context.store.read(move |database| find_idle(database, records, &listed, &lease_id)).await?;
 
     let (mut counts, mut open) = (HashMap::new(), tabs.len());
-    for Idle { record, target, last_session } in idle_tabs {
+    for idle in idle_tabs {
+        let last_use = LastUse::of(&idle, &context.profile);
+        let Idle { record, target, last_session, .. } = idle;
         let Some(target) = target else {
             forget_if_idle(context, record).await?;
             continue;
         };
-        let last_use = LastUse::of(last_session.as_ref());
         let count = counts.entry((target.browser_context_id.clone(), last_use)).or_insert(0);
         *count += 1;
         if !is_unmoved(&context.profile, &record.url, &target.url) {
@@ -107,7 +118,11 @@ fn find_idle(database: &Database, records: Vec<TabRecord>, tabs: &[Target], leas
                 .as_ref()
                 .is_some_and(|target| active.iter().any(|session| session.tab_id.as_ref() == Some(&target.id)));
         if !is_needed && !database.is_busy(&record, lease_id)? {
-            idle.push(Idle { record, target, last_session });
+            let conversation = last_session.as_ref().and_then(|session| session.conversation.as_ref());
+            let conversation = conversation.map(|name| database.conversation(name)).transpose()?.flatten();
+            let holds_conversation =
+                conversation.is_some_and(|stored| stored.ready && stored.tab_id == record.target_id);
+            idle.push(Idle { record, target, last_session, holds_conversation });
         }
     }
     Ok(idle)

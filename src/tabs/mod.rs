@@ -152,6 +152,10 @@ impl OwnTab {
                 return Err(error.into());
             }
             self.record_url(url).await?;
+            // Going to a fragment of the present address would load nothing.
+            if url.contains('#') {
+                self.page.check(self.page.tab.navigate(&blank_url(&self.token), NAVIGATION_TIMEOUT).await).await?;
+            }
         }
         self.state = LoadState::Loaded;
         let navigated = self.page.tab.navigate(url, NAVIGATION_TIMEOUT).await;

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::context::{self, Summary};
-use super::replay::Content;
+use super::replay::{Content, Lines};
 use super::{TEXT_LIMIT, Transcript};
 use crate::error::{Code, Result, Warning};
 use crate::store::Message;
@@ -60,12 +60,17 @@ impl Input {
     }
 
     /// Blocks until every file, and standard input if it is named, has been read.
-    pub fn read(&self, warnings: &mut Vec<Warning>) -> Result<(Content, Option<Summary>)> {
-        let mut content = Content::default();
+    pub fn read(&self, lines: Lines, warnings: &mut Vec<Warning>) -> Result<(Content, Option<Summary>)> {
+        let mut content = Content { lines, ..Content::default() };
         if self.stdin_claims() > 1 {
             return Err(Code::Usage.because("Standard input can be read only once; give - to one flag."));
         }
         let prompt = self.read_prompt()?;
+        if lines == Lines::One && prompt.as_ref().is_some_and(|prompt| prompt.trim_end_matches('\n').contains('\n')) {
+            let message =
+                "This site's composer takes one line; write the prompt on one, and give the rest with --context.";
+            return Err(Code::InputInvalid.because(message));
+        }
         if let Some(path) = &self.messages {
             let what = text_file::describe("transcript", path);
             content.transcript = Transcript::parse(&text_file::read(path, &what, super::LIMIT)?, &what, warnings)?;

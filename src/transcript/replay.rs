@@ -14,6 +14,15 @@ pub struct Content {
     pub is_whole: bool,
     /// Files inlined after a caller's transcript, and no part of it.
     pub context: String,
+    pub lines: Lines,
+}
+
+/// How many lines the site's composer takes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Lines {
+    #[default]
+    Any,
+    One,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,8 +37,8 @@ pub enum StoredChat {
 pub struct Plan {
     /// The canonical transcript, the new messages included.
     pub transcript: Transcript,
-    /// The chat that already holds its beginning; `None` calls for a fresh one.
-    pub url: Option<String>,
+    /// The conversation's chat already holds its beginning. Otherwise it calls for a fresh one.
+    pub is_follow_up: bool,
     /// Exactly what is typed.
     pub text: String,
     /// The chat may hold more than the transcript, and is used because the transcript is too large for a fresh one.
@@ -50,12 +59,15 @@ pub fn plan(content: &Content, stored: Option<&Conversation>, stored_chat: Store
     check_text(&transcript.messages[question].content)?;
     let begins_alike = |stored: &&Conversation| {
         stored_chat == StoredChat::Trusted
-            && stored.url.is_some()
+            && stored.has_chat()
             && stored.synced_count < transcript.messages.len()
             && stored.system_digest == store::digest([&transcript.system])
             && stored.synced_digest == Message::digest_of(&transcript.messages[..stored.synced_count])
     };
-    let text_from = |start: Option<usize>| write(&transcript, question, start) + &content.context;
+    let text_from = |start: Option<usize>| {
+        let text = write(&transcript, question, start) + &content.context;
+        if content.lines == Lines::One { on_one_line(&text) } else { text }
+    };
     let chat = stored.filter(begins_alike).filter(|stored| stored.ready || text_from(None).len() as u64 > TEXT_LIMIT);
     let text = text_from(chat.map(|stored| stored.synced_count));
     if text.len() as u64 > TEXT_LIMIT && stored.is_some() && chat.is_none() {
@@ -68,7 +80,17 @@ pub fn plan(content: &Content, stored: Option<&Conversation>, stored_chat: Store
     }
     check_text(&text)?;
     let is_last_resort = chat.is_some_and(|stored| !stored.ready);
-    Ok(Plan { url: chat.and_then(|stored| stored.url.clone()), transcript, text, is_last_resort })
+    Ok(Plan { is_follow_up: chat.is_some(), transcript, text, is_last_resort })
+}
+
+/// Files and transcripts keep their line breaks as escapes.
+fn on_one_line(text: &str) -> String {
+    match text.trim_end_matches('\n').split_once('\n') {
+        Some((first, rest)) => {
+            format!("{first} (The message goes on in this JSON string.) {}", serde_json::json!(rest))
+        }
+        None => text.trim_end_matches('\n').to_owned(),
+    }
 }
 
 fn check_text(text: &str) -> Result<()> {

@@ -49,6 +49,10 @@ pub async fn collect(
     if state.signals.activity.typing {
         warnings.push(Warning::new("still-working", "The page still shows activity, so more messages may follow."));
     }
+    if page.layout(state.signals.layout).behaviour.is_end_unproven {
+        let message = "This site does not show when an answer ends, so one that paused may have been cut off.";
+        warnings.push(Warning::new("completion-unproven", message));
+    }
     if !session.is_end_seen {
         let message = "The answer was found finished after its page was loaded anew, so it may have been cut off.";
         warnings.push(Warning::new("end-not-seen", message));

@@ -22,7 +22,7 @@ pub async fn of_request(context: &TurnContext, request: &Request) -> Result<Opti
 /// the plan is for a fresh chat.
 pub fn add_question(database: &Database, session: &Session, plan: &Plan) -> Result<()> {
     let Some(name) = &session.conversation else { return Ok(()) };
-    let same_chat = database.conversation(name)?.filter(|_| plan.url.is_some());
+    let same_chat = database.conversation(name)?.filter(|_| plan.is_follow_up);
     let (synced_count, synced_digest) =
         same_chat.map(|before| (before.synced_count, before.synced_digest)).unwrap_or_default();
     database.save_conversation(&Conversation {
@@ -31,6 +31,7 @@ pub fn add_question(database: &Database, session: &Session, plan: &Plan) -> Resu
         browser: session.browser.clone(),
         chrome_profile: session.chrome_profile.clone(),
         url: session.conversation_url.clone(),
+        tab_id: tab_of_chat(session),
         ready: false,
         system: plan.transcript.system.clone(),
         system_digest: store::digest([&plan.transcript.system]),
@@ -47,9 +48,14 @@ pub fn add_answer(database: &Database, session: &Session, answer: &str) -> Resul
     let Some(mut stored) = stored.filter(|stored| stored.last_session == session.id) else { return Ok(()) };
     stored.messages.push(Message::new("assistant", answer));
     (stored.synced_count, stored.synced_digest) = (stored.messages.len(), Message::digest_of(&stored.messages));
-    (stored.ready, stored.url, stored.updated_at) =
-        (session.conversation_url.is_some(), session.conversation_url.clone(), store::now());
+    (stored.url, stored.tab_id) = (session.conversation_url.clone(), tab_of_chat(session));
+    (stored.ready, stored.updated_at) = (stored.has_chat(), store::now());
     database.save_conversation(&stored)
+}
+
+/// Where a chat has no address, the tab is the chat.
+fn tab_of_chat(session: &Session) -> Option<String> {
+    session.tab_id.clone().filter(|_| session.conversation_url.is_none())
 }
 
 /// The session's prompt did not go out after all, so its conversation is put back as it was `before`.

@@ -7,7 +7,7 @@ use crate::caller::Progress;
 use crate::context::TurnContext;
 use crate::controls::composer::is_a_persons_draft;
 use crate::error::{Code, Result};
-use crate::store::Session;
+use crate::store::{Conversation, Session};
 use crate::tabs::{ChatLocation, OwnTab, Purpose};
 use crate::transcript::replay::{self, StoredChat};
 
@@ -21,11 +21,14 @@ impl<'a> Queued<'a> {
             Destination::Session(id) => context.store.session(id).await?.chrome_profile,
             _ => conversation.as_ref().and_then(|stored| stored.chrome_profile.clone()),
         };
-        let chat = match (&request.destination, &conversation, &plan.url) {
-            (_, Some(stored), Some(url)) => {
-                Chat::OfConversation { url: url.clone(), last_session: stored.last_session.clone() }
+        let chat = match (&request.destination, conversation.as_ref().filter(|_| plan.is_follow_up)) {
+            (_, Some(Conversation { url: Some(url), last_session, .. })) => {
+                Chat::OfConversation { url: url.clone(), last_session: last_session.clone() }
             }
-            (Destination::Session(_) | Destination::Url(_), ..) => match queue::chat_of(context, request).await? {
+            (_, Some(Conversation { tab_id, last_session, .. })) => {
+                Chat::InTab { tab_id: tab_id.clone(), last_session: last_session.clone() }
+            }
+            (Destination::Session(_) | Destination::Url(_), _) => match queue::chat_of(context, request).await? {
                 ChatLocation { url: None, tab_id: None } => Chat::New,
                 location => Chat::Named(location),
             },
@@ -33,7 +36,13 @@ impl<'a> Queued<'a> {
         };
         let (resumed, url) = match &chat {
             Chat::New => (None, Some(&context.profile.new_chat)),
-            Chat::OfConversation { url, .. } => (resume_to_reload(context, url).await?, Some(url)),
+            Chat::OfConversation { url, .. } => {
+                (resume_unless_taken(context, &ChatLocation { url: Some(url.clone()), tab_id: None }).await?, Some(url))
+            }
+            Chat::InTab { tab_id, .. } => {
+                let location = ChatLocation { url: None, tab_id: tab_id.clone() };
+                (resume_unless_taken(context, &location).await?, Some(&context.profile.new_chat))
+            }
             Chat::Named(location) => (OwnTab::resume(context, location, Purpose::Type).await?, location.url.as_ref()),
         };
         let tab = match (resumed, url) {
@@ -50,10 +59,9 @@ impl<'a> Queued<'a> {
     }
 }
 
-/// Our tab on this chat, unless it is dead or loading it anew would lose a person's draft.
-async fn resume_to_reload(context: &TurnContext, url: &str) -> Result<Option<OwnTab>> {
-    let location = ChatLocation { url: Some(url.to_owned()), tab_id: None };
-    let Some(tab) = OwnTab::resume(context, &location, Purpose::Type).await? else { return Ok(None) };
+/// Our tab on this chat, unless it is dead or holds a person's draft.
+async fn resume_unless_taken(context: &TurnContext, location: &ChatLocation) -> Result<Option<OwnTab>> {
+    let Some(tab) = OwnTab::resume(context, location, Purpose::Type).await? else { return Ok(None) };
     match tab.page.composer_state().await {
         Ok(state) if is_a_persons_draft(context, &state).await? => tab.leave_to_person().await.map(|()| None),
         Ok(_) => Ok(Some(tab)),

@@ -32,6 +32,11 @@ pub(super) enum Chat {
         url: String,
         last_session: String,
     },
+    /// The same for a chat that has no address.
+    InTab {
+        tab_id: Option<String>,
+        last_session: String,
+    },
 }
 
 /// A request with a tab to type it in.
@@ -51,8 +56,8 @@ pub struct Opened<'a> {
 
 impl Opened<'_> {
     pub async fn compose(&mut self) -> Result<Composed> {
-        let (context, request, page) = (self.context, self.request, self.tab.page.clone());
         let loaded = self.show_chat().await?;
+        let (context, request, page) = (self.context, self.request, self.tab.page.clone());
         let layout = page.layout(loaded.signals.layout);
         let chrome_profile = self.chrome_profile().await?;
         if let Some(id) = &self.sent_before {
@@ -119,7 +124,13 @@ impl Opened<'_> {
 
     async fn show_chat(&mut self) -> Result<ComposerState> {
         match self.chat.clone() {
-            Chat::New => self.show_new_chat().await,
+            Chat::New => {
+                if self.conversation.as_ref().is_some_and(|stored| stored.url.is_none() && stored.synced_count > 0) {
+                    self.warn(replayed("no longer matches it"));
+                }
+                self.show_new_chat().await
+            }
+            Chat::InTab { last_session, .. } => self.show_conversation_in_tab(last_session).await,
             Chat::Named(location) => self.show_named_chat(location).await,
             Chat::OfConversation { url, last_session } => self.show_conversation(&url, last_session).await,
         }
@@ -196,6 +207,26 @@ impl Opened<'_> {
         self.show_new_chat().await
     }
 
+    async fn show_conversation_in_tab(&mut self, last_session: String) -> Result<ComposerState> {
+        let why = match self.tab.state {
+            LoadState::Blank => "was closed or is in use",
+            _ if self.tab.page.user_turns().await?.is_empty() => "has lost its turns",
+            _ if self.plan.is_last_resort || self.ends_with_session(last_session).await? => {
+                return self.await_composer(None).await;
+            }
+            _ => {
+                // The tab is the only copy of what the person has added.
+                let profile = self.bound_profile.as_ref();
+                let fresh = OwnTab::open(self.context, &self.context.profile.new_chat, profile).await?;
+                std::mem::replace(&mut self.tab, fresh).leave_to_person().await?;
+                "has turns that are not in it"
+            }
+        };
+        self.warn(replayed(why));
+        self.plan = replay::plan(&self.request.content, self.conversation.as_ref(), StoredChat::Replaced)?;
+        self.show_new_chat().await
+    }
+
     async fn ends_with_session(&self, id: String) -> Result<bool> {
         let turns = ready::settled_turns(&self.tab).await?;
         let (session, prompt) =
@@ -227,8 +258,12 @@ impl Opened<'_> {
     }
 }
 
+fn replayed(why: &str) -> Warning {
+    Warning::new("replayed", format!("The transcript goes into a fresh chat, since the tab that held it {why}."))
+}
+
 /// Waits until the vendor's pace allows one more prompt.
-async fn keep_pace(context: &TurnContext) -> Result<()> {
+pub(super) async fn keep_pace(context: &TurnContext) -> Result<()> {
     let Some(pace) = context.profile.pace() else { return Ok(()) };
     let take_slot = || {
         let vendor = context.profile.name.clone();

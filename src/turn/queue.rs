@@ -68,8 +68,8 @@ pub async fn chat_of(context: &TurnContext, request: &Request) -> Result<ChatLoc
         Destination::Url(url) => ChatLocation { url: Some(url.clone()), tab_id: None },
         Destination::Session(id) => ChatLocation::of(&context.store.session(id).await?),
         Destination::Conversation(_) => {
-            let url = conversation::of_request(context, request).await?.and_then(|stored| stored.url);
-            ChatLocation { url, tab_id: None }
+            let stored = conversation::of_request(context, request).await?;
+            stored.map(|stored| ChatLocation { url: stored.url, tab_id: stored.tab_id }).unwrap_or_default()
         }
     })
 }

@@ -174,7 +174,8 @@ impl Watch {
             return step;
         }
         if self.until == Until::OnPage {
-            let is_done = session.conversation_url.is_some() || poll.now - self.since > ADDRESS_TIMEOUT;
+            let awaits_address = session.conversation_url.is_none() && profile.has_chat_addresses();
+            let is_done = !awaits_address || poll.now - self.since > ADDRESS_TIMEOUT;
             return Step::Next(if is_done { Next::Done } else { Next::Wait(POLL_INTERVAL / 2) });
         }
         if self.objected.is_some() {

@@ -1,11 +1,12 @@
 // Typing, attaching and pressing Send.
 
-import { containerOf, draftOf, draftState, isCovered, isDisabled, isInside, isRendered, outermost, textOf, within } from '../core/dom.js';
+import { containerOf, draftOf, draftState, isCovered, isDisabled, isRendered, outermost, pageUrl, textOf, within } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
 import { watchClick } from '../turn/click.js';
-import { press, settle } from './press.js';
+import { guardRealInput, press, pressButton, settle } from './press.js';
 /** @import { Found } from '../core/scene.js' */
+/** @import { Press } from './press.js' */
 
 /** Sites turn a longer paste into an attachment. */
 const PASTE_CHARS = 4000;
@@ -16,7 +17,7 @@ function controlState({ usable, fallback }) {
 }
 
 /** @type {(scene: Scene) => Element[]} */
-const attachmentsOf = (scene) => outermost(scene.shown('attachment')).filter((chip) => !isInside(chip, scene.selector('user-turn')));
+const attachmentsOf = (scene) => outermost(scene.shown('attachment')).filter((chip) => !scene.isInPrompt(chip));
 
 /** @type {(scene: Scene) => string | null} */
 const pickerLabel = (scene) => scene.control('model-picker').usable.map((picker) => textOf(picker, '[aria-hidden="true"]', 200))[0] ?? null;
@@ -31,19 +32,22 @@ export function composerState() {
     signals: gatherSignals(scene, scene.newest),
     composer: controlState(scene.control('composer')),
     draft: editor ? draftState(editor) : null,
-    send: controlState(scene.control('send-button')),
+    send: controlState(scene.control(scene.layout.submit === 'enter' ? 'composer' : 'send-button')),
     attachments: chips.length,
     uploading: [...progress, ...scene.all('attachment-busy')].some(isRendered) || chips.some(isBusy),
     picker: pickerLabel(scene),
   };
 }
 
+/** @type {(editor: Element) => editor is HTMLTextAreaElement | HTMLInputElement} */
+const isField = (editor) => editor instanceof HTMLTextAreaElement || editor instanceof HTMLInputElement;
+
 /** Focuses the composer and selects all of it. */
 export function focusComposer() {
   const editor = new Scene().control('composer').usable[0];
   if (!(editor instanceof HTMLElement)) return undefined;
   editor.focus({ preventScroll: true });
-  if (editor instanceof HTMLTextAreaElement) editor.select();
+  if (isField(editor)) editor.select();
   else getSelection()?.selectAllChildren(editor);
   return editor;
 }
@@ -60,14 +64,14 @@ let latestWrite = 0;
 
 /**
  * Replaces the draft. No key is ever pressed, since Enter sends.
- * @param {{ text: string, paste: boolean }} input
+ * @param {{ text: string, method: 'replace' | 'paste' | 'line-breaks' }} input
  */
-export async function writeDraft({ text, paste }) {
+export async function writeDraft({ text, method }) {
   const editor = focusComposer();
   if (!editor) return;
   const write = ++latestWrite;
-  const announce = () => editor.dispatchEvent(new InputEvent('input', { bubbles: true, inputType: 'insertText' }));
-  if (editor instanceof HTMLTextAreaElement) {
+  const announce = () => editor.dispatchEvent(new InputEvent('input', { bubbles: true, composed: true, inputType: 'insertText' }));
+  if (isField(editor)) {
     // This world has the native setter, whatever the page's framework has put in its place.
     editor.value = text;
     announce();
@@ -78,7 +82,8 @@ export async function writeDraft({ text, paste }) {
     await settle();
   }
   if (write !== latestWrite) return;
-  if (paste) await pasteInto(editor, text, write);
+  if (method === 'paste') await pasteInto(editor, text, write);
+  else if (method === 'line-breaks') replaceWithBreaks(editor, text);
   else if (text !== '') await replaceWithLines(editor, text);
   announce();
   await settle();
@@ -100,6 +105,17 @@ async function replaceWithLines(editor, text) {
 }
 
 /**
+ * For an editor that has no paragraphs.
+ * @param {HTMLElement} editor
+ * @param {string} text
+ */
+function replaceWithBreaks(editor, text) {
+  const lines = document.createDocumentFragment();
+  for (const [index, line] of text.split('\n').entries()) lines.append(...(index > 0 ? [document.createElement('br')] : []), line);
+  editor.replaceChildren(lines);
+}
+
+/**
  * @param {HTMLElement} editor
  * @param {string} text
  * @param {number} write
@@ -115,18 +131,25 @@ async function pasteInto(editor, text, write) {
 }
 
 /**
- * Checks and clicks in one step, so that nothing can change in between. False means that nothing was clicked.
+ * Checks and clicks in one step, so that nothing can change in between. Real input is checked again as it arrives.
  * @param {{ sessionId: string, url: string, text: string, attachments: number, picker: string | null }} expected
+ * @returns {Press}
  */
 export function pressSend({ sessionId, url, text, attachments, picker }) {
   const scene = new Scene();
   const [editor] = scene.control('composer').usable;
-  const buttons = scene.control('send-button').usable;
-  const isAsRecorded = location.href === url && editor && draftState(editor).text === text && attachmentsOf(scene).length === attachments;
-  if (!isAsRecorded || (picker !== null && pickerLabel(scene) !== picker) || buttons.length !== 1 || isDisabled(buttons[0])) return false;
+  const isByEnter = scene.layout.submit === 'enter';
+  const buttons = isByEnter ? [editor] : scene.control('send-button').usable;
+  const isAsRecorded = () => pageUrl() === url && editor !== undefined && draftState(editor).text === text && attachmentsOf(scene).length === attachments;
+  if (!isAsRecorded() || (picker !== null && pickerLabel(scene) !== picker) || buttons.length !== 1 || isDisabled(buttons[0])) return { kind: 'none' };
   watchClick(scene, sessionId, text);
-  press(buttons[0]);
-  return true;
+  if (!isByEnter) return pressButton(scene, buttons[0], isAsRecorded);
+  focusComposer();
+  // Enter would replace a selection.
+  if (isField(editor)) editor.selectionStart = editor.value.length;
+  else getSelection()?.collapseToEnd();
+  guardRealInput(editor, isAsRecorded);
+  return { kind: 'enter' };
 }
 
 export function uploadInput() {
@@ -147,9 +170,9 @@ export async function removeAttachments() {
 export async function takeBack({ url, text }) {
   const [editor] = new Scene().control('composer').usable;
   const now = editor ? draftState(editor).text : '';
-  const isSamePage = location.href.split(/[?#]/)[0] === url.split(/[?#]/)[0];
+  const isSamePage = pageUrl().split(/[?#]/)[0] === url.split(/[?#]/)[0];
   if (!isSamePage || (text !== null && now !== text && now.trim() !== '')) return false;
-  await writeDraft({ text: '', paste: false });
+  await writeDraft({ text: '', method: 'replace' });
   await removeAttachments();
   return true;
 }

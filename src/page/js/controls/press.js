@@ -1,5 +1,6 @@
 // Presses elements as a pointer would.
 
+import { buttonAround } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
 
 /** Lets the editor's own observers run. Timers would be slower, and throttled in a background tab. */
@@ -23,11 +24,64 @@ export function press(element) {
 }
 
 /**
+ * What came of a press: nothing, the click itself, or the real input that Rust is now to send.
+ * @typedef {{ kind: 'none' | 'done' | 'enter' } | { kind: 'mouse', x: number, y: number }} Press
+ */
+
+const REAL_INPUT_MS = 3000;
+const INPUT_EVENTS = ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'keydown', 'keypress'];
+
+/**
+ * Real input arrives a moment after our check. It is held back from the page if it would hit anything else by then.
+ * @param {Element} target
+ * @param {() => boolean} isStillRight
+ */
+export function guardRealInput(target, isStillRight) {
+  /** @type {boolean | undefined} */
+  let isAllowed;
+  /** @param {Event} event */
+  const check = (event) => {
+    if (!event.isTrusted) return;
+    isAllowed ??= event.target instanceof Node && target.contains(event.target) && isStillRight();
+    if (isAllowed) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  for (const type of INPUT_EVENTS) addEventListener(type, check, { capture: true, signal: AbortSignal.timeout(REAL_INPUT_MS) });
+}
+
+/**
+ * Presses a button in the way that the site needs.
+ * @param {Scene} scene
+ * @param {Element} element
+ * @param {() => boolean} isStillRight
+ * @returns {Press}
+ */
+export function pressButton(scene, element, isStillRight) {
+  if (scene.layout.submit === 'click') {
+    press(element);
+    return { kind: 'done' };
+  }
+  const button = buttonAround(element);
+  button.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
+  guardRealInput(button, isStillRight);
+  const box = button.getBoundingClientRect();
+  const point = { x: box.left + box.width / 2, y: box.top + box.height / 2 };
+  if (frameElement) {
+    const frame = frameElement.getBoundingClientRect();
+    point.x += frame.left + frameElement.clientLeft;
+    point.y += frame.top + frameElement.clientTop;
+  }
+  return { kind: 'mouse', ...point };
+}
+
+/**
  * Presses a part of which there is exactly one.
  * @param {string} part
+ * @returns {Press}
  */
 export function pressPart(part) {
-  const { usable } = new Scene().control(part);
-  if (usable.length === 1) press(usable[0]);
-  return usable.length === 1;
+  const scene = new Scene();
+  const { usable } = scene.control(part);
+  return usable.length === 1 ? pressButton(scene, usable[0], () => true) : { kind: 'none' };
 }

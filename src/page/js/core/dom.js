@@ -2,6 +2,7 @@
 
 export const BUTTONS = 'button, [role="button"]';
 export const EDITORS = 'textarea, [contenteditable]:not([contenteditable="false"])';
+export const ONE_LINE_INPUTS = 'input[type="text"], input:not([type])';
 export const DIALOGS = 'dialog, [role="dialog"], [role="alertdialog"], [aria-modal="true"]';
 export const SIDEBARS = 'nav, aside, [role="navigation"], [role="complementary"]';
 export const NEVER_TEXT = 'script, style, noscript, template, svg, textarea';
@@ -24,6 +25,15 @@ export const isInside = (element, selector) => selector !== '' && element.closes
 /** @type {(text: string) => string} */
 export const collapseSpaces = (text) => text.replace(/\s+/g, ' ').trim();
 
+/** The tab's address, also for scripts that run in a frame. */
+export const pageUrl = () => (window.top ?? window).location.href;
+
+/**
+ * A selector may name a button by its icon.
+ * @type {(element: Element) => Element}
+ */
+export const buttonAround = (element) => element.closest(BUTTONS) ?? element;
+
 /**
  * Not hidden by `display` or `visibility`. Opacity does not count: hover-only buttons are usable.
  * @param {Element} element
@@ -44,7 +54,7 @@ export function isVisible(element) {
 
 /** @param {Element} element */
 export function isDisabled(element) {
-  return element.matches(':disabled, [readonly]') || isInside(element, '[aria-disabled="true"]');
+  return element.matches(':disabled, [readonly]') || isInside(element, '[aria-disabled="true"], button:disabled');
 }
 
 /**
@@ -138,4 +148,14 @@ export function draftOf(editor) {
 /** @param {Element} editor */
 export function draftState(editor) {
   return { element: editor.localName + (editor.hasAttribute('contenteditable') ? '[contenteditable]' : ''), text: draftOf(editor).replaceAll('\u00a0', ' ') };
+}
+
+/**
+ * Whether a button stands in or above a block of code, in a box that holds nothing else. An action bar comes after it.
+ * @param {Element} button
+ */
+export function isCodeButton(button) {
+  const box = ancestry(button).slice(0, 6).find((at) => at.matches('pre') || at.querySelector('pre, .cm-editor') !== null);
+  const code = box?.querySelector('pre, .cm-editor');
+  return box !== undefined && (!code || (precedes(button, code) && textOf(box, `pre, .cm-editor, ${BUTTONS}`, 40).length < 40));
 }

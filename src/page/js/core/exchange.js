@@ -1,6 +1,7 @@
 // An exchange is one prompt and its answers: what belongs to it, and what state it is in.
 
-import { BUTTONS, DIALOGS, isInside, isRendered, precedes } from './dom.js';
+import { BUTTONS, DIALOGS, isInside, isRendered, precedes, textOf, within } from './dom.js';
+import { awaitsSign } from './memory.js';
 import { between } from './scene.js';
 /** @import { Scene } from './scene.js' */
 
@@ -33,17 +34,26 @@ export function activityOf(scene, { user, answers, next }) {
   const start = user ?? last;
   /** @param {string} part */
   const isMarked = (part) => (start ? [...scene.marksOf(part, start, next), ...answers.flatMap((answer) => scene.marksOf(part, answer, next))] : scene.all(part)).some(isRendered);
+  // The page's Stop and its other signs speak of the newest exchange only.
+  const stop = !next && scene.control('streaming-indicator').usable.length > 0;
+  const busy = isMarked('busy') || (!next && isPageWorking(scene));
+  const signs = { answers: answers.length, stop, typing: !next && scene.shown('typing').length > 0, busy, cancelled: isMarked('cancelled') };
+  if (scene.layout.finishedBy === 'quiet') {
+    return { ...signs, finished: !stop && !busy && answers.flatMap((answer) => scene.bodiesOf(answer)).some((body) => textOf(body, '', 1) !== ''), strayFinish: false };
+  }
+  if (scene.layout.finishedBy === 'sign-end') {
+    const hasEnded = next !== undefined || !(stop || busy || awaitsSign());
+    return { ...signs, finished: hasEnded && last !== undefined, strayFinish: hasEnded && last === undefined && user !== undefined };
+  }
   // An action bar may be hidden until the pointer is over it.
-  const finishedMarks = last ? scene.marksOf('finished', last, next) : [];
-  const isOnShow = (/** @type {Element} */ mark) => isRendered(mark) || mark.matches(BUTTONS);
-  return {
-    answers: answers.length,
-    // The page's Stop and typing marks speak of the newest exchange only.
-    stop: !next && scene.control('streaming-indicator').usable.length > 0,
-    typing: !next && scene.shown('typing').length > 0,
-    busy: isMarked('busy'),
-    cancelled: isMarked('cancelled'),
-    finished: finishedMarks.some(isOnShow),
-    strayFinish: last === undefined && isMarked('finished'),
-  };
+  const isOnShow = (/** @type {Element} */ mark) => (isRendered(mark) || mark.matches(BUTTONS)) && !scene.isOnCode(mark);
+  return { ...signs, finished: last !== undefined && scene.marksOf('finished', last, next).some(isOnShow), strayFinish: last === undefined && isMarked('finished') };
+}
+
+/**
+ * This sign may be on any element, also one that is around all the roots of a scene.
+ * @param {Scene} scene
+ */
+export function isPageWorking(scene) {
+  return within(document, scene.selector('working')).some(isRendered);
 }

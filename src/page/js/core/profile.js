@@ -1,5 +1,7 @@
 // The vendor's profile, as Rust hands it over.
 
+import { enterShadowRoots } from './shadow-roots.js';
+
 /**
  * @typedef {Record<string, string[] | undefined>} Lists selectors by part
  *
@@ -12,6 +14,11 @@
  * @property {string | null} mathAttribute
  * @property {string | null} stopLabelAttribute
  * @property {boolean} climbToAnswer
+ * @property {boolean} shadowRoots
+ * @property {boolean} greeting
+ * @property {{ selector: string, text: string } | null} userLabel
+ * @property {'click' | 'mouse' | 'enter'} submit
+ * @property {'marker' | 'sign-end' | 'quiet'} finishedBy
  */
 
 export const FEATURES = ['composer', 'send-button', 'model-picker', 'upload', 'response-feed', 'copy-fallback', 'streaming-indicator'];
@@ -25,6 +32,7 @@ export let layouts = [];
 /** @param {string} json */
 export function setLayouts(json) {
   layouts = JSON.parse(json);
+  if (anyLayout().shadowRoots) enterShadowRoots();
 }
 
 /** @returns {Layout} */

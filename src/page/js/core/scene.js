@@ -1,8 +1,10 @@
 // Which layout the page has, and which elements each part of the profile means.
 
-import { BUTTONS, EDITORS, ancestry, isA, isInside, isRendered, isVisible, outermost, precedes, textOf, within } from './dom.js';
+import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, buttonAround, isA, isCodeButton, isInside, isRendered, isVisible, outermost, precedes, textOf, within } from './dom.js';
 import { layouts } from './profile.js';
 import { Search } from './search.js';
+
+const CREDENTIALS = 'input[type="password"], input[type="email"], input[autocomplete="username"]';
 
 /** One look at the page. Results are cached, so a scene must not outlive the call that made it. */
 export class Scene {
@@ -126,7 +128,7 @@ export class Scene {
       // A wrapper and its button may both match, and the button is the one to press.
       const accept = (/** @type {Element[]} */ elements) =>
         elements.filter(isGenuine).filter((element, index, kept) => !element.contains(kept[index + 1] ?? null));
-      const found = this.locate(part, accept, (element) => element.matches('input[type="file"]') || isVisible(element));
+      const found = this.locate(part, accept, (element) => element.matches('input[type="file"]') || isVisible(buttonAround(element)));
       // Selectors are ranked, so two elements are rivals only when the same selector finds both.
       const best = found.selectors.find((selector) => found.usable.some((element) => element.matches(selector)));
       return { ...found, usable: found.usable.filter((element) => isA(element, best ?? '')) };
@@ -135,7 +137,13 @@ export class Scene {
 
   /** @returns {Found} */
   get answers() {
-    return this.once('answers', () => this.locate('response-feed', outermost, isRendered));
+    /** @param {Element[]} matches */
+    const accept = (matches) => {
+      const turns = outermost(matches).filter((turn) => !this.layout.userLabel || !this.hasUserLabel(turn));
+      if (!this.layout.greeting) return turns;
+      return this.userTurns.length > 0 ? between(turns, this.userTurns[0]) : [];
+    };
+    return this.once('answers', () => this.locate('response-feed', accept, isRendered));
   }
 
   /** @returns {Element[]} */
@@ -147,7 +155,23 @@ export class Scene {
 
   /** @returns {Element[]} */
   get userTurns() {
-    return this.once('users', () => this.locate('user-turn', outermost, isRendered).usable);
+    const accept = (/** @type {Element[]} */ matches) => outermost(matches).filter((turn) => this.hasUserLabel(turn));
+    return this.once('users', () => this.locate('user-turn', accept, isRendered).usable);
+  }
+
+  /**
+   * On some sites, only a name tells a prompt from an answer.
+   * @param {Element} turn
+   */
+  hasUserLabel(turn) {
+    const label = this.layout.userLabel;
+    return !label || within(turn, label.selector).slice(0, 1).some((name) => textOf(name) === label.text);
+  }
+
+  /** @param {Element} element */
+  isInPrompt(element) {
+    const turn = this.selector('user-turn') ? element.closest(this.selector('user-turn')) : null;
+    return turn !== null && this.hasUserLabel(turn);
   }
 
   /**
@@ -175,7 +199,7 @@ export class Scene {
   marksOf(part, turn, next) {
     const selector = this.selector(part);
     const around = selector ? turn.closest(selector) : null;
-    const after = between(this.all(part), turn, next).filter((mark) => !isInside(mark, this.selector('user-turn')));
+    const after = between(this.all(part), turn, next).filter((mark) => !this.isInPrompt(mark));
     return around ? [around, ...after] : after;
   }
 
@@ -185,11 +209,18 @@ export class Scene {
    * @param {Element} [next]
    */
   copyButtons(answer, next) {
-    const elsewhere = this.selector('user-turn', 'code-block');
     /** @param {Element[]} buttons */
-    const accept = (buttons) => (answer ? between(buttons, answer, next) : buttons.slice(-1)).filter((button) => !isInside(button, elsewhere));
+    const accept = (buttons) => (answer ? between(buttons, answer, next) : buttons.slice(-1)).filter((button) => !this.isInPrompt(button) && !this.isOnCode(button));
     // Sites show action bars on hover in every way there is, and a hidden button still takes a click.
     return this.locate('copy-fallback', accept, (button) => answer !== undefined || ancestry(button).slice(0, 4).some(isRendered));
+  }
+
+  /**
+   * Whether a button belongs to a block of code, and not to the answer as a whole.
+   * @param {Element} element
+   */
+  isOnCode(element) {
+    return isInside(element, ['pre', this.selector('code-block')].filter(Boolean).join()) || (isInside(element, BUTTONS) && isCodeButton(buttonAround(element)));
   }
 
   /**
@@ -206,6 +237,12 @@ export class Scene {
   /** Every visible multi-line editor, whatever the profile says. */
   get editors() {
     return this.once('editors', () => outermost(this.live(EDITORS)).filter((editor) => editor.getAttribute('aria-hidden') !== 'true' && isVisible(editor)));
+  }
+
+  /** The visible one-line inputs that are not for searching or signing in. */
+  get oneLineEditors() {
+    const isForSearch = (/** @type {Element} */ input) => isInside(input, 'search, [role="search"], [role="combobox"], [role="searchbox"]');
+    return this.live(CREDENTIALS).some(isVisible) ? [] : this.live(ONE_LINE_INPUTS).filter((input) => isVisible(input) && !isForSearch(input));
   }
 
   /**

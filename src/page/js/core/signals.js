@@ -1,6 +1,6 @@
 // The facts from which Rust decides whether something stands in the way.
 
-import { BUTTONS, SIDEBARS, isA, isDisabled, isInside, isRendered, isVisible, textOf, within } from './dom.js';
+import { BUTTONS, SIDEBARS, isA, isDisabled, isInside, isRendered, isVisible, pageUrl, textOf, within } from './dom.js';
 import { activityOf, regionOf } from './exchange.js';
 import { notices } from './notices.js';
 /** @import { Exchange } from './exchange.js' */
@@ -15,9 +15,9 @@ const BLOCKER_PARTS = ['sign-in-modal', 'signed-out', 'stand-in', 'loading', 'hi
 export function gatherSignals(scene, exchange) {
   const composer = scene.control('composer').usable.length > 0;
   const turns = scene.userTurns.length + scene.answerTurns.length > 0 || scene.control('streaming-indicator').usable.length > 0;
-  const editor = composer || scene.editors.some((found) => !isA(found, scene.selector('stand-in')));
+  const editor = composer || scene.editors.some((found) => !isA(found, scene.selector('stand-in'))) || (!scene.selector('composer') && scene.oneLineEditors.length > 0);
   return {
-    url: location.href,
+    url: pageUrl(),
     title: document.title.slice(0, 200),
     online: navigator.onLine,
     layout: scene.layoutIndex,
@@ -61,7 +61,7 @@ function blockerMarks(scene, exchange) {
       // A decided card stays on the page with its buttons disabled.
       const isDecided = part === 'approval' && within(element, BUTTONS).every(isDisabled);
       const isLingering = part === 'stand-in' && !isVisible(element);
-      const isQuoted = ['signed-out', 'work-mode'].includes(part) && isInside(element, scene.selector('answer-body', 'user-turn'));
+      const isQuoted = ['signed-out', 'work-mode'].includes(part) && (isInside(element, scene.selector('answer-body')) || scene.isInPrompt(element));
       if ((where || part === 'approval') && !isEmptyNotice && !isDecided && !isLingering && !isQuoted) {
         return [{ part, selector: scene.layout.selectors[part]?.find((selector) => element.matches(selector)), inTurn: where === 'turn' }];
       }

@@ -33,7 +33,7 @@ export function probe({ snippets }) {
     isAnswerAnImage: answer !== undefined && answer.querySelector('img, canvas') !== null && answer.querySelector(`p, ${WRITTEN_BLOCKS}`) === null,
     prose: scene.userTurns.length + scene.answerTurns.length === 0 ? proseOnPage(scene) : { blocks: 0, chars: 0, hasCodeOrTable: false },
     lacksStyles: features.some((feature) => feature.ambiguous) && lacksStyles(),
-    strayAnswer: answer === undefined && scene.shown('answer-body').some((body) => !isInside(body, scene.selector('user-turn', 'not-text'))),
+    strayAnswer: answer === undefined && scene.shown('answer-body').some((body) => !isInside(body, scene.selector('not-text')) && !scene.isInPrompt(body) && !scene.layout.greeting),
     features,
     interactive: interactiveOf(scene),
   };

@@ -5,9 +5,9 @@ import { activityOf } from '../core/exchange.js';
 import { ALERTS, regionNotices } from '../core/notices.js';
 import { answerTextSelector, anyLayout } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
-import { alertsBeforeClick, memory } from './memory.js';
+import { alertsBeforeClick, memory } from '../core/memory.js';
 /** @import { Notice } from '../core/notices.js' */
-/** @import { AlertLog } from './memory.js' */
+/** @import { AlertLog } from '../core/memory.js' */
 
 /** An alert that comes this long after the page has come to rest with a finished answer is about something else. */
 const AT_REST_MS = 5000;

@@ -9,6 +9,7 @@ import { findExchange, progressOf } from './find-exchange.js';
 
 /** @type {Record<string, string | undefined>} */
 const MARKS = { strong: 'strong', b: 'strong', em: 'em', i: 'em', del: 'del', s: 'del', strike: 'del', sub: 'sub', sup: 'sup' };
+const HEADINGS = 'h1, h2, h3, h4, h5, h6';
 /** Rust's JSON reader stops at 128 levels, and a table takes four. What is nested deeper stays as text. */
 const MOST_LEVELS = 28;
 
@@ -16,6 +17,18 @@ const MOST_LEVELS = 28;
 
 /** @type {(text: string) => TreeNode} */
 const textNode = (text) => ({ kind: 'text', text });
+
+/**
+ * Some sites draw bold and italics as a styled span.
+ * @param {Element} element
+ */
+function styledMark(element) {
+  if (element.localName !== 'span' || !element.parentElement) return undefined;
+  const [own, around] = [getComputedStyle(element), getComputedStyle(element.parentElement)];
+  if (own.display !== 'inline') return undefined;
+  if (Number(own.fontWeight) >= 600 && Number(around.fontWeight) < 600) return 'strong';
+  return own.fontStyle === 'italic' && around.fontStyle !== 'italic' ? 'em' : undefined;
+}
 
 /** @param {TurnKey & { editorTexts?: (string | null)[] }} input with the whole text of each windowed editor, where it could be had */
 export function answerTree(input) {
@@ -68,7 +81,7 @@ class Reducer {
     if (node instanceof Text) return node.data;
     if (!(node instanceof Element) || this.replaced.has(node) || node.matches(this.skip) || !isRendered(node)) return '';
     const isDrawn = (/** @type {Node} */ child) => child instanceof Element || !node.matches(`${EMBEDS}, details:not([open])`);
-    return Array.from(node.shadowRoot?.childNodes ?? node.childNodes).filter(isDrawn).map((child) => this.visibleText(child)).join(' ');
+    return Array.from(node.shadowRoot && !this.scene.layout.shadowRoots ? node.shadowRoot.childNodes : node.childNodes).filter(isDrawn).map((child) => this.visibleText(child)).join(' ');
   }
 
   /** @type {(parent: Element, level: number) => TreeNode[]} */
@@ -116,13 +129,15 @@ class Reducer {
     const holding = (/** @type {TreeNode} */ node) => [{ ...node, children: this.children(element, level + 1) }];
     if (element instanceof HTMLImageElement) return this.image(element);
     if (element instanceof HTMLInputElement) return element.type === 'checkbox' ? [{ kind: 'task', done: element.checked }] : [];
+    if (element.matches('a[href^="#"]') && isInside(element, HEADINGS) && !/[\p{L}\p{N}]/u.test(element.textContent ?? '')) return this.leaveOut(element);
     if (element instanceof HTMLAnchorElement && /^(https?|mailto):/.test(element.href)) return holding({ kind: 'link', url: element.href });
     if (element instanceof HTMLTableElement) return this.table(element, level + 1);
     if (tag === 'ul' || tag === 'ol') return [this.list(element, level + 1)];
     if (tag === 'br' || tag === 'hr') return [{ kind: tag === 'br' ? 'break' : 'rule' }];
     if (tag === 'p' || tag === 'blockquote') return holding({ kind: tag === 'p' ? 'paragraph' : 'quote' });
     if (/^h[1-6]$/.test(tag)) return holding({ kind: 'heading', level: Number(tag[1]) });
-    if (MARKS[tag]) return holding({ kind: 'marked', mark: MARKS[tag] });
+    const mark = MARKS[tag] ?? styledMark(element);
+    if (mark) return holding({ kind: 'marked', mark });
     // A wrapper must not split a paragraph. Its edges are marked beside its content, so that wrappers add no levels.
     const isBlock = /^(block|flex|grid|list-item|flow-root|table|table-row)$/.test(getComputedStyle(element).display) && !isInside(element, 'p');
     const edge = isBlock ? [{ kind: 'box', children: [] }] : [];
@@ -136,7 +151,7 @@ class Reducer {
    */
   button(button, level) {
     const isBesideText = Array.from(button.parentElement?.childNodes ?? []).some((node) => node instanceof Text && node.data.trim() !== '');
-    if (isBesideText || isInside(button, 'p, li, td, th, h1, h2, h3, h4, h5, h6')) {
+    if (isBesideText || isInside(button, `p, li, td, th, ${HEADINGS}`)) {
       if (!this.isOnToolbar(button)) return this.children(button, level);
     }
     const images = Array.from(button.querySelectorAll('img')).flatMap((image) => this.image(image));

@@ -7,13 +7,22 @@ import { answerTextSelector, anyLayout } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { watchAlerts } from './alerts.js';
 import { progressOf } from './find-exchange.js';
-import { clickOf, idsSinceClick, memory } from './memory.js';
+import { clickOf, idsSinceClick, memory } from '../core/memory.js';
 import { watchStop } from './stop-press.js';
 import { identifyUserTurns, promptLines } from './turn-ids.js';
-/** @import { Arrival, Click } from './memory.js' */
+/** @import { Arrival, Click } from '../core/memory.js' */
 
 /** A site that takes a prompt may change its address first, but does so at once. */
 const ADDRESS_CHANGE_MS = 1000;
+
+/**
+ * A fragment with a slash or a value in it is a route, and any other a place in the page.
+ * @param {string} url
+ */
+function pathOf(url) {
+  const { pathname, hash } = new URL(url);
+  return pathname + (/[/=]/.test(hash) ? hash : '');
+}
 
 /**
  * Called just before the click on Send.
@@ -26,7 +35,7 @@ export function watchClick(scene, sessionId, prompt) {
   const { signal } = (memory().clickListeners = new AbortController());
   const alerts = new Map(scene.live(ALERTS).filter((alert) => textOf(alert, '', 1) !== '').map((alert) => [alert, alert.textContent]));
   /** @type {Click} */
-  const click = { sessionId, at: Date.now(), path: location.pathname, seen: new Set(identifyUserTurns(scene).map(({ id }) => id)), arrivals: [], hasAnswer: false, hasLeft: false, alerts };
+  const click = { sessionId, at: Date.now(), path: pathOf(location.href), seen: new Set(identifyUserTurns(scene).map(({ id }) => id)), arrivals: [], hasAnswer: false, hasSeenSign: false, hasLeft: false, alerts };
   memory().click = click;
 
   const { selectors, fallbacks, turnId } = anyLayout();
@@ -47,15 +56,32 @@ export function watchClick(scene, sessionId, prompt) {
   const isUnsent = () => new Scene().control('composer').usable.some((editor) => draftState(editor).text === prompt);
   let awaitsAddress = click.seen.size === 0;
   navigation.addEventListener('navigate', ({ navigationType, destination }) => {
-    const isElsewhere = destination.url.split('#')[0] !== location.href.split('#')[0];
+    const isElsewhere = destination.url.split('#')[0] !== location.href.split('#')[0] || pathOf(destination.url) !== pathOf(location.href);
     click.hasLeft ||= isElsewhere && (navigationType === 'traverse' || (Date.now() - click.at > ADDRESS_CHANGE_MS && isUnsent()));
     // A new chat gets its address before its answer has ended, and may have it replaced.
     const isItsOwn = () => navigationType === 'replace' || (awaitsAddress && !new Scene().userTurns.slice(-1).some((user) => isAnswered(new Scene(), user)));
-    if (isElsewhere && isItsOwn()) click.path = new URL(destination.url).pathname;
+    if (isElsewhere && isItsOwn()) click.path = pathOf(destination.url);
     awaitsAddress &&= !isElsewhere;
   }, { signal });
+  if (scene.layout.finishedBy === 'sign-end') watchForSign(click, signal);
   watchStop();
   watchAlerts();
+}
+
+/**
+ * A short answer can begin and end between two polls, or while nobody polls.
+ * @param {Click} click
+ * @param {AbortSignal} signal
+ */
+function watchForSign(click, signal) {
+  const observer = new MutationObserver(() => {
+    const scene = new Scene();
+    const { stop, busy } = activityOf(scene, scene.newest);
+    click.hasSeenSign ||= stop || busy;
+    if (click.hasSeenSign) observer.disconnect();
+  });
+  observer.observe(document.documentElement, { childList: true, subtree: true, attributes: true });
+  signal.addEventListener('abort', () => observer.disconnect());
 }
 
 /** @param {Click} click */
@@ -65,7 +91,7 @@ function noteUserTurns(click) {
   const ids = turns.map(({ id }) => id);
   const answerChars = (/** @type {Element} */ user) => progressOf(scene, scene.answersTo(user).answers).chars;
   const isOnShow = (/** @type {Arrival} */ arrival) => arrival.ids.some((id) => ids.includes(id));
-  click.hasLeft = click.arrivals.length > 0 && !click.arrivals.some(isOnShow) && location.pathname !== click.path;
+  click.hasLeft = click.arrivals.length > 0 && !click.arrivals.some(isOnShow) && pathOf(location.href) !== click.path;
   if (click.hasLeft) return;
   // Sites swap a provisional id for a lasting one. A later prompt that takes the same place comes with no answer.
   for (const arrival of click.arrivals.filter((known) => known.isMounted && !isOnShow(known))) {

@@ -32,10 +32,10 @@ function isCard(button) {
  * @returns {string[]} each kind once, in words that fit "The answer lacks …"
  */
 export function contentElsewhere(scene, { user, answers, next }) {
-  const furniture = scene.selector('not-text', 'citation', 'user-turn', 'code-block');
+  const furniture = scene.selector('not-text', 'citation', 'code-block');
   const blocks = user ? blocksAfter(scene, user, next) : [...answers.slice(0, 1), ...blocksAfter(scene, answers[0], next)];
   /** @param {string} selector */
-  const find = (selector) => blocks.flatMap((block) => (isA(block, selector) ? [block] : within(block, selector))).filter((element) => isRendered(element) && !isInside(element, furniture));
+  const find = (selector) => blocks.flatMap((block) => (isA(block, selector) ? [block] : within(block, selector))).filter((element) => isRendered(element) && !isInside(element, furniture) && !scene.isInPrompt(element));
   const isDrawn = (/** @type {Element} */ element) => element.getBoundingClientRect().width > 1 || element.matches('audio');
   const kinds = [
     (find(scene.selector('artifact')).length > 0 || find(BUTTONS).some(isCard)) && 'a document that opens from a card',

@@ -1,8 +1,9 @@
 // Notices when anybody presses Stop in our tab.
 
+import { buttonAround } from '../core/dom.js';
 import { activityOf } from '../core/exchange.js';
 import { Scene } from '../core/scene.js';
-import { idsSinceClick, memory } from './memory.js';
+import { idsSinceClick, memory } from '../core/memory.js';
 import { identifyUserTurns, siteId } from './turn-ids.js';
 
 /** Escape may only have closed a menu. If Stop still shows this much later, it stopped nothing. */
@@ -30,7 +31,7 @@ export function watchStop() {
   const onPress = ({ target, button }) => {
     if (!(target instanceof Element) || button !== 0) return;
     const scene = new Scene();
-    if (stopButtons(scene).some((stop) => stop.contains(target))) notePress(scene);
+    if (stopButtons(scene).some((stop) => buttonAround(stop).contains(target))) notePress(scene);
   };
   addEventListener('pointerdown', onPress, options);
   addEventListener('click', onPress, options);

@@ -7,7 +7,7 @@ import { gatherSignals } from '../core/signals.js';
 import { noticesOfTurn } from './alerts.js';
 import { contentElsewhere, hasRivals } from './elsewhere.js';
 import { findExchange, progressOf } from './find-exchange.js';
-import { alertsBeforeClick, clickOf, memory } from './memory.js';
+import { alertsBeforeClick, clickOf, memory } from '../core/memory.js';
 import { stopPressIn, watchStop } from './stop-press.js';
 import { siteId } from './turn-ids.js';
 /** @import { TurnKey } from './find-exchange.js' */

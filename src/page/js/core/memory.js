@@ -1,6 +1,6 @@
 // What the scripts remember for as long as the document lasts, across web-ai processes.
 
-/** @import { Notice } from '../core/notices.js' */
+/** @import { Notice } from './notices.js' */
 
 /**
  * A user turn that appeared unanswered after the click, with each id that it has had and the id of the turn above it.
@@ -14,6 +14,7 @@
  * @property {Set<string>} seen the ids of all user turns so far
  * @property {Arrival[]} arrivals
  * @property {boolean} hasAnswer
+ * @property {boolean} hasSeenSign the page has shown that it is working on the answer
  * @property {boolean} hasLeft the tab has gone to another chat since
  *
  * @typedef {object} Memory
@@ -47,3 +48,9 @@ export const alertsBeforeClick = (sessionId) => Array.from(clickOf(sessionId)?.a
 
 /** @type {(id: string) => string[] | undefined} */
 export const idsSinceClick = (id) => memory().click?.arrivals.find(({ ids }) => ids.includes(id))?.ids;
+
+/** Whether our latest click has yet to be followed by a streaming sign. It leaves no global behind, so `doctor` may ask. */
+export function awaitsSign() {
+  const click = /** @type {{ webAi?: Memory }} */ (globalThis).webAi?.click;
+  return click !== undefined && !click.hasSeenSign && !click.hasLeft;
+}
