@@ -24,6 +24,10 @@ pub enum Progress {
     Uploading,
     /// The vendor's pace allows no further prompt yet.
     Pacing,
+    /// `learn` or `repair` is about to send prompts that nobody typed.
+    SendingTestTurns {
+        at_most: usize,
+    },
     /// The session is stored, and Send is about to be clicked.
     Sending {
         session_id: String,

@@ -254,6 +254,14 @@ impl Error {
         self
     }
 
+    /// Undoes [`Self::then_run`].
+    pub fn without_advice(mut self) -> Self {
+        if let Some(command) = self.next.take() {
+            self.message = self.message.trim_end_matches(&format!("; run `{command}`.")).to_owned();
+        }
+        self
+    }
+
     /// Names the next command, both as data and at the end of the message.
     pub fn then_run(mut self, command: impl Into<String>) -> Self {
         let command = command.into();

@@ -14,6 +14,7 @@ mod escape;
 mod home;
 mod identity;
 mod interstitial;
+mod learn;
 mod locate;
 mod markdown;
 mod page;

@@ -3,6 +3,7 @@
 mod context;
 mod conversations;
 mod doctor;
+mod learn;
 mod models;
 mod open;
 mod output;
@@ -91,6 +92,11 @@ enum Command {
     /// List or forget named conversations
     #[command(subcommand, after_help = "Examples:\n  web-ai conversations list")]
     Conversations(conversations::Command),
+    /// Make a profile for any chat page, by sending it up to four test prompts
+    #[command(
+        after_help = "Examples:\n  web-ai learn https://chat.deepseek.com/\n  web-ai learn http://localhost:7860 --name lab"
+    )]
+    Learn(learn::Args),
     /// Find new selectors for a redesigned page, and save them in your profile
     #[command(
         after_help = "Examples:\n  web-ai repair --vendor grok\n  web-ai repair --vendor grok --exercise --apply\n  web-ai repair --vendor grok --set 'composer=#ask' --apply"
@@ -137,7 +143,13 @@ fn cannot_start(cause: std::io::Error) -> Error {
 
 /// Fails only if the command could not begin. Any other failure is printed here.
 async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<ExitCode> {
-    let is_long = matches!(command, Command::Send(_) | Command::Poll(_) | Command::Query(_) | Command::Open(_));
+    let is_long = match &command {
+        Command::Repair(args) => args.exercise,
+        other => matches!(
+            other,
+            Command::Send(_) | Command::Poll(_) | Command::Query(_) | Command::Open(_) | Command::Learn(_)
+        ),
+    };
     let (caller, progress) = Caller::new(globals.timeout.unwrap_or(if is_long { LONG_TIMEOUT } else { SHORT_TIMEOUT }));
     let context = Context::new(&globals, caller)?;
     let mut terminal = Terminal::new(&context.caller, progress).map_err(cannot_start)?;
@@ -164,6 +176,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Models => models::run(context).await,
         Command::Sessions(command) => sessions::run(command, context).await,
         Command::Conversations(command) => conversations::run(command, context).await,
+        Command::Learn(args) => learn::run(args, context).await,
         Command::Repair(args) => repair::run(args, context).await,
         Command::Vendors(command) => vendors::run(command, context),
         Command::Skill(args) => skill::run(args, context),

@@ -1,10 +1,14 @@
 use super::Context;
 use super::output::Outcome;
 use crate::error::Result;
+use crate::escape::shell_word;
 use crate::service::open::{DefaultFolder, Request};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Show this page instead of a vendor's, such as one that you are about to `learn`
+    #[arg(long)]
+    url: Option<String>,
     /// Return only once the page is ready, which may mean once you have signed in
     #[arg(long)]
     wait: bool,
@@ -15,12 +19,16 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
     let default_folder = if args.allow_default_folder { DefaultFolder::Allow } else { DefaultFolder::Refuse };
-    let request = Request { wait: args.wait, default_folder };
+    let request = Request { url: args.url.clone(), wait: args.wait, default_folder };
     let opened = context.service.open(&context.caller, &context.selection, request).await?;
     let (title, flags) = (&opened.title, context.selection.flags(&opened.vendor));
+    let next = match args.url.filter(|_| !opened.has_profile) {
+        Some(url) => format!("web-ai learn {}{}", shell_word(&url), context.selection.browser_flag()),
+        None => format!("web-ai doctor {flags}"),
+    };
     let text = match args.wait {
         true => format!("{title} is ready.\n"),
-        false => format!("{title} is open. Sign in there if it asks, then run `web-ai doctor {flags}`.\n"),
+        false => format!("{title} is open. Sign in there if it asks, then run `{next}`.\n"),
     };
     Ok(context.success(opened, text))
 }

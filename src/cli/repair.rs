@@ -10,9 +10,9 @@ pub struct Args {
     /// Save the proposals in your profile, then run `doctor` again
     #[arg(long)]
     apply: bool,
-    /// Type a probe in a tab of web-ai's own to see Send; with --apply, also send one short test turn
+    /// Type a probe in a tab of web-ai's own to see Send; with --apply, also send up to four test prompts
     #[arg(long, conflicts_with_all = ["html", "tab"])]
-    exercise: bool,
+    pub exercise: bool,
     /// Supply a selector yourself; it is verified on the page first (repeatable)
     #[arg(long, value_name = "FEATURE=SELECTOR", value_parser = Supplied::parse)]
     set: Vec<Supplied>,

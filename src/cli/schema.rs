@@ -5,7 +5,7 @@ use schemars::{JsonSchema, Schema};
 use super::Context;
 use super::output::{Document, Envelope, Failed, Outcome};
 use crate::service::doctor::Report;
-use crate::service::{conversations, models, open, repair, send, sessions, status, vendors};
+use crate::service::{conversations, learn, models, open, repair, send, sessions, status, vendors};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,6 +24,7 @@ enum Output {
     Conversations,
     Render,
     Models,
+    Learn,
     Repair,
     Vendors,
     Text,
@@ -53,6 +54,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         Output::Conversations => schema_of::<Envelope<conversations::Listing>>(),
         Output::Render => schema_of::<Envelope<send::Rendered>>(),
         Output::Models => schema_of::<Envelope<models::Offer>>(),
+        Output::Learn => schema_of::<Envelope<learn::Learned>>(),
         Output::Repair => schema_of::<Envelope<repair::Repaired>>(),
         Output::Vendors => schema_of::<Envelope<vendors::Listing>>(),
         Output::Text => schema_of::<Envelope<Document>>(),

@@ -21,6 +21,10 @@ impl Spinner {
             Progress::AwaitingApproval => {
                 return self.note("Waiting for Chrome: approve the connection in its window if it asks.\n");
             }
+            Progress::SendingTestTurns { at_most } => {
+                return self
+                    .note(&format!("Sending up to {at_most} short test prompts, which stay in the site's history.\n"));
+            }
             Progress::Queued => "waiting in line".into(),
             Progress::Loading => "loading".into(),
             Progress::Blocked { advice } => advice.into(),

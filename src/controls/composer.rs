@@ -34,11 +34,13 @@ pub struct Draft {
     page: Page,
     typed: Typed,
     is_kept: bool,
+    /// The way of inserting that read back exactly.
+    pub method: Option<Insert>,
 }
 
 impl Draft {
     pub fn new(context: &TurnContext, page: &Page, typed: Typed) -> Self {
-        Self { context: context.clone(), page: page.with_timeout(CLEANUP_TIMEOUT), typed, is_kept: false }
+        Self { context: context.clone(), page: page.with_timeout(CLEANUP_TIMEOUT), typed, is_kept: false, method: None }
     }
 
     /// Leaves the text where it is, because it is about to be sent.
@@ -148,7 +150,7 @@ pub async fn type_text(context: &TurnContext, page: &Page, before: &ComposerStat
         let is_exact = |state: &ComposerState| reads_as(state.text(), text);
         let state = await_state(page, READ_BACK_TIMEOUT, is_exact).await?;
         if is_exact(&state) {
-            draft.typed.text = Some(state.text().to_owned());
+            (draft.typed.text, draft.method) = (Some(state.text().to_owned()), Some(method));
             return Ok(draft);
         }
     }

@@ -184,6 +184,10 @@ pub fn conclude(report: &mut Report, flags: &str, session: Option<&Session>) {
     report.next = match report.state {
         Overall::Blocked => Advice::Sentence(format!("{}.", report.interstitial.kind.advice())),
         Overall::Ok => Advice::Sentence(session.and_then(remedy).unwrap_or_else(|| "Nothing to do.".into())),
+        // Only a turn shows what is lacking, and a turn takes a tab of its own.
+        Overall::Fail if any(Reason::NotInProfile) && !flags.contains("--html") && !flags.contains("--tab") => {
+            Advice::Command(format!("{repair} --exercise --apply"))
+        }
         Overall::Fail => Advice::Command(repair),
         Overall::Warn if any(Reason::Covered) => Advice::Sentence("Close the dialog or overlay in the tab.".into()),
         Overall::Warn if any(Reason::Undetermined) => {

@@ -45,6 +45,8 @@ pub enum Reason {
     LastSend,
     SignedOut,
     NotSaved,
+    /// The profile has no selector for something that every turn needs.
+    NotInProfile,
 }
 
 pub type Grade = (State, Option<Reason>);
@@ -109,6 +111,12 @@ impl<'a> Grader<'a> {
     }
 
     pub fn grade(&self, feature: Part) -> Grade {
+        let grade = self.grade_on_page(feature);
+        let is_lacking = self.layout.lacking().iter().any(|part| part.feature() == feature);
+        if is_lacking && grade.0 != State::Fail { (State::Fail, Some(Reason::NotInProfile)) } else { grade }
+    }
+
+    fn grade_on_page(&self, feature: Part) -> Grade {
         let seen = self.probe.sighting(feature);
         let warn = |reason| (State::Warn, Some(reason));
         if !self.layout.supports(feature) {

@@ -68,12 +68,22 @@ impl<'a> Survey<'a> {
             _ if Part::FEATURES.contains(&part) && !is_turn_part => self.selectors_of_best(part).await?,
             _ => None,
         };
-        let Some((winner, selectors)) = found else { return Ok(Vec::new()) };
-        let candidate = |(place, selector): (usize, String)| Candidate {
-            selector,
-            confidence: (winner.confidence * 100.0 - 10.0 * place as f64).round() / 100.0,
-            why: Some(winner.why.clone()),
-        };
-        Ok(selectors.into_iter().take(3).enumerate().map(candidate).collect())
+        Ok(found.map(|(winner, selectors)| to_candidates(&winner, selectors)).unwrap_or_default())
     }
+
+    /// For a Send that a test turn is about to prove, a selector by its looks or its place is better than none.
+    pub async fn send_button_to_try(&self) -> PageResult<Option<Candidate>> {
+        let Some((winner, mut selectors)) = self.selectors_of_best(Part::SendButton).await? else { return Ok(None) };
+        selectors.extend(self.page.any_selectors(winner.index).await?);
+        Ok(to_candidates(&winner, selectors).into_iter().next())
+    }
+}
+
+fn to_candidates(winner: &Winner, selectors: Vec<String>) -> Vec<Candidate> {
+    let candidate = |(place, selector): (usize, String)| Candidate {
+        selector,
+        confidence: (winner.confidence * 100.0 - 10.0 * place as f64).round() / 100.0,
+        why: Some(winner.why.clone()),
+    };
+    selectors.into_iter().take(3).enumerate().map(candidate).collect()
 }

@@ -237,3 +237,10 @@ pub struct SelectorMatch {
 /// An element's depth, tag and attributes.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Token(pub usize, pub String, pub Vec<(String, String)>);
+
+impl Sighting {
+    /// One element was found, and by a proper selector.
+    pub fn is_sound(&self) -> bool {
+        self.usable && !self.fallback && !self.ambiguous
+    }
+}

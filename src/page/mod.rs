@@ -4,6 +4,7 @@
 
 mod call;
 pub mod composer;
+pub mod experiment;
 pub mod facts;
 mod frame;
 pub mod menu;

@@ -48,6 +48,11 @@ impl Page {
         self.read("adopt", json!({ "part": part, "index": contender, "write": true })).await
     }
 
+    /// Selectors that match one of the last contenders and nothing else now, however soon they may break.
+    pub async fn any_selectors(&self, contender: usize) -> PageResult<Vec<String>> {
+        self.read("anySelectors", contender).await
+    }
+
     /// Notes the composer's buttons, so that a later survey can tell which one is new.
     pub async fn remember_buttons(&self) -> PageResult<()> {
         self.read("rememberButtons", ()).await

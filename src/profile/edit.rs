@@ -1,6 +1,11 @@
-//! Adds selectors to a user's profile, keeping their comments and order.
+//! Changes a user's profile, keeping their comments and order.
 
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+pub use toml_edit::Value;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
+use url::Url;
 
 use super::format::FORMAT;
 use super::{Profile, load};
@@ -9,29 +14,62 @@ use crate::home::{self, Home};
 use crate::part::Part;
 use crate::text_file;
 
-/// A marker that was learned from one page may show before the text ends, so the quiet time makes up for it.
-const QUIET_FOR_LEARNED_MARKER: &str = "2s";
 /// Held from reading a profile to writing it, so that two repairs keep each other's selectors.
 const LOCK: &str = "profiles";
 
-/// The profile with `additions` tried first. Nothing is written.
-pub fn with_selectors(home: &Home, profile: &Profile, additions: &[(Part, String)]) -> Result<Profile> {
-    let path = load::user_path(home, &profile.name)?;
-    let before = profile.user_file.as_ref().map_or_else(|| format!("format = {FORMAT}\n"), |(_, text)| text.clone());
+#[derive(Debug, Clone)]
+pub enum Edit {
+    /// It is tried before the part's other selectors.
+    Add(Part, String),
+    /// A built-in selector is disabled instead.
+    Remove(Part, String),
+    /// A key of `[settings]`.
+    Set(&'static str, Value),
+    /// An entry for one of the lists in `[routes]`.
+    Route(&'static str, String),
+    Host(String),
+}
+
+pub fn inline_table<const N: usize>(entries: [(&str, &str); N]) -> Value {
+    InlineTable::from_iter(entries).into()
+}
+
+/// How `hosts` names the site of a URL.
+pub fn host_of(url: &Url) -> String {
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+}
+
+/// A profile that knows nothing but where a site is. Nothing is written.
+pub fn blank(home: &Home, name: &str, new_chat: &Url) -> Result<Profile> {
+    let mut document = DocumentMut::new();
+    document["format"] = value(FORMAT);
+    document["hosts"] = value(Array::from_iter([host_of(new_chat)]));
+    document["new-chat"] = value(new_chat.as_str());
+    load::assemble(name, Some((load::path_for(home, name)?, document.to_string())))
+}
+
+/// The profile with `edits` made. Nothing is written.
+pub fn apply(home: &Home, profile: &Profile, edits: &[Edit]) -> Result<Profile> {
+    let (path, before) = match &profile.user_file {
+        Some(file) => file.clone(),
+        None => (load::path_for(home, &profile.name)?, format!("format = {FORMAT}\n")),
+    };
     let mut document: DocumentMut = before.parse().map_err(|error| Code::ProfileInvalid.because(format!("{error}")))?;
-    let is_quiet_short =
-        profile.layouts_at(&profile.new_chat).iter().all(|layout| layout.behaviour.quiet.as_secs() < 2);
-    for (part, selector) in additions {
-        let list = table(&mut document, "selectors")[&part.to_string()].or_insert(value(Array::new()));
-        if let Some(list) = list.as_array_mut() {
-            list.retain(|known| known.as_str() != Some(selector));
-            list.insert(0, selector.as_str());
-            if !list.to_string().contains('\n') {
-                list.fmt();
+    for edit in edits {
+        match edit {
+            Edit::Add(part, selector) => put_first(&mut table(&mut document, "selectors")[&part.to_string()], selector),
+            Edit::Remove(part, selector) => {
+                let own = document.get_mut("selectors").and_then(|table| table.as_table_like_mut());
+                let own = own.and_then(|table| table.get_mut(&part.to_string())?.as_array_mut());
+                match own.filter(|list| list.iter().any(|known| known.as_str() == Some(selector))) {
+                    Some(list) => list.retain(|known| known.as_str() != Some(selector)),
+                    None => put_first(&mut document["disable"], selector),
+                }
             }
-        }
-        if *part == Part::Finished && is_quiet_short {
-            table(&mut document, "settings")["quiet"].or_insert(value(QUIET_FOR_LEARNED_MARKER));
+            Edit::Set(key, setting) => table(&mut document, "settings")[key] = value(setting.clone()),
+            Edit::Route(list, route) => put_first(&mut table(&mut document, "routes")[list], route),
+            Edit::Host(host) => put_first(&mut document["hosts"], host),
         }
     }
     let after = document.to_string();
@@ -45,15 +83,55 @@ fn table<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Item {
     document[name].or_insert(Item::Table(Table::new()))
 }
 
-/// Adds `additions` to the user's file as it is now, which may have been edited since it was loaded.
-pub async fn save(home: &Home, name: &str, additions: &[(Part, String)]) -> Result<()> {
+fn put_first(list: &mut Item, entry: &str) {
+    if let Some(list) = list.or_insert(value(Array::new())).as_array_mut() {
+        list.retain(|known| known.as_str() != Some(entry));
+        list.insert(0, entry);
+        if !list.to_string().contains('\n') {
+            list.fmt();
+        }
+    }
+}
+
+async fn lock(home: &Home) -> Result<File> {
     home::create_private_dir(&home.locks())?;
-    let lock_path = home.locks().join(LOCK);
-    let lock = home::open_private_file(&lock_path)?;
-    home::lock(&lock, &lock_path).await?;
-    let Some((path, text)) = with_selectors(home, &load::load(home, name)?, additions)?.user_file else {
-        return Ok(());
-    };
+    let path = home.locks().join(LOCK);
+    let file = home::open_private_file(&path)?;
+    home::lock(&file, &path).await.map(|()| file)
+}
+
+fn write(home: &Home, profile: &Profile) -> Result<()> {
+    let Some((path, text)) = &profile.user_file else { return Ok(()) };
     home::create_private_dir(&home.vendors())?;
-    home::write_atomically(&path, &text).map_err(|cause| home::state_io(&path, cause))
+    home::write_atomically(path, text).map_err(|cause| home::state_io(path, cause))
+}
+
+/// Makes `edits` in the user's file as it is now, which may have been edited since it was loaded.
+pub async fn save(home: &Home, name: &str, edits: &[Edit]) -> Result<()> {
+    let _lock = lock(home).await?;
+    write(home, &apply(home, &load::load(home, name)?, edits)?)
+}
+
+/// Writes a whole profile. A file that it replaces is copied first, and the path of that copy is returned.
+pub async fn replace(home: &Home, profile: &Profile) -> Result<Option<PathBuf>> {
+    let _lock = lock(home).await?;
+    let earlier = profile.user_file.as_ref().map(|(path, _)| path).filter(|path| path.is_file());
+    let backup = earlier.map(|path| {
+        let backup = backup_path(path);
+        std::fs::copy(path, &backup).map_err(|cause| home::state_io(&backup, cause)).map(|_| backup)
+    });
+    let backup = backup.transpose()?;
+    write(home, profile).map(|()| backup)
+}
+
+/// The first free name of `NAME.toml.bak`, `NAME.toml.bak2` and so on.
+pub fn backup_path(path: &Path) -> PathBuf {
+    let mut backup = path.with_extension("toml.bak");
+    for number in 2.. {
+        if !backup.exists() {
+            break;
+        }
+        backup = path.with_extension(format!("toml.bak{number}"));
+    }
+    backup
 }

@@ -13,6 +13,8 @@ use crate::{redact, text_file};
 
 pub const LIMIT: u64 = 256 * text_file::KIB;
 
+pub const LONGEST_NAME: usize = 32;
+
 pub const BUILT_IN: [(&str, &str); 5] = [
     ("chatgpt", include_str!("built-in/chatgpt.toml")),
     ("gemini", include_str!("built-in/gemini.toml")),
@@ -25,8 +27,8 @@ pub fn built_in_source(name: &str) -> Option<&'static str> {
     BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, source)| *source)
 }
 
-fn is_valid_name(name: &str) -> bool {
-    (1..=32).contains(&name.len())
+pub fn is_valid_name(name: &str) -> bool {
+    (1..=LONGEST_NAME).contains(&name.len())
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
@@ -56,18 +58,24 @@ pub fn names(home: &Home) -> Result<Vec<String>> {
     Ok(BUILT_IN.iter().map(|(name, _)| (*name).to_owned()).chain(own).collect())
 }
 
-/// Where the user's file for a known vendor is, or would be.
+/// Where the user's file for a vendor is, or would be.
+pub fn path_for(home: &Home, name: &str) -> Result<PathBuf> {
+    let known = user_files(home)?.into_iter().find(|(known, _)| known == name);
+    Ok(known.map_or_else(|| home.vendors().join(format!("{name}.toml")), |(_, path)| path))
+}
+
+/// The same for a vendor that must exist.
 pub fn user_path(home: &Home, name: &str) -> Result<PathBuf> {
-    match user_files(home)?.into_iter().find(|(known, _)| known == name) {
-        Some((_, path)) => Ok(path),
-        None if built_in_source(name).is_some() => Ok(home.vendors().join(format!("{name}.toml"))),
-        None => {
-            let known = names(home)?;
-            let message =
-                format!("There is no vendor `{}`; choose one of {}.", redact::shorten(name, 40), known.join(", "));
-            Err(Code::Usage.because(message).evidence(json!({ "vendors": known })))
-        }
+    let known = names(home)?;
+    if known.iter().any(|other| other == name) {
+        return path_for(home, name);
     }
+    let message = format!(
+        "There is no vendor `{}`; choose one of {}, or add a site with `web-ai learn URL`.",
+        redact::shorten(name, 40),
+        known.join(", ")
+    );
+    Err(Code::Usage.because(message).evidence(json!({ "vendors": known })))
 }
 
 pub fn load(home: &Home, name: &str) -> Result<Profile> {

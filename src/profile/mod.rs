@@ -12,7 +12,7 @@ use std::path::PathBuf;
 pub use format::{FinishedBy, Insert, Pace, Submit, Wording};
 use format::{LayoutFile, ProfileFile, Routes};
 pub use layout::{Behaviour, Layout};
-pub use load::{built_in_source, load, names, user_path};
+pub use load::{LONGEST_NAME, built_in_source, is_valid_name, load, names, user_path};
 use route::Route;
 pub use route::web_url;
 use url::Url;

@@ -5,6 +5,7 @@
 
 pub mod conversations;
 pub mod doctor;
+pub mod learn;
 pub mod models;
 pub mod open;
 mod poll;

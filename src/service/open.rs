@@ -1,9 +1,11 @@
 //! `open`: starts web-ai's own Chrome if needed, and shows a vendor's page so that the person can sign in.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use url::Url;
 
 use super::{Selection, Service};
 use crate::caller::{Caller, Progress};
@@ -13,17 +15,20 @@ use crate::chrome::{Browser, BrowserId, TabPosition, Target};
 use crate::doctor::target;
 use crate::error::Result;
 use crate::interstitial::{self, Kind, Observation};
+use crate::learn::name;
 use crate::page::Page;
 use crate::page::facts::Signals;
 use crate::poller::Poller;
-use crate::profile::Profile;
+use crate::profile::{Profile, edit};
 
 const READY_INTERVAL: Duration = Duration::from_millis(250);
 const FIRST_TAB_INTERVAL: Duration = Duration::from_millis(125);
 const FIRST_TAB_TIMEOUT: Duration = Duration::from_millis(2500);
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Request {
+    /// A page to show in place of the vendor's new chat. It may have no profile.
+    pub url: Option<String>,
     /// Return only once the page is ready.
     pub wait: bool,
     pub default_folder: DefaultFolder,
@@ -41,28 +46,48 @@ pub struct Opened {
     /// The vendor's name for a person.
     #[serde(skip)]
     pub title: String,
+    #[serde(skip)]
+    pub has_profile: bool,
 }
 
 impl Service {
     pub async fn open(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Opened> {
-        let profile = self.profile(caller, selection, None)?;
+        let url = request.url.as_deref().map(name::parse_url).transpose()?;
+        let owner = self.vendor_at(selection, url.as_ref().map(Url::as_str))?;
+        let has_profile = url.is_none() || owner.is_some() || selection.vendor.is_some();
+        let profile = match url.as_ref().filter(|_| !has_profile) {
+            // Its name must be no built-in vendor's, whose selectors it would get.
+            Some(url) => Arc::new(edit::blank(&self.home, &edit::host_of(url), url)?),
+            None => self.profile(caller, selection, owner.as_deref())?,
+        };
+        let page_url = url.as_ref().map_or(profile.new_chat.as_str(), Url::as_str);
         let id = selection.browser_id().cloned().map_or_else(|| BrowserId::own(&self.home), Ok)?;
         caller
             .bounded(async {
                 let (browser, startup) = match &id {
                     BrowserId::DataDir(folder) => {
-                        launch::ensure_running(folder, &profile.new_chat, request.default_folder, &self.pool, caller)
-                            .await?
+                        launch::ensure_running(folder, page_url, request.default_folder, &self.pool, caller).await?
                     }
                     BrowserId::Address { .. } => (self.pool.connect(&id, caller).await?, Startup::WasRunning),
                 };
-                let tab_id = self.show_tab(caller, &browser, &profile, startup).await?;
+                let tab_id = match (&url, startup) {
+                    (Some(_), Startup::WasRunning) => browser.open_tab(page_url, TabPosition::Foreground).await?,
+                    _ => self.show_tab(caller, &browser, &profile, startup).await?,
+                };
                 if request.wait {
                     await_ready(caller, &Page::new(browser.attach(&tab_id).await?, profile.clone(), &profile.new_chat))
                         .await?;
                 }
-                let (vendor, title) = (profile.name.clone(), profile.title.clone());
-                Ok(Opened { vendor, browser: id.to_string(), started: startup == Startup::Started, tab_id, title })
+                let vendor = url.as_ref().filter(|_| !has_profile).map_or_else(|| profile.name.clone(), name::of_host);
+                let title = profile.title.clone();
+                Ok(Opened {
+                    vendor,
+                    browser: id.to_string(),
+                    started: startup == Startup::Started,
+                    tab_id,
+                    title,
+                    has_profile,
+                })
             })
             .await
     }

@@ -8,16 +8,18 @@ use super::{PageSource, Selection, Service};
 use crate::caller::Caller;
 use crate::doctor::{Advice, Report};
 use crate::error::{Code, Result};
+use crate::learn::ProfileDraft;
+pub use crate::learn::{Proposal, Supplied};
 use crate::part::{Broken, Part};
+pub use crate::repair::Mode;
 use crate::repair::{self, Gap, Repair, Scope, diff};
-pub use crate::repair::{Mode, Proposal, Supplied};
 use crate::turn;
 
 #[derive(Debug, Clone)]
 pub struct Request {
     pub source: PageSource,
     pub mode: Mode,
-    /// Type in a tab of our own and, when applying, send one test turn.
+    /// Type in a tab of our own and, when applying, send test turns.
     pub exercise: bool,
     /// Selectors given by hand.
     pub supplied: Vec<Supplied>,
@@ -50,7 +52,7 @@ impl Service {
             );
         }
         let scope = if supplied.is_empty() || exercise { Scope::WholePage } else { Scope::SuppliedOnly };
-        let mut repair = Repair::new(&self.home, source.profile.clone(), supplied, scope);
+        let mut repair = Repair::new(ProfileDraft::new(&self.home, source.profile.clone(), supplied), scope);
         let report = if exercise {
             let context = self.begin_turn(caller, source.profile.clone(), source.browser_id.clone()).await?;
             let report = repair::exercise(&mut repair, &context, &source.options(), mode).await;
@@ -61,13 +63,13 @@ impl Service {
         };
 
         let before = source.profile.user_file.as_ref().map_or("", |(_, text)| text);
-        let diff = repair.profile.user_file.as_ref().map(|(path, after)| diff::unified(path, before, after));
+        let diff = repair.draft.profile.user_file.as_ref().map(|(path, after)| diff::unified(path, before, after));
         let next = source.adapt(next_step(&repair, &source, selection, mode));
-        let Repair { proposals, unresolved, unseen, .. } = repair;
+        let Repair { draft, unresolved, unseen, is_saved, .. } = repair;
         Ok(Repaired {
             vendor: source.profile.name.clone(),
-            applied: mode == Mode::Apply && !proposals.is_empty(),
-            proposals,
+            applied: is_saved,
+            proposals: draft.proposals,
             unresolved,
             unseen,
             diff: diff.unwrap_or_default(),
@@ -84,7 +86,7 @@ fn broken_part<'a>(source: &'a Source) -> Option<&'a Broken> {
 
 /// Repairs from a page without changing it.
 async fn scan_as_it_is(
-    repair: &mut Repair<'_>,
+    repair: &mut Repair,
     caller: &Caller,
     source: &Source<'_>,
     mode: Mode,
@@ -98,7 +100,7 @@ async fn scan_as_it_is(
             && repair.scope == Scope::WholePage
             && *tried == page.any_layout().tried(Part::SendButton)
         {
-            repair.propose(Part::SendButton, candidate.clone())?;
+            repair.draft.propose(Part::SendButton, candidate.clone())?;
         }
         repair.scan(page, &options).await?;
         repair.conclude(page, &options, mode).await
@@ -110,14 +112,15 @@ async fn scan_as_it_is(
 
 fn next_step(repair: &Repair, source: &Source, selection: &Selection, mode: Mode) -> Advice {
     let (flags, is_manual) = (&source.flags, repair.scope == Scope::SuppliedOnly);
-    let is_applied = mode == Mode::Apply && !repair.proposals.is_empty();
+    let is_applied = repair.is_saved;
     // A page that has changed this much has probably changed where we could not look, too.
     let is_redesign = repair.is_unfamiliar
-        || (repair.proposals.len() > 1 && repair.proposals.iter().any(|found| found.feature == Part::Composer));
+        || (repair.draft.proposals.len() > 1
+            && repair.draft.proposals.iter().any(|found| found.feature == Part::Composer));
     let failed_on = broken_part(source).map(|broken| broken.part);
     let is_suspect = |gap: &Gap| (is_redesign && gap.feature.is_required()) || Some(gap.feature) == failed_on;
     let may_exercise = !(is_manual || source.is_saved() || (repair.has_exercised && mode == Mode::Apply));
-    let is_dry_exercise = repair.has_exercised && !repair.proposals.is_empty();
+    let is_dry_exercise = repair.has_exercised && !repair.draft.proposals.is_empty();
     match (&source.session, repair.unresolved.first()) {
         _ if may_exercise && (is_dry_exercise || repair.unseen.iter().any(is_suspect)) => {
             // An exercise opens a tab of its own.
@@ -125,7 +128,9 @@ fn next_step(repair: &Repair, source: &Source, selection: &Selection, mode: Mode
             Advice::Command(format!("web-ai repair {flags} --exercise --apply"))
         }
         _ if is_manual && !is_applied => Advice::Sentence("Add --apply to save this.".into()),
-        _ if !is_applied && !repair.proposals.is_empty() => Advice::Command(format!("web-ai repair {flags} --apply")),
+        _ if mode == Mode::DryRun && !repair.draft.proposals.is_empty() => {
+            Advice::Command(format!("web-ai repair {flags} --apply"))
+        }
         (Some(session), _) if is_applied && session.status.is_open() => {
             Advice::Command(format!("web-ai poll --session {}", session.id))
         }

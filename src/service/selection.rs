@@ -29,10 +29,13 @@ impl Selection {
 
     /// The flags that make a suggested command reach `vendor` in the same browser.
     pub fn flags(&self, vendor: &str) -> String {
-        match self.browser.as_ref().filter(|browser| !browser.is_from_environment) {
-            Some(browser) => format!("--vendor {vendor} {}", browser.id.flag()),
-            None => format!("--vendor {vendor}"),
-        }
+        format!("--vendor {vendor}{}", self.browser_flag())
+    }
+
+    /// The same for the browser alone, with a space before it. It may be empty.
+    pub fn browser_flag(&self) -> String {
+        let named = self.browser.as_ref().filter(|browser| !browser.is_from_environment);
+        named.map(|browser| format!(" {}", browser.id.flag())).unwrap_or_default()
     }
 }
 

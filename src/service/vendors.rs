@@ -69,13 +69,7 @@ impl Service {
         if !path.exists() && !path.is_symlink() {
             return Ok(None);
         }
-        let mut backup = path.with_extension("toml.bak");
-        for number in 2.. {
-            if !backup.exists() {
-                break;
-            }
-            backup = path.with_extension(format!("toml.bak{number}"));
-        }
+        let backup = profile::edit::backup_path(&path);
         std::fs::rename(&path, &backup).map_err(|cause| state_io(&path, cause))?;
         Ok(Some(backup))
     }

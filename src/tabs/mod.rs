@@ -11,16 +11,18 @@ use tokio::sync::OnceCell;
 
 use crate::chrome::{ChromeProfile, Fault, TabPosition};
 use crate::context::TurnContext;
-use crate::error::Result;
+use crate::error::{Result, Warning};
 use crate::page::{Page, PageError};
 use crate::profile::{Place, Profile};
 use crate::store::{Session, TabRecord};
 
 const NAVIGATION_TIMEOUT: Duration = Duration::from_secs(30);
 /// Large prompts and answers keep a healthy page busy for seconds.
+const BRIEF_CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 const PAGE_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A tab that web-ai opened, in use by this turn. Dropping it leaves it open and on record, for a later turn.
+#[derive(Clone)]
 pub struct OwnTab {
     pub context: TurnContext,
     pub page: Page,
@@ -178,6 +180,14 @@ impl OwnTab {
     pub async fn close(self) -> Result<()> {
         self.context.browser().await?.close_tab(&self.page.tab.id).await?;
         self.leave_to_person().await
+    }
+
+    /// For when the turn's own time may be up. A tab that stays is closed after a later turn.
+    pub async fn close_briefly(self) {
+        let caller = self.context.caller.clone();
+        if let Ok(Err(error)) = tokio::time::timeout(BRIEF_CLOSE_TIMEOUT, self.close()).await {
+            caller.warn(Warning::new("tabs-not-closed", &error.message));
+        }
     }
 
     /// Forgets the tab, so that web-ai never touches it again.

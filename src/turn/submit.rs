@@ -3,8 +3,10 @@
 use super::failure::{self, page_changed};
 use super::{FollowOptions, Following, conversation};
 use crate::caller::Progress;
+use crate::context::TurnContext;
 use crate::controls::composer::Draft;
 use crate::error::Result;
+use crate::page::Page;
 use crate::page::composer::{ComposerState, Expected, PageDraft};
 use crate::store::{Conversation, Session, Text};
 use crate::tabs::OwnTab;
@@ -22,15 +24,35 @@ pub struct Composed {
     pub(super) conversation_before: Option<Conversation>,
 }
 
+/// A prompt whose session is stored.
+pub(super) struct Recorded {
+    draft: Draft,
+    state: ComposerState,
+    picker: Option<String>,
+}
+
 impl Composed {
-    pub async fn record_and_click(
+    pub async fn record_and_click(self, tab: OwnTab, session: Session, options: FollowOptions) -> Result<Following> {
+        let (context, page) = (tab.context.clone(), tab.page.clone());
+        let (following, recorded) = self.record(tab, session, options).await?;
+        if let Err(cut_short) = context.caller.check() {
+            return Err(following.fail_unsent(cut_short).await);
+        }
+        match context.caller.bounded(async { Ok(recorded.click(&context, &page, &following.session.id).await) }).await {
+            Ok(Ok(())) => Ok(following),
+            Ok(Err(not_clicked)) => Err(following.fail_unsent(not_clicked).await),
+            Err(cut_short) => Err(following.fail(cut_short).await),
+        }
+    }
+
+    pub(super) async fn record(
         self,
         tab: OwnTab,
         mut session: Session,
         options: FollowOptions,
-    ) -> Result<Following> {
+    ) -> Result<(Following, Recorded)> {
         let Self { draft, state, picker, plan, conversation_before } = self;
-        let (context, page) = (tab.context.clone(), tab.page.clone());
+        let context = tab.context.clone();
         session.tab_id = Some(tab.id());
         session.composer_before = state.draft.as_ref().map(PageDraft::summary);
         // From here on a kill leaves a session that says the prompt may have gone out. The write is awaited to its
@@ -41,30 +63,32 @@ impl Composed {
             database.save(&session).map(|()| session)
         });
         let session = recorded.await.map_err(failure::without_session)?;
-        let session_id = session.id.clone();
+        context.caller.report(Progress::Sending { session_id: session.id.clone() });
         let mut following = Following::new(&context, session, options);
         (following.tab, following.conversation_before) = (Some(tab), conversation_before);
-        context.caller.report(Progress::Sending { session_id: session_id.clone() });
-        if let Err(cut_short) = context.caller.check() {
-            return Err(following.fail_unsent(cut_short).await);
-        }
+        Ok((following, Recorded { draft, state, picker }))
+    }
+}
 
+impl Recorded {
+    /// Fails only if it is certain that nothing was clicked.
+    pub(super) async fn click(self, context: &TurnContext, page: &Page, session_id: &str) -> Result<()> {
+        let Self { draft, state, picker } = self;
         let typed = draft.keep();
         let expected = Expected {
-            session_id: &session_id,
+            session_id,
             url: &state.signals.url,
             text: state.text(),
             attachments: state.attachments,
             picker: picker.as_deref(),
         };
-        match context.caller.bounded(async { Ok(page.press_send(&expected).await) }).await {
-            Ok(Ok(false)) => {
-                drop(Draft::new(&context, &page, typed));
-                Err(following.fail_unsent(page_changed("The composer or the model changed")).await)
+        match page.press_send(&expected).await {
+            Ok(false) => {
+                drop(Draft::new(context, page, typed));
+                Err(page_changed("The composer or the model changed"))
             }
             // Without a reply the outcome is unknown, and the search for our turn is what settles it.
-            Ok(Ok(true) | Err(_)) => Ok(following),
-            Err(cut_short) => Err(following.fail(cut_short).await),
+            Ok(true) | Err(_) => Ok(()),
         }
     }
 }

@@ -1,92 +1,132 @@
-//! `repair`'s test turn. It goes out like any other prompt, but the profile may not be able to follow it yet.
+//! A test turn of `learn` or `repair`. It is stored and sent like any other, but the profile may not be able to follow
+//! it, so whoever sent it watches the page.
 
 use std::time::Duration;
 
-use tokio::time::timeout;
-
 use super::change::{self, Change};
-use super::submit::Composed;
-use super::{FollowOptions, Following, Until, failure};
+use super::submit::{Composed, Recorded};
+use super::{FollowOptions, Following, StoredSession, collect, prepare};
+use crate::context::TurnContext;
 use crate::controls::composer::{self, Draft};
-use crate::error::{Code, Result, Sent, Warning};
-use crate::page::Page;
+use crate::error::{Code, Error, Result, Sent, Warning};
+use crate::page::composer::{PageDraft, Typed};
+use crate::page::turn::TurnKey;
 use crate::store::{Failure, Session, Status};
-use crate::tabs::{self, OwnTab};
+use crate::tabs::{self, ChatLocation, OwnTab, Purpose};
 use crate::transcript::replay::Plan;
 
 const LIFETIME: Duration = Duration::from_secs(10 * 60);
-/// The turn has already ended on the page, so this is for its quiet time.
-const COLLECT_TIMEOUT: Duration = Duration::from_secs(8);
 
-pub struct TestTurn(Following);
+pub struct TestTurn {
+    following: Following,
+    /// Until Send is clicked.
+    unsent: Option<Recorded>,
+    typed: Typed,
+}
 
 impl TestTurn {
-    /// Sends `draft`, which is `text` typed into a new chat in `tab`.
-    pub async fn send(tab: OwnTab, draft: Draft, text: &str) -> Result<Self> {
+    /// Stores a session for `draft`, which is `text` typed into `tab`.
+    pub async fn record(tab: &OwnTab, draft: Draft, text: &str) -> Result<Self> {
         let context = &tab.context;
-        let ready = context.caller.bounded(async {
-            let chrome_profile = tab.chrome_profile(None).await?.clone();
-            context.caller.warn_all(tabs::several_profiles_warning(context, &chrome_profile).await?);
-            Ok((chrome_profile, composer::await_send_button(&tab.page).await?))
-        });
-        let (chrome_profile, state) = match ready.await {
-            Ok(ready) => ready,
-            Err(error) => return Err(failure::in_tab(&tab, error).await),
-        };
+        let chrome_profile = tab.chrome_profile(None).await?.clone();
+        context.caller.warn_all(tabs::several_profiles_warning(context, &chrome_profile).await?);
+        prepare::keep_pace(context).await?;
+        let state = composer::await_send_button(&tab.page).await?;
         let mut session =
             Session::new(&context.profile.name, &context.browser_id, context.lease_id(), "test turn".into(), LIFETIME);
         session.chrome_profile = Some(chrome_profile);
+        session.preceding_turns = tab.page.user_turns().await?.into_iter().map(|turn| turn.id).collect();
+        let typed = Typed { url: state.signals.url.clone(), text: Some(state.text().to_owned()) };
         let plan = Plan { text: text.into(), ..Plan::default() };
         let composed = Composed { draft, state, picker: None, plan, conversation_before: None };
-        composed.record_and_click(tab, session, FollowOptions::default()).await.map(Self)
+        let (following, recorded) = composed.record(tab.clone(), session, FollowOptions::default()).await?;
+        Ok(Self { following, unsent: Some(recorded), typed })
     }
 
-    /// Stores that the site has begun to answer at `url`, although the profile may not find the turn yet.
-    pub async fn record_accepted(&mut self, url: &str) -> Result<()> {
-        let Following { context, session, tab, .. } = &mut self.0;
+    pub fn session_id(&self) -> String {
+        self.following.session.id.clone()
+    }
+
+    pub async fn click(&mut self) -> Result<()> {
+        let (Some(recorded), Some(tab)) = (self.unsent.take(), &self.following.tab) else { return Ok(()) };
+        let Err(error) = recorded.click(&self.following.context, &tab.page, &self.following.session.id).await else {
+            return Ok(());
+        };
+        self.following.session.update(|session| session.sent = Sent::No).await.and(Err(error))
+    }
+
+    /// Stores that the prompt is on the page at `url`, although the profile may not find it there yet.
+    pub async fn record_accepted(&mut self, tab: &OwnTab, url: &str) -> Result<()> {
+        let session = &mut self.following.session;
         if session.status == Status::Sending {
             session.update(|session| (session.status, session.sent) = (Status::Polling, Sent::Yes)).await?;
         }
-        match (context.profile.lasting_url(url), tab) {
-            (Some(url), Some(tab)) if session.conversation_url.is_none() => {
+        match tab.page.profile.lasting_url(url) {
+            Some(url) if session.conversation_url.is_none() => {
                 change::store(session, tab, vec![Change::Address(url)]).await
             }
             _ => Ok(()),
         }
     }
 
-    /// Stores the answer if the repaired `page` can read it, and leaves no active session behind. If the turn had to
-    /// be followed to a new tab, `page` becomes that tab's.
-    pub async fn collect(&mut self, page: &mut Page) -> Result<()> {
-        let following = &mut self.0;
-        following.context.profile = page.profile.clone();
-        following.tab.iter_mut().for_each(|tab| tab.page = page.clone());
-        let followed = timeout(COLLECT_TIMEOUT, following.follow(Until::Answered)).await;
-        following.tab.iter().for_each(|tab| *page = tab.page.clone());
-        let mut error = match followed {
-            Ok(Ok(())) => return following.session.mark_delivered().await,
-            Ok(Err(error)) if !error.code.is_about_one_turn() => return Err(error),
-            Ok(Err(error)) => error,
-            Err(_) => Code::FeatureMissing.because("The profile could not follow the test turn to its end"),
-        };
-        let message = format!("{}.", error.message.trim_end_matches('.'));
-        following.context.caller.warn(Warning::new("test-turn-unread", message));
-        // `repair` reports what is broken by itself.
-        error.broken = None;
-        let failure = Some(Failure::of(&error));
-        following.session.update(|session| (session.status, session.failure) = (Status::Failed, failure)).await
+    /// Stores the answer to the prompt that holds `marker`. False if the profile of `tab` finds none at rest.
+    pub async fn collect(&mut self, tab: &OwnTab, marker: &str) -> Result<bool> {
+        let (session, page) = (&mut self.following.session, &tab.page);
+        let ours = page.user_turns().await?.into_iter().rfind(|turn| turn.lines.concat().contains(marker));
+        let Some(ours) = ours else { return Ok(false) };
+        change::store(session, tab, vec![Change::TurnId(ours.id)]).await?;
+        let state = page.turn_state(&TurnKey::of(session)).await?;
+        let composer = state.draft.as_ref().map(PageDraft::summary);
+        let seen = Change::Seen { answer_id: state.answer_id.clone(), is_end_seen: true, composer };
+        change::store(session, tab, vec![seen]).await?;
+        collect::collect(session, page, &state, FollowOptions::default()).await?;
+        session.mark_delivered().await.map(|()| session.status == Status::Complete)
     }
 
-    /// Closes the tab after a success. After a failure it stays, for `doctor --session`.
-    pub async fn finish<T>(mut self, result: Result<T>) -> Result<T> {
-        let value = match result {
-            Ok(value) => value,
-            Err(error) => return Err(self.0.fail(error).await),
-        };
-        let closed = match self.0.tab.take() {
-            Some(tab) => self.0.context.caller.bounded(tab.close()).await,
-            None => Ok(()),
-        };
-        self.0.finish(closed).await.map(|_| value)
+    /// Ends the session, if it is still open: nothing will be able to read its answer.
+    pub async fn give_up(&mut self, cause: &Error) {
+        give_up(&mut self.following.session, cause).await;
+    }
+
+    /// For a prompt that the page has left in its composer.
+    pub async fn take_back(&mut self, cause: &Error) {
+        if let Some(tab) = &self.following.tab {
+            Draft::new(&tab.context, &tab.page, self.typed.clone()).take_back().await;
+        }
+        self.give_up(cause).await;
+    }
+
+    /// Completes the error as for any turn that was cut short.
+    pub async fn leave_for_poll(self, error: Error) -> Error {
+        self.following.fail(error).await
+    }
+
+    /// Leaves nothing behind of a test turn that went through [`super::take`]: no open session, and no tab but one that
+    /// the person must look at.
+    pub async fn close_taken(context: &TurnContext, id: String, failure: Option<&Error>) -> Result<()> {
+        let session = context.store.read(move |database| database.session(&id)).await?;
+        let mut session = StoredSession::new(&context.store, &context.caller, session);
+        match failure {
+            Some(cause) => give_up(&mut session, cause).await,
+            None => session.mark_delivered().await?,
+        }
+        if failure.is_none_or(|cause| cause.code != Code::Interstitial && !cause.code.is_cut_short())
+            && let Some(tab) = OwnTab::resume(context, &ChatLocation::of(&session), Purpose::Read).await?
+        {
+            tab.close_briefly().await;
+        }
+        Ok(())
+    }
+}
+
+async fn give_up(session: &mut StoredSession, cause: &Error) {
+    let failure = Failure::of(&Code::FeatureMissing.because(format!("The test turn was given up. {}", cause.message)));
+    let ended = session.update(|session| {
+        if session.status.is_open() {
+            (session.status, session.failure) = (Status::Failed, Some(failure));
+        }
+    });
+    if let Err(unstored) = ended.await {
+        session.caller.warn(Warning::from(&unstored));
     }
 }

@@ -7,7 +7,11 @@ import { setLayouts } from './core/profile.js';
 import { respond } from './core/respond.js';
 import { capture } from './doctor/capture.js';
 import { probe, resourceTypes, signals } from './doctor/probe.js';
-import { adopt, beginSurvey, contenders, rememberButtons, verifySelector } from './locate/survey.js';
+import { chatFrame, describeComposer } from './learn/controls.js';
+import { beginRecording, turnProgress } from './learn/recorder.js';
+import { textSelectors, turnSelectors } from './learn/structure.js';
+import { timeline } from './learn/timeline.js';
+import { adopt, anySelectors, beginSurvey, contenders, rememberButtons, verifySelector } from './locate/survey.js';
 import { answerTree, copyButton } from './turn/answer.js';
 import { turnsSinceClick } from './turn/click.js';
 import { windowedEditor } from './turn/code.js';
@@ -43,7 +47,15 @@ const FUNCTIONS = {
   adopt,
   rememberButtons,
   verifySelector,
+  anySelectors,
   capture,
+  chatFrame,
+  describeComposer,
+  beginRecording,
+  turnProgress,
+  turnSelectors,
+  textSelectors,
+  timeline,
 };
 
 /** @param {string} layoutsJson */

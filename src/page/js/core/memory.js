@@ -1,5 +1,6 @@
 // What the scripts remember for as long as the document lasts, across web-ai processes.
 
+/** @import { Recording } from '../learn/recorder.js' */
 /** @import { Notice } from './notices.js' */
 
 /**
@@ -20,6 +21,7 @@
  * @typedef {object} Memory
  * @property {Click} [click] the latest one
  * @property {AlertLog} [alerts]
+ * @property {Recording[]} [recordings] of the test turns, oldest first
  * @property {AbortController} [clickListeners]
  * @property {AbortController} [stopListeners]
  * @property {Map<string, 'writing' | 'ended'>} stops the state of each turn in which Stop was pressed

@@ -46,7 +46,11 @@ function purposeClues(scene, button, purpose) {
  * @returns {Contender[]}
  */
 export function composerContenders(scene) {
-  const editors = scene.editors.filter((editor) => !isInside(editor, scene.selector('stand-in', 'user-turn', 'response-feed')));
+  const isOutsideTurns = (/** @type {Element} */ editor) => !isInside(editor, scene.selector('stand-in', 'user-turn', 'response-feed'));
+  const multiLine = scene.editors.filter(isOutsideTurns);
+  const oneLine = multiLine.every((editor) => isInside(editor, `${DIALOGS}, ${SIDEBARS}`)) ? scene.oneLineEditors.filter(isOutsideTurns) : [];
+  const editors = [...multiLine, ...oneLine];
+  const nameOf = (/** @type {Element} */ input) => ['id', 'name', 'class', 'placeholder', 'aria-label'].map((name) => input.getAttribute(name)).join(' ');
   const last = editors.findLast((editor) => editor.getAttribute('tabindex') !== '-1');
   return editors.map((element) => ({
     element,
@@ -54,6 +58,10 @@ export function composerContenders(scene) {
       textbox: element.matches('textarea, [role="textbox"], [role="combobox"], [aria-multiline="true"]'),
       buttons: within(containerOf(element), BUTTONS).length > 0,
       last: element === last,
+      line: oneLine.includes(element),
+      low: oneLine.includes(element) && element.getBoundingClientRect().top > innerHeight / 2,
+      named: oneLine.includes(element) && /message|chat|prompt|ask|question/i.test(nameOf(element)),
+      search: oneLine.includes(element) && /search|filter/i.test(nameOf(element)),
       unfocusable: element.getAttribute('tabindex') === '-1' || isDisabled(element),
       aside: isInside(element, `${DIALOGS}, ${SIDEBARS}`),
     },
@@ -75,7 +83,7 @@ export function composerBox(editor) {
 export const isFilled = (element) => !/^rgba\(.*, 0\)$/.test(getComputedStyle(element).backgroundColor);
 
 /** @param {Element} button */
-function hasSquareIcon(button) {
+export function hasSquareIcon(button) {
   const shapes = within(button, 'svg :is(rect, path, circle, line, polygon, polyline, use)');
   if (shapes.length !== 1 || !(shapes[0] instanceof SVGGeometryElement)) return false;
   const [shape] = shapes;
@@ -94,7 +102,7 @@ function hasSquareIcon(button) {
  */
 export function boxContenders(scene, purpose, box, earlier) {
   const buttons = (box ? within(box, BUTTONS) : scene.live('form button')).filter(isVisible);
-  const empty = !scene.editors.some((editor) => box?.contains(editor) && draftOf(editor).trim() !== '');
+  const empty = ![...scene.editors, ...scene.oneLineEditors].some((editor) => box?.contains(editor) && draftOf(editor).trim() !== '');
   return buttons.map((element, index) => ({
     element,
     clues: {

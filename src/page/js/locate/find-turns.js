@@ -3,13 +3,11 @@
 import { BUTTONS, DIALOGS, EDITORS, NEVER_TEXT, SIDEBARS, ancestry, isInside, isRendered, outermost, precedes, textOf } from '../core/dom.js';
 import { between } from '../core/scene.js';
 import { isFilled } from './find-controls.js';
-import { RANK, hooksOf, selectorsFor } from './hooks.js';
+import { ANSWER_WORDS, RANK, USER_WORDS, hooksOf, selectorsFor } from './hooks.js';
 /** @import { Scene } from '../core/scene.js' */
 
 export const PROSE = 'p, ul, ol, pre, blockquote, table';
 const FURNITURE = `${BUTTONS}, ${EDITORS}, ${SIDEBARS}, ${DIALOGS}, ${NEVER_TEXT}, h1, h2, h3, h4, h5, h6, header, footer, time, a, label, [role="status"], [role="alert"], [role="separator"], [role="note"], [role="tooltip"], [aria-hidden="true"]`;
-const USER_WORDS = /user|human|query|prompt|question/i;
-const ANSWER_WORDS = /assistant|model|answer|response|agent/i;
 /** Enough blocks to tell a pattern from chance; the final selector is verified against all of them. */
 export const SAMPLED_BLOCKS = 40;
 

@@ -4,11 +4,13 @@ import { BUTTONS, ancestry, collapseSpaces, within } from '../core/dom.js';
 import { TEST_ID, isConstant } from './constants.js';
 import { isStockLabel, looksGenerated } from './words.js';
 
-const STATE_NAME = /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?|hover|empty|blank|busy|loading|disabled|enabled|checked|expanded|collapsed|hidden|visible|complete|last|first|has|ng|animated?|gramm|index|position|count|layout|rows|start|end)($|[-_])/i;
+export const STATE_NAME = /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?|hover|empty|blank|busy|loading|disabled|enabled|checked|expanded|collapsed|hidden|visible|complete|last|first|has|ng|animated?|gramm|index|position|count|layout|rows|start|end)($|[-_])/i;
 export const UTILITY_CLASS = /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row)(-|$)/;
 
 /** How long a kind of hook tends to last; lower is better. */
-export const RANK = { testId: 0, id: 1, data: 2, tag: 2, class: 3, meaning: 4, label: 5, icon: 6, utility: 7, plain: 8 };
+export const RANK = { testId: 0, id: 1, data: 2, tag: 2, class: 3, meaning: 4, label: 5, icon: 6, utility: 7, plain: 8, generated: 9 };
+export const USER_WORDS = /user|human|query|prompt|question/i;
+export const ANSWER_WORDS = /assistant|model|answer|response|agent|(?<![a-z])(bot|ai)(?![a-z])/i;
 
 /** @typedef {{ selector: string, rank: number }} Hook */
 
@@ -45,6 +47,17 @@ export function hooksOf(element) {
   const outline = element.matches(BUTTONS) ? element.querySelector('path[d]')?.getAttribute('d') : null;
   if (outline) hooks.push({ selector: `${tag}:has(path[d^=${quoted(collapseSpaces(outline).slice(0, 24))}])`, rank: RANK.icon });
   return hooks.toSorted((a, b) => a.rank - b.rank);
+}
+
+/**
+ * Generated classes and inline styles. They may not outlive the site's next build, but some sites have nothing else.
+ * @param {Element} element
+ * @returns {Hook[]}
+ */
+export function lastResortHooks(element) {
+  const classes = Array.from(element.classList).filter(looksGenerated).map((name) => `.${CSS.escape(name)}`);
+  const rules = (element.getAttribute('style') ?? '').split(';').map((rule) => rule.trim()).filter((rule) => /^(align|justify|background|color|text-align|flex-direction|float|margin-(left|right))[\w\s:#(),.%-]{1,60}$/.test(rule));
+  return [...classes, ...rules.map((rule) => `[style*=${quoted(rule)}]`)].map((selector) => ({ selector, rank: RANK.generated }));
 }
 
 /**

@@ -1,12 +1,12 @@
 // The search for new selectors: Rust asks for a part's contenders, ranks them, and has the winner's selectors written.
 
-import { BUTTONS, EDITORS, ancestry, isDisabled, isRendered, isVisible, within } from '../core/dom.js';
+import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, isDisabled, isRendered, isVisible, within } from '../core/dom.js';
 import { Scene, between } from '../core/scene.js';
 import { isSelector } from '../core/search.js';
 import { forgetPageWords } from './constants.js';
 import { boxContenders, buttonHooks, composerBox, composerContenders, copyContenders, iconOf, pickerContenders, uploadContenders } from './find-controls.js';
 import { PROSE, SAMPLED_BLOCKS, Transcript } from './find-turns.js';
-import { RANK, hooksOf, positionalSelectors, selectorsFor } from './hooks.js';
+import { RANK, hooksOf, lastResortHooks, positionalSelectors, selectorsFor } from './hooks.js';
 import { purposesOf } from './words.js';
 /** @import { Contender } from './find-controls.js' */
 /** @import { Pattern } from './find-turns.js' */
@@ -102,6 +102,14 @@ export function adopt({ part, index, write }) {
   return verified(selectorsFor(element, isOwn), isOnlyMatch);
 }
 
+/** @param {number} index of a contender */
+export function anySelectors(index) {
+  const { element } = survey.offered[index];
+  const icons = within(element, '*').slice(0, 6).flatMap(hooksOf).filter((hook) => hook.rank <= RANK.class);
+  const options = [...selectorsFor(element), ...icons, ...lastResortHooks(element), ...positionalSelectors(element)];
+  return verified(options, (selector) => survey.scene.live(selector).length === 1 && element.contains(survey.scene.live(selector)[0]));
+}
+
 /**
  * @param {Hook[]} options
  * @param {(selector: string) => boolean} isRight
@@ -173,7 +181,7 @@ export function verifySelector(selector) {
   return {
     matched: matches.length,
     shown: shown.length,
-    editors: shown.every((element) => element.matches(EDITORS)),
+    editors: shown.every((element) => element.matches(`${EDITORS}, ${ONE_LINE_INPUTS}`)),
     buttons: shown.every((element) => element.matches(`${BUTTONS}, input, [aria-haspopup]`)),
     holdsComposer: holds(scene.editors),
     holdsPrompt: holds(scene.userTurns.slice(-3)),

@@ -1,6 +1,6 @@
 //! `--set FEATURE=SELECTOR`: a selector from a person or an agent, accepted only once the page confirms it.
 
-use super::{Gap, Repair};
+use super::ProfileDraft;
 use crate::error::{Code, Result};
 use crate::page::Page;
 use crate::page::survey::Matches;
@@ -9,7 +9,7 @@ use crate::profile::css;
 
 #[derive(Debug, Clone)]
 pub struct Supplied {
-    part: Part,
+    pub(super) part: Part,
     selector: String,
     objection: &'static str,
 }
@@ -44,12 +44,12 @@ impl Supplied {
     }
 }
 
-impl Repair<'_> {
-    pub(super) async fn verify_supplied(&mut self, page: &Page) -> Result<()> {
+impl ProfileDraft {
+    pub async fn verify_supplied(&mut self, page: &Page) -> Result<()> {
         for supplied in std::mem::take(&mut self.supplied) {
             match supplied.objection_to(page.verify_selector(&supplied.selector).await?) {
                 Some(objection) => self.supplied.push(Supplied { objection, ..supplied }),
-                None => self.propose(
+                None => self.add(
                     supplied.part,
                     Candidate { selector: supplied.selector, confidence: 1.0, why: Some("given with --set".into()) },
                 )?,
@@ -59,7 +59,7 @@ impl Repair<'_> {
     }
 
     /// Fails on a selector that the page has not confirmed, among those for the parts that `is_due`.
-    pub(super) fn require_supplied(&self, is_due: impl Fn(Part) -> bool) -> Result<()> {
+    pub fn require_supplied(&self, is_due: impl Fn(Part) -> bool) -> Result<()> {
         self.supplied.iter().find(|supplied| is_due(supplied.part)).map_or(
             Ok(()),
             |Supplied { part, selector, objection }| {
@@ -69,11 +69,8 @@ impl Repair<'_> {
         )
     }
 
-    /// Once a turn has gone out, a selector that fails is a result and no longer bad input.
-    pub(super) fn give_up_supplied(&mut self) {
-        for Supplied { part, objection, .. } in std::mem::take(&mut self.supplied) {
-            self.unresolved.retain(|gap| gap.feature != part);
-            self.unresolved.push(Gap { feature: part, why: objection });
-        }
+    /// The parts whose selectors the page has never confirmed, each with the reason.
+    pub fn give_up_supplied(&mut self) -> Vec<(Part, &'static str)> {
+        self.supplied.drain(..).map(|supplied| (supplied.part, supplied.objection)).collect()
     }
 }

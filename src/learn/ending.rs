@@ -1,0 +1,268 @@
+//! Decides, from recorded turns, what says that an answer is being written and that it has ended.
+//!
+//! A sign or a marker counts only if it would not have ended any of the turns early.
+
+use super::{Experiment, ProfileDraft, unlearned};
+use crate::error::Result;
+use crate::page::experiment::{Marker, Sign, Span, Timeline};
+use crate::part::Part;
+use crate::profile::FinishedBy;
+use crate::profile::edit::Edit;
+
+/// Changes that are this close are one event, drawn in several frames. The quiet time is longer.
+const SAME_MOMENT_MS: i64 = 300;
+/// Text that is drawn evenly after its stream has ended has no longer gaps than this.
+const TAIL_GAP_MS: i64 = 500;
+/// A sign with no telling name must go with the last words, which a toast or an animation does only by chance.
+const UNNAMED_SIGN_LAG_MS: i64 = 1000;
+/// Beyond this rank a selector is a matter of styling, which any button in a later answer may share.
+const WEAKEST_MARKER_RANK: f64 = 6.0;
+/// The least quiet time for an ending that was learned.
+const QUIET_SECONDS: u64 = 1;
+
+/// What a profile must gain and lose.
+#[derive(Debug, Default, PartialEq)]
+struct Ending {
+    /// `None` if the profile's way stays.
+    finished_by: Option<FinishedBy>,
+    stop: Option<String>,
+    /// The new Stop does not show for the whole answer.
+    stop_vanishes: bool,
+    working: Option<String>,
+    marker: Option<String>,
+    /// The profile's markers that show before an answer has ended.
+    early_markers: Vec<String>,
+}
+
+/// The last stretch of time for which a sign showed, with flickers bridged.
+fn last_stretch(sign: &Sign) -> Option<Span> {
+    sign.spans.iter().copied().reduce(|earlier, span| match span.from - earlier.to <= SAME_MOMENT_MS {
+        true => Span { from: earlier.from, to: span.to },
+        false => span,
+    })
+}
+
+fn lasts_through_answer(sign: &Sign, turn: &Timeline) -> bool {
+    let (Some(first), Some(last), Some(Span { from, to })) =
+        (turn.growth.first(), turn.growth.last(), last_stretch(sign))
+    else {
+        return false;
+    };
+    let is_whole_at_once = last.at - first.at <= SAME_MOMENT_MS;
+    if from > first.at + SAME_MOMENT_MS {
+        return false;
+    }
+    if !sign.says_busy {
+        return (last.at..=last.at + UNNAMED_SIGN_LAG_MS).contains(&to) && (from < first.at || !is_whole_at_once);
+    }
+    let share_by_then = turn.growth.iter().rfind(|step| step.at <= to).map_or(0.0, |step| step.share);
+    let tail: Vec<i64> = [to].into_iter().chain(turn.growth.iter().map(|step| step.at).filter(|&at| at > to)).collect();
+    let is_tail_even = tail.windows(2).all(|pair| pair[1] - pair[0] <= TAIL_GAP_MS);
+    to + SAME_MOMENT_MS >= last.at && (is_whole_at_once || to > first.at)
+        || (share_by_then >= 1.0 / 3.0 && is_tail_even)
+}
+
+fn is_early(marker: &Marker, turn: &Timeline) -> bool {
+    turn.growth.last().is_none_or(|last| marker.since + SAME_MOMENT_MS < last.at)
+}
+
+/// One that came together with the first words proves nothing, even if they were all the words.
+fn comes_with_the_end(marker: &Marker, turn: &Timeline) -> bool {
+    let (first, last) = (turn.growth.first(), turn.growth.last());
+    first.zip(last).is_some_and(|(first, last)| marker.first_at > first.at && marker.first_at >= last.at)
+}
+
+/// The signs of the first turn that pass `test` in every turn, best first.
+fn signs_that(turns: &[Timeline], test: impl Fn(&Sign, &Timeline) -> bool) -> Vec<&Sign> {
+    let passes = |sign: &&Sign| {
+        let is_same = |other: &&Sign| other.selector == sign.selector && other.part == sign.part;
+        turns.iter().all(|turn| turn.signs.iter().find(is_same).is_some_and(|same| test(same, turn)))
+    };
+    let mut signs: Vec<&Sign> = turns.iter().take(1).flat_map(|turn| &turn.signs).filter(passes).collect();
+    signs.sort_by(|a, b| b.says_busy.cmp(&a.says_busy).then(a.rank.total_cmp(&b.rank)));
+    signs
+}
+
+fn markers_that(turns: &[Timeline], test: impl Fn(&Marker, &Timeline) -> bool) -> Vec<&Marker> {
+    let passes = |marker: &&Marker| {
+        let is_same = |other: &&Marker| other.selector == marker.selector && other.part == marker.part;
+        turns.iter().all(|turn| turn.markers.iter().find(is_same).is_some_and(|same| test(same, turn)))
+    };
+    let mut markers: Vec<&Marker> = turns.iter().take(1).flat_map(|turn| &turn.markers).filter(passes).collect();
+    let order = |marker: &Marker| (marker.rank > WEAKEST_MARKER_RANK, !marker.is_copy, !marker.is_button);
+    markers.sort_by(|a, b| order(a).cmp(&order(b)).then(a.rank.total_cmp(&b.rank)));
+    markers
+}
+
+/// `None` if nothing says that an answer has ended.
+fn decide(turns: &[Timeline], finished_by: FinishedBy) -> Option<Ending> {
+    let lasting = signs_that(turns, lasts_through_answer);
+    let stops = signs_that(turns, |sign, _| sign.is_stop);
+    let lasting_stop = lasting.iter().find(|sign| sign.is_stop);
+    let stop = lasting_stop.or(stops.first()).filter(|_| stops.iter().all(|stop| stop.part.is_none()));
+    let has_known_sign = lasting.iter().any(|sign| sign.part.is_some());
+    let working = lasting.first().filter(|_| !has_known_sign && stop.and(lasting_stop).is_none());
+    let mut ending = Ending {
+        stop: stop.map(|stop| stop.selector.clone()),
+        stop_vanishes: stop.is_some() && lasting_stop.is_none(),
+        working: working.map(|sign| sign.selector.clone()),
+        ..Ending::default()
+    };
+
+    let known = markers_that(turns, |marker, _| marker.part.is_some());
+    let timely = markers_that(turns, |marker, turn| marker.part.is_some() && !is_early(marker, turn));
+    let early = known.iter().filter(|marker| timely.iter().all(|other| other.selector != marker.selector));
+    let early: Vec<String> = early.map(|marker| marker.selector.clone()).collect();
+    match finished_by {
+        FinishedBy::Marker if !known.is_empty() && early.is_empty() => return Some(Ending { working: None, ..ending }),
+        FinishedBy::Marker if !known.is_empty() && !lasting.is_empty() => return Some(ending),
+        FinishedBy::SignEnd if has_known_sign => return Some(ending),
+        _ => ending.early_markers = early,
+    }
+    let markers = markers_that(turns, |marker, turn| marker.part.is_none() && comes_with_the_end(marker, turn));
+    let is_sure = |marker: &&&Marker| marker.is_button && marker.rank <= WEAKEST_MARKER_RANK;
+    match markers.first().filter(|marker| is_sure(marker) || lasting.is_empty()) {
+        Some(marker) => Some(Ending {
+            finished_by: Some(FinishedBy::Marker),
+            marker: Some(marker.selector.clone()),
+            working: ending.working.filter(|_| working.is_some_and(|sign| sign.says_busy)),
+            ..ending
+        }),
+        None if lasting.is_empty() => None,
+        None => Some(Ending { finished_by: Some(FinishedBy::SignEnd), ..ending }),
+    }
+}
+
+impl Experiment {
+    /// `None` if the profile does not find every test turn and its text.
+    async fn timelines(&self) -> Result<Option<Vec<Timeline>>> {
+        let mut timelines = Vec::new();
+        for (prompt, _) in &self.turns {
+            timelines.push(self.tab.page.timeline(prompt).await?);
+        }
+        Ok(timelines.into_iter().collect())
+    }
+
+    pub(super) async fn reads_turns_rightly(&self) -> Result<bool> {
+        let finished_by = self.tab.page.any_layout().finished_by;
+        Ok(self.timelines().await?.is_some_and(|turns| match decide(&turns, finished_by) {
+            Some(ending) => ending == Ending::default(),
+            None => finished_by == FinishedBy::Quiet,
+        }))
+    }
+
+    pub(super) async fn learn_ending(&mut self, draft: &mut ProfileDraft) -> Result<()> {
+        let page = self.tab.page.clone();
+        let layout = page.any_layout();
+        let no_text = || unlearned(&page, Part::AnswerBody, "a test turn has no answer with text in it");
+        let turns = self.timelines().await?.ok_or_else(no_text)?;
+        if turns.iter().any(|turn| turn.growth.is_empty()) {
+            let why = "an answer went on after the page had seemed to end it";
+            return Err(unlearned(&page, Part::Finished, why));
+        }
+        match (decide(&turns, layout.finished_by), self.accept_quiet) {
+            (Some(ending), _) => {
+                if ending.finished_by.is_some() && layout.behaviour.quiet.as_secs() < QUIET_SECONDS {
+                    draft.set("quiet", format!("{QUIET_SECONDS}s"))?;
+                }
+                apply(
+                    Ending { finished_by: ending.finished_by.filter(|new| *new != layout.finished_by), ..ending },
+                    draft,
+                )?;
+            }
+            (None, Some(quiet)) => {
+                draft.set("finished-by", crate::wire_name(&FinishedBy::Quiet))?;
+                draft.set("quiet", format!("{}ms", quiet.as_millis()))?;
+            }
+            (None, None) if layout.finished_by == FinishedBy::Quiet => {}
+            (None, None) => {
+                let why = "the page shows neither that it is writing nor that it has finished; with \
+                           `learn --accept-quiet 10s`, text that stands still for that long counts as whole";
+                return Err(unlearned(&page, Part::Finished, why));
+            }
+        }
+        self.adopt(draft);
+        Ok(())
+    }
+}
+
+fn apply(ending: Ending, draft: &mut ProfileDraft) -> Result<()> {
+    for selector in ending.early_markers {
+        draft.edit(Edit::Remove(Part::Finished, selector))?;
+    }
+    let found = [
+        (Part::StreamingIndicator, ending.stop, "a Stop button that came and went in both turns"),
+        (Part::Working, ending.working, "showed until the last words of both answers"),
+        (Part::Finished, ending.marker, "appeared after the last words of both answers"),
+    ];
+    for (part, selector, why) in found {
+        selector.map_or(Ok(()), |selector| draft.propose_seen(part, selector, why))?;
+    }
+    if ending.stop_vanishes {
+        draft.set("stop-vanishes", true)?;
+    }
+    ending.finished_by.map_or(Ok(()), |way| draft.set("finished-by", crate::wire_name(&way)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::page::experiment::Growth;
+
+    /// An answer from 500 ms to 5 s, with a pause after its first third.
+    fn turn(signs: Vec<Sign>, markers: Vec<Marker>) -> Timeline {
+        let steps = [(500, 0.1), (900, 0.35), (4000, 0.5), (4400, 0.7), (4700, 0.9), (5000, 1.0)];
+        Timeline { growth: steps.map(|(at, share)| Growth { at, share }).into(), signs, markers }
+    }
+
+    fn sign(selector: &str, spans: &[(i64, i64)]) -> Sign {
+        let spans = spans.iter().map(|&(from, to)| Span { from, to }).collect();
+        Sign { selector: selector.into(), says_busy: selector.contains("busy"), spans, ..Sign::default() }
+    }
+
+    fn button(selector: &str, at: i64) -> Marker {
+        Marker { selector: selector.into(), first_at: at, since: at, is_button: true, ..Marker::default() }
+    }
+
+    fn ending_of(turn: Timeline) -> Option<Ending> {
+        decide(&[turn.clone(), turn], FinishedBy::Marker)
+    }
+
+    #[test]
+    fn a_sign_counts_only_if_it_lasts_as_long_as_the_text_grows() {
+        let serves = |sign: Sign| ending_of(turn(vec![sign], Vec::new())).is_some();
+        assert!(serves(sign(".busy", &[(10, 5000)])));
+        assert!(serves(sign(".busy", &[(10, 2000), (2100, 5000)])), "a flicker");
+        assert!(serves(sign(".busy", &[(10, 4100)])), "the rest is drawn evenly");
+        assert!(serves(sign(".x1", &[(10, 5100)])));
+        assert!(!serves(sign(".busy", &[(10, 500)])), "dots until the first word");
+        assert!(!serves(sign(".busy", &[(10, 1000)])), "gone in the pause");
+        assert!(!serves(sign(".busy", &[(10, 1000), (4000, 5000)])), "gone for the pause");
+        assert!(!serves(sign(".x1", &[(10, 8000)])), "a toast");
+    }
+
+    #[test]
+    fn what_shows_in_one_turn_only_is_not_kept() {
+        let turns =
+            [turn(vec![sign(".busy", &[(10, 5000)])], vec![button(".bar", 5000)]), turn(Vec::new(), Vec::new())];
+        assert_eq!(decide(&turns, FinishedBy::Marker), None);
+    }
+
+    #[test]
+    fn a_copy_button_that_comes_with_the_first_words_is_no_marker() {
+        let copy = Marker { is_copy: true, ..button(".copy", 500) };
+        let ending = ending_of(turn(vec![sign(".busy", &[(10, 5000)])], vec![copy.clone()])).unwrap();
+        assert_eq!((ending.finished_by, ending.marker), (Some(FinishedBy::SignEnd), None));
+        let ending = ending_of(turn(Vec::new(), vec![copy, button(".like", 5020)])).unwrap();
+        assert_eq!(ending.marker.as_deref(), Some(".like"));
+    }
+
+    #[test]
+    fn a_profiles_early_marker_goes_unless_a_sign_outlasts_it() {
+        let known = Marker { part: Some(Part::Finished), ..button(".copy", 500) };
+        let ending = ending_of(turn(Vec::new(), vec![known.clone(), button(".like", 5020)])).unwrap();
+        assert_eq!(ending.early_markers, [".copy"]);
+        let stop = Sign { part: Some(Part::StreamingIndicator), is_stop: true, ..sign(".busy", &[(10, 5000)]) };
+        assert_eq!(ending_of(turn(vec![stop], vec![known])), Some(Ending::default()));
+    }
+}

@@ -1,0 +1,140 @@
+//! Learns a chat page by experiment: it sends test turns, watches what the page does, and keeps what a last turn proves.
+//!
+//! | Step | Finds | File |
+//! |---|---|---|
+//! | Type a prompt | the composer and Send | `controls.rs` |
+//! | Send two turns | how to submit, and a recording of each | `trial.rs` |
+//! | Compare them | the turns and their text | `structure.rs` |
+//! | Read the recordings | what says that an answer has ended | `ending.rs` |
+//! | Open the chat anew | its address and the ids of its turns | `address.rs` |
+//! | Send a turn as `query` does | that all of this works | `proof.rs` |
+
+mod address;
+mod controls;
+mod ending;
+pub mod name;
+mod profile_draft;
+mod proof;
+mod structure;
+mod supplied;
+mod trial;
+
+use std::time::Duration;
+
+pub use profile_draft::{ProfileDraft, Proposal};
+use serde_json::json;
+pub use supplied::Supplied;
+
+use crate::context::TurnContext;
+use crate::error::{Code, Error, Result};
+use crate::locate;
+use crate::page::Page;
+use crate::page::experiment::TestPrompt;
+use crate::part::{Broken, Part};
+use crate::tabs::OwnTab;
+use crate::turn::{TestTurn, failure};
+
+/// One that the page ignores, two that are watched, and the proof.
+pub const MOST_TURNS: usize = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Site {
+    /// It has no profile on disk that could follow a turn.
+    New,
+    Known,
+}
+
+/// A tab of our own in which a profile is tried and extended.
+pub struct Experiment {
+    tab: OwnTab,
+    site: Site,
+    /// How long unchanged text may stand for an ending, on a site that shows none.
+    accept_quiet: Option<Duration>,
+    /// The turns that the page has taken.
+    turns: Vec<(TestPrompt, TestTurn)>,
+    /// The address of the new chat, and then each other one that the tab has had.
+    addresses: Vec<String>,
+    /// The ids of all sessions so far.
+    pub sessions: Vec<String>,
+}
+
+/// The error for a part that the experiment could not establish.
+fn unlearned(page: &Page, part: Part, why: &str) -> Error {
+    let mut error = locate::not_found(part, &format!("Could not learn {part}: {why}"));
+    error.evidence["reason"] = json!(why);
+    error.broken = Some(Broken { part, tried: page.any_layout().tried(part), candidates: Vec::new() });
+    error.ask_user()
+}
+
+impl Experiment {
+    pub async fn open(context: &TurnContext, site: Site, accept_quiet: Option<Duration>) -> Result<Self> {
+        let opened = context.caller.bounded(OwnTab::open(context, &context.profile.new_chat, None)).await;
+        let tab = opened.map_err(failure::without_session)?;
+        Ok(Self { tab, site, accept_quiet, turns: Vec::new(), addresses: Vec::new(), sessions: Vec::new() })
+    }
+
+    pub fn page(&mut self) -> &mut Page {
+        &mut self.tab.page
+    }
+
+    /// Makes the tab use the draft as it is now.
+    fn adopt(&mut self, draft: &ProfileDraft) {
+        let url = self.addresses.last().unwrap_or(&draft.profile.new_chat);
+        self.tab.page = self.tab.page.with_profile(&draft.profile, url);
+        self.tab.context.profile = draft.profile.clone();
+    }
+
+    /// Sends one turn, and a second unless the profile as it is reads the first rightly.
+    pub async fn study_turns(&mut self, draft: &mut ProfileDraft) -> Result<()> {
+        self.first_turn(draft).await?;
+        draft.verify_supplied(&self.tab.page).await?;
+        self.adopt(draft);
+        let mut id_attribute = None;
+        if !self.reads_turns_rightly().await? {
+            self.second_turn(draft).await?;
+            id_attribute = self.learn_structure(draft).await?;
+            self.learn_ending(draft).await?;
+            self.learn_copy(draft).await?;
+        }
+        for (prompt, turn) in &mut self.turns {
+            if !turn.collect(&self.tab, &prompt.marker).await? {
+                let why = "the answer was still changing when the page seemed to have ended it";
+                return Err(unlearned(&self.tab.page, Part::Finished, why));
+            }
+        }
+        self.learn_address(draft, id_attribute).await
+    }
+
+    fn prompts(&self) -> Vec<TestPrompt> {
+        self.turns.iter().map(|(prompt, _)| prompt.clone()).collect()
+    }
+
+    /// Closes the tab and ends every session, unless there is something in them for the person or for `poll`.
+    pub async fn finish<T>(mut self, result: Result<T>) -> Result<T> {
+        let caller = self.tab.context.caller.clone();
+        let mut error = match result {
+            Ok(value) => return caller.bounded(self.tab.close()).await.map(|()| value),
+            Err(error) => error,
+        };
+        if self.site == Site::Known
+            && error.code.is_cut_short()
+            && let Some((_, turn)) = self.turns.pop()
+        {
+            error = turn.leave_for_poll(error).await;
+        } else if self.sessions.is_empty() {
+            error = failure::in_tab(&self.tab, error).await;
+        }
+        for (_, turn) in &mut self.turns {
+            turn.give_up(&error).await;
+        }
+        let is_pollable = error.session.as_ref().is_some_and(|session| session.is_open);
+        if !is_pollable && error.code != Code::Interstitial {
+            caller.await_cleanups().await;
+            self.tab.close_briefly().await;
+        }
+        if !self.sessions.is_empty() && (error.evidence.is_object() || error.evidence.is_null()) {
+            error.evidence["sessions"] = json!(self.sessions);
+        }
+        Err(error)
+    }
+}

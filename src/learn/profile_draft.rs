@@ -1,0 +1,90 @@
+//! A profile with changes that are not saved yet.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Supplied;
+use crate::error::Result;
+use crate::home::Home;
+use crate::page::Page;
+use crate::part::{Candidate, Part};
+use crate::profile::Profile;
+use crate::profile::edit::{self, Edit, Value};
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Proposal {
+    pub feature: Part,
+    #[serde(flatten)]
+    pub candidate: Candidate,
+}
+
+#[derive(Clone)]
+pub struct ProfileDraft {
+    home: Home,
+    /// The profile with every change so far in it.
+    pub profile: Arc<Profile>,
+    pub proposals: Vec<Proposal>,
+    /// Selectors given by hand that the page has yet to confirm.
+    pub supplied: Vec<Supplied>,
+    /// The parts that were given by hand. No other selector is proposed for them.
+    given: Vec<Part>,
+    edits: Vec<Edit>,
+}
+
+impl ProfileDraft {
+    pub fn new(home: &Home, profile: Arc<Profile>, supplied: Vec<Supplied>) -> Self {
+        let given = supplied.iter().map(|supplied| supplied.part).collect();
+        Self { home: home.clone(), profile, proposals: Vec::new(), supplied, given, edits: Vec::new() }
+    }
+
+    pub fn is_changed(&self) -> bool {
+        !self.edits.is_empty()
+    }
+
+    pub fn is_proposed(&self, part: Part) -> bool {
+        self.proposals.iter().any(|proposal| proposal.feature == part)
+    }
+
+    pub fn edit(&mut self, change: Edit) -> Result<()> {
+        self.profile = Arc::new(edit::apply(&self.home, &self.profile, std::slice::from_ref(&change))?);
+        self.edits.push(change);
+        Ok(())
+    }
+
+    pub fn set(&mut self, setting: &'static str, value: impl Into<Value>) -> Result<()> {
+        self.edit(Edit::Set(setting, value.into()))
+    }
+
+    /// Adds a selector, unless one for this part was given by hand.
+    pub fn propose(&mut self, part: Part, candidate: Candidate) -> Result<()> {
+        if self.given.contains(&part) { Ok(()) } else { self.add(part, candidate) }
+    }
+
+    pub(super) fn add(&mut self, feature: Part, candidate: Candidate) -> Result<()> {
+        self.edit(Edit::Add(feature, candidate.selector.clone()))?;
+        self.proposals.push(Proposal { feature, candidate });
+        Ok(())
+    }
+
+    /// For a selector that test turns have confirmed.
+    pub(super) fn propose_seen(&mut self, part: Part, selector: String, why: &str) -> Result<()> {
+        self.propose(part, Candidate { selector, confidence: 1.0, why: Some(why.into()) })
+    }
+
+    /// Adds the settings that the newest composer on `page` needs.
+    pub async fn settle_composer(&mut self, page: &Page) -> Result<()> {
+        let Some(found) = self.proposals.iter().rfind(|found| found.feature == Part::Composer) else { return Ok(()) };
+        let kind = page.describe_composer(&found.candidate.selector).await?;
+        if kind.is_one_line != page.any_layout().behaviour.one_line {
+            self.set("one-line", kind.is_one_line)?;
+        }
+        if kind.is_in_shadow_root { self.set("shadow-roots", true) } else { Ok(()) }
+    }
+
+    /// Makes the changes in the user's file.
+    pub async fn save(&self) -> Result<()> {
+        if self.is_changed() { edit::save(&self.home, &self.profile.name, &self.edits).await } else { Ok(()) }
+    }
+}

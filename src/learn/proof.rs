@@ -1,0 +1,67 @@
+//! The last turn: the finished profile must bring back a whole answer in the way that `query` does.
+
+use super::{Experiment, ProfileDraft, trial, unlearned};
+use crate::controls::composer::OtherDraft;
+use crate::error::{Class, Code, Error, Result};
+use crate::part::Part;
+use crate::transcript::input::Input;
+use crate::transcript::replay::Lines;
+use crate::turn::{self, Destination, FollowOptions, Request, SendOptions, TestTurn, Until};
+
+impl Experiment {
+    pub async fn prove(&mut self, draft: &ProfileDraft) -> Result<()> {
+        self.adopt(draft);
+        let context = &self.tab.context;
+        let prompt = trial::test_prompt(self.tab.page.any_layout(), 2);
+        let (content, _) =
+            Input { prompt: Some(prompt.text.into()), ..Input::default() }.read(Lines::Any, &mut Vec::new())?;
+        let lifetime = context.caller.time_left();
+        let send = SendOptions {
+            model: None,
+            effort: None,
+            again: false,
+            other_draft: OtherDraft::Refuse,
+            lifetime,
+            upload_timeout: lifetime,
+        };
+        let request = Request {
+            content,
+            destination: Destination::NewChat,
+            files: Vec::new(),
+            send,
+            follow: FollowOptions::default(),
+        };
+        let taken = turn::take(context, &request, Until::Answered).await;
+        let id = match &taken {
+            Ok(session) => Some(session.id.clone()),
+            Err(error) => error.session.as_ref().map(|session| session.id.clone()),
+        };
+        if let Some(id) = id {
+            self.sessions.push(id.clone());
+            TestTurn::close_taken(context, id, taken.as_ref().err()).await?;
+        }
+        let session = taken.map_err(|error| self.failed_proof(error))?;
+        match session.warnings.iter().find(|warning| warning.code == "content-missing") {
+            Some(warning) => {
+                let why = format!("the last turn did not come back whole. {}", warning.message);
+                Err(unlearned(&self.tab.page, Part::AnswerBody, why.trim_end_matches('.')))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The turn's own advice is for a profile that is saved, which this one is not.
+    fn failed_proof(&self, error: Error) -> Error {
+        let mut error = error.without_advice();
+        error.session = None;
+        let part = match (&error.broken, error.code) {
+            (Some(broken), _) => broken.part,
+            (None, Code::Uncertain) => Part::UserTurn,
+            (None, Code::PageChanged | Code::TypingFailed) => Part::Composer,
+            (None, code) if code.class() == Class::Page && code != Code::Interstitial => Part::ResponseFeed,
+            (None, _) => return error,
+        };
+        let why = format!("the last turn, in a new chat, failed. {}", error.message.trim_end_matches('.'));
+        unlearned(&self.tab.page, part, &why)
+    }
+}

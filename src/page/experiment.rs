@@ -1,0 +1,176 @@
+//! Watching test turns on a page whose parts are not known, and reading selectors off them.
+
+use serde::{Deserialize, Serialize};
+
+use super::facts::{HasSignals, Signals};
+use super::{Page, PageResult};
+use crate::part::Part;
+
+/// A prompt that ends in a random word, by which it is found on the page.
+#[derive(Debug, Clone, Serialize)]
+pub struct TestPrompt {
+    pub text: String,
+    pub marker: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ComposerKind {
+    pub is_one_line: bool,
+    pub is_in_shadow_root: bool,
+}
+
+/// How far a test turn has come.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnProgress {
+    pub signals: Signals,
+    pub has_prompt: bool,
+    /// Of the new text below the prompt.
+    pub letters: usize,
+    pub quiet_ms: u64,
+    pub state: TurnLook,
+}
+
+impl HasSignals for TurnProgress {
+    fn signals(&self) -> &Signals {
+        &self.signals
+    }
+}
+
+/// What a page seems to say of a turn, before any of its signs is proved.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TurnLook {
+    ShowsStop,
+    /// Something new on the page has a name such as `loading`.
+    Busy,
+    /// Such a thing, or Stop, has gone with the last of the text.
+    Ended,
+    /// Something has gone with the last of the text, and nothing says what it means.
+    MayHaveEnded,
+    Silent,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum TurnSearch {
+    Missing { missing: Part },
+    Found(TurnSelectors),
+}
+
+/// A selector is `None` where the profile's own are right.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnSelectors {
+    pub user_turn: Option<String>,
+    pub response_feed: Option<String>,
+    pub user_label: Option<Label>,
+    pub has_greeting: bool,
+    /// The profile's selectors that match something else.
+    pub wrong: Vec<(Part, String)>,
+}
+
+#[derive(Deserialize)]
+pub struct Label {
+    pub selector: String,
+    pub text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TextSelectors {
+    /// The profile's own selectors find all of the answers' text.
+    pub has_body: bool,
+    pub answer_body: Option<String>,
+    pub user_text: Option<String>,
+    pub not_text: Vec<String>,
+    pub code_block: Option<String>,
+    /// An attribute that seems to hold a turn's id.
+    pub id_attribute: Option<String>,
+    pub is_in_shadow_root: bool,
+}
+
+/// What happened in one turn. Times are in milliseconds since its click.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct Timeline {
+    /// From the answer's first words to its last. It is empty if the last came after the recording.
+    pub growth: Vec<Growth>,
+    pub signs: Vec<Sign>,
+    pub markers: Vec<Marker>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+pub struct Growth {
+    pub at: i64,
+    /// How much of the answer was there by then, up to 1.
+    pub share: f64,
+}
+
+/// A selector that came to match during the turn, and no longer does.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Sign {
+    pub selector: String,
+    /// Lower lasts longer.
+    pub rank: f64,
+    /// What the profile has it as, if it has it.
+    pub part: Option<Part>,
+    pub is_stop: bool,
+    pub says_busy: bool,
+    pub spans: Vec<Span>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+pub struct Span {
+    pub from: i64,
+    pub to: i64,
+}
+
+/// A selector that came to match beside or around the answer, and still does.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Marker {
+    pub selector: String,
+    pub rank: f64,
+    pub part: Option<Part>,
+    pub first_at: i64,
+    /// It has matched without a break since then.
+    pub since: i64,
+    pub is_button: bool,
+    pub is_copy: bool,
+}
+
+impl Page {
+    /// A selector for the frame that holds the chat, if one does.
+    pub async fn chat_frame(&self) -> PageResult<Option<String>> {
+        self.read("chatFrame", ()).await
+    }
+
+    pub async fn describe_composer(&self, selector: &str) -> PageResult<ComposerKind> {
+        self.read("describeComposer", selector).await
+    }
+
+    /// Called just before the click. It ends the recording of the turn before.
+    pub async fn begin_recording(&self, prompt: &TestPrompt) -> PageResult<()> {
+        self.read("beginRecording", prompt).await
+    }
+
+    pub async fn turn_progress(&self, prompt: &TestPrompt) -> PageResult<TurnProgress> {
+        self.read("turnProgress", prompt).await
+    }
+
+    pub async fn turn_selectors(&self, prompts: &[TestPrompt]) -> PageResult<TurnSearch> {
+        self.read("turnSelectors", prompts).await
+    }
+
+    /// `None` if the profile does not find both turns.
+    pub async fn text_selectors(&self, prompts: &[TestPrompt]) -> PageResult<Option<TextSelectors>> {
+        self.read("textSelectors", prompts).await
+    }
+
+    /// `None` if the profile does not find the turn and the text of its answer.
+    pub async fn timeline(&self, prompt: &TestPrompt) -> PageResult<Option<Timeline>> {
+        self.read("timeline", prompt).await
+    }
+}

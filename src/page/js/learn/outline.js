@@ -1,0 +1,119 @@
+// With two test prompts on the page, what lies between them is an answer. This finds the elements that hold each text.
+
+import { BUTTONS, WRITTEN_BLOCKS, ancestry, precedes, within } from '../core/dom.js';
+import { hooksOf } from '../locate/hooks.js';
+import { commonAncestor, copiesOf, isAfter, lettersIn, lettersOf, textNodesIn } from './prompt.js';
+import { recordingOf } from './recorder.js';
+/** @import { TestPrompt } from './prompt.js' */
+
+export const PROSE = `p, li, h4, h5, h6, tr, td, th, thead, tbody, code, ${WRITTEN_BLOCKS}`;
+const THINKING = /think|thought|reasoning/i;
+/** Names, times and captions are shorter. */
+const LABEL_LETTERS = 28;
+
+/**
+ * @typedef {object} Outline
+ * @property {Element} feed holds both turns
+ * @property {Element[]} prompts the element around the text of each
+ * @property {Element[]} answers the same for each message of the first answer
+ * @property {Text[]} secondAnswer all text after the second prompt
+ * @property {Element[]} asides thinking, labels and hidden captions inside `answers`
+ * @property {(element: Element) => Element[]} branchOf it and its ancestors that hold nothing of the other side
+ */
+
+/** @type {(element: Element) => string} */
+const tagPath = (element) => ancestry(element).map((at) => at.localName).join();
+
+/** @param {Text} node */
+function blockOf(node) {
+  const chain = ancestry(node.parentElement ?? document.body);
+  return chain.find((at) => !/^(inline|contents)$/.test(getComputedStyle(at).display)) ?? chain[0];
+}
+
+/** @param {Element} element */
+function isForScreenReaders(element) {
+  const { width, height } = element.getBoundingClientRect();
+  return width <= 2 && height <= 2 && getComputedStyle(element).display !== 'contents' && getComputedStyle(element).overflow !== 'visible';
+}
+
+/**
+ * The outermost element around a text that makes it no part of the answer.
+ * @param {Text} node
+ * @param {Element[]} branch
+ */
+function asideAround(node, branch) {
+  const isThinking = (/** @type {Element} */ at) => hooksOf(at).some((hook) => THINKING.test(hook.selector)) || at.matches('details');
+  const holdsAll = (/** @type {Element} */ at) => lettersIn(textNodesIn(at)).length + LABEL_LETTERS > lettersIn(textNodesIn(branch[branch.length - 1])).length;
+  // A whole turn may be marked as one that has thinking in it.
+  return branch.findLast((at) => at.contains(node) && (isForScreenReaders(at) || (isThinking(at) && !holdsAll(at))));
+}
+
+/**
+ * A paragraph is one of many in a longer text, so the holder is the box around it.
+ * @param {Element} element
+ * @param {Element[]} branch
+ */
+const holderIn = (element, branch) => branch.find((at) => at.contains(element) && !at.closest(PROSE)?.matches('p, pre, table') && !at.matches(PROSE)) ?? element;
+
+/**
+ * @param {TestPrompt[]} prompts two of them
+ * @returns {Outline | 'user-turn' | 'response-feed'} or the part that is not on the page
+ */
+export function outlineOf(prompts) {
+  const [firsts, [second]] = prompts.map((prompt) => copiesOf(prompt, recordingOf(prompt).composerRect));
+  const earlier = second ? firsts.filter((copy) => precedes(copy, second)) : [];
+  const first = earlier.find((copy) => tagPath(copy) === tagPath(second)) ?? earlier[0];
+  if (!first) return 'user-turn';
+  const feed = commonAncestor([first, second]);
+  const texts = textNodesIn(feed);
+  const [between, secondAnswer] = [texts.filter((node) => isAfter(first, node) && precedes(node, second) && !second.contains(node)), texts.filter((node) => isAfter(second, node))];
+  const apartFrom = (/** @type {Element} */ element, /** @type {Element[]} */ others) => ancestry(element).filter((at) => !others.some((other) => at.contains(other)));
+  const rowOf = (/** @type {Text} */ node) => apartFrom(node.parentElement ?? feed, [first, second]);
+
+  const asides = new Set(between.flatMap((node) => asideAround(node, rowOf(node)) ?? []));
+  const readable = between.filter((node) => rowOf(node).length > 0 && !Array.from(asides).some((aside) => aside.contains(node)));
+  const blocks = Array.from(Map.groupBy(readable, blockOf).values());
+  const recurring = new Set(Array.from(Map.groupBy(secondAnswer, blockOf).values(), lettersIn));
+  const isLabel = (/** @type {Text[]} */ block) => lettersIn(block).length < LABEL_LETTERS && (recurring.has(lettersIn(block)) || !blockOf(block[0]).closest(PROSE)?.matches('p, li, pre, td, th, h1, h2, h3'));
+  // A prompt's own time or name may follow it, and is nearer to it than to any answer.
+  const longest = blocks.toSorted((a, b) => lettersIn(b).length - lettersIn(a).length).at(0);
+  const content = blocks.filter((block) => !isLabel(block) && lettersIn(block) !== '');
+  if (!longest || lettersIn(longest) === '') return 'response-feed';
+  const rows = Map.groupBy((content.length > 0 ? content : [longest]).flat(), (node) => rowOf(node).at(-1));
+  const answers = Array.from(rows.values(), (nodes) => {
+    const branch = rowOf(nodes[0]);
+    const holder = holderIn(commonAncestor(nodes), branch);
+    const isOneBlock = new Set(nodes.map(blockOf)).size === 1 && holder.contains(blockOf(nodes[0])) && holder === commonAncestor(nodes);
+    // Some sites make paragraphs of `div`.
+    const around = branch[branch.indexOf(holder) + 1];
+    return isOneBlock && around && addsNothing(around, holder) ? around : holder;
+  });
+  const labels = blocks.filter(isLabel).map((block) => blockOf(block[0])).filter((label) => !label.closest(PROSE) || !answers.some((answer) => answer.contains(label.closest(PROSE))));
+  const isEdgeOf = (/** @type {Element} */ answer, /** @type {Element} */ label) => {
+    const inner = content.flat().filter((node) => answer.contains(node));
+    return answer !== label && answer.contains(label) && (inner.every((node) => isAfter(label, node)) || inner.every((node) => precedes(node, label)));
+  };
+  /** @param {Element} element */
+  const branchOf = (element) => {
+    const otherPrompts = [first, second].filter((prompt) => !element.contains(prompt));
+    return apartFrom(element, otherPrompts.length < 2 ? [...otherPrompts, ...answers] : otherPrompts);
+  };
+  const secondRow = (/** @type {Element} */ prompt) => branchOf(prompt).slice(0, branchOf(first).length);
+  return {
+    feed,
+    prompts: [first, second].map((prompt) => holderIn(prompt, secondRow(prompt))),
+    answers,
+    secondAnswer,
+    asides: [...Array.from(asides).filter((aside) => answers.some((answer) => answer.contains(aside))), ...labels.filter((label) => answers.some((answer) => isEdgeOf(answer, label)))],
+    branchOf,
+  };
+}
+
+/**
+ * Whether a box holds no text, button or picture besides those of an element in it.
+ * @param {Element} box
+ * @param {Element} inner
+ */
+export function addsNothing(box, inner) {
+  return textNodesIn(box).every((node) => inner.contains(node) || lettersOf(node.data) + node.data.replace(/\D/g, '') === '') && within(box, `${BUTTONS}, img`).every((other) => inner.contains(other));
+}

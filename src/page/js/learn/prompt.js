@@ -1,0 +1,87 @@
+// Finds a test prompt on a page of which nothing is known, by the random word that it ends with.
+
+import { BUTTONS, EDITORS, NEVER_TEXT, SIDEBARS, ancestry, isInside, isRendered, isVisible, precedes } from '../core/dom.js';
+
+/** @typedef {{ text: string, marker: string }} TestPrompt */
+
+/**
+ * Texts are compared by their letters: Markdown changes the signs and spaces, and clocks change the digits.
+ * @type {(text: string | null) => string}
+ */
+export const lettersOf = (text) => (text ?? '').replace(/[^\p{L}]+/gu, '');
+
+/**
+ * The innermost visible elements that hold a word.
+ * @param {Element} root
+ * @param {string} word
+ * @returns {Element[]}
+ */
+function holdersOf(root, word) {
+  if (root.matches(`${NEVER_TEXT}, ${EDITORS}`) || !root.textContent?.includes(word) || !isRendered(root)) return [];
+  const inner = Array.from(root.children).filter((child) => child.textContent?.includes(word));
+  return inner.length > 0 ? inner.flatMap((child) => holdersOf(child, word)) : [root].filter(isVisible);
+}
+
+/**
+ * Sites also show a prompt as the chat's title, in a sidebar or above the turns.
+ * @param {Element} element
+ * @param {DOMRect} composer
+ */
+function isTitle(element, composer) {
+  const box = element.getBoundingClientRect();
+  const isBeside = box.right < composer.left || box.left > composer.right + composer.width;
+  const isCutOff = ancestry(element).slice(0, 3).some((at) => getComputedStyle(at).textOverflow === 'ellipsis' && at.scrollWidth > at.clientWidth);
+  return isBeside || isCutOff || isInside(element, 'a[href], [role="option"], [role="tab"], [role="menuitem"]');
+}
+
+/**
+ * The elements that hold the whole prompt and little else, titles last. An answer that repeats it comes after it.
+ * @param {TestPrompt} prompt
+ * @param {DOMRect} composer where it was when the prompt was sent
+ */
+export function copiesOf({ text, marker }, composer) {
+  const opening = lettersOf(text).slice(0, 20);
+  const copies = holdersOf(document.body, marker).flatMap((end) => ancestry(end).find((at) => lettersOf(at.textContent).includes(opening)) ?? []);
+  // A chat may itself be in a sidebar, so that alone rules nothing out.
+  const doubt = (/** @type {Element} */ copy) => 2 * Number(isTitle(copy, composer)) + Number(isInside(copy, `${SIDEBARS}, header`));
+  return copies.filter((copy) => doubt(copy) < 3).toSorted((a, b) => doubt(a) - doubt(b));
+}
+
+/**
+ * The text nodes that a reader sees in `root`, without those of buttons and editors.
+ * @param {Node} root
+ * @param {Text[]} found
+ */
+export function textNodesIn(root, found = []) {
+  if (root instanceof Text && root.data.trim() !== '') found.push(root);
+  if (root instanceof Element && !root.matches(`${NEVER_TEXT}, ${EDITORS}, ${BUTTONS}`) && isRendered(root)) {
+    for (const child of root.childNodes) textNodesIn(child, found);
+  }
+  return found;
+}
+
+/** @type {(nodes: Text[]) => string} */
+export const lettersIn = (nodes) => lettersOf(nodes.map((node) => node.data).join(''));
+
+/**
+ * The elements and texts that follow an element, each with all that it holds.
+ * @param {Element} element
+ */
+export function nodesAfter(element) {
+  return ancestry(element).flatMap((at) => {
+    const siblings = Array.from(at.parentElement?.childNodes ?? []);
+    return siblings.slice(siblings.indexOf(at) + 1);
+  });
+}
+
+/** @type {(element: Element, node: Node) => boolean} */
+export const isAfter = (element, node) => !element.contains(node) && precedes(element, node);
+
+/**
+ * The innermost element that holds all of the nodes.
+ * @param {Node[]} nodes
+ */
+export function commonAncestor(nodes) {
+  const start = nodes[0] instanceof Element ? nodes[0] : nodes[0].parentElement;
+  return (start && ancestry(start).find((at) => nodes.every((node) => at.contains(node)))) ?? document.body;
+}

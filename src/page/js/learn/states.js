@@ -1,0 +1,87 @@
+// Describes the state of a page as the set of selectors that match in it. A sign is a selector that comes and goes.
+
+import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, isDisabled, isRendered, textOf, within } from '../core/dom.js';
+import { hasSquareIcon } from '../locate/find-controls.js';
+import { RANK, STATE_NAME, hooksOf, lastResortHooks, quoted } from '../locate/hooks.js';
+import { looksGenerated, purposesOf } from '../locate/words.js';
+/** @import { Hook } from '../locate/hooks.js' */
+
+/** @type {WeakMap<Element, { markup: string, hooks: Hook[] }>} */
+const known = new WeakMap();
+
+/**
+ * The hooks that say what state an element is in, which a selector for the element itself avoids.
+ * @param {Element} element
+ * @returns {Hook[]}
+ */
+function stateHooks(element) {
+  const hooks = [];
+  for (const { name, value } of element.attributes) {
+    const isState = name === 'aria-busy' || (name.startsWith('data-') && !looksGenerated(name) && (STATE_NAME.test(name) || /^(true|false)$/.test(value)));
+    if (isState && /^[a-z_-]{0,24}$/i.test(value)) hooks.push({ selector: `[${name}=${quoted(value)}]`, rank: RANK.data });
+  }
+  for (const name of element.classList) if (!looksGenerated(name) && STATE_NAME.test(name)) hooks.push({ selector: `.${name}`, rank: RANK.class });
+  if (element.matches(`${EDITORS}, ${ONE_LINE_INPUTS}`) && element.matches('[disabled]')) hooks.push({ selector: '[disabled]', rank: RANK.meaning });
+  return hooks;
+}
+
+/**
+ * @param {Element} element
+ * @returns {Hook[]}
+ */
+function hooksWithStates(element) {
+  const icon = element.matches(BUTTONS) ? element.querySelector('path[d]')?.getAttribute('d') : '';
+  const markup = Array.from(element.attributes, ({ name, value }) => (name === 'style' ? '' : `${name}=${value}`)).join() + icon;
+  const cached = known.get(element);
+  if (cached?.markup === markup) return cached.hooks;
+  const own = hooksOf(element);
+  const states = stateHooks(element);
+  // Many elements can be "disabled" or "pending", so a state is also tied to what has it.
+  const tied = states.flatMap((state) => own.slice(0, 2).map((hook) => ({ selector: hook.selector + state.selector, rank: Math.max(hook.rank, state.rank) - 0.1 })));
+  const generated = lastResortHooks(element).filter((hook) => hook.selector.startsWith('.'));
+  const hooks = [...own.filter((hook) => hook.rank < RANK.plain), ...states, ...tied, ...generated];
+  known.set(element, { markup, hooks });
+  return hooks;
+}
+
+/** @param {Element} button */
+function looksLikeStop(button) {
+  const names = [button, ...within(button, '*').slice(0, 6)].flatMap((at) => Array.from(at.attributes, ({ name, value }) => (/^(id|class|aria-label|title|data-.*)$/.test(name) ? value : '')));
+  // An SVG gradient has stops too, but no button is named after them.
+  return !isDisabled(button) && (purposesOf([...names, textOf(button, '', 30)].join(' ')).has('streaming-indicator') || hasSquareIcon(button));
+}
+
+/**
+ * @typedef {object} Match what a selector matches at one moment
+ * @property {number} rank
+ * @property {Element[]} elements
+ */
+
+/**
+ * @param {Set<string> | undefined} before the selectors that matched before the prompt was sent
+ * @returns {{ matches: Map<string, Match>, stops: Element[] }} with the buttons that look like Stop
+ */
+export function statesOfPage(before) {
+  /** @type {Map<string, Match>} */
+  const matches = new Map();
+  /** @type {(hook: Hook, element: Element) => void} */
+  const add = ({ selector, rank }, element) => {
+    if (!matches.has(selector)) matches.set(selector, { rank, elements: [] });
+    const elements = matches.get(selector)?.elements;
+    if (elements?.at(-1) !== element) elements?.push(element);
+  };
+  // An action bar that is hidden until the pointer is over it still marks an answer.
+  const elements = [document.documentElement, document.body, ...within(document.body, '*')].filter((element) => isRendered(element) || element.matches(BUTTONS));
+  for (const element of elements) for (const hook of hooksWithStates(element)) add(hook, element);
+
+  const stops = elements.filter((element) => element.matches(BUTTONS) && isRendered(element) && looksLikeStop(element));
+  for (const stop of stops) {
+    for (const hook of hooksOf(stop).filter(({ rank }) => rank <= RANK.label)) add({ selector: `${hook.selector}:not([disabled])`, rank: hook.rank + 1 }, stop);
+    // A Stop with no hook of its own may come in a box that has one.
+    const boxes = ancestry(stop).slice(1, 5).filter((box) => within(box, BUTTONS).length === 1);
+    for (const hook of boxes.flatMap(hooksWithStates).filter(({ selector }) => before && !before.has(selector))) {
+      add({ selector: `${hook.selector} ${stop.localName}`, rank: hook.rank + 1 }, stop);
+    }
+  }
+  return { matches, stops };
+}

@@ -1,0 +1,75 @@
+// Reads the recordings again, now that the profile knows the turns and so the text of each answer.
+
+import { BUTTONS, isRendered, textOf } from '../core/dom.js';
+import { Scene, between } from '../core/scene.js';
+import { purposesOf } from '../locate/words.js';
+import { lettersIn, textNodesIn } from './prompt.js';
+import { recordingOf } from './recorder.js';
+/** @import { TestPrompt } from './prompt.js' */
+
+/** Enough to tell an answer's opening and ending from other text. */
+const SAMPLE_LETTERS = 16;
+
+/**
+ * A test turn as the profile sees it, if it sees it rightly.
+ * @param {Scene} scene
+ * @param {TestPrompt} prompt
+ */
+export function exchangeOf(scene, prompt) {
+  const [editor] = scene.control('composer').usable;
+  const user = scene.userTurns.findLast((turn) => turn.textContent?.includes(prompt.marker));
+  if (!user || user.contains(editor ?? null)) return undefined;
+  const { answers, next } = scene.answersTo(user);
+  const isRight = answers.length > 0 && answers.every((answer) => !user.contains(answer) && !answer.contains(editor ?? null));
+  const hasBodies = scene.selector('answer-body') !== '';
+  return isRight ? { user, next, answers, bodies: hasBodies ? answers.flatMap((answer) => scene.bodiesOf(answer)) : answers } : undefined;
+}
+
+/**
+ * Whether a selector marks this answer in the way that the profile's `finished` must, and is no part of its text.
+ * @param {Scene} scene
+ * @param {NonNullable<ReturnType<typeof exchangeOf>>} exchange
+ * @param {string} selector
+ */
+function marksOf(scene, { answers, bodies, next }, selector) {
+  const last = answers[answers.length - 1];
+  const around = last.closest(selector);
+  if (around && scene.userTurns.filter((turn) => around.contains(turn)).length > 1) return [];
+  const marks = [...(around ? [around] : []), ...between(scene.live(selector), last, next)];
+  const isInText = (/** @type {Element} */ mark) => bodies.some((body) => body !== mark && body !== last && body.contains(mark));
+  return marks.filter((mark) => (isRendered(mark) || mark.matches(BUTTONS)) && !scene.isInPrompt(mark) && !scene.isOnCode(mark) && !isInText(mark));
+}
+
+/**
+ * @param {TestPrompt} prompt
+ * @returns {object | null} null if the profile does not find the turn, or finds no text in its answer
+ */
+export function timeline(prompt) {
+  const scene = new Scene();
+  const recording = recordingOf(prompt);
+  const exchange = exchangeOf(scene, prompt);
+  const notText = scene.selector('not-text');
+  const nodes = exchange?.bodies.flatMap((body) => textNodesIn(body)).filter((node) => !notText || !node.parentElement?.closest(notText)) ?? [];
+  const answer = lettersIn(nodes);
+  if (!exchange || answer === '') return null;
+  recording.stop();
+  const { texts, tracks, before } = recording;
+  const finalLength = texts.at(-1)?.letters.length ?? 0;
+  const shareOf = (/** @type {string} */ letters) => 1 - Math.max(0, finalLength - letters.length) / answer.length;
+  const begun = texts.filter(({ letters }) => letters.includes(answer.slice(0, SAMPLE_LETTERS)));
+  const whole = begun.findIndex(({ letters }) => letters.includes(answer.slice(-SAMPLE_LETTERS)) && (letters.includes(answer) || shareOf(letters) > 0.9));
+  const growth = begun.slice(0, whole + 1).map(({ at, letters }, index) => ({ at, share: index === whole ? 1 : shareOf(letters) }));
+  const isCopy = (/** @type {Element} */ mark) => purposesOf(['aria-label', 'title', 'class', 'data-testid'].map((name) => mark.getAttribute(name)).join(' ') + textOf(mark, '', 20)).has('copy-fallback');
+  const signs = Array.from(tracks.values()).filter((track) => track.anywhere.length > 0 && track.anywhere.at(-1)?.to !== null && track.part !== 'finished' && (track.part !== null || !before.has(track.selector)));
+  const markers = Array.from(tracks.values()).filter((track) => track.afterPrompt.at(-1)?.to === null && [null, 'finished'].includes(track.part)).flatMap((track) => {
+    const marks = marksOf(scene, exchange, track.selector);
+    const [isButton, since] = [marks.every((mark) => mark.matches(BUTTONS)), track.afterPrompt.at(-1)?.from];
+    const { selector, rank, part } = track;
+    return marks.length > 0 ? [{ selector, rank, part, since, firstAt: track.afterPrompt[0].from, isButton, isCopy: isButton && marks.some(isCopy) }] : [];
+  });
+  return {
+    growth,
+    signs: signs.map((track) => ({ selector: track.selector, rank: track.rank, part: track.part, isStop: track.isStop, saysBusy: recording.saysBusy(track), spans: track.anywhere })),
+    markers,
+  };
+}

@@ -1,0 +1,92 @@
+//! `learn`: turns the address of a chat page into a profile.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Selection, Service};
+use crate::caller::Caller;
+use crate::error::{Code, Error, Result, Warning};
+use crate::escape::shell_word;
+use crate::learn::{Experiment, ProfileDraft, Proposal, Site, name};
+use crate::profile::edit;
+use crate::repair::Mode;
+use crate::turn;
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// The address of a new chat.
+    pub url: String,
+    pub name: Option<String>,
+    pub mode: Mode,
+    /// On a site that shows no ending, text that is unchanged for this long counts as whole.
+    pub accept_quiet: Option<Duration>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Learned {
+    pub vendor: String,
+    /// The profile's file. A dry run does not write it.
+    pub path: PathBuf,
+    pub proposals: Vec<Proposal>,
+    /// A turn on the finished profile came back whole. It is false only for a dry run.
+    pub verified: bool,
+    /// The test turns.
+    pub sessions: Vec<String>,
+    /// The text of the profile.
+    pub profile: String,
+}
+
+impl Service {
+    pub async fn learn(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Learned> {
+        let url = name::parse_url(&request.url)?;
+        let vendor = name::choose(&self.home, &url, request.name.as_deref().or(selection.vendor.as_deref()))?;
+        caller.set_vendor(vendor.clone());
+        let mut draft = ProfileDraft::new(&self.home, Arc::new(edit::blank(&self.home, &vendor, &url)?), Vec::new());
+        let context = self.begin_turn(caller, draft.profile.clone(), self.browser_id(selection, None)?).await?;
+        let sessions = async {
+            let mut experiment = Experiment::open(&context, Site::New, request.accept_quiet).await?;
+            let result = run(&mut experiment, &mut draft, caller, request.mode).await;
+            let sessions = experiment.sessions.clone();
+            experiment.finish(result).await.map(|()| sessions)
+        };
+        let sessions = sessions.await;
+        turn::clean_up(context).await;
+        let sessions = sessions.map_err(|error| with_advice(error, selection, url.as_str()))?;
+
+        let verified = request.mode == Mode::Apply;
+        if verified && let Some(backup) = edit::replace(&self.home, &draft.profile).await? {
+            caller.warn(Warning::new("profile-replaced", format!("The earlier profile is now {}.", backup.display())));
+        }
+        let (path, profile) = draft.profile.user_file.clone().unwrap_or_default();
+        Ok(Learned { vendor, path, proposals: draft.proposals, verified, sessions, profile })
+    }
+}
+
+async fn run(experiment: &mut Experiment, draft: &mut ProfileDraft, caller: &Caller, mode: Mode) -> Result<()> {
+    caller.bounded(experiment.find_controls(draft)).await?;
+    if mode == Mode::DryRun {
+        return caller.bounded(experiment.guess_turns(draft)).await;
+    }
+    caller.bounded(experiment.study_turns(draft)).await?;
+    experiment.prove(draft).await
+}
+
+/// The usual advice names the vendor, which does not exist yet.
+fn with_advice(mut error: Error, selection: &Selection, url: &str) -> Error {
+    let open = format!("web-ai open --url {}{}", shell_word(url), selection.browser_flag());
+    match error.code {
+        Code::Interstitial | Code::ComposerNotVisible => error.without_advice().then_run(open),
+        _ if error.next.as_ref().is_some_and(|next| next.starts_with("web-ai open")) => {
+            error.without_advice().then_run(open)
+        }
+        code if code.is_cut_short() => {
+            error.message = format!("{}; nothing was saved.", crate::caller::why_cut_short(code));
+            error.hint("rerun")
+        }
+        _ => error,
+    }
+}
