@@ -55,13 +55,19 @@ impl Service {
         };
         let sessions = sessions.await;
         turn::clean_up(context).await;
-        let sessions = sessions.map_err(|error| with_advice(error, selection, url.as_str()))?;
+        let (path, profile) = draft.profile.user_file.clone().unwrap_or_default();
+        let sessions = sessions.map_err(|mut error| {
+            // It may be most of a profile, for somebody to finish by hand.
+            if error.broken.is_some() {
+                error.evidence["profile"] = profile.as_str().into();
+            }
+            with_advice(error, selection, url.as_str())
+        })?;
 
         let verified = request.mode == Mode::Apply;
         if verified && let Some(backup) = edit::replace(&self.home, &draft.profile).await? {
             caller.warn(Warning::new("profile-replaced", format!("The earlier profile is now {}.", backup.display())));
         }
-        let (path, profile) = draft.profile.user_file.clone().unwrap_or_default();
         Ok(Learned { vendor, path, proposals: draft.proposals, verified, sessions, profile })
     }
 }

@@ -56,6 +56,24 @@ function asideAround(node, branch) {
 const holderIn = (element, branch) => branch.find((at) => at.contains(element) && !at.closest(PROSE)?.matches('p, pre, table') && !at.matches(PROSE)) ?? element;
 
 /**
+ * The element that holds these texts and the short paragraphs beside them.
+ * @param {Text[]} nodes
+ * @param {Element[]} branch
+ */
+function textHolder(nodes, branch) {
+  const holder = holderIn(commonAncestor(nodes), branch);
+  const around = branch.slice(branch.indexOf(holder) + 1);
+  const isOneBlock = nodes.every((node) => blockOf(node) === holder);
+  // Some sites make paragraphs of `div`, and wrap a list or a block of code in one.
+  const isParagraph = (/** @type {Element} */ other) => other.localName === holder.localName && other.className === holder.className;
+  const isWrapper = within(holder, 'p, h1, h2, h3').every((block) => block.closest('li, blockquote, table') !== null) && holder.querySelector(WRITTEN_BLOCKS) !== null;
+  const box = around.find((at) => textNodesIn(at).some((node) => !holder.contains(node)));
+  const others = Array.from(box?.children ?? []).filter((child) => !child.contains(holder) && textNodesIn(child).length > 0);
+  if (box && others.some((other) => (isWrapper && other.matches(`p, ${WRITTEN_BLOCKS}`)) || (isOneBlock && isParagraph(other) && holder.className !== ''))) return box;
+  return isOneBlock && around.length > 0 && addsNothing(around[0], holder) ? around[0] : holder;
+}
+
+/**
  * @param {TestPrompt[]} prompts two of them
  * @returns {Outline | 'user-turn' | 'response-feed'} or the part that is not on the page
  */
@@ -74,21 +92,21 @@ export function outlineOf(prompts) {
   const readable = between.filter((node) => rowOf(node).length > 0 && !Array.from(asides).some((aside) => aside.contains(node)));
   const blocks = Array.from(Map.groupBy(readable, blockOf).values());
   const recurring = new Set(Array.from(Map.groupBy(secondAnswer, blockOf).values(), lettersIn));
-  const isLabel = (/** @type {Text[]} */ block) => lettersIn(block).length < LABEL_LETTERS && (recurring.has(lettersIn(block)) || !blockOf(block[0]).closest(PROSE)?.matches('p, li, pre, td, th, h1, h2, h3'));
-  // A prompt's own time or name may follow it, and is nearer to it than to any answer.
+  /** @param {Text[]} block */
+  const isLabel = (block) => {
+    const element = blockOf(block[0]);
+    const isShort = lettersIn(block).length < LABEL_LETTERS && !rowOf(block[0]).some((at) => at.matches('li, pre, table, blockquote'));
+    return isShort && (recurring.has(lettersIn(block)) || !element.matches('p, h1, h2, h3'));
+  };
   const longest = blocks.toSorted((a, b) => lettersIn(b).length - lettersIn(a).length).at(0);
   const content = blocks.filter((block) => !isLabel(block) && lettersIn(block) !== '');
   if (!longest || lettersIn(longest) === '') return 'response-feed';
   const rows = Map.groupBy((content.length > 0 ? content : [longest]).flat(), (node) => rowOf(node).at(-1));
-  const answers = Array.from(rows.values(), (nodes) => {
-    const branch = rowOf(nodes[0]);
-    const holder = holderIn(commonAncestor(nodes), branch);
-    const isOneBlock = new Set(nodes.map(blockOf)).size === 1 && holder.contains(blockOf(nodes[0])) && holder === commonAncestor(nodes);
-    // Some sites make paragraphs of `div`.
-    const around = branch[branch.indexOf(holder) + 1];
-    return isOneBlock && around && addsNothing(around, holder) ? around : holder;
-  });
-  const labels = blocks.filter(isLabel).map((block) => blockOf(block[0])).filter((label) => !label.closest(PROSE) || !answers.some((answer) => answer.contains(label.closest(PROSE))));
+  const answers = Array.from(rows.values(), (nodes) => textHolder(nodes, rowOf(nodes[0])));
+  // What is drawn as the text around it is drawn may be a short paragraph.
+  const looksOf = (/** @type {Text[]} */ block) => ['fontSize', 'fontWeight', 'color'].map((name) => Reflect.get(getComputedStyle(block[0].parentElement ?? feed), name)).join();
+  const isSetApart = (/** @type {Text[]} */ block) => !blockOf(block[0]).closest(PROSE) && content.every((other) => looksOf(other) !== looksOf(block));
+  const labels = blocks.filter((block) => isLabel(block) && isSetApart(block)).map((block) => blockOf(block[0]));
   const isEdgeOf = (/** @type {Element} */ answer, /** @type {Element} */ label) => {
     const inner = content.flat().filter((node) => answer.contains(node));
     return answer !== label && answer.contains(label) && (inner.every((node) => isAfter(label, node)) || inner.every((node) => precedes(node, label)));

@@ -47,8 +47,9 @@ function hooksWithStates(element) {
 /** @param {Element} button */
 function looksLikeStop(button) {
   const names = [button, ...within(button, '*').slice(0, 6)].flatMap((at) => Array.from(at.attributes, ({ name, value }) => (/^(id|class|aria-label|title|data-.*)$/.test(name) ? value : '')));
-  // An SVG gradient has stops too, but no button is named after them.
-  return !isDisabled(button) && (purposesOf([...names, textOf(button, '', 30)].join(' ')).has('streaming-indicator') || hasSquareIcon(button));
+  const purposes = purposesOf([...names, textOf(button, '', 30)].join(' '));
+  const isBesideEditor = ancestry(button).slice(1, 6).some((box) => box.querySelector(`${EDITORS}, ${ONE_LINE_INPUTS}`) !== null);
+  return !isDisabled(button) && (purposes.has('streaming-indicator') || (hasSquareIcon(button) && isBesideEditor && !purposes.has('copy-fallback')));
 }
 
 /**

@@ -91,7 +91,7 @@ function labelledTurns(judge) {
   const { prompts, branchOf } = judge.outline;
   const branch = branchOf(prompts[0]);
   const names = textNodesIn(branch.at(-1) ?? prompts[0]).filter((node) => lettersOf(node.data) !== '' && node.data.length < 40).flatMap((node) => node.parentElement ?? []);
-  const labels = names.flatMap((name) => turnHooks(name).map(({ selector }) => ({ selector, text: textOf(name) })));
+  const labels = names.flatMap((name) => [name, name.parentElement ?? name].flatMap(turnHooks).map((hook) => ({ ...hook, text: textOf(name) }))).toSorted((a, b) => a.rank - b.rank);
   /** @param {string} selector */
   const labelFor = (selector) => labels.find((label) => {
     const isNamed = (/** @type {Element} */ turn) => within(turn, label.selector).slice(0, 1).some((name) => textOf(name) === label.text);

@@ -1,11 +1,10 @@
 // Tells a programmer's constant, which may be shown, from a value made of something that a person wrote.
 
 import { within } from '../core/dom.js';
-import { looksGenerated, purposesOf, wordsOf } from './words.js';
+import { isInterfaceWord, looksGenerated, wordsOf } from './words.js';
 
 const PRIVATE_NAME = /title|name|label|text|tooltip|placeholder|content|value|user|mail|account|token|secret|session|auth(?!or)|key|slug|url|href|src|query|prompt|language|(^|-)ids?$/;
 export const TEST_ID = /^data-(test-?id|test|qa|cy)$/;
-const INTERFACE_WORDS = new Set('user human assistant model agent bot chat conversation turn message prompt response answer composer input editor button menu item action actions bar toolbar footer header new'.split(' '));
 const PAGE_TEXT_CHARS = 200000;
 
 /**
@@ -41,7 +40,7 @@ function readPageWords() {
  */
 function quotesPage(value) {
   const words = wordsOf(value);
-  const isStock = words.map((word) => INTERFACE_WORDS.has(word) || purposesOf(word).size > 0);
+  const isStock = words.map(isInterfaceWord);
   if (isStock.every(Boolean)) return false;
   const text = (pageWords ??= readPageWords());
   const isTitle = (/** @type {string} */ word, /** @type {number} */ index) => !isStock[index] && text.includes(`| ${word} |`);

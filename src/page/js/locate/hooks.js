@@ -2,13 +2,15 @@
 
 import { BUTTONS, ancestry, collapseSpaces, within } from '../core/dom.js';
 import { TEST_ID, isConstant } from './constants.js';
-import { isStockLabel, looksGenerated } from './words.js';
+import { isInterfaceWord, isStockLabel, looksGenerated, purposesOf, wordsOf } from './words.js';
 
 export const STATE_NAME = /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?|hover|empty|blank|busy|loading|disabled|enabled|checked|expanded|collapsed|hidden|visible|complete|last|first|has|ng|animated?|gramm|index|position|count|layout|rows|start|end)($|[-_])/i;
+/** A bug's leftover, or the name of something that the element is not. */
+const ACCIDENTAL_NAME = /^(undefined|null|true|false)$|(^|[-_])(no|not|non|with|without)[-_]/i;
 export const UTILITY_CLASS = /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row)(-|$)/;
 
 /** How long a kind of hook tends to last; lower is better. */
-export const RANK = { testId: 0, id: 1, data: 2, tag: 2, class: 3, meaning: 4, label: 5, icon: 6, utility: 7, plain: 8, generated: 9 };
+export const RANK = { testId: 0, id: 1, data: 2, tag: 2, class: 3, vague: 3.9, meaning: 4, label: 5, icon: 6, utility: 7, plain: 8, generated: 9 };
 export const USER_WORDS = /user|human|query|prompt|question/i;
 export const ANSWER_WORDS = /assistant|model|answer|response|agent|(?<![a-z])(bot|ai)(?![a-z])/i;
 
@@ -16,6 +18,9 @@ export const ANSWER_WORDS = /assistant|model|answer|response|agent|(?<![a-z])(bo
 
 /** @type {(value: string) => string} */
 export const quoted = (value) => `"${value.replace(/["\\]/g, '\\$&')}"`;
+
+/** @type {(name: string, rank: number) => number} a name that says nothing about a chat may be on any element */
+const rankOfName = (name, rank) => (wordsOf(name).some(isInterfaceWord) ? rank : RANK.vague);
 
 /**
  * @param {Element} element
@@ -26,11 +31,11 @@ export function hooksOf(element) {
   const hooks = [{ selector: tag, rank: tag.includes('-') ? RANK.tag : RANK.plain }];
   for (const { name, value } of element.attributes) {
     const exact = `[${name}=${quoted(value)}]`;
-    if (name.startsWith('data-') && !looksGenerated(name) && !STATE_NAME.test(name)) {
+    if (name.startsWith('data-') && !looksGenerated(name) && !STATE_NAME.test(name) && !ACCIDENTAL_NAME.test(name)) {
       const role = /:(user|assistant)$/.exec(value)?.[0];
       if (role) hooks.push({ selector: `[${name}$=${quoted(role)}]`, rank: RANK.data });
       else if (isConstant(name, value)) hooks.push({ selector: exact, rank: TEST_ID.test(name) ? RANK.testId : RANK.data });
-      if (!TEST_ID.test(name)) hooks.push({ selector: `[${name}]`, rank: RANK.data + 0.5 });
+      if (!TEST_ID.test(name)) hooks.push({ selector: `[${name}]`, rank: rankOfName(name, RANK.data + 0.5) });
     } else if (name === 'id' && isConstant('hook', value)) {
       hooks.push({ selector: `#${value}`, rank: RANK.id });
     } else if (/^(role|type|contenteditable|aria-haspopup|aria-multiline)$/.test(name) && /^[a-z-]{1,20}$/.test(value)) {
@@ -41,10 +46,14 @@ export function hooksOf(element) {
   }
   for (const name of element.classList) {
     const isUtility = UTILITY_CLASS.test(name);
-    if (!looksGenerated(name) && (isUtility || !STATE_NAME.test(name))) hooks.push({ selector: `.${name}`, rank: isUtility ? RANK.utility : RANK.class });
+    if (looksGenerated(name) || ACCIDENTAL_NAME.test(name) || (!isUtility && STATE_NAME.test(name))) continue;
+    hooks.push({ selector: `.${name}`, rank: isUtility ? RANK.utility : rankOfName(name, RANK.class) });
   }
   if (element.matches('input[type="file"]:not([accept])')) hooks.push({ selector: 'input[type="file"]:not([accept])', rank: RANK.meaning - 0.5 });
   const outline = element.matches(BUTTONS) ? element.querySelector('path[d]')?.getAttribute('d') : null;
+  const iconNames = element.matches(BUTTONS) ? within(element, 'svg, i, span').slice(0, 3).flatMap((icon) => Array.from(icon.classList)) : [];
+  const iconName = iconNames.find((name) => !looksGenerated(name) && [...purposesOf(name)].some((purpose) => purpose !== 'other'));
+  if (iconName) hooks.push({ selector: `${tag}:has(.${iconName})`, rank: RANK.icon });
   if (outline) hooks.push({ selector: `${tag}:has(path[d^=${quoted(collapseSpaces(outline).slice(0, 24))}])`, rank: RANK.icon });
   return hooks.toSorted((a, b) => a.rank - b.rank);
 }

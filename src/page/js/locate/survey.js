@@ -94,10 +94,10 @@ export function adopt({ part, index, write }) {
   // Send, Stop and the voice button take turns in one place, so neither place nor looks may identify them.
   /** @param {Hook} hook */
   const isOwn = ({ selector, rank }) => {
-    if (earlierHooks?.has(selector)) return false;
     const purposes = purposesOf(selector);
+    if (earlierHooks?.has(selector) && !([RANK.testId, RANK.label].includes(rank) && purposes.has(part))) return false;
     const isNamed = rank !== RANK.id && purposes.has(part) && (part === 'streaming-indicator' || !purposes.has('streaming-indicator'));
-    return isNamed || [RANK.testId, RANK.label, RANK.icon].includes(rank) || (earlierHooks !== undefined && rank <= RANK.class);
+    return isNamed || [RANK.testId, RANK.label, RANK.icon].includes(rank) || (earlierHooks !== undefined && rank <= RANK.vague);
   };
   return verified(selectorsFor(element, isOwn), isOnlyMatch);
 }
@@ -105,7 +105,7 @@ export function adopt({ part, index, write }) {
 /** @param {number} index of a contender */
 export function anySelectors(index) {
   const { element } = survey.offered[index];
-  const icons = within(element, '*').slice(0, 6).flatMap(hooksOf).filter((hook) => hook.rank <= RANK.class);
+  const icons = within(element, '*').slice(0, 6).flatMap(hooksOf).filter((hook) => hook.rank <= RANK.vague);
   const options = [...selectorsFor(element), ...icons, ...lastResortHooks(element), ...positionalSelectors(element)];
   return verified(options, (selector) => survey.scene.live(selector).length === 1 && element.contains(survey.scene.live(selector)[0]));
 }

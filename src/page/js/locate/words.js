@@ -10,6 +10,10 @@ const PURPOSES = {
   other: 'voice dictat microphone speech record audio aloud vocal voz sprach diktat mikro голос 语音 音声 음성 share partag compart teilen 分享 공유 edit modifi bearbeit 编辑 편집 retry regenerat redo like dislike thumb feedback reply react setting search tool outil herramient werkzeug 工具 remove close scroll link table profile account more',
 };
 
+const INTERFACE_WORDS = new Set(`user human assistant model agent bot ai chat conversation turn message messages msg prompt query question response answer
+  composer input editor textbox textarea text field button btn menu item action actions bar toolbar footer header new content body markdown prose bubble
+  row role sent received`.split(/\s+/));
+
 const LABEL_FILLER = 'message prompt response answer generating streaming select the a le la el de réponse respuesta mensaje nachricht antwort';
 
 /** @type {(text: string) => string[]} */
@@ -23,6 +27,9 @@ export function purposesOf(text) {
   const words = wordsOf(text).map((word) => ({ mic: 'microphone', add: 'attach', mode: 'model' })[word] ?? word).filter((word) => typeof word === 'string');
   return new Set(Object.entries(PURPOSES).flatMap(([purpose, stems]) => (stems.split(' ').some((stem) => words.some((word) => hasStem(word, stem))) ? [purpose] : [])));
 }
+
+/** @type {(word: string) => boolean} a word that programmers use for the parts of a chat */
+export const isInterfaceWord = (word) => INTERFACE_WORDS.has(word) || purposesOf(word).size > 0;
 
 /**
  * A label made of nothing but interface words, so that it cannot name a file, a chat or a person.
