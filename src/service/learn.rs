@@ -58,7 +58,7 @@ impl Service {
         let (path, profile) = draft.profile.user_file.clone().unwrap_or_default();
         let sessions = sessions.map_err(|mut error| {
             // It may be most of a profile, for somebody to finish by hand.
-            if error.broken.is_some() {
+            if error.broken.is_some() || (error.code.is_cut_short() && error.evidence.is_object()) {
                 error.evidence["profile"] = profile.as_str().into();
             }
             with_advice(error, selection, url.as_str())

@@ -75,7 +75,7 @@ pub async fn await_composer(tab: &mut OwnTab, chat_url: Option<&str>, grace: Dur
                 if has_left && (has_lasted || !is_in_grace) {
                     return Err(left_chat(&page, &state.signals, &verdict));
                 }
-                if has_lasted || (!is_in_grace && !is_streaming) {
+                if has_lasted || (!is_in_grace && !(is_streaming && state.signals.turns)) {
                     return Err(unusable(&page, &state).await);
                 }
             }
@@ -106,6 +106,9 @@ async fn unusable(page: &Page, state: &ComposerState) -> Error {
         None => missing(page, Part::Composer, "The composer was not found").await,
         Some(composer) if composer.covered => not_visible("covered by a dialog or an overlay"),
         Some(composer) if composer.disabled => not_visible("disabled"),
+        Some(_) if page.is_streaming(&state.signals) => {
+            missing(page, Part::StreamingIndicator, "The page seems to be writing an answer, but shows no turn").await
+        }
         Some(_) => missing(page, Part::UserTurn, "The chat's turns were not found").await,
     }
 }

@@ -29,7 +29,8 @@ pub fn loopback_flags(site_port: u16) -> Vec<String> {
     let fixed = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup \
                  --ignore-certificate-errors --no-proxy-server --disable-gpu --disable-quic --disable-background-networking \
                  --disable-component-update --disable-sync --no-first-run --password-store=basic --window-size=1200,900";
-    fixed.split(' ').map(String::from).chain([format!("--host-resolver-rules=MAP * 127.0.0.1:{site_port}")]).collect()
+    let hosts = format!("--host-resolver-rules=MAP * 127.0.0.1:{site_port}, EXCLUDE 127.0.0.1");
+    fixed.split(' ').map(String::from).chain([hosts]).collect()
 }
 
 /// The test's own connection to a browser, which plays the person.

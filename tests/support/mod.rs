@@ -1,6 +1,7 @@
 //! A throwaway world for one test: the simulated sites, a real Chromium, an empty home, and the real binary.
 #![allow(dead_code, reason = "the tests and each benchmark use different parts")]
 
+pub mod app;
 mod basics;
 pub mod chrome;
 pub mod drift;

@@ -38,7 +38,9 @@ export class Recording {
     this.composerRect = (editor ?? document.body).getBoundingClientRect();
     /** An inert copy of the page before the turn, in which a greeting can be sought later. */
     this.pageBefore = document.implementation.createHTMLDocument().importNode(document.body, true);
-    const shownBefore = Array.from(statesOfPage(undefined).matches).filter(([, { elements }]) => elements.some(isRendered));
+    /** @type {Map<string, number>} */
+    this.stopSelectors = new Map();
+    const shownBefore = Array.from(statesOfPage(undefined, new Map()).matches).filter(([, { elements }]) => elements.some(isRendered));
     this.before = new Set(shownBefore.map(([selector]) => selector));
     /** A footer below the turns is no part of an answer. */
     this.oldTexts = new Map(textNodesIn(document.body).map((node) => [node, node.data]));
@@ -102,7 +104,7 @@ export class Recording {
    */
   matchesNow(prompt) {
     const scene = new Scene();
-    const { matches, stops } = statesOfPage(this.before);
+    const { matches, stops } = statesOfPage(this.before, this.stopSelectors);
     const [editor] = scene.control('composer').usable;
     const isInTurn = (/** @type {Element} */ stop) => prompt !== undefined && editor !== undefined && precedes(prompt, stop) && precedes(stop, editor) && !composerBox(editor).contains(stop);
     const pressable = stops.filter((stop) => !isInTurn(stop));

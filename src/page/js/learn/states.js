@@ -60,9 +60,10 @@ function looksLikeStop(button) {
 
 /**
  * @param {Set<string> | undefined} before the selectors that matched before the prompt was sent
+ * @param {Map<string, number>} stopSelectors those that were written for a Stop button so far, with their ranks; it gains any new ones
  * @returns {{ matches: Map<string, Match>, stops: Element[] }} with the buttons that look like Stop
  */
-export function statesOfPage(before) {
+export function statesOfPage(before, stopSelectors) {
   /** @type {Map<string, Match>} */
   const matches = new Map();
   /** @type {(hook: Hook, element: Element) => void} */
@@ -77,12 +78,14 @@ export function statesOfPage(before) {
 
   const stops = elements.filter((element) => element.matches(BUTTONS) && isRendered(element) && looksLikeStop(element));
   for (const stop of stops) {
-    for (const hook of hooksOf(stop).filter(({ rank }) => rank <= RANK.label)) add({ selector: `${hook.selector}:not([disabled])`, rank: hook.rank + 1 }, stop);
+    for (const hook of hooksOf(stop).filter(({ rank }) => rank <= RANK.label)) stopSelectors.set(`${hook.selector}:not([disabled])`, hook.rank + 1);
     // A Stop with no hook of its own may come in a box that has one.
     const boxes = ancestry(stop).slice(1, 5).filter((box) => within(box, BUTTONS).length === 1);
     for (const hook of boxes.flatMap(hooksWithStates).filter(({ selector }) => before && !before.has(selector))) {
-      add({ selector: `${hook.selector} ${stop.localName}`, rank: hook.rank + 1 }, stop);
+      stopSelectors.set(`${hook.selector} ${stop.localName}`, hook.rank + 1);
     }
   }
+  // Another button may match them too, or take the place of Stop.
+  for (const [selector, rank] of stopSelectors) for (const element of within(document.body, selector)) add({ selector, rank }, element);
   return { matches, stops };
 }

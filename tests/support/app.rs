@@ -1,0 +1,79 @@
+//! A chat app of fixtures/apps, made with somebody else's framework, on a loopback port.
+
+use std::fs::File;
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::Value;
+
+use super::{Sandbox, eventually, repository};
+
+pub const APPS: [&str; 6] = ["gradio", "chainlit", "streamlit", "shiny", "panel", "nicegui"];
+
+pub struct App {
+    pub url: String,
+    folder: Sandbox,
+    process: Child,
+}
+
+/// The Python environments that scripts/test-outside installs.
+fn program(environment: &str, name: &str) -> PathBuf {
+    let path = repository().join("target/apps").join(environment).join("bin").join(name);
+    assert!(path.exists(), "{} is missing; run scripts/test-outside", path.display());
+    path
+}
+
+fn command(name: &str, port: u16) -> Command {
+    let (program, flags) = match name {
+        "chainlit" => (program("chainlit", "chainlit"), format!("run --headless --host 127.0.0.1 --port {port}")),
+        "streamlit" => (
+            program("main", "streamlit"),
+            format!(
+                "run --server.headless true --server.address 127.0.0.1 --server.port {port} \
+                 --browser.gatherUsageStats false --server.fileWatcherType none"
+            ),
+        ),
+        _ => (program("main", "python"), String::new()),
+    };
+    let mut command = Command::new(program);
+    command.args(flags.split_whitespace()).arg(repository().join(format!("fixtures/apps/{name}_app.py")));
+    command
+}
+
+impl App {
+    pub fn start(name: &str) -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let folder = Sandbox::new();
+        folder.write("prompts.jsonl", "");
+        let output = File::create(folder.path("output")).unwrap();
+        let mut command = command(name, port);
+        command.env("PORT", port.to_string()).env("PROMPT_LOG", folder.path("prompts.jsonl"));
+        command.env("PYTHONPATH", repository().join("fixtures/apps")).env("PYTHONDONTWRITEBYTECODE", "1");
+        command.current_dir(folder.path("")).process_group(0);
+        command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
+        let mut app = Self { url: format!("http://127.0.0.1:{port}/"), process: command.spawn().unwrap(), folder };
+        eventually(|| {
+            let has_ended = app.process.try_wait().unwrap().is_some();
+            assert!(!has_ended, "{name} ended: {}", String::from_utf8_lossy(&app.folder.read("output")));
+            TcpStream::connect(("127.0.0.1", port)).ok()
+        });
+        app
+    }
+
+    /// What the model was asked: `prompt`, `earlierPrompts` in the same chat, its `answer`, and its `seconds`.
+    pub fn turns(&self) -> Vec<Value> {
+        let log = String::from_utf8(self.folder.read("prompts.jsonl")).unwrap();
+        log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+impl Drop for App {
+    fn drop(&mut self) {
+        // An app that failed to start is gone already.
+        kill_process_group(Pid::from_child(&self.process), Signal::KILL).ok();
+        self.process.wait().unwrap();
+    }
+}
