@@ -38,7 +38,7 @@ impl Subject {
     }
 
     /// Shows it in the front tab, and gives its vendor.
-    fn show(&self, world: &World) -> &'static str {
+    pub fn show(&self, world: &World) -> &'static str {
         match self {
             Self::Real(page) => {
                 let home = if page.file.contains("x-com") {
@@ -72,6 +72,12 @@ pub struct Tally {
     pub misses: Vec<String>,
 }
 
+/// Puts fixtures/drift.js on the page as `drift`.
+pub fn script() -> String {
+    let read = |name| std::fs::read_to_string(repository().join(name)).unwrap().replace("export ", "");
+    format!("{{ {} {} window.drift = drift; }}", read("fixtures/site/scramble.js"), read("fixtures/drift.js"))
+}
+
 /// `change` is one of those in fixtures/drift.js. `profile` is a user profile to put in place for the second look.
 pub fn measure(world: &World, subject: &Subject, change: &str, profile: Option<&str>, tally: &mut Tally) {
     let vendor = subject.show(world);
@@ -82,9 +88,7 @@ pub fn measure(world: &World, subject: &Subject, change: &str, profile: Option<&
             (feature["feature"].as_str().unwrap().to_owned(), feature["selectorMatches"][0]["selector"].clone())
         })
         .collect();
-    let read = |name| std::fs::read_to_string(repository().join(name)).unwrap().replace("export ", "");
-    let script =
-        format!("{{ {} {} window.drift = drift; }}", read("fixtures/site/scramble.js"), read("fixtures/drift.js"));
+    let script = script();
     let features: Vec<&String> = truth.as_object().unwrap().keys().collect();
     // A removal is tried for one feature at a time, with all else in place to be mistaken for it.
     let rounds: Vec<Vec<&String>> =

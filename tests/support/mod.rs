@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "the tests and each benchmark use different parts")]
 
 pub mod app;
+pub mod appearance;
 mod basics;
 pub mod chrome;
 pub mod drift;

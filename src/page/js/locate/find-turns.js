@@ -1,167 +1,184 @@
-// Finds the turns of a conversation by their repetition and alternation, without knowing any of its hooks.
+// Finds the turns of a conversation by how they look and alternate, without knowing any of its hooks.
 
-import { BUTTONS, DIALOGS, EDITORS, NEVER_TEXT, SIDEBARS, ancestry, isInside, isRendered, outermost, precedes, textOf } from '../core/dom.js';
+import { BUTTONS, ancestry, isCodeButton, isInside, precedes } from '../core/dom.js';
 import { between } from '../core/scene.js';
+import { blocksOf, isBarButton } from './blocks.js';
 import { isFilled } from './find-controls.js';
-import { ANSWER_WORDS, RANK, USER_WORDS, hooksOf, selectorsFor } from './hooks.js';
+import { RANK, hooksOf, lastResortHooks } from './hooks.js';
+import { isNamedFurniture, isNamedThinking, namedRole } from './names.js';
+import { branchOf, extentOf, inside, sidesOf } from './turn-sets.js';
 /** @import { Scene } from '../core/scene.js' */
+/** @import { Block } from './blocks.js' */
+/** @import { Sides } from './turn-sets.js' */
 
-export const PROSE = 'p, ul, ol, pre, blockquote, table';
-const FURNITURE = `${BUTTONS}, ${EDITORS}, ${SIDEBARS}, ${DIALOGS}, ${NEVER_TEXT}, h1, h2, h3, h4, h5, h6, header, footer, time, a, label, [role="status"], [role="alert"], [role="separator"], [role="note"], [role="tooltip"], [aria-hidden="true"]`;
-/** Enough blocks to tell a pattern from chance; the final selector is verified against all of them. */
-export const SAMPLED_BLOCKS = 40;
+/** How many of the last blocks are tried as an answer, and how many before each as its prompt. */
+const TRIED_ANSWERS = 6;
+const TRIED_PROMPTS = 6;
+/** The utility classes of a bubble, which say on a saved page what its missing style sheets would. */
+const BUBBLE_CLASS = /(^| )(bg-(?!transparent)|whitespace-pre|self-end|items-end|justify-end|ml-auto|ms-auto)/;
 
-/**
- * @typedef {{ element: Element, isProse: boolean }} Block a stretch of text, such as a prompt or an answer's body
- * @typedef {{ user: Block, answer: Block, fork: Element, roleOf: (block: Block) => 'user' | 'answer' | null, clues: Record<string, boolean> }} Pattern
- */
+/** @typedef {Sides & { clues: Record<string, boolean> }} Pattern one way to read the page as prompts and answers */
+
+/** @type {(a: Element, b: Element) => Element} */
+const forkOf = (a, b) => ancestry(a).find((at) => at.contains(b)) ?? document.body;
+
+/** @param {Element} element */
+function isBubble(element) {
+  const style = getComputedStyle(element);
+  return isFilled(element) || style.whiteSpace.startsWith('pre-') || /end/.test(style.alignSelf + style.justifyContent) || BUBBLE_CLASS.test(element.getAttribute('class') ?? '');
+}
 
 export class Transcript {
   /**
    * @param {Scene} scene
-   * @param {Element | undefined} box the composer's; the conversation comes before it
+   * @param {Element | undefined} box the composer's
    */
   constructor(scene, box) {
     this.scene = scene;
-    /** @type {Block[]} */
-    this.blocks = [];
-    /** @type {Map<Element, Set<string>>} */
-    this.traitCache = new Map();
-    let isPastBox = false;
-    /** @param {Element} element */
-    const visit = (element) => {
-      isPastBox ||= element === box && this.blocks.length > 0;
-      if (isPastBox || element === box || element.matches(FURNITURE) || scene.stale.includes(element) || !isRendered(element)) return;
-      const isProse = Array.from(element.children).some((child) => child.matches(PROSE) && !child.matches(FURNITURE));
-      const hasText = Array.from(element.childNodes).some((child) => child instanceof Text && child.data.trim() !== '');
-      if ((isProse && element !== document.body && !element.contains(box ?? null)) || hasText) {
-        if (element.textContent?.trim()) this.blocks.push({ element, isProse });
-      } else {
-        for (let child = element.firstElementChild; child; child = child.nextElementSibling) visit(child);
-      }
-    };
-    visit(document.body);
+    this.box = box;
+    this.blocks = blocksOf(scene, box);
+    this.elements = this.blocks.map((block) => block.element);
+    this.byElement = new Map(this.blocks.map((block) => [block.element, block]));
     this.buttons = scene.live(BUTTONS).filter((button) => !box?.contains(button));
-    this.end = box;
   }
 
   /**
-   * Everything that marks an element or its ancestors, generated names included: they tell roles apart just as well.
-   * @param {Element | null} element
-   * @returns {Set<string>}
+   * @param {Element} container
+   * @returns {Block[]}
    */
-  traits(element) {
-    if (!element) return new Set();
-    let traits = this.traitCache.get(element);
-    if (!traits) {
-      traits = new Set([...this.traits(element.parentElement), element.localName, ...Array.from(element.classList, (name) => `.${name}`)]);
-      for (const { name, value } of element.attributes) {
-        if (name.startsWith('data-')) traits.add(name).add(`${name}=${value.replace(/.*\d.*?(:[a-z]+)?$/, '$1')}`);
-      }
-      this.traitCache.set(element, traits);
-    }
-    return traits;
+  blocksIn(container) {
+    return (this.byElement.has(container) ? [container] : inside(this.elements, container)).flatMap((element) => this.byElement.get(element) ?? []);
+  }
+
+  /** @param {Element} element */
+  isBeforeComposer(element) {
+    return !this.box || precedes(element, this.box) || precedes(this.box, this.elements[0]);
+  }
+
+  /** @param {Element} container */
+  barButtonsIn(container) {
+    return inside(this.buttons, container).filter(isBarButton);
   }
 
   /**
-   * The icon buttons after a block, up to the next one.
-   * @param {Block} block
+   * The blocks of an answer from its first paragraph to its last, without its thinking, labels and notes.
+   * @param {Element} turn
    */
-  barAfter(block) {
-    const next = this.blocks.slice(this.blocks.indexOf(block) + 1).find((other) => other.isProse || textOf(other.element, '', 30).length > 20)?.element ?? this.end;
-    const buttons = between(this.buttons, block.element, next && precedes(block.element, next) ? next : undefined);
-    return buttons.filter((button) => !block.element.contains(button) && button.getAttribute('aria-hidden') !== 'true' && textOf(button, '', 13).length < 13);
+  textBlocksOf(turn) {
+    const said = this.blocksIn(turn).filter((block) => !branchOf(block.element, turn).some(isNamedThinking));
+    const [first, last] = [said.findIndex((block) => block.isProse), said.findLastIndex((block) => block.isProse)];
+    return first >= 0 ? said.slice(first, last + 1) : said.toSorted((a, b) => b.length - a.length).slice(0, 1);
   }
 
-  /** @returns {Pattern[]} ways of reading the blocks as prompts and answers */
+  /**
+   * The innermost element around all of an answer's text.
+   * @param {Element} turn
+   * @returns {Element | undefined}
+   */
+  bodyOf(turn) {
+    const blocks = this.textBlocksOf(turn);
+    return blocks.length > 0 ? forkOf(blocks[0].element, blocks[blocks.length - 1].element) : undefined;
+  }
+
+  /**
+   * The buttons after an answer's text and before the next turn.
+   * @param {Sides} sides
+   * @param {Element} turn
+   */
+  barOf(sides, turn) {
+    const last = this.textBlocksOf(turn).at(-1)?.element;
+    if (!last) return [];
+    const next = [...sides.user.turns, ...sides.answer.turns].filter((other) => precedes(turn, other)).toSorted((a, b) => (precedes(a, b) ? -1 : 1))[0];
+    const end = next ? extentOf(this, sides, next) : this.box && precedes(turn, this.box) ? this.box : undefined;
+    const buttons = between(this.buttons, last, end).filter((button) => !last.contains(button) && isBarButton(button) && !isCodeButton(button));
+    const extent = extentOf(this, sides, turn);
+    return buttons.some((button) => extent.contains(button)) ? buttons.filter((button) => extent.contains(button)) : buttons;
+  }
+
+  /**
+   * The blocks that could be the prompt of an answer: the last and the longest of each box before it.
+   * @param {Block} answer
+   */
+  promptsFor(answer) {
+    const index = this.blocks.lastIndexOf(answer);
+    const earlier = this.blocks.slice(Math.max(0, index - 400), index).filter((block) => !isInside(block.element, this.scene.selector('response-feed')));
+    const boxes = Map.groupBy(earlier.toReversed(), (block) => ancestry(block.element).findLast((at) => !at.contains(answer.element)));
+    // What stands beside the answer's text is more of that text.
+    const apart = [...boxes].filter(([box, blocks]) => !(box?.parentElement === answer.element.parentElement && blocks[0].isProse === answer.isProse && box?.matches('p, pre, ul, ol, table, blockquote')));
+    const byFork = Map.groupBy(apart, ([box]) => box?.parentElement);
+    const nearest = [...byFork.values()].flatMap((siblings) => siblings.slice(0, 3)).slice(0, 2 * TRIED_PROMPTS);
+    return nearest.flatMap(([, blocks]) => [...new Set([blocks.slice(0, 8).toSorted((a, b) => b.length - a.length)[0], blocks[0]])]);
+  }
+
+  /** @returns {Pattern[]} */
   patterns() {
-    const sample = this.blocks.slice(-SAMPLED_BLOCKS);
-    const isIn = (/** @type {Block} */ block, /** @type {string} */ part) => isInside(block.element, this.scene.selector(part));
+    const isAnswerLike = (/** @type {Block} */ block) => block.isProse || ancestry(block.element).slice(0, 8).some((at) => namedRole(at) === 'answer');
+    const possible = this.blocks.slice(-200).filter((block) => isAnswerLike(block) && !isInside(block.element, this.scene.selector('user-turn')));
+    // One block of each box will do.
+    const answers = [...Map.groupBy(possible.toReversed(), (block) => block.element.parentElement?.parentElement).values()].map(([block]) => block).slice(0, TRIED_ANSWERS);
     /** @type {Pattern[]} */
     const patterns = [];
-    for (const answer of sample.filter((block) => block.isProse && !isIn(block, 'user-turn')).slice(-5).toReversed()) {
-      for (const user of sample.slice(0, sample.indexOf(answer)).filter((block) => !isIn(block, 'response-feed')).slice(-8).toReversed()) {
-        const isKnown = patterns.some(({ roleOf }) => roleOf(user) === 'user' && roleOf(answer) === 'answer');
-        const pattern = isKnown ? null : this.pattern(user, answer, sample);
-        if (pattern) patterns.push({ ...pattern, clues: { ...pattern.clues, known: isIn(user, 'user-turn') || isIn(answer, 'response-feed') || isIn(answer, 'answer-body') } });
+    const holds = (/** @type {Element[]} */ turns, /** @type {Block} */ block) => turns.some((turn) => turn.contains(block.element));
+    const isSame = (/** @type {Element[]} */ these, /** @type {Element[]} */ those) => these.length === those.length && these.every((turn, index) => turn.contains(those[index]) || those[index].contains(turn));
+    for (const answer of answers) {
+      for (const user of this.promptsFor(answer)) {
+        if (patterns.some((known) => holds(known.user.turns, user) && holds(known.answer.turns, answer))) continue;
+        const fork = forkOf(user.element, answer.element);
+        const sides = sidesOf(this, user, answer, fork);
+        if (!sides || patterns.some((known) => isSame(known.user.turns, sides.user.turns) && isSame(known.answer.turns, sides.answer.turns))) continue;
+        patterns.push({ ...sides, clues: this.cluesOf(sides, branchOf(user.element, fork), branchOf(answer.element, fork)) });
       }
     }
     return patterns;
   }
 
   /**
-   * Takes two blocks for a prompt and its answer, and sorts all others by which of the two they resemble.
-   * @param {Block} user
-   * @param {Block} answer
-   * @param {Block[]} sample
-   * @returns {Pattern | null}
+   * Whether a block has two of the signs of a prompt, in the box that parts it from `other`.
+   * @param {Block} block
+   * @param {Element} other
    */
-  pattern(user, answer, sample) {
-    /** @type {(a: Block, b: Block) => string[]} */
-    const distinct = (a, b) => [...this.traits(a.element)].filter((trait) => !this.traits(b.element).has(trait));
-    const [userTraits, answerTraits] = [distinct(user, answer), distinct(answer, user)];
-    if (userTraits.length + answerTraits.length === 0) return null;
-    /** @type {Pattern['roleOf']} */
-    const roleOf = ({ element }) => {
-      const traits = this.traits(element);
-      const [asUser, asAnswer] = [userTraits, answerTraits].map((wanted) => (wanted.length > 0 ? wanted.filter((trait) => traits.has(trait)).length / wanted.length : 0.5));
-      if (Math.max(asUser, asAnswer) < 0.5 || asUser === asAnswer) return null;
-      return asUser > asAnswer ? 'user' : 'answer';
-    };
-    const fork = ancestry(user.element).find((at) => at.contains(answer.element)) ?? document.body;
-    const roles = sample.map(roleOf);
-    const runs = roles.filter(Boolean).filter((role, index, all) => role !== all[index - 1]);
-    const branch = ancestry(user.element).filter((at) => !at.contains(answer.element));
-    const isMessageLike = (/** @type {Block} */ block) => this.barAfter(block).length > 0 && (block.isProse || textOf(block.element, '', 30).length > 20);
-    const first = this.blocks.find(roleOf);
-    const clues = {
-      opens: first !== undefined && roleOf(first) === 'user',
-      repeats: runs.length >= 4,
-      // Prompts that each have an action bar, and no answers between them, are one side of a conversation alone.
-      unanswered: sample.filter((block, index) => roles[index] === 'user' && isMessageLike(block)).length > runs.length,
-      complete: !sample.some((block, index) => roles[index] === null && isMessageLike(block)),
-      bar: sample.some((block, index) => roles[index] === 'answer' && this.barAfter(block).length >= 2),
-      rich: answer.element.querySelector('h1, h2, h3, li, pre, table, strong, code, p + p') !== null,
-      bubble: branch.some((at) => isFilled(at) || /pre-wrap/.test(getComputedStyle(at).whiteSpace + at.className)) || this.barAfter(user).length > 0,
-      words: USER_WORDS.test(userTraits.join()) || ANSWER_WORDS.test(answerTraits.join()),
-      reversed: !USER_WORDS.test(userTraits.join()) && USER_WORDS.test(answerTraits.join()),
-    };
-    return { user, answer, fork, roleOf, clues };
+  looksLikePrompt(block, other) {
+    const branch = branchOf(block.element, forkOf(block.element, other));
+    if (branch.length === 0 || branch.some((at) => at.matches('pre, table') || isNamedThinking(at)) || branch[0].querySelector('pre, table')) return false;
+    if (branch.some((at) => namedRole(at) === 'user')) return true;
+    return this.barButtonsIn(branch[0]).length > 0 && (branch.some(isBubble) || block.length > 60);
   }
 
   /**
-   * Selectors for one side's turns: each such block lies in a match, and no match holds anything of the other side.
-   * @param {Pattern} pattern
-   * @param {'user' | 'answer'} role
+   * @param {Sides} sides
+   * @param {Element[]} userBranch from the fork down to the prompt's text
+   * @param {Element[]} answerBranch likewise
    */
-  turnSelectors(pattern, role) {
-    const labelled = this.blocks.map((block) => ({ ...block, role: pattern.roleOf(block) })).filter((block) => block.role);
-    const runs = labelled.filter((block, index) => block.role === role && labelled[index - 1]?.role !== role).length;
-    const branch = ancestry(pattern[role].element).filter((at) => at !== pattern.fork && pattern.fork.contains(at)).toReversed();
-    const options = branch.flatMap((at, depth) => hooksOf(at).map((hook) => ({ ...hook, rank: hook.rank + depth / 10 - ((role === 'user' ? USER_WORDS : ANSWER_WORDS).test(hook.selector) ? 1.5 : 0) })));
-    const scoped = branch.slice(0, 3).flatMap((at) => selectorsFor(at).slice(0, 25)).map((hook) => ({ ...hook, rank: hook.rank + RANK.plain }));
-    /** @param {string} selector */
-    const misfit = (selector) => {
-      const matches = this.scene.live(selector).filter(isRendered);
-      if (matches.length < runs || matches.length > labelled.length + 1 || outermost(matches).length < matches.length) return Infinity;
-      const holders = new Set();
-      for (const block of labelled) {
-        const holder = block.element.closest(selector);
-        if (block.role === role ? !holder && block.isProse === pattern[role].isProse : holder) return Infinity;
-        if (holder) holders.add(holder);
-      }
-      // The newest answer may have no text yet.
-      const strays = matches.filter((match) => !holders.has(match) && !(role === 'answer' && match === matches.at(-1) && !match.textContent?.trim()));
-      return strays.length > 0 ? Infinity : holders.size - runs;
+  cluesOf(sides, userBranch, answerBranch) {
+    const [prompt, answer] = [userBranch[userBranch.length - 1], answerBranch[answerBranch.length - 1]];
+    const is = (/** @type {Element[]} */ branch, /** @type {string} */ role) => branch.some((at) => namedRole(at) === role);
+    const isUser = is(userBranch, 'user');
+    const marks = (/** @type {Element[]} */ branch) => branch.slice(0, 3).flatMap((at) => [...hooksOf(at), ...lastResortHooks(at)]).filter((hook) => hook.rank <= RANK.vague || hook.rank === RANK.generated).map((hook) => hook.selector);
+    const turns = [...sides.user.turns, ...sides.answer.turns];
+    const extents = turns.map((turn) => extentOf(this, sides, turn));
+    const first = extents.reduce((a, b) => (precedes(a, b) ? a : b));
+    const isSampled = this.scene.live(sides.user.selector).length > sides.user.turns.length;
+    const outside = this.blocks.slice(-200).filter((block) => !extents.some((extent) => extent.contains(block.element)) && !(isSampled && precedes(block.element, first)));
+    const around = ancestry(userBranch[0]).slice(1).filter((at) => !at.contains(this.box ?? null)).slice(0, 6);
+    const answerText = this.textBlocksOf(sides.answer.own).at(-1)?.element ?? answer;
+    const isKnown = (/** @type {Element} */ element, /** @type {string[]} */ ...parts) => isInside(element, this.scene.selector(...parts));
+    return {
+      known: isKnown(prompt, 'user-turn') || isKnown(answer, 'response-feed', 'answer-body'),
+      asked: isUser,
+      answered: is(answerBranch, 'answer'),
+      repeats: sides.exchanges >= 2,
+      peers: marks(userBranch).some((mark) => marks(answerBranch).includes(mark)),
+      bar: sides.answer.turns.some((turn) => this.barOf(sides, turn).length >= 2),
+      bubble: userBranch.some(isBubble),
+      editable: this.barButtonsIn(extentOf(this, sides, sides.user.own)).length > 0,
+      rich: sides.answer.own.querySelector('h1, h2, h3, li, pre, table, strong, code, p + p') !== null,
+      // A prompt that this reading leaves out, or takes for a part of an answer.
+      missed: outside.some((block) => precedes(block.element, answer) && this.looksLikePrompt(block, answer) && !branchOf(block.element, forkOf(block.element, answer)).some((at) => isNamedFurniture(at) && !namedRole(at))),
+      swallowed: this.blocksIn(answerBranch[0]).some((block) => precedes(block.element, answerText) && !this.textBlocksOf(sides.answer.own).slice(1).includes(block) && this.looksLikePrompt(block, answerText)),
+      furniture: !isUser && userBranch.some((at) => isNamedFurniture(at) || isNamedThinking(at)),
+      inner: !isUser && is(around, 'answer'),
+      written: !isUser && sides.user.own.querySelector('pre, table, h2, h3, li') !== null,
+      reversed: (is(answerBranch, 'user') && !is(answerBranch, 'answer')) || (!isUser && is(userBranch, 'answer')),
     };
-    const fitting = [];
-    // An id could only ever match one turn.
-    const ranked = [...options, ...scoped].filter((hook) => !/#[\w-]+$/.test(hook.selector)).toSorted((a, b) => a.rank - b.rank);
-    for (const selector of new Set(ranked.map((hook) => hook.selector))) {
-      const extra = misfit(selector);
-      if (extra === 0) return [selector];
-      if (extra < Infinity) fitting.push(selector);
-    }
-    return fitting.slice(0, 1);
   }
 }

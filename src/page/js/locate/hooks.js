@@ -45,6 +45,9 @@ export function hooksOf(element) {
     }
   }
   for (const name of element.classList) {
+    // Tailwind lets a programmer name a group, as in `group/query`.
+    const group = /^group\/([a-z-]{1,30})$/.exec(name)?.[1];
+    if (group) hooks.push({ selector: `[class~=${quoted(name)}]`, rank: rankOfName(group, RANK.class + 0.5) });
     const isUtility = UTILITY_CLASS.test(name);
     if (looksGenerated(name) || ACCIDENTAL_NAME.test(name) || (!isUtility && STATE_NAME.test(name))) continue;
     hooks.push({ selector: `.${name}`, rank: isUtility ? RANK.utility : rankOfName(name, RANK.class) });
@@ -104,4 +107,20 @@ export function positionalSelectors(element) {
     path = ` > ${CSS.escape(at.localName)}:nth-child(${Array.from(at.parentElement?.children ?? []).indexOf(at) + 1})${path}`;
     return anchored;
   });
+}
+
+/**
+ * The first three options that are right.
+ * @param {Hook[]} options
+ * @param {(selector: string) => boolean} isRight
+ */
+export function verified(options, isRight) {
+  /** @type {string[]} */
+  const found = [];
+  for (const selector of new Set(options.map((hook) => hook.selector))) {
+    // One that only lengthens an earlier one is no alternative.
+    if (selector.length <= 160 && !found.some((earlier) => selector.includes(earlier)) && isRight(selector)) found.push(selector);
+    if (found.length === 3) break;
+  }
+  return found;
 }

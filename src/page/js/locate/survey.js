@@ -1,12 +1,15 @@
 // The search for new selectors: Rust asks for a part's contenders, ranks them, and has the winner's selectors written.
 
 import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, isDisabled, isRendered, isVisible, within } from '../core/dom.js';
-import { Scene, between } from '../core/scene.js';
+import { Scene } from '../core/scene.js';
 import { isSelector } from '../core/search.js';
+import { bodySelectors, copySelectors } from './answer-selectors.js';
 import { forgetPageWords } from './constants.js';
-import { boxContenders, buttonHooks, composerBox, composerContenders, copyContenders, iconOf, pickerContenders, uploadContenders } from './find-controls.js';
-import { PROSE, SAMPLED_BLOCKS, Transcript } from './find-turns.js';
-import { RANK, hooksOf, lastResortHooks, positionalSelectors, selectorsFor } from './hooks.js';
+import { boxContenders, buttonHooks, composerBox, composerContenders, copyContenders, pickerContenders, uploadContenders } from './find-controls.js';
+import { Transcript } from './find-turns.js';
+import { RANK, hooksOf, lastResortHooks, positionalSelectors, selectorsFor, verified } from './hooks.js';
+import { forgetNames } from './names.js';
+import { extentOf } from './turn-sets.js';
 import { purposesOf } from './words.js';
 /** @import { Contender } from './find-controls.js' */
 /** @import { Pattern } from './find-turns.js' */
@@ -21,6 +24,7 @@ export function beginSurvey() {
   const scene = new Scene();
   const [composer] = scene.control('composer').usable;
   forgetPageWords();
+  forgetNames();
   survey = { scene, box: composer && composerBox(composer), offered: [] };
   return { composer: composer !== undefined };
 }
@@ -49,18 +53,18 @@ function findContenders(part) {
     case 'upload':
       return uploadContenders(scene, box);
     case 'model-picker':
-      return pickerContenders(scene, box, scene.userTurns[0] ?? (pattern && transcriptOf().blocks.find(pattern.roleOf)?.element));
+      return pickerContenders(scene, box, scene.userTurns[0] ?? (pattern && scene.live(pattern.user.selector)[0]));
     case 'copy-fallback': {
       if (!pattern) return [];
       const transcript = transcriptOf();
-      const answers = transcript.blocks.slice(-SAMPLED_BLOCKS).filter((block) => pattern.roleOf(block) === 'answer');
-      const bar = answers.map((block) => transcript.barAfter(block)).findLast((buttons) => buttons.length > 0) ?? [];
-      const others = [...transcript.barAfter(pattern.user), ...answers.flatMap((block) => within(block.element, BUTTONS))];
+      const bar = pattern.answer.turns.map((turn) => transcript.barOf(pattern, turn)).findLast((buttons) => buttons.length > 0) ?? [];
+      const inAnswers = pattern.answer.turns.flatMap((turn) => transcript.textBlocksOf(turn)).flatMap((block) => within(block.element, BUTTONS));
+      const others = [...transcript.barButtonsIn(extentOf(transcript, pattern, pattern.user.own)), ...inAnswers];
       return copyContenders(scene, bar, others);
     }
     default:
       survey.patterns = transcriptOf().patterns();
-      return survey.patterns.map(({ answer, clues }) => ({ element: answer.element, clues }));
+      return survey.patterns.map(({ answer, clues }) => ({ element: answer.own, clues }));
   }
 }
 
@@ -81,10 +85,10 @@ export function adopt({ part, index, write }) {
   if (part === 'response-feed' && index !== null) survey.pattern = survey.patterns?.[index];
   if (!write) return [];
   const { scene, pattern } = survey;
-  if (part === 'response-feed' || part === 'user-turn') return pattern ? transcriptOf().turnSelectors(pattern, part === 'user-turn' ? 'user' : 'answer') : [];
-  if (part === 'answer-body') return pattern ? bodySelectors(pattern) : [];
+  if (part === 'response-feed' || part === 'user-turn') return pattern ? [pattern[part === 'user-turn' ? 'user' : 'answer'].selector] : [];
+  if (part === 'answer-body') return pattern ? bodySelectors(transcriptOf(), pattern) : [];
   if (!element) return [];
-  if (part === 'copy-fallback') return pattern ? copySelectors(element, pattern) : [];
+  if (part === 'copy-fallback') return pattern ? copySelectors(transcriptOf(), pattern, element) : [];
   const isOnlyMatch = (/** @type {string} */ selector) => {
     // Responsive layouts keep a hidden twin of a button.
     const matches = scene.live(selector).filter((match) => match === element || part !== 'model-picker' || isRendered(match));
@@ -108,64 +112,6 @@ export function anySelectors(index) {
   const icons = within(element, '*').slice(0, 6).flatMap(hooksOf).filter((hook) => hook.rank <= RANK.vague);
   const options = [...selectorsFor(element), ...icons, ...lastResortHooks(element), ...positionalSelectors(element)];
   return verified(options, (selector) => survey.scene.live(selector).length === 1 && element.contains(survey.scene.live(selector)[0]));
-}
-
-/**
- * @param {Hook[]} options
- * @param {(selector: string) => boolean} isRight
- */
-function verified(options, isRight) {
-  /** @type {string[]} */
-  const found = [];
-  for (const selector of new Set(options.map((hook) => hook.selector))) {
-    // One that only lengthens an earlier one is no alternative.
-    if (selector.length <= 160 && !found.some((earlier) => selector.includes(earlier)) && isRight(selector)) found.push(selector);
-    if (found.length === 3) break;
-  }
-  return found;
-}
-
-/** @param {Pattern} pattern */
-function bodySelectors(pattern) {
-  const transcript = transcriptOf();
-  const [turn] = transcript.turnSelectors(pattern, 'answer');
-  if (!turn) return [];
-  const own = hooksOf(pattern.answer.element).filter((hook) => hook.rank < RANK.utility);
-  const wrappers = ancestry(pattern.answer.element).slice(1, 4).filter((at) => at.closest(turn) && within(at, BUTTONS).every((button) => pattern.answer.element.contains(button)));
-  const hooks = [...own, ...wrappers.flatMap(hooksOf).filter((hook) => hook.rank < RANK.utility)];
-  const turns = survey.scene.live(turn).filter((answer) => answer.querySelector(PROSE));
-  return verified(hooks.flatMap((hook) => [hook, { ...hook, selector: `${turn} ${hook.selector}` }]), (selector) => {
-    const matches = survey.scene.live(selector);
-    const holders = new Set(matches.map((body) => body.closest(turn)));
-    const isProse = (/** @type {Element} */ body) => body.querySelector(`${PROSE}, h1, h2, h3`) !== null || !body.textContent?.trim();
-    return pattern.answer.element.closest(selector) !== null && !holders.has(null) && matches.every(isProse) && turns.every((answer) => holders.has(answer));
-  });
-}
-
-/**
- * @param {Element} button
- * @param {Pattern} pattern
- */
-function copySelectors(button, pattern) {
-  const transcript = transcriptOf();
-  const blocks = transcript.blocks.map(({ element }) => element);
-  const looks = (/** @type {Element} */ other) => `${iconOf(other)} ${within(other, '*').length} ${[...purposesOf(other.getAttribute('aria-label') ?? '')]}`;
-  /** @type {(selector: string, options: { mayHitPrompts: boolean }) => boolean} */
-  const isRight = (selector, { mayHitPrompts }) => {
-    const matches = survey.scene.live(selector);
-    if (matches.length > blocks.length || !matches.includes(button)) return false;
-    const owners = matches.map((match) => transcript.blocks[blocks.length - between(blocks, match).length - 1]);
-    return new Set(owners).size === matches.length && matches.every((match, index) => {
-      const owner = owners[index];
-      if (!owner || owner.element.contains(match)) return false;
-      return pattern.roleOf(owner) === 'answer' ? looks(match) === looks(button) : mayHitPrompts && (iconOf(match) === iconOf(button) || looks(match) === looks(button));
-    });
-  };
-  const options = selectorsFor(button);
-  const strict = verified(options, (selector) => isRight(selector, { mayHitPrompts: false }));
-  // Copy is looked for after each answer, so a selector that also finds the prompts' Copy buttons still works.
-  const lenient = strict.length > 0 ? strict : verified(options, (selector) => isRight(selector, { mayHitPrompts: true }));
-  return lenient.length > 0 ? lenient : verified(positionalSelectors(button), (selector) => isRight(selector, { mayHitPrompts: false }));
 }
 
 /**

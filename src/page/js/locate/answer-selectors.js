@@ -1,0 +1,62 @@
+// Writes the selectors for an answer's text and its Copy button, once the turns are found.
+
+import { BUTTONS, ancestry, isCodeButton, outermost, within } from '../core/dom.js';
+import { between } from '../core/scene.js';
+import { iconOf } from './find-controls.js';
+import { RANK, hooksOf, positionalSelectors, selectorsFor, verified } from './hooks.js';
+import { purposesOf } from './words.js';
+/** @import { Pattern, Transcript } from './find-turns.js' */
+
+/** A name for one piece of the text would lose the lists and the code of the next answer. */
+const PIECE_NAME = /paragraph|heading|(?<![a-z])(block|line|span|item)(?![a-z])|markdown-text/i;
+
+/**
+ * @param {Transcript} transcript
+ * @param {Pattern} pattern
+ */
+export function bodySelectors(transcript, pattern) {
+  const { selector: turnSelector, turns } = pattern.answer;
+  const written = turns.flatMap((turn) => {
+    const body = transcript.bodyOf(turn);
+    return body ? [{ turn, body, bar: transcript.barOf(pattern, turn) }] : [];
+  });
+  const newest = written.at(-1);
+  if (!newest) return [];
+  const boxes = ancestry(newest.body).filter((box) => newest.turn.contains(box) && !box.matches('p, pre, ul, ol, table, blockquote, span'));
+  const hooks = boxes.flatMap((box, distance) => hooksOf(box).map((hook) => ({ ...hook, rank: hook.rank + distance / 2 - (/markdown|prose/i.test(hook.selector) ? 2 : 0) })));
+  const named = hooks.filter((hook) => hook.rank < RANK.utility && !hook.selector.startsWith('#') && !(PIECE_NAME.test(hook.selector) && !/message/i.test(hook.selector))).toSorted((a, b) => a.rank - b.rank);
+  return verified(named.flatMap((hook) => [hook, { ...hook, selector: `${turnSelector} ${hook.selector}` }]), (selector) => {
+    const matches = outermost(transcript.scene.live(selector));
+    const holdsOnlyText = (/** @type {(typeof written)[number]} */ { turn, body, bar }) => {
+      const own = matches.filter((match) => turn.contains(match) && match.textContent?.trim());
+      return own.length === 1 && own[0].contains(body) && !bar.some((button) => own[0].contains(button));
+    };
+    return matches.every((match) => match.closest(turnSelector)) && written.every(holdsOnlyText);
+  });
+}
+
+/**
+ * A selector for Copy also serves as the finished marker, so within an exchange it finds nothing before the bar.
+ * @param {Transcript} transcript
+ * @param {Pattern} pattern
+ * @param {Element} button
+ */
+export function copySelectors(transcript, pattern, button) {
+  const bars = pattern.answer.turns.map((turn) => transcript.barOf(pattern, turn));
+  const looks = (/** @type {Element} */ other) => `${iconOf(other)} ${within(other, '*').length} ${[...purposesOf(other.getAttribute('aria-label') ?? '')]}`;
+  const isInPrompt = (/** @type {Element} */ match) => match.closest(pattern.user.selector) !== null;
+  /** @type {(selector: string, isIgnored: (match: Element) => boolean) => boolean} */
+  const isRight = (selector, isIgnored) => {
+    const matches = between(transcript.scene.live(selector), pattern.user.turns[0]).filter((match) => !isIgnored(match));
+    const owners = matches.map((match) => bars.find((bar) => bar.includes(match)));
+    return matches.includes(button) && !owners.includes(undefined) && new Set(owners).size === matches.length && matches.every((match) => looks(match) === looks(button));
+  };
+  const options = selectorsFor(button);
+  // A turn leaves out the buttons of prompts and of code by itself.
+  const attempts = [
+    () => verified(options, (selector) => isRight(selector, () => false)),
+    () => verified(options, (selector) => isRight(selector, (match) => isInPrompt(match) || (match.matches(BUTTONS) && isCodeButton(match)))),
+    () => verified(positionalSelectors(button), (selector) => isRight(selector, () => false)),
+  ];
+  return attempts.map((attempt) => attempt()).find((selectors) => selectors.length > 0) ?? [];
+}

@@ -1,0 +1,47 @@
+// Cuts a page into blocks of text, such as a prompt, an answer's paragraphs or a title.
+
+import { BUTTONS, DIALOGS, EDITORS, NEVER_TEXT, SIDEBARS, ancestry, isRendered, textOf } from '../core/dom.js';
+import { isNamedProse } from './names.js';
+/** @import { Scene } from '../core/scene.js' */
+
+export const PROSE = 'p, ul, ol, pre, blockquote, table';
+const ROLES_WITHOUT_MESSAGES = ['status', 'alert', 'separator', 'note', 'tooltip', 'banner', 'menu', 'tablist'].map((role) => `[role="${role}"]`).join();
+const FOR_SCREEN_READERS = '.sr-only, [class*="visually-hidden"]';
+const NEVER_A_MESSAGE = `${BUTTONS}, ${EDITORS}, ${SIDEBARS}, ${DIALOGS}, ${NEVER_TEXT}, ${ROLES_WITHOUT_MESSAGES}, ${FOR_SCREEN_READERS}, h4, h5, h6, header, footer, time, a, label, [aria-hidden="true"]`;
+/** Boxes with paragraphs of their own, which may be messages, as may the items of a list. */
+const INNER_BOXES = `:scope > :not(${PROSE}, details) p, :scope > :is(ul, ol) > li > div`;
+
+/** @typedef {{ element: Element, isProse: boolean, length: number }} Block `length` is counted up to 400 */
+
+/** @type {(element: Element) => boolean} */
+const hasOwnText = (element) => Array.from(element.childNodes).some((child) => child instanceof Text && child.data.trim() !== '');
+
+/**
+ * @param {Scene} scene
+ * @param {Element | undefined} box the composer's; the conversation comes before it
+ * @returns {Block[]} in document order
+ */
+export function blocksOf(scene, box) {
+  /** @type {Block[]} */
+  const blocks = [];
+  let isPastBox = false;
+  /** @param {Element} element */
+  const visit = (element) => {
+    isPastBox ||= element === box && blocks.length > 0;
+    if (isPastBox || element === box || element.matches(NEVER_A_MESSAGE) || scene.stale.includes(element) || !isRendered(element)) return;
+    const hasProse = Array.from(element.children).some((child) => child.matches(PROSE) && !child.matches(NEVER_A_MESSAGE));
+    const isWhole = (hasProse || element.matches(PROSE) || hasOwnText(element)) && element !== document.body && !element.contains(box ?? null)
+      && !element.querySelector(INNER_BOXES) && !(element.matches('ul, ol') && element.querySelector(':scope > li > div'));
+    if (!isWhole) {
+      for (let child = element.firstElementChild; child; child = child.nextElementSibling) visit(child);
+      return;
+    }
+    const length = Math.min(element.textContent?.trim().length ?? 0, 400);
+    if (length > 0) blocks.push({ element, isProse: hasProse || element.matches(PROSE) || ancestry(element).slice(0, 3).some(isNamedProse), length });
+  };
+  visit(document.body);
+  return blocks;
+}
+
+/** @type {(button: Element) => boolean} a button of an action bar, which has an icon or a short word */
+export const isBarButton = (button) => button.getAttribute('aria-hidden') !== 'true' && textOf(button, FOR_SCREEN_READERS, 13).length < 13;
