@@ -45,7 +45,7 @@ pub enum Reason {
     LastSend,
     SignedOut,
     NotSaved,
-    /// The profile has no selector for something that every turn needs.
+    // The profile has no selector for something that every turn needs.
     NotInProfile,
 }
 

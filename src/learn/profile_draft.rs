@@ -22,7 +22,7 @@ pub struct Proposal {
 
 #[derive(Clone)]
 pub struct ProfileDraft {
-    home: Home,
+    pub(super) home: Home,
     /// The profile with every change so far in it.
     pub profile: Arc<Profile>,
     pub proposals: Vec<Proposal>,

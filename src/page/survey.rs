@@ -23,8 +23,17 @@ pub struct Matches {
     /// All that are shown are buttons.
     pub buttons: bool,
     pub holds_composer: bool,
-    pub holds_prompt: bool,
-    pub holds_answer: bool,
+}
+
+/// How the matches of another selector lie to ours.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Relation {
+    pub is_matched: bool,
+    /// One of them is, holds or lies in one of ours.
+    pub overlaps: bool,
+    /// None of them reaches beyond ours.
+    pub is_within: bool,
 }
 
 impl Page {
@@ -61,5 +70,9 @@ impl Page {
     /// `None` if Chrome does not accept the selector.
     pub async fn verify_selector(&self, selector: &str) -> PageResult<Option<Matches>> {
         self.read("verifySelector", selector).await
+    }
+
+    pub async fn compare_selectors(&self, selector: &str, others: &[String]) -> PageResult<Vec<Relation>> {
+        self.read("compareSelectors", json!({ "selector": selector, "others": others })).await
     }
 }

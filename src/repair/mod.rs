@@ -71,7 +71,7 @@ impl Repair {
             Part::SendButton => "it shows only beside a draft",
             Part::StreamingIndicator => "it shows only while an answer is written",
             Part::Composer | Part::ModelPicker | Part::Upload => "none was found, and the profile expects none",
-            _ => "it needs a finished answer on the page",
+            _ => "no finished answer was recognised; if the page shows one, use --exercise or --set",
         };
         let unseen = REPAIRABLE.map(|feature| Gap { feature, why: why(feature).into() }).into();
         Self {

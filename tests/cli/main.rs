@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod appearance;
 mod blockers;
 mod browsers;
 mod captures;

@@ -22,7 +22,10 @@ fn without_padding(markdown: &str) -> String {
 #[track_caller]
 fn answered(app: &App, ran: &Ran) -> Value {
     let turn = app.turns().pop().unwrap();
-    assert_eq!(without_padding(ran.ok().text("answerText")), without_padding(turn["answer"].as_str().unwrap()));
+    // NiceGUI's page does not say which language a block of code is in.
+    let fence = if app.name == "nicegui" { "```" } else { "```python" };
+    let expected = turn["answer"].as_str().unwrap().replace("```python", fence);
+    assert_eq!(without_padding(ran.ok().text("answerText")), without_padding(&expected));
     assert_eq!(ran["warnings"], json!([]));
     turn
 }
@@ -72,7 +75,7 @@ fn chainlit_has_no_upload_for_doctor_or_for_a_turn() {
     let (world, app) = learn_and_use("chainlit");
     let sent = app.turns().len();
     assert_eq!(world.doctor("app").feature("upload")["state"], "unsupported");
-    assert_eq!(world.query("app", "Read it", &["--file", "area.py"]).exit, Some(2));
+    world.query("app", "Read it", &["--file", "area.py"]).fails(1, "capability.unsupported");
     assert_eq!(app.turns().len(), sent);
 }
 

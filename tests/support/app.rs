@@ -14,6 +14,7 @@ use super::{Sandbox, eventually, repository};
 pub const APPS: [&str; 6] = ["gradio", "chainlit", "streamlit", "shiny", "panel", "nicegui"];
 
 pub struct App {
+    pub name: String,
     pub url: String,
     folder: Sandbox,
     process: Child,
@@ -54,7 +55,12 @@ impl App {
         command.env("PYTHONPATH", repository().join("fixtures/apps")).env("PYTHONDONTWRITEBYTECODE", "1");
         command.current_dir(folder.path("")).process_group(0);
         command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
-        let mut app = Self { url: format!("http://127.0.0.1:{port}/"), process: command.spawn().unwrap(), folder };
+        let mut app = Self {
+            name: name.to_owned(),
+            url: format!("http://127.0.0.1:{port}/"),
+            process: command.spawn().unwrap(),
+            folder,
+        };
         eventually(|| {
             let has_ended = app.process.try_wait().unwrap().is_some();
             assert!(!has_ended, "{name} ended: {}", String::from_utf8_lossy(&app.folder.read("output")));

@@ -37,8 +37,10 @@ pub fn vendors_pages(world: &World) -> Vec<LabelledPage> {
         let profile: Value = toml::from_str(&std::fs::read_to_string(profile).unwrap()).unwrap();
         let layout = profile["layouts"].as_array().unwrap().iter().find(|layout| layout["name"] == report["layout"]);
         let prompts = [&layout.unwrap()["selectors"], &profile["selectors"]].map(|lists| &lists["user-turn"]);
-        let prompts: Vec<&str> = prompts.into_iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str).collect();
-        let matched = |part: &'static str| Some((part, report.feature(part)["selectorMatches"].get(0)?["selector"].clone()));
+        let prompts: Vec<&str> =
+            prompts.into_iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str).collect();
+        let matched =
+            |part: &'static str| Some((part, report.feature(part)["selectorMatches"].get(0)?["selector"].clone()));
         let mut truth: Value = PARTS[..2].iter().copied().filter_map(matched).collect();
         truth["user-turn"] = json!(prompts.join(","));
         LabelledPage { name: subject.name(), html, truth }
@@ -64,9 +66,11 @@ pub fn proposal<'a>(repair: &'a Ran, part: &str) -> Option<&'a str> {
 pub fn measure(world: &World, page: &LabelledPage, change: &str, tally: &mut Tally) -> Ran {
     show(world, page, change);
     let repair = world.run(&["repair", "--vendor", "example", "--grace", "0"]);
+    assert!(repair["proposals"].is_array(), "{}: {repair:?}", page.name);
     for part in PARTS {
         let (selector, is_there) = (proposal(&repair, part), page.truth.get(part).is_some());
-        let is_right = |selector| world.chrome.in_front(&format!("drift.isRight({}, {})", json!(part), json!(selector)));
+        let is_right =
+            |selector| world.chrome.in_front(&format!("drift.isRight({}, {})", json!(part), json!(selector)));
         match selector {
             None if !is_there => continue,
             Some(selector) if is_there && is_right(selector) == true => {

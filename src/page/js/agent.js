@@ -11,7 +11,8 @@ import { chatFrame, describeComposer } from './learn/controls.js';
 import { beginRecording, turnProgress } from './learn/recorder.js';
 import { textSelectors, turnSelectors } from './learn/structure.js';
 import { timeline } from './learn/timeline.js';
-import { adopt, anySelectors, beginSurvey, contenders, rememberButtons, verifySelector } from './locate/survey.js';
+import { adopt, anySelectors, beginSurvey, contenders, rememberButtons } from './locate/survey.js';
+import { compareSelectors, verifySelector } from './locate/verify.js';
 import { answerTree, copyButton } from './turn/answer.js';
 import { turnsSinceClick } from './turn/click.js';
 import { windowedEditor } from './turn/code.js';
@@ -47,6 +48,7 @@ const FUNCTIONS = {
   adopt,
   rememberButtons,
   verifySelector,
+  compareSelectors,
   anySelectors,
   capture,
   chatFrame,

@@ -155,7 +155,10 @@ export function draftState(editor) {
  * @param {Element} button
  */
 export function isCodeButton(button) {
-  const box = ancestry(button).slice(0, 6).find((at) => at.matches('pre') || at.querySelector('pre, .cm-editor') !== null);
-  const code = box?.querySelector('pre, .cm-editor');
-  return box !== undefined && (!code || (precedes(button, code) && textOf(box, `pre, .cm-editor, ${BUTTONS}`, 40).length < 40));
+  // A box of many things is no such box, and a search of the whole chat would be slow.
+  const isLarge = (/** @type {Element} */ at) => !at.matches('pre') && at.children[20] !== undefined;
+  const box = ancestry(button).slice(0, 6).find((at) => at.matches('pre') || isLarge(at) || at.querySelector('pre, .cm-editor') !== null);
+  if (!box || isLarge(box)) return false;
+  const code = box.querySelector('pre, .cm-editor');
+  return !code || (precedes(button, code) && textOf(box, `pre, .cm-editor, ${BUTTONS}`, 40).length < 40);
 }

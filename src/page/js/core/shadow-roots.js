@@ -56,17 +56,18 @@ function redefineRelations() {
   };
   /** @type {(node: Node) => Node[]} */
   const elementsOf = (node) => nodesOf(node).filter(isElement);
-  /** @type {(list: (node: Node) => Node[], step: number) => (node: Node) => Node | null} */
-  const sibling = (list, step) => (node) => {
-    const siblings = nodesOf(drawnParent(node) ?? node);
-    const wanted = new Set(list(drawnParent(node) ?? node));
+  /** @type {(native: (node: Node) => Node | null, list: (node: Node) => Node[], step: number) => (node: Node) => Node | null} */
+  const sibling = (native, list, step) => (node) => {
+    const parent = drawnParent(node);
+    if (!parent || parent === node.parentNode) return native(node);
+    const [siblings, wanted] = [nodesOf(parent), new Set(list(parent))];
     const index = siblings.indexOf(node);
     return (step > 0 ? siblings.slice(index + 1) : siblings.slice(0, Math.max(index, 0)).toReversed()).find((other) => wanted.has(other)) ?? null;
   };
   defineGetters(Node.prototype, {
     childNodes: nodesOf,
     firstChild: (node) => nodesOf(node)[0] ?? null,
-    nextSibling: sibling(nodesOf, 1),
+    nextSibling: sibling(nativeGetter(Node.prototype, 'nextSibling'), nodesOf, 1),
     parentElement: (node) => [drawnParent(node)].find((parent) => parent && isElement(parent)) ?? null,
     textContent: (node) => (isElement(node) ? nodesOf(node).map((child) => (child instanceof Comment ? '' : child.textContent)).join('') : ownText(node)),
   });
@@ -75,14 +76,17 @@ function redefineRelations() {
     childElementCount: (node) => elementsOf(node).length,
     firstElementChild: (node) => elementsOf(node)[0] ?? null,
     lastElementChild: (node) => elementsOf(node).at(-1) ?? null,
-    nextElementSibling: sibling(elementsOf, 1),
-    previousElementSibling: sibling(elementsOf, -1),
+    nextElementSibling: sibling(nativeGetter(Element.prototype, 'nextElementSibling'), elementsOf, 1),
+    previousElementSibling: sibling(nativeGetter(Element.prototype, 'previousElementSibling'), elementsOf, -1),
   });
+  // Within one root, the browser's own ways give the same result, many times faster.
+  const { contains, compareDocumentPosition } = Node.prototype;
   Node.prototype.contains = function (other) {
-    return other !== null && drawnPath(other).includes(this);
+    return other !== null && (other.getRootNode() === this.getRootNode() ? contains.call(this, other) : drawnPath(other).includes(this));
   };
   // Only whether `other` follows is of use to us.
   Node.prototype.compareDocumentPosition = function (other) {
+    if (other.getRootNode() === this.getRootNode()) return compareDocumentPosition.call(this, other);
     const [ours, theirs] = [drawnPath(this).toReversed(), drawnPath(other).toReversed()];
     const fork = theirs.findIndex((at, depth) => at !== ours[depth]);
     const siblings = fork > 0 ? nodesOf(theirs[fork - 1]) : [];
@@ -92,10 +96,17 @@ function redefineRelations() {
 
 function redefineSearches() {
   const { querySelectorAll } = Element.prototype;
+  /** @type {(element: Element) => boolean} */
+  const leadsElsewhere = (element) => element.shadowRoot !== null || element instanceof HTMLSlotElement;
+  /** @type {(root: Element, selector: string) => Element[]} */
+  const search = (root, selector) => {
+    const isPlain = selector.startsWith(':scope') || !(leadsElsewhere(root) || Array.prototype.some.call(querySelectorAll.call(root, '*'), leadsElsewhere));
+    return isPlain ? Array.from(querySelectorAll.call(root, selector)) : descendants(root).filter((element) => element.matches(selector));
+  };
   const searches = {
-    /** @type {(this: Element, selector: string) => Element[]} */
+    /** @type {(this: Element | Document, selector: string) => Element[]} */
     querySelectorAll(selector) {
-      return selector.startsWith(':scope') ? Array.from(querySelectorAll.call(this, selector)) : descendants(this).filter((element) => element.matches(selector));
+      return search(this instanceof Document ? this.documentElement : this, selector);
     },
     /** @type {(this: Element, selector: string) => Element | null} */
     querySelector(selector) {

@@ -6,7 +6,7 @@ import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
 import { TEST_ID, forgetPageWords, isConstant } from '../locate/constants.js';
 import { quoted } from '../locate/hooks.js';
-import { isStockLabel, looksGenerated } from '../locate/words.js';
+import { isStockLabel, isVocabulary, looksGenerated, vocabularyPrefix } from '../locate/words.js';
 import { featureOf } from './probe.js';
 
 const VOID_TAGS = /^(area|br|col|embed|hr|img|input|source|track|wbr)$/;
@@ -15,6 +15,18 @@ const PLAIN_ATTRIBUTES = /^(role|type|contenteditable|tabindex|dir|start|aria-(h
 
 /** @type {(text: string) => string} */
 const escapeHtml = (text) => text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
+
+/**
+ * Whether an attribute's value is plainly the programmer's.
+ * @param {string} name
+ * @param {string} value
+ */
+function isPublic(name, value) {
+  if (PLAIN_ATTRIBUTES.test(name)) return /^[a-z\d-]{1,20}$/.test(value);
+  if (name === 'aria-label') return isStockLabel(value);
+  if (TEST_ID.test(name)) return isConstant(name, value);
+  return /^(id|data-.*)$/.test(name) && isVocabulary(value);
+}
 
 /**
  * @param {{ phrases: string[], url: string }} known the wording by which blockers are recognised, and the masked URL
@@ -41,13 +53,13 @@ export function capture({ phrases, url }) {
   /** @type {(name: string, value: string) => string} */
   const maskValue = (name, value) => {
     if (value === '' || /^(true|false)$/.test(value) || literals.includes(value)) return value;
-    if (name === 'class') return value.split(/\s+/).filter((word) => literals.includes(word) || !looksGenerated(word)).join(' ');
-    if (PLAIN_ATTRIBUTES.test(name) ? /^[a-z\d-]{1,20}$/.test(value) : name === 'aria-label' ? isStockLabel(value) : /^(id|data-.*)$/.test(name) && TEST_ID.test(name) && isConstant(name, value)) return value;
+    if (name === 'class') return value.split(/\s+/).filter((word) => literals.includes(word) || !looksGenerated(word) || isVocabulary(word.replace('group/', ''))).join(' ');
+    if (isPublic(name, value)) return value;
     // Equal values stay equal, and the piece that a selector looks for stays in place.
     if (!numbers.has(value)) numbers.set(value, numbers.size);
     const mask = `x${numbers.get(value)}`;
     const piece = literals.filter((literal) => value.includes(literal) && selectors.includes(`=${quoted(literal)}`) && new RegExp(`\\[${CSS.escape(name)}[$^*]=`).test(selectors)).toSorted((a, b) => b.length - a.length)[0];
-    if (!piece) return mask;
+    if (!piece) return name === 'id' && vocabularyPrefix(value) ? vocabularyPrefix(value) + numbers.get(value) : mask + (/:(user|assistant)$/.exec(value)?.[0] ?? '');
     return value.startsWith(piece) ? piece + mask : mask + piece;
   };
   const written = [EDITORS, scene.selector('answer-body', 'user-text')].filter(Boolean).join();

@@ -16,6 +16,9 @@ const INNER_BOXES = `:scope > :not(${PROSE}, details) p, :scope > :is(ul, ol) > 
 /** @type {(element: Element) => boolean} */
 const hasOwnText = (element) => Array.from(element.childNodes).some((child) => child instanceof Text && child.data.trim() !== '');
 
+/** @type {(element: Element) => boolean} as text for screen readers is */
+const isClipped = (element) => element instanceof HTMLElement && element.offsetWidth === 1 && element.offsetHeight === 1;
+
 /**
  * @param {Scene} scene
  * @param {Element | undefined} box the composer's; the conversation comes before it
@@ -37,11 +40,11 @@ export function blocksOf(scene, box) {
       return;
     }
     const length = Math.min(element.textContent?.trim().length ?? 0, 400);
-    if (length > 0) blocks.push({ element, isProse: hasProse || element.matches(PROSE) || ancestry(element).slice(0, 3).some(isNamedProse), length });
+    if (length > 0 && !isClipped(element)) blocks.push({ element, isProse: hasProse || element.matches(PROSE) || ancestry(element).slice(0, 3).some(isNamedProse), length });
   };
   visit(document.body);
   return blocks;
 }
 
 /** @type {(button: Element) => boolean} a button of an action bar, which has an icon or a short word */
-export const isBarButton = (button) => button.getAttribute('aria-hidden') !== 'true' && textOf(button, FOR_SCREEN_READERS, 13).length < 13;
+export const isBarButton = (button) => !button.matches('[aria-hidden="true"], [aria-expanded]:not([aria-haspopup])') && textOf(button, FOR_SCREEN_READERS, 13).length < 13;

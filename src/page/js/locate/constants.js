@@ -1,7 +1,7 @@
 // Tells a programmer's constant, which may be shown, from a value made of something that a person wrote.
 
 import { within } from '../core/dom.js';
-import { isInterfaceWord, looksGenerated, wordsOf } from './words.js';
+import { isInterfaceWord, isVocabulary, looksGenerated, wordsOf } from './words.js';
 
 const PRIVATE_NAME = /title|name|label|text|tooltip|placeholder|content|value|user|mail|account|token|secret|session|auth(?!or)|key|slug|url|href|src|query|prompt|language|(^|-)ids?$/;
 export const TEST_ID = /^data-(test-?id|test|qa|cy)$/;
@@ -55,6 +55,6 @@ function quotesPage(value) {
  */
 export function isConstant(name, value) {
   if (looksGenerated(value) || /^(true|false)$/.test(value)) return false;
-  if (/^(user|human|assistant|model|agent|bot)$/.test(value)) return true;
+  if (isVocabulary(value)) return true;
   return (TEST_ID.test(name) || (!PRIVATE_NAME.test(name) && value.length <= 32)) && !quotesPage(value);
 }

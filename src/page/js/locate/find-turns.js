@@ -5,8 +5,8 @@ import { between } from '../core/scene.js';
 import { blocksOf, isBarButton } from './blocks.js';
 import { isFilled } from './find-controls.js';
 import { RANK, hooksOf, lastResortHooks } from './hooks.js';
-import { isNamedFurniture, isNamedThinking, namedRole } from './names.js';
-import { branchOf, extentOf, inside, sidesOf } from './turn-sets.js';
+import { isNamedFurniture, isNamedThinking, namedRole, statedRole } from './names.js';
+import { avatarsBeside, branchOf, extentOf, inside, sidesOf } from './turn-sets.js';
 /** @import { Scene } from '../core/scene.js' */
 /** @import { Block } from './blocks.js' */
 /** @import { Sides } from './turn-sets.js' */
@@ -21,6 +21,9 @@ const BUBBLE_CLASS = /(^| )(bg-(?!transparent)|whitespace-pre|self-end|items-end
 
 /** @type {(a: Element, b: Element) => Element} */
 const forkOf = (a, b) => ancestry(a).find((at) => at.contains(b)) ?? document.body;
+
+/** @type {(element: Element) => string[]} */
+const namingHooks = (element) => [...hooksOf(element), ...lastResortHooks(element)].filter((hook) => hook.rank <= RANK.vague || hook.rank === RANK.generated).map((hook) => hook.selector);
 
 /** @param {Element} element */
 function isBubble(element) {
@@ -39,6 +42,7 @@ export class Transcript {
     this.blocks = blocksOf(scene, box);
     this.elements = this.blocks.map((block) => block.element);
     this.byElement = new Map(this.blocks.map((block) => [block.element, block]));
+    this.blocksByContainer = new Map(this.blocks.map((block) => [block.element, [block]]));
     this.buttons = scene.live(BUTTONS).filter((button) => !box?.contains(button));
   }
 
@@ -47,7 +51,12 @@ export class Transcript {
    * @returns {Block[]}
    */
   blocksIn(container) {
-    return (this.byElement.has(container) ? [container] : inside(this.elements, container)).flatMap((element) => this.byElement.get(element) ?? []);
+    let blocks = this.blocksByContainer.get(container);
+    if (!blocks) {
+      blocks = inside(this.elements, container).flatMap((element) => this.byElement.get(element) ?? []);
+      this.blocksByContainer.set(container, blocks);
+    }
+    return blocks;
   }
 
   /** @param {Element} element */
@@ -119,17 +128,29 @@ export class Transcript {
     /** @type {Pattern[]} */
     const patterns = [];
     const holds = (/** @type {Element[]} */ turns, /** @type {Block} */ block) => turns.some((turn) => turn.contains(block.element));
-    const isSame = (/** @type {Element[]} */ these, /** @type {Element[]} */ those) => these.length === those.length && these.every((turn, index) => turn.contains(those[index]) || those[index].contains(turn));
     for (const answer of answers) {
       for (const user of this.promptsFor(answer)) {
         if (patterns.some((known) => holds(known.user.turns, user) && holds(known.answer.turns, answer))) continue;
         const fork = forkOf(user.element, answer.element);
         const sides = sidesOf(this, user, answer, fork);
-        if (!sides || patterns.some((known) => isSame(known.user.turns, sides.user.turns) && isSame(known.answer.turns, sides.answer.turns))) continue;
-        patterns.push({ ...sides, clues: this.cluesOf(sides, branchOf(user.element, fork), branchOf(answer.element, fork)) });
+        if (sides) patterns.push({ ...sides, clues: this.cluesOf(sides, branchOf(user.element, fork), branchOf(answer.element, fork)) });
       }
     }
-    return patterns;
+    return this.distinct(patterns);
+  }
+
+  /**
+   * Of readings that differ only in which piece of each turn they take, the one with the most text.
+   * @param {Pattern[]} patterns
+   */
+  distinct(patterns) {
+    const readings = patterns.map((pattern) => {
+      const turns = [...pattern.user.turns, ...pattern.answer.turns];
+      const length = turns.flatMap((turn) => this.blocksIn(turn)).reduce((sum, block) => sum + block.length, 0);
+      return { pattern, length, extents: turns.map((turn) => extentOf(this, pattern, turn)) };
+    }).toSorted((a, b) => b.length - a.length);
+    const isSame = (/** @type {Element[]} */ these, /** @type {Element[]} */ those) => these.length === those.length && these.every((extent, index) => extent === those[index]);
+    return readings.filter((reading, index) => !readings.slice(0, index).some((fuller) => isSame(fuller.extents, reading.extents))).map(({ pattern }) => pattern);
   }
 
   /**
@@ -152,8 +173,10 @@ export class Transcript {
   cluesOf(sides, userBranch, answerBranch) {
     const [prompt, answer] = [userBranch[userBranch.length - 1], answerBranch[answerBranch.length - 1]];
     const is = (/** @type {Element[]} */ branch, /** @type {string} */ role) => branch.some((at) => namedRole(at) === role);
-    const isUser = is(userBranch, 'user');
-    const marks = (/** @type {Element[]} */ branch) => branch.slice(0, 3).flatMap((at) => [...hooksOf(at), ...lastResortHooks(at)]).filter((hook) => hook.rank <= RANK.vague || hook.rank === RANK.generated).map((hook) => hook.selector);
+    const states = (/** @type {Element[]} */ branch, /** @type {string} */ role) => branch.some((at) => statedRole(at) === role);
+    const isUser = states(userBranch, 'user') || (is(userBranch, 'user') && !is(answerBranch, 'user')) || (avatarsBeside(userBranch, 'user').length > 0 && avatarsBeside(answerBranch, 'answer').length > 0);
+    const everywhere = new Set(ancestry(userBranch[0]).slice(1).flatMap(namingHooks));
+    const marks = (/** @type {Element[]} */ branch) => branch.slice(0, 3).flatMap(namingHooks).filter((hook) => !everywhere.has(hook));
     const turns = [...sides.user.turns, ...sides.answer.turns];
     const extents = turns.map((turn) => extentOf(this, sides, turn));
     const first = extents.reduce((a, b) => (precedes(a, b) ? a : b));
@@ -165,7 +188,7 @@ export class Transcript {
     return {
       known: isKnown(prompt, 'user-turn') || isKnown(answer, 'response-feed', 'answer-body'),
       asked: isUser,
-      answered: is(answerBranch, 'answer'),
+      answered: is(answerBranch, 'answer') && !is(userBranch, 'answer'),
       repeats: sides.exchanges >= 2,
       peers: marks(userBranch).some((mark) => marks(answerBranch).includes(mark)),
       bar: sides.answer.turns.some((turn) => this.barOf(sides, turn).length >= 2),
@@ -176,9 +199,10 @@ export class Transcript {
       missed: outside.some((block) => precedes(block.element, answer) && this.looksLikePrompt(block, answer) && !branchOf(block.element, forkOf(block.element, answer)).some((at) => isNamedFurniture(at) && !namedRole(at))),
       swallowed: this.blocksIn(answerBranch[0]).some((block) => precedes(block.element, answerText) && !this.textBlocksOf(sides.answer.own).slice(1).includes(block) && this.looksLikePrompt(block, answerText)),
       furniture: !isUser && userBranch.some((at) => isNamedFurniture(at) || isNamedThinking(at)),
+      labels: !isUser && !userBranch.some(isBubble) && sides.user.turns.flatMap((turn) => this.blocksIn(turn)).every((block) => block.length <= 24),
       inner: !isUser && is(around, 'answer'),
       written: !isUser && sides.user.own.querySelector('pre, table, h2, h3, li') !== null,
-      reversed: (is(answerBranch, 'user') && !is(answerBranch, 'answer')) || (!isUser && is(userBranch, 'answer')),
+      reversed: sides.isShifted || (!isUser && (states(userBranch, 'answer') || (is(userBranch, 'answer') && !is(answerBranch, 'answer')))) || (is(answerBranch, 'user') && !is(answerBranch, 'answer')),
     };
   }
 }

@@ -7,7 +7,7 @@ import { isInterfaceWord, isStockLabel, looksGenerated, purposesOf, wordsOf } fr
 export const STATE_NAME = /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?|hover|empty|blank|busy|loading|disabled|enabled|checked|expanded|collapsed|hidden|visible|complete|last|first|has|ng|animated?|gramm|index|position|count|layout|rows|start|end)($|[-_])/i;
 /** A bug's leftover, or the name of something that the element is not. */
 const ACCIDENTAL_NAME = /^(undefined|null|true|false)$|(^|[-_])(no|not|non|with|without)[-_]/i;
-export const UTILITY_CLASS = /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row)(-|$)/;
+export const UTILITY_CLASS = /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row|ring|shadow|space|ease|animate|aspect|bottom|left|right|fill|stroke|tracking|truncate|fixed|order|translate|appearance|underline)(-|$)/;
 
 /** How long a kind of hook tends to last; lower is better. */
 export const RANK = { testId: 0, id: 1, data: 2, tag: 2, class: 3, vague: 3.9, meaning: 4, label: 5, icon: 6, utility: 7, plain: 8, generated: 9 };

@@ -4,10 +4,12 @@ import { wordsOf } from './words.js';
 
 /** @typedef {'user' | 'answer'} Role */
 
-const ROLES = { user: /^(user|human|query|question|prompt)$/, answer: /^(assistant|bot|ai|model|agent|answer|response)$/ };
+const ROLES = { user: /^(user|human|query|question|prompt|sent|outgoing)$/, answer: /^(assistant|bot|ai|model|agent|answer|response|received|incoming)$/ };
 /** Beside one of these, a role names a control or a decoration, as in `user-menu` or `user-select`. */
 const NO_MESSAGE = /^(select|selector|selectable|menu|avatar|icon|name|profile|info|id|slug|button|btn|actions?|toolbar|footer|header|picker|input|editor|suggestions?|guide|drag|scalable)$/;
-const FURNITURE = /^(title|header|heading|breadcrumbs?|sidebar|history|thinking|reasoning|thoughts?|status|steps?|date|time|timestamp|divider|notice|banner|disclaimer|avatar|author|sources?|citations?|welcome|greeting|suggestions?)$/;
+/** A name such as `has-thoughts` says what an element has or does, not what it is. */
+const CONDITION = /^(has|with|without|no|not|hide|show|enable|enabled|after|before)$/;
+const FURNITURE = /^(title|header|heading|breadcrumbs?|sidebar|history|thinking|reasoning|thoughts?|status|steps?|date|time|timestamp|divider|notice|banner|disclaimer|avatar|author|sender|name|sources?|citations?|welcome|greeting|suggestions?)$/;
 
 /** @type {WeakMap<Element, string[][]>} */
 let cache = new WeakMap();
@@ -29,7 +31,7 @@ function namesOf(element) {
     const classes = Array.from(element.classList).filter((name) => !/[:[(]|^(bg|text|border|font)-/.test(name));
     const data = Array.from(element.attributes).filter(({ name }) => name.startsWith('data-'));
     const stated = data.flatMap(({ name, value }) => (/^(|true)$/.test(value) ? [name] : value.length <= 60 && !/\s/.test(value) ? [value] : []));
-    names = [element.localName, element.id, ...classes, ...stated].map(wordsOf);
+    names = [element.localName, element.id, ...classes, ...stated].map(wordsOf).filter((words) => !words.some((word) => CONDITION.test(word)));
     cache.set(element, names);
   }
   return names;
@@ -51,6 +53,18 @@ export function namedRole(element) {
   if (has('user')) return namesOf(element).some((words) => words.includes('assistant') && !namesRole(words, 'user')) ? null : 'user';
   return has('answer') ? 'answer' : null;
 }
+
+/**
+ * The same, by words that leave no doubt. A site may call every turn a "response".
+ * @param {Element} element
+ */
+export function statedRole(element) {
+  const role = namedRole(element);
+  return role && namesOf(element).some((words) => namesRole(words, role) && words.some((word) => /^(user|human|assistant|bot)$/.test(word))) ? role : null;
+}
+
+/** @type {(element: Element, role: Role) => boolean} */
+export const isAvatarOf = (element, role) => namesOf(element).some((words) => words.includes('avatar') && words.some((word) => ROLES[role].test(word)));
 
 /** @type {(element: Element) => boolean} named as something that stands near messages and is none */
 export const isNamedFurniture = (element) => namesOf(element).some((words) => words.some((word) => FURNITURE.test(word)));

@@ -1,8 +1,7 @@
 // The search for new selectors: Rust asks for a part's contenders, ranks them, and has the winner's selectors written.
 
-import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, isDisabled, isRendered, isVisible, within } from '../core/dom.js';
+import { BUTTONS, isDisabled, isRendered, isVisible, within } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
-import { isSelector } from '../core/search.js';
 import { bodySelectors, copySelectors } from './answer-selectors.js';
 import { forgetPageWords } from './constants.js';
 import { boxContenders, buttonHooks, composerBox, composerContenders, copyContenders, pickerContenders, uploadContenders } from './find-controls.js';
@@ -112,25 +111,4 @@ export function anySelectors(index) {
   const icons = within(element, '*').slice(0, 6).flatMap(hooksOf).filter((hook) => hook.rank <= RANK.vague);
   const options = [...selectorsFor(element), ...icons, ...lastResortHooks(element), ...positionalSelectors(element)];
   return verified(options, (selector) => survey.scene.live(selector).length === 1 && element.contains(survey.scene.live(selector)[0]));
-}
-
-/**
- * What a selector given by hand matches.
- * @param {string} selector
- */
-export function verifySelector(selector) {
-  if (!isSelector(selector)) return null;
-  const scene = new Scene();
-  const matches = scene.live(selector);
-  const shown = matches.filter((element) => isRendered(element) || element.matches('input[type="file"]'));
-  const holds = (/** @type {Element[]} */ others) => shown.some((element) => others.some((other) => element.contains(other)));
-  return {
-    matched: matches.length,
-    shown: shown.length,
-    editors: shown.every((element) => element.matches(`${EDITORS}, ${ONE_LINE_INPUTS}`)),
-    buttons: shown.every((element) => element.matches(`${BUTTONS}, input, [aria-haspopup]`)),
-    holdsComposer: holds(scene.editors),
-    holdsPrompt: holds(scene.userTurns.slice(-3)),
-    holdsAnswer: holds(scene.answerTurns.slice(-3)),
-  };
 }

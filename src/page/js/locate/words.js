@@ -13,6 +13,7 @@ const PURPOSES = {
 const INTERFACE_WORDS = new Set(`user human assistant model agent bot ai chat conversation turn message messages msg prompt query question response answer
   composer input editor textbox textarea text field button btn menu item action actions bar toolbar footer header new content body markdown prose bubble
   row role sent received`.split(/\s+/));
+const VOCABULARY = new Set([...INTERFACE_WORDS, ...'system reply thread list container wrapper part send submit stop copy area box main'.split(' ')]);
 
 const LABEL_FILLER = 'message prompt response answer generating streaming select the a le la el de réponse respuesta mensaje nachricht antwort';
 
@@ -22,14 +23,34 @@ export const wordsOf = (text) => text.replace(/([a-z])([A-Z])/g, '$1 $2').toLowe
 /** @type {(word: string, stem: string) => boolean} */
 const hasStem = (word, stem) => (stem.charCodeAt(0) > 0x500 ? word.includes(stem) : word === stem || (stem.length > 3 && word.startsWith(stem)));
 
-/** @param {string} text */
-export function purposesOf(text) {
-  const words = wordsOf(text).map((word) => ({ mic: 'microphone', add: 'attach', mode: 'model' })[word] ?? word).filter((word) => typeof word === 'string');
-  return new Set(Object.entries(PURPOSES).flatMap(([purpose, stems]) => (stems.split(' ').some((stem) => words.some((word) => hasStem(word, stem))) ? [purpose] : [])));
+const STEMS = Object.entries(PURPOSES).map(([purpose, stems]) => ({ purpose, stems: stems.split(' ') }));
+/** @type {Map<string, string[]>} filled as words are met, since a page repeats few words very often */
+const purposesByWord = new Map([['mic', ['other']], ['add', ['upload']], ['mode', ['model-picker']]]);
+
+/** @param {string} word */
+function purposesOfWord(word) {
+  const purposes = purposesByWord.get(word) ?? STEMS.filter(({ stems }) => stems.some((stem) => hasStem(word, stem))).map(({ purpose }) => purpose);
+  purposesByWord.set(word, purposes);
+  return purposes;
 }
+
+/** @type {(text: string) => Set<string>} */
+export const purposesOf = (text) => new Set(wordsOf(text).flatMap(purposesOfWord));
 
 /** @type {(word: string) => boolean} a word that programmers use for the parts of a chat */
 export const isInterfaceWord = (word) => INTERFACE_WORDS.has(word) || purposesOf(word).size > 0;
+
+/** @type {(name: string) => boolean} a name such as `ai-message` or `userInput`, which can hold nothing of a person's */
+export const isVocabulary = (name) => /^[a-z][A-Za-z_-]{1,47}$/.test(name) && wordsOf(name).every((word) => VOCABULARY.has(word));
+
+/**
+ * The `message-` of `message-4f1c`, or nothing.
+ * @param {string} id
+ */
+export function vocabularyPrefix(id) {
+  const prefix = /^((?:[a-z]+[-_])+)[a-f]*\d/.exec(id)?.[1] ?? '';
+  return isVocabulary(prefix) ? prefix : '';
+}
 
 /**
  * A label made of nothing but interface words, so that it cannot name a file, a chat or a person.

@@ -30,8 +30,8 @@ export function declaredLanguage(block) {
   return marked.map((element) => element.getAttribute('data-language') || /(?:^| )language-(\S+)/.exec(element.className)?.[1]).find(Boolean)?.toLowerCase();
 }
 
-/** @type {(block: Element) => Element} */
-export const codeSource = (block) => within(block, 'pre code, .cm-content')[0] ?? within(block, 'pre, code').at(-1) ?? block;
+/** @type {(block: Element) => Element} a Markdown renderer may wrap a highlighter's block in one of its own */
+export const codeSource = (block) => within(block, 'pre code:not(:has(pre)), .cm-content')[0] ?? within(block, 'pre, code').at(-1) ?? block;
 
 /**
  * The element that names a block's language: the profile's, else whatever text the block has beside its code.
