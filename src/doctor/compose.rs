@@ -1,5 +1,6 @@
 //! Turns one look at a page into a report. No browser is involved.
 
+use super::Options;
 use super::grade::{self, Circumstances, Grader, Origin, Phase, Reason, State};
 use super::hash;
 use super::report::{Advice, CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall, Report};
@@ -169,8 +170,7 @@ fn remedy(session: &Session) -> Option<String> {
     Some(format!("The page is sound; {advice}."))
 }
 
-/// `flags` selects the same vendor and page in a suggested command. `session` is the one that was asked about.
-pub fn conclude(report: &mut Report, flags: &str, session: Option<&Session>) {
+pub fn conclude(report: &mut Report, &Options { flags, session, is_page_chosen, .. }: &Options<'_>) {
     let features = &report.features;
     let any = |reason| features.iter().any(|feature| feature.reason == Some(reason));
     report.state = match features.iter().map(|feature| feature.state).min() {
@@ -185,7 +185,7 @@ pub fn conclude(report: &mut Report, flags: &str, session: Option<&Session>) {
         Overall::Blocked => Advice::Sentence(format!("{}.", report.interstitial.kind.advice())),
         Overall::Ok => Advice::Sentence(session.and_then(remedy).unwrap_or_else(|| "Nothing to do.".into())),
         // Only a turn shows what is lacking, and a turn takes a tab of its own.
-        Overall::Fail if any(Reason::NotInProfile) && !flags.contains("--html") && !flags.contains("--tab") => {
+        Overall::Fail if any(Reason::NotInProfile) && !is_page_chosen => {
             Advice::Command(format!("{repair} --exercise --apply"))
         }
         Overall::Fail => Advice::Command(repair),

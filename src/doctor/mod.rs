@@ -44,6 +44,8 @@ pub struct Options<'a> {
     pub home: Option<&'a Home>,
     /// The flags that select this vendor and page in a suggested command.
     pub flags: &'a str,
+    /// The page is a file or a tab that the caller named.
+    pub is_page_chosen: bool,
 }
 
 /// The states of the features, and the facts behind them.
@@ -100,7 +102,7 @@ pub async fn examine(page: &Page, options: &Options<'_>) -> Result<(Report, Opti
     {
         report.warnings.push(Warning::new("debug-unavailable", "The tab did not give up its logs."));
     }
-    compose::conclude(&mut report, options.flags, options.session);
+    compose::conclude(&mut report, options);
     Ok((report, url))
 }
 

@@ -86,9 +86,7 @@ fn with_advice(mut error: Error, selection: &Selection, url: &str) -> Error {
     let open = format!("web-ai open --url {}{}", shell_word(url), selection.browser_flag());
     match error.code {
         Code::Interstitial | Code::ComposerNotVisible => error.without_advice().then_run(open),
-        _ if error.next.as_ref().is_some_and(|next| next.starts_with("web-ai open")) => {
-            error.without_advice().then_run(open)
-        }
+        Code::Unreachable if error.next.is_some() => error.without_advice().then_run(open),
         code if code.is_cut_short() => {
             error.message = format!("{}; nothing was saved.", crate::caller::why_cut_short(code));
             error.hint("rerun")

@@ -180,6 +180,7 @@ impl Source<'_> {
             grace: self.grace.min(self.caller.time_left().saturating_sub(VERDICT_RESERVE)),
             home: (!self.is_saved()).then_some(&self.service.home),
             flags: &self.flags,
+            is_page_chosen: self.is_saved() || self.tab.is_some(),
             origin: match &self.saved {
                 Some((file, _)) if file.is_archive => Origin::Mhtml,
                 Some(_) => Origin::Html,

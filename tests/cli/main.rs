@@ -16,6 +16,7 @@ mod errors;
 mod identity;
 mod input;
 mod layers;
+mod learn;
 mod manual;
 mod markdown;
 mod once;

@@ -117,9 +117,9 @@ fn an_edit_that_is_made_while_repair_runs_is_kept() {
     let running = world.start(&["repair", "--vendor", "claude", "--exercise", "--apply"]);
     world.site.await_log("submissions", 1);
     let profile = || String::from_utf8(world.read("home/vendors/claude.toml")).unwrap();
-    let edited = format!("# Mine.\n{}\n[wording]\nerror = ['Kaputt']\n", profile());
-    world.write("home/vendors/claude.toml", &edited);
-    assert!(!edited.contains("response-feed"));
+    assert!(!world.path("home/vendors/claude.toml").exists(), "nothing is saved before it is proved");
+    let edited = "# Mine.\nformat = 1\n\n[wording]\nerror = ['Kaputt']\n";
+    world.write("home/vendors/claude.toml", edited);
     world.site.release();
     running.wait().ok();
     let saved = profile();
