@@ -106,16 +106,19 @@ impl Experiment {
 
     async fn watch(&mut self, draft: &mut ProfileDraft, prompt: &TestPrompt) -> Result<Effect> {
         let (page, poller, clicked_at) = (self.tab.page.clone(), Poller::every(WATCH_INTERVAL), Instant::now());
+        let mut recorded_url = self.addresses.last().cloned();
         loop {
             poller.wait().await;
             let Observation { verdict, facts, url } = interstitial::observe(&page, page.turn_progress(prompt)).await?;
             if !verdict.allows_sending() && verdict.settled == interstitial::Settled::Yes {
                 return Err(verdict.to_error());
             }
-            let Some(TurnProgress { has_prompt, letters, quiet_ms, state, .. }) = facts else { continue };
-            if self.addresses.last() != Some(&url) {
+            let Some(TurnProgress { has_prompt, letters, quiet_ms, state, addresses, .. }) = facts else { continue };
+            self.addresses.extend(addresses);
+            if recorded_url.as_ref() != Some(&url) {
                 self.tab.record_url(&url).await?;
                 self.addresses.push(url.clone());
+                recorded_url = Some(url.clone());
             }
             draft.verify_supplied(&page).await?;
             if has_prompt && let Some((_, turn)) = self.turns.last_mut() {

@@ -30,6 +30,8 @@ pub struct TurnProgress {
     pub letters: usize,
     pub quiet_ms: u64,
     pub state: TurnLook,
+    /// Each that the tab has had since the last look.
+    pub addresses: Vec<String>,
 }
 
 impl HasSignals for TurnProgress {

@@ -119,8 +119,11 @@ impl Repair {
         for &part in &wanted {
             guesses.extend(survey.candidates(part).await?.into_iter().next().map(|candidate| (part, candidate)));
         }
-        for (part, candidate) in guesses {
-            self.propose_unless_worse(page, options, part, candidate).await?;
+        // One may make things worse only until a later one is in place, as Copy does without a finished marker.
+        for (part, candidate) in guesses.iter().chain(&guesses) {
+            if !self.draft.is_proposed(*part) {
+                self.propose_unless_worse(page, options, *part, candidate.clone()).await?;
+            }
         }
         if !had_composer {
             self.draft.settle_composer(page).await?;

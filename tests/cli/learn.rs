@@ -64,15 +64,15 @@ fn a_page_with_the_traps_of_other_apps_is_learned() {
         "thinking": "Let me think about that.", "answer": "Here:\n\n```python\nif a:\n    b = 2\n```\n\n- one\n- two\n\nDone.",
     }));
     let learned = learn(&world, EXAMPLE, &[]);
-    assert_eq!(learned.ok()["vendor"], "example");
-    assert_eq!(world.read("home/vendors/example.toml"), learned.text("profile").as_bytes());
+    assert_eq!(learned.ok()["vendor"], "chat-example");
+    assert_eq!(world.read("home/vendors/chat-example.toml"), learned.text("profile").as_bytes());
     for id in learned.list("sessions") {
         assert_eq!(world.run(&["sessions", "show", id.as_str().unwrap()]).ok()["status"], "complete");
     }
-    let last = converse(&world, "example");
+    let last = converse(&world, "chat-example");
     assert!(last.text("conversationUrl").starts_with("https://chat.example/#/c/"), "{last:?}");
     world.chrome.close(&world.chrome.tab_at(&last["conversationUrl"]));
-    let reopened = world.answered(&world.query("example", "Still there?", &["--conversation", "example"]));
+    let reopened = world.answered(&world.query("chat-example", "Still there?", &["--conversation", "chat-example"]));
     assert_eq!(reopened["prompt"], "Still there?");
 }
 
@@ -83,22 +83,22 @@ fn a_chat_in_a_frame_is_learned() {
     world.site.ask("pages", json!({ "https://chat.example/help": { "html": html } }));
     let learned = learn(&world, "https://chat.example/help", &[]);
     assert!(learned.ok().text("profile").contains("frame = "), "{learned:?}");
-    converse(&world, "example");
+    converse(&world, "chat-example");
 }
 
 #[test]
 fn a_site_that_shows_no_ending_is_refused_unless_quiet_is_accepted() {
     let world = world_with(json!({ "remove": ["stop", "finished"] }));
     let earlier = format!("format = 1\nhosts = ['chat.example']\nnew-chat = '{EXAMPLE}'\n# Mine.\n");
-    world.write("home/vendors/example.toml", &earlier);
+    world.write("home/vendors/chat-example.toml", &earlier);
     let refused = learn(&world, EXAMPLE, &[]);
     refused.says(1, "provider.feature-missing", "--accept-quiet");
     assert_eq!(refused["error"]["evidence"]["part"], "finished");
-    assert_eq!(world.read("home/vendors/example.toml"), earlier.as_bytes());
+    assert_eq!(world.read("home/vendors/chat-example.toml"), earlier.as_bytes());
 
     assert!(learn(&world, EXAMPLE, &["--accept-quiet", "2s"]).ok().warns("profile-replaced"));
-    assert_eq!(world.read("home/vendors/example.toml.bak"), earlier.as_bytes());
-    let ran = world.query("example", "Hello", &[]);
+    assert_eq!(world.read("home/vendors/chat-example.toml.bak"), earlier.as_bytes());
+    let ran = world.query("chat-example", "Hello", &[]);
     world.answered(&ran);
     assert!(ran.warns("completion-unproven"), "{ran:?}");
 }
@@ -118,7 +118,7 @@ fn nothing_is_sent_or_saved_on_a_dry_run_or_where_there_is_no_chat() {
 
     let dialog = "<div role=dialog aria-modal=true style='position:fixed;inset:0;background:white'>New terms <button onclick=parentNode.remove()>OK</button></div>";
     world.site.set(json!({ "extra": dialog }));
-    learn(&world, EXAMPLE, &[]).fails(1, "provider.interstitial");
+    learn(&world, EXAMPLE, &[]).says(1, "provider.composer-not-visible", "covered");
     assert!(world.site.submissions().is_empty() && !world.path("home/vendors").exists());
 }
 
@@ -134,7 +134,7 @@ fn a_page_that_takes_no_prompt_costs_two_tries_and_saves_nothing() {
 #[test]
 fn a_bad_address_or_name_is_refused_before_any_browser_is_needed() {
     let sandbox = Sandbox::new();
-    sandbox.write("home/vendors/example.toml", "format = 1\nhosts = ['example.test']\nnew-chat = 'https://example.test/'");
+    sandbox.write("home/vendors/chat-example.toml", "format = 1\nhosts = ['example.test']\nnew-chat = 'https://example.test/'");
     for (arguments, words) in [
         (&["chat.example"][..], "https://"),
         (&["file:///etc/hosts"], "no web address"),

@@ -120,6 +120,7 @@ fn an_edit_that_is_made_while_repair_runs_is_kept() {
     assert!(!world.path("home/vendors/claude.toml").exists(), "nothing is saved before it is proved");
     let edited = "# Mine.\nformat = 1\n\n[wording]\nerror = ['Kaputt']\n";
     world.write("home/vendors/claude.toml", edited);
+    world.site.set(json!({ "rename": ["all"] }));
     world.site.release();
     running.wait().ok();
     let saved = profile();

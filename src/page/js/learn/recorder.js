@@ -1,6 +1,6 @@
 // Records what a page does during a test turn: how its text grows, and when each selector begins and ceases to match.
 
-import { BUTTONS, buttonAround, isRendered, precedes } from '../core/dom.js';
+import { BUTTONS, buttonAround, isRendered, pageUrl, precedes } from '../core/dom.js';
 import { memory } from '../core/memory.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
@@ -53,6 +53,9 @@ export class Recording {
     this.nextSampleAt = 0;
     this.isSampleDue = false;
     this.isOver = false;
+    /** @type {string[]} an address may last for less time than lies between two looks at the tab */
+    this.addresses = [];
+    /** @type {{ navigation?: EventTarget }} */ (window.top ?? window).navigation?.addEventListener('currententrychange', () => this.addresses.push(pageUrl()));
     this.observer = new MutationObserver(() => this.requestSample());
     this.observer.observe(document.documentElement, { childList: true, subtree: true, attributes: true, characterData: true });
   }
@@ -197,5 +200,6 @@ export function turnProgress(prompt) {
     letters: recording.texts.at(-1)?.letters.length ?? 0,
     quietMs: recording.now - recording.changedAt,
     state: recording.state,
+    addresses: recording.addresses.splice(0),
   };
 }

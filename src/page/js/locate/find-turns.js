@@ -184,6 +184,7 @@ export class Transcript {
     const outside = this.blocks.slice(-200).filter((block) => !extents.some((extent) => extent.contains(block.element)) && !(isSampled && precedes(block.element, first)));
     const around = ancestry(userBranch[0]).slice(1).filter((at) => !at.contains(this.box ?? null)).slice(0, 6);
     const answerText = this.textBlocksOf(sides.answer.own).at(-1)?.element ?? answer;
+    const isEditable = this.barButtonsIn(extentOf(this, sides, sides.user.own)).length > 0;
     const isKnown = (/** @type {Element} */ element, /** @type {string[]} */ ...parts) => isInside(element, this.scene.selector(...parts));
     return {
       known: isKnown(prompt, 'user-turn') || isKnown(answer, 'response-feed', 'answer-body'),
@@ -193,15 +194,15 @@ export class Transcript {
       peers: marks(userBranch).some((mark) => marks(answerBranch).includes(mark)),
       bar: sides.answer.turns.some((turn) => this.barOf(sides, turn).length >= 2),
       bubble: userBranch.some(isBubble),
-      editable: this.barButtonsIn(extentOf(this, sides, sides.user.own)).length > 0,
+      editable: isEditable,
       rich: sides.answer.own.querySelector('h1, h2, h3, li, pre, table, strong, code, p + p') !== null,
       // A prompt that this reading leaves out, or takes for a part of an answer.
       missed: outside.some((block) => precedes(block.element, answer) && this.looksLikePrompt(block, answer) && !branchOf(block.element, forkOf(block.element, answer)).some((at) => isNamedFurniture(at) && !namedRole(at))),
       swallowed: this.blocksIn(answerBranch[0]).some((block) => precedes(block.element, answerText) && !this.textBlocksOf(sides.answer.own).slice(1).includes(block) && this.looksLikePrompt(block, answerText)),
       furniture: !isUser && userBranch.some((at) => isNamedFurniture(at) || isNamedThinking(at)),
-      labels: !isUser && !userBranch.some(isBubble) && sides.user.turns.flatMap((turn) => this.blocksIn(turn)).every((block) => block.length <= 24),
+      labels: !isUser && !isEditable && !userBranch.some(isBubble) && sides.user.turns.flatMap((turn) => this.blocksIn(turn)).every((block) => block.length <= 24),
       inner: !isUser && is(around, 'answer'),
-      written: !isUser && sides.user.own.querySelector('pre, table, h2, h3, li') !== null,
+      written: !isUser && sides.user.turns.every((turn) => turn.querySelector('pre, table, li, h2 ~ p, h3 ~ p') !== null),
       reversed: sides.isShifted || (!isUser && (states(userBranch, 'answer') || (is(userBranch, 'answer') && !is(answerBranch, 'answer')))) || (is(answerBranch, 'user') && !is(answerBranch, 'answer')),
     };
   }
