@@ -129,7 +129,12 @@ fn decide(turns: &[Timeline], finished_by: FinishedBy) -> Option<Ending> {
             ..ending
         }),
         None if lasting.is_empty() => None,
-        None => Some(Ending { finished_by: Some(FinishedBy::SignEnd), ..ending }),
+        None => {
+            // Some sites show Stop only after a delay, and so never for a quick answer.
+            let beside_stop = lasting.iter().find(|sign| sign.says_busy && !sign.is_stop && !has_known_sign);
+            let working = ending.working.or(beside_stop.map(|sign| sign.selector.clone()));
+            Some(Ending { finished_by: Some(FinishedBy::SignEnd), working, ..ending })
+        }
     }
 }
 
@@ -239,6 +244,13 @@ mod tests {
         assert!(!serves(sign(".busy", &[(10, 1000)])), "gone in the pause");
         assert!(!serves(sign(".busy", &[(10, 1000), (4000, 5000)])), "gone for the pause");
         assert!(!serves(sign(".x1", &[(10, 8000)])), "a toast");
+    }
+
+    #[test]
+    fn a_sign_is_kept_beside_a_stop_that_shows_late() {
+        let stop = Sign { is_stop: true, ..sign(".busy-stop", &[(600, 5000)]) };
+        let ending = ending_of(turn(vec![stop, sign(".busy", &[(10, 5000)])], Vec::new())).unwrap();
+        assert_eq!((ending.stop.as_deref(), ending.working.as_deref()), (Some(".busy-stop"), Some(".busy")));
     }
 
     #[test]

@@ -24,6 +24,7 @@ pub async fn exercise(
     // A part that cannot be found is what `repair` reports, and no failure of its own.
     let Some(feature) = error.broken.as_ref().map(|broken| broken.part) else { return Err(error) };
     let why = error.evidence["reason"].as_str().unwrap_or(&error.message).to_owned();
+    repair.unseen.retain(|gap| !repair.draft.is_proposed(gap.feature));
     repair.settle(feature);
     repair.unresolved.push(Gap { feature, why });
     Ok(None)

@@ -134,7 +134,10 @@ fn a_page_that_takes_no_prompt_costs_two_tries_and_saves_nothing() {
 #[test]
 fn a_bad_address_or_name_is_refused_before_any_browser_is_needed() {
     let sandbox = Sandbox::new();
-    sandbox.write("home/vendors/chat-example.toml", "format = 1\nhosts = ['example.test']\nnew-chat = 'https://example.test/'");
+    sandbox.write(
+        "home/vendors/chat-example.toml",
+        "format = 1\nhosts = ['example.test']\nnew-chat = 'https://example.test/'",
+    );
     for (arguments, words) in [
         (&["chat.example"][..], "https://"),
         (&["file:///etc/hosts"], "no web address"),

@@ -113,14 +113,14 @@ fn the_documented_profile_adds_a_vendor() {
 #[test]
 fn an_edit_that_is_made_while_repair_runs_is_kept() {
     let world = World::new();
-    world.site.set(json!({ "rename": ["all"], "hold": true }));
+    world.site.set(json!({ "rename": ["all"], "hold": true, "frameMs": 400 }));
     let running = world.start(&["repair", "--vendor", "claude", "--exercise", "--apply"]);
     world.site.await_log("submissions", 1);
     let profile = || String::from_utf8(world.read("home/vendors/claude.toml")).unwrap();
     assert!(!world.path("home/vendors/claude.toml").exists(), "nothing is saved before it is proved");
     let edited = "# Mine.\nformat = 1\n\n[wording]\nerror = ['Kaputt']\n";
     world.write("home/vendors/claude.toml", edited);
-    world.site.set(json!({ "rename": ["all"] }));
+    world.site.set(json!({ "rename": ["all"], "frameMs": 400 }));
     world.site.release();
     running.wait().ok();
     let saved = profile();

@@ -75,7 +75,7 @@ fn chainlit_has_no_upload_for_doctor_or_for_a_turn() {
     let (world, app) = learn_and_use("chainlit");
     let sent = app.turns().len();
     assert_eq!(world.doctor("app").feature("upload")["state"], "unsupported");
-    world.query("app", "Read it", &["--file", "area.py"]).fails(1, "capability.unsupported");
+    world.query("app", "Read it", &["--file", "area.py"]).says(1, "provider.attachment-failed", "--context");
     assert_eq!(app.turns().len(), sent);
 }
 

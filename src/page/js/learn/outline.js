@@ -2,6 +2,7 @@
 
 import { BUTTONS, WRITTEN_BLOCKS, ancestry, precedes, within } from '../core/dom.js';
 import { hooksOf } from '../locate/hooks.js';
+import { CODE_SOURCES } from '../turn/code.js';
 import { commonAncestor, copiesOf, isAfter, lettersIn, lettersOf, textNodesIn } from './prompt.js';
 import { recordingOf } from './recorder.js';
 /** @import { TestPrompt } from './prompt.js' */
@@ -95,7 +96,7 @@ export function outlineOf(prompts) {
   /** @param {Text[]} block */
   const isLabel = (block) => {
     const element = blockOf(block[0]);
-    const isShort = lettersIn(block).length < LABEL_LETTERS && !rowOf(block[0]).some((at) => at.matches('li, pre, table, blockquote'));
+    const isShort = lettersIn(block).length < LABEL_LETTERS && !rowOf(block[0]).some((at) => at.matches(`li, table, blockquote, code, ${CODE_SOURCES}`));
     return isShort && (recurring.has(lettersIn(block)) || !element.matches('p, h1, h2, h3'));
   };
   const longest = blocks.toSorted((a, b) => lettersIn(b).length - lettersIn(a).length).at(0);

@@ -35,6 +35,15 @@ function isTitle(element, composer) {
 }
 
 /**
+ * The innermost box around an element that scrolls and is much taller than a message of a few lines.
+ * @param {Element} element
+ */
+function scrollerOf(element) {
+  const isTall = (/** @type {Element} */ box) => box.clientHeight > Math.max(innerHeight / 3, 4 * element.getBoundingClientRect().height);
+  return ancestry(element).find((box) => /auto|scroll/.test(getComputedStyle(box).overflowY) && isTall(box));
+}
+
+/**
  * The elements that hold the whole prompt and little else, titles last. An answer that repeats it comes after it.
  * @param {TestPrompt} prompt
  * @param {DOMRect} composer where it was when the prompt was sent
@@ -42,8 +51,10 @@ function isTitle(element, composer) {
 export function copiesOf({ text, marker }, composer) {
   const opening = lettersOf(text).slice(0, 20);
   const copies = holdersOf(document.body, marker).flatMap((end) => ancestry(end).find((at) => lettersOf(at.textContent).includes(opening)) ?? []);
+  // A title stays in place while the turns scroll below it.
+  const isAboveFeed = (/** @type {Element} */ copy) => copies.some((other) => precedes(copy, other) && !isTitle(other, composer) && scrollerOf(other)?.contains(copy) === false);
   // A chat may itself be in a sidebar, so that alone rules nothing out.
-  const doubt = (/** @type {Element} */ copy) => 2 * Number(isTitle(copy, composer)) + Number(isInside(copy, `${SIDEBARS}, header`));
+  const doubt = (/** @type {Element} */ copy) => 2 * Number(isTitle(copy, composer) || isAboveFeed(copy)) + Number(isInside(copy, `${SIDEBARS}, header`));
   return copies.filter((copy) => doubt(copy) < 3).toSorted((a, b) => doubt(a) - doubt(b));
 }
 

@@ -185,6 +185,24 @@ function codeBlockSelector(scene, bodies) {
 }
 
 /**
+ * Selectors for the paragraphs that a turn has beside its text, such as thinking or a name. Unlisted, they would be
+ * reported as missing from every answer.
+ * @param {Element[]} turns
+ * @param {string} body
+ */
+function besideText(turns, body) {
+  const paragraphs = turns.flatMap((turn) => within(turn, 'p, pre, table, li')).filter((block) => !block.closest(`${body}, ${BUTTONS}`) && textOf(block, '', 1) !== '');
+  return paragraphs.flatMap((paragraph) => {
+    const boxes = ancestry(paragraph).filter((box) => !box.querySelector(body));
+    const hooks = favouring(boxes.flatMap(turnHooks), /think|thought|reason/i).filter((hook) => hook.rank !== RANK.plain || hook.selector === 'details');
+    // It must never match an answer's text, or a box around that.
+    const options = hooks.map((hook) => (hook.rank <= RANK.vague ? hook : { ...hook, selector: `${hook.selector}:not(${body} *)` }));
+    const isApart = (/** @type {Element} */ match) => !match.closest(body) && !match.querySelector(body);
+    return best(options, (selector) => within(document, selector).every(isApart)) ?? [];
+  });
+}
+
+/**
  * The same for what is inside the turns, once the profile finds those.
  * @param {TestPrompt[]} prompts
  */
@@ -207,13 +225,15 @@ export function textSelectors(prompts) {
 
   const isAside = (/** @type {string} */ selector) => outline.answers.flatMap((answer) => within(answer, selector)).every((match) => outline.asides.some((aside) => aside.contains(match)))
     && !outline.answers.some((answer) => answer.closest(selector)) && !outline.prompts.some((prompt) => prompt.closest(selector));
-  const isCode = (/** @type {Element} */ aside) => aside.nextElementSibling?.matches(CODE_SOURCES) || aside.parentElement?.querySelector(CODE_SOURCES) && !outline.answers.includes(aside.parentElement);
+  const isCode = (/** @type {Element} */ aside) => aside.closest(CODE_SOURCES) || aside.nextElementSibling?.matches(CODE_SOURCES) || aside.parentElement?.querySelector(CODE_SOURCES) && !outline.answers.includes(aside.parentElement);
   const asides = hasBody ? [] : outline.asides.filter((aside) => !isCode(aside));
+  const answerBody = hasBody ? null : bodySelector(scene, outline, turns);
+  const inText = asides.flatMap((aside) => best(hooksOf(aside).filter((hook) => hook.rank < RANK.utility || hook.selector === 'details'), isAside) ?? []);
   return {
     hasBody,
-    answerBody: hasBody ? null : bodySelector(scene, outline, turns),
+    answerBody,
     userText: isBare || hasUserText ? null : best(textOptions(outline.prompts[0], users[0]), isPromptText),
-    notText: [...new Set(asides.flatMap((aside) => best(hooksOf(aside).filter((hook) => hook.rank < RANK.utility || hook.selector === 'details'), isAside) ?? []))],
+    notText: [...new Set([...inText, ...(answerBody ? besideText(turns, answerBody) : [])])],
     codeBlock: scene.all('code-block').length > 0 ? null : codeBlockSelector(scene, outline.answers),
     idAttribute: idAttributeOf(users),
     isInShadowRoot: [...users, ...turns, ...outline.answers].some((element) => element.getRootNode() instanceof ShadowRoot || [element, ...within(element, '*')].some((inner) => inner.shadowRoot?.textContent?.trim())),
