@@ -7,6 +7,8 @@ export const DIALOGS = 'dialog, [role="dialog"], [role="alertdialog"], [aria-mod
 export const SIDEBARS = 'nav, aside, [role="navigation"], [role="complementary"]';
 export const NEVER_TEXT = 'script, style, noscript, template, svg, textarea';
 export const WRITTEN_BLOCKS = 'pre, table, ul, ol, h1, h2, h3, blockquote';
+/** What an editor draws in place of a draft. */
+const PLACEHOLDERS = '[contenteditable="false"]:is([aria-hidden="true"], [class*="placeholder" i], [data-slate-placeholder])';
 export const FORMULAS = '.katex, .katex-display, math';
 export const EMBEDS = 'iframe, canvas, video, audio, object, embed';
 
@@ -133,6 +135,7 @@ export function draftOf(editor) {
   let text = '';
   let afterBlock = false;
   for (const node of editor.childNodes) {
+    if (node instanceof Element && node.matches(PLACEHOLDERS)) continue;
     const isBlock = node instanceof Element && node.matches(BLOCKS);
     // White space between paragraphs is the markup's indentation.
     if (node instanceof Text && !node.data.trim() && (afterBlock || node.nextElementSibling?.matches(BLOCKS))) continue;

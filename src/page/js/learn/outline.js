@@ -134,5 +134,5 @@ export function outlineOf(prompts) {
  * @param {Element} inner
  */
 export function addsNothing(box, inner) {
-  return textNodesIn(box).every((node) => inner.contains(node) || lettersOf(node.data) + node.data.replace(/\D/g, '') === '') && within(box, `${BUTTONS}, img`).every((other) => inner.contains(other));
+  return textNodesIn(box).every((node) => inner.contains(node) || lettersOf(node.data) === '') && within(box, `${BUTTONS}, img`).every((other) => inner.contains(other));
 }

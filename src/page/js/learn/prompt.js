@@ -5,10 +5,11 @@ import { BUTTONS, EDITORS, NEVER_TEXT, SIDEBARS, ancestry, isInside, isRendered,
 /** @typedef {{ text: string, marker: string }} TestPrompt */
 
 /**
- * Texts are compared by their letters: Markdown changes the signs and spaces, and clocks change the digits.
+ * Texts are compared by their letters and emoji, with `0` for any number: Markdown changes signs and spaces, and
+ * clocks change digits.
  * @type {(text: string | null) => string}
  */
-export const lettersOf = (text) => (text ?? '').replace(/[^\p{L}]+/gu, '');
+export const lettersOf = (text) => (text ?? '').replace(/\d+/g, '0').replace(/[^\p{L}\p{Extended_Pictographic}0]+/gu, '');
 
 /**
  * The innermost visible elements that hold a word.

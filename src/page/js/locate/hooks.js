@@ -2,12 +2,12 @@
 
 import { BUTTONS, ancestry, collapseSpaces, within } from '../core/dom.js';
 import { TEST_ID, isConstant } from './constants.js';
-import { isInterfaceWord, isStockLabel, looksGenerated, purposesOf, wordsOf } from './words.js';
+import { isInterfaceWord, isStockLabel, looksGenerated, purposesOf, roleLabel, wordsOf } from './words.js';
 
 export const STATE_NAME = /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?|hover|empty|blank|busy|loading|disabled|enabled|checked|expanded|collapsed|hidden|visible|complete|last|first|has|ng|animated?|gramm|index|position|count|layout|rows|start|end)($|[-_])/i;
-/** A bug's leftover, or the name of something that the element is not. */
-const ACCIDENTAL_NAME = /^(undefined|null|true|false)$|(^|[-_])(no|not|non|with|without)[-_]/i;
-export const UTILITY_CLASS = /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row|ring|shadow|space|ease|animate|aspect|bottom|left|right|fill|stroke|tracking|truncate|fixed|order|translate|appearance|underline)(-|$)/;
+/** A bug's leftover, the person's theme, or the name of something that the element is not. */
+const ACCIDENTAL_NAME = /^(undefined|null|true|false)$|(^|[-_])(light|dark|theme)($|[-_])|(^|[-_])(no|not|non|with|without)[-_]/i;
+export const UTILITY_CLASS = /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row|ring|shadow|space|ease|animate|aspect|bottom|left|right|fill|stroke|tracking|truncate|fixed|order|translate|appearance|underline|resize|align|cdk)(-|$)/;
 
 /** How long a kind of hook tends to last; lower is better. */
 export const RANK = { testId: 0, id: 1, data: 2, tag: 2, class: 3, vague: 3.9, meaning: 4, label: 5, icon: 6, utility: 7, plain: 8, generated: 9 };
@@ -42,6 +42,8 @@ export function hooksOf(element) {
       hooks.push({ selector: tag + exact, rank: value === 'button' ? RANK.plain : RANK.meaning });
     } else if (name === 'aria-label' && isStockLabel(value)) {
       hooks.push({ selector: tag + exact, rank: RANK.label });
+    } else if (name === 'aria-label' && roleLabel(value)) {
+      hooks.push({ selector: `[aria-label^=${quoted(roleLabel(value))}]`, rank: RANK.class });
     }
   }
   for (const name of element.classList) {

@@ -1,6 +1,6 @@
 // What the names that a page gives to an element say about its place in a chat.
 
-import { wordsOf } from './words.js';
+import { roleLabel, wordsOf } from './words.js';
 
 /** @typedef {'user' | 'answer'} Role */
 
@@ -20,7 +20,7 @@ export function forgetNames() {
 }
 
 /**
- * The words of the tag, the id, each class and each `data-` attribute.
+ * The words of the tag, the id, the label, each class and each `data-` attribute.
  * @param {Element} element
  * @returns {string[][]}
  */
@@ -31,7 +31,7 @@ function namesOf(element) {
     const classes = Array.from(element.classList).filter((name) => !/[:[(]|^(bg|text|border|font)-/.test(name));
     const data = Array.from(element.attributes).filter(({ name }) => name.startsWith('data-'));
     const stated = data.flatMap(({ name, value }) => (/^(|true)$/.test(value) ? [name] : value.length <= 60 && !/\s/.test(value) ? [value] : []));
-    names = [element.localName, element.id, ...classes, ...stated].map(wordsOf).filter((words) => !words.some((word) => CONDITION.test(word)));
+    names = [element.localName, element.id, roleLabel(element.getAttribute('aria-label') ?? ''), ...classes, ...stated].map(wordsOf).filter((words) => !words.some((word) => CONDITION.test(word)));
     cache.set(element, names);
   }
   return names;

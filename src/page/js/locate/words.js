@@ -61,11 +61,14 @@ export function isStockLabel(label) {
   return label.length <= 40 && /^[\p{L}\p{M} ]+$/u.test(label) && wordsOf(label).every(isStock);
 }
 
+/** @type {(label: string) => string} the start of a label that says whose message this is, or nothing */
+export const roleLabel = (label) => /^((user|assistant|bot|ai) (message|response)|(chat )?message from (user|assistant|bot|ai))\b/i.exec(label)?.[0] ?? '';
+
 /**
  * Build tools and id generators leave runs of digits, digits amid letters, or a tail of mixed case.
  * @param {string} name
  */
 export function looksGenerated(name) {
   const isHash = (/** @type {string} */ piece) => /^[a-f]{8,}$|^[A-Za-z]{5,6}$/.test(piece) && /[A-Z]{2}|^[a-f]{8}|[a-z][A-Z].*[a-z][A-Z]|^.[A-Z]|[A-Z].?$/.test(piece);
-  return !/^[a-z_][\w-]{0,47}$/i.test(name) || /\d\d|\d[a-z]|-\d+$|_r_|^(css|sc|jsx|radix)-/i.test(name) || name.split(/[-_]/).some(isHash);
+  return !/^[a-z_][\w-]{0,47}$/i.test(name) || /\d\d|\d[a-z]|-\d+$|_r_|^(css|sc|jsx|radix|svelte)-/i.test(name) || name.split(/[-_]/).some(isHash);
 }
