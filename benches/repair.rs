@@ -5,6 +5,7 @@
 mod support;
 
 use support::World;
+use support::appearance;
 use support::drift::{self, Subject, Tally};
 
 /// Turns an older profile out of today's, by leaving out what only the newer pages have.
@@ -42,6 +43,16 @@ fn main() {
             drift::measure(&world, subject, "none", Some(profile), &mut tally);
         }
         row(&format!("Real drift, {prefix}*"), &tally);
+    }
+    if std::env::var_os("WEB_AI_CAPTURES").is_some() {
+        let unknown = [("other sites", appearance::other_sites()), ("the vendors", appearance::vendors_pages(&world))];
+        for ((name, pages), change) in unknown.iter().flat_map(|pages| [(pages, "none"), (pages, "renamed")]) {
+            let mut tally = Tally::default();
+            for page in pages {
+                appearance::measure(&world, page, change, &mut tally);
+            }
+            row(&format!("No profile, {name}, {change}"), &tally);
+        }
     }
     let is_tuning = std::env::args().any(|argument| argument == "tuning");
     for &(name, is_held_out) in &[("Tuning", false), ("Held out", true)][..if is_tuning { 1 } else { 2 }] {

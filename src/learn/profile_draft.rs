@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::home::Home;
 use crate::page::Page;
 use crate::part::{Candidate, Part};
-use crate::profile::Profile;
 use crate::profile::edit::{self, Edit, Value};
+use crate::profile::{Insert, Profile};
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Proposal {
@@ -79,6 +79,10 @@ impl ProfileDraft {
         let kind = page.describe_composer(&found.candidate.selector).await?;
         if kind.is_one_line != page.any_layout().behaviour.one_line {
             self.set("one-line", kind.is_one_line)?;
+        }
+        // Such a site reads its composer as it is drawn, where each paragraph would add a blank line.
+        if kind.is_plain {
+            self.set("insert", [Insert::LineBreaks, Insert::Native].iter().map(crate::wire_name).collect::<Value>())?;
         }
         if kind.is_in_shadow_root { self.set("shadow-roots", true) } else { Ok(()) }
     }

@@ -16,6 +16,8 @@ pub struct TestPrompt {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ComposerKind {
+    /// An editable element with no paragraphs in it, and so with no editor library behind it.
+    pub is_plain: bool,
     pub is_one_line: bool,
     pub is_in_shadow_root: bool,
 }

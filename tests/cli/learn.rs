@@ -77,6 +77,14 @@ fn a_page_with_the_traps_of_other_apps_is_learned() {
 }
 
 #[test]
+fn a_plain_editor_and_answers_without_letters_are_learned() {
+    let world = world_with(json!({ "editor": "plain", "answer": "🌸 🌸 🌸\n\n42\n\n🌸 7" }));
+    learn(&world, EXAMPLE, &[]).ok();
+    let prompt = "def area(r):\n    return  3\n\nThat is it";
+    assert_eq!(world.answered(&world.query("chat-example", prompt, &[]))["prompt"], prompt);
+}
+
+#[test]
 fn a_chat_in_a_frame_is_learned() {
     let world = world_with(json!({ "noUrl": true }));
     let html = "<h1>Help desk</h1><iframe id=helper src=/ style='width:90vw;height:80vh'></iframe>";

@@ -110,6 +110,8 @@ async function replaceWithLines(editor, text) {
  * @param {string} text
  */
 function replaceWithBreaks(editor, text) {
+  // Else the site would read the text without its indentation.
+  if (getComputedStyle(editor).whiteSpace === 'normal') editor.style.whiteSpace = 'pre-wrap';
   const lines = document.createDocumentFragment();
   for (const [index, line] of text.split('\n').entries()) lines.append(...(index > 0 ? [document.createElement('br')] : []), line);
   editor.replaceChildren(lines);

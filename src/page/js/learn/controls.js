@@ -15,5 +15,6 @@ export function chatFrame() {
 /** @param {string} selector */
 export function describeComposer(selector) {
   const editor = new Scene().live(selector).find(isVisible);
-  return { isOneLine: editor instanceof HTMLInputElement, isInShadowRoot: editor?.getRootNode() instanceof ShadowRoot };
+  const isPlain = editor instanceof HTMLElement && editor.isContentEditable && editor.querySelector('p, div') === null;
+  return { isPlain, isOneLine: editor instanceof HTMLInputElement, isInShadowRoot: editor?.getRootNode() instanceof ShadowRoot };
 }
