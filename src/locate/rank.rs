@@ -113,6 +113,7 @@ fn weights(part: Part) -> (f64, &'static [Weight]) {
                 ("peers", 1.0, "items of one list"),
                 ("bar", 1.0, "action bar under the answer"),
                 ("bubble", 1.0, "a prompt, then prose"),
+                ("right", 1.5, ""),
                 ("editable", 1.0, ""),
                 ("rich", 0.5, ""),
                 ("missed", -3.0, ""),

@@ -48,6 +48,7 @@ fn what_stands_around_and_inside_turns_does_not_hide_them() {
         chat("a prompt in a heading", "", &(heading + &plain)),
         chat("paragraphs of div", title, &of_divs),
         chat("turns in a list", "", &items),
+        chat("a list without items", "", &format!("<section><ul role=log>{}{plain}</ul></section>", bubble())),
         chat("a long chat", title, &(bubble() + &thought).repeat(300)),
     ];
     let (world, mut tally) = (World::new(), Tally::default());

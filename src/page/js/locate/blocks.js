@@ -9,7 +9,7 @@ const ROLES_WITHOUT_MESSAGES = ['status', 'alert', 'separator', 'note', 'tooltip
 const FOR_SCREEN_READERS = '.sr-only, [class*="visually-hidden"]';
 const NEVER_A_MESSAGE = `${BUTTONS}, ${EDITORS}, ${SIDEBARS}, ${DIALOGS}, ${NEVER_TEXT}, ${ROLES_WITHOUT_MESSAGES}, ${FOR_SCREEN_READERS}, h4, h5, h6, header, footer, time, a, label, [aria-hidden="true"]`;
 /** Boxes with paragraphs of their own, which may be messages, as may the items of a list. */
-const INNER_BOXES = `:scope > :not(${PROSE}, details) p, :scope > :is(ul, ol) > li > div`;
+const INNER_BOXES = `:scope > :not(${PROSE}, details, li) p, :scope:is(ul, ol) > :is(div, article, li:has(> div)), :scope > :is(ul, ol) > :is(div, article, li:has(> div))`;
 
 /** @typedef {{ element: Element, isProse: boolean, length: number }} Block `length` is counted up to 400 */
 
@@ -33,8 +33,7 @@ export function blocksOf(scene, box) {
     isPastBox ||= element === box && blocks.length > 0;
     if (isPastBox || element === box || element.matches(NEVER_A_MESSAGE) || scene.stale.includes(element) || !isRendered(element)) return;
     const hasProse = Array.from(element.children).some((child) => child.matches(PROSE) && !child.matches(NEVER_A_MESSAGE));
-    const isWhole = (hasProse || element.matches(PROSE) || hasOwnText(element)) && element !== document.body && !element.contains(box ?? null)
-      && !element.querySelector(INNER_BOXES) && !(element.matches('ul, ol') && element.querySelector(':scope > li > div'));
+    const isWhole = (hasProse || element.matches(PROSE) || hasOwnText(element)) && element !== document.body && !element.contains(box ?? null) && !element.querySelector(INNER_BOXES);
     if (!isWhole) {
       for (let child = element.firstElementChild; child; child = child.nextElementSibling) visit(child);
       return;

@@ -31,6 +31,12 @@ function isBubble(element) {
   return isFilled(element) || style.whiteSpace.startsWith('pre-') || /end/.test(style.alignSelf + style.justifyContent) || BUBBLE_CLASS.test(element.getAttribute('class') ?? '');
 }
 
+/** @type {(bubble: Element, answer: Element) => boolean} */
+function isToTheRight(bubble, answer) {
+  const [own, other] = [bubble.getBoundingClientRect(), answer.getBoundingClientRect()];
+  return own.left > other.left + 80 && own.right >= other.right - 40;
+}
+
 export class Transcript {
   /**
    * @param {Scene} scene
@@ -194,6 +200,7 @@ export class Transcript {
       peers: marks(userBranch).some((mark) => marks(answerBranch).includes(mark)),
       bar: sides.answer.turns.some((turn) => this.barOf(sides, turn).length >= 2),
       bubble: userBranch.some(isBubble),
+      right: userBranch.some((at) => isFilled(at) && isToTheRight(at, answer)),
       editable: isEditable,
       rich: sides.answer.own.querySelector('h1, h2, h3, li, pre, table, strong, code, p + p') !== null,
       // A prompt that this reading leaves out, or takes for a part of an answer.

@@ -28,7 +28,7 @@ const rankOfName = (name, rank) => (wordsOf(name).some(isInterfaceWord) ? rank :
  */
 export function hooksOf(element) {
   const tag = CSS.escape(element.localName);
-  const hooks = [{ selector: tag, rank: tag.includes('-') ? RANK.tag : RANK.plain }];
+  const hooks = [{ selector: tag, rank: tag.includes('-') ? RANK.tag : tag === 'textarea' ? RANK.label : RANK.plain }];
   for (const { name, value } of element.attributes) {
     const exact = `[${name}=${quoted(value)}]`;
     if (name.startsWith('data-') && !looksGenerated(name) && !STATE_NAME.test(name) && !ACCIDENTAL_NAME.test(name)) {
