@@ -103,3 +103,16 @@ fn nicegui_refuses_a_prompt_of_several_lines() {
     assert!(refused.exit == Some(2) && refused.stdout.contains("one line"), "{refused:?}");
     assert_eq!(app.turns().len(), sent);
 }
+
+#[test]
+fn repair_completes_a_profile_that_only_says_where_the_app_is() {
+    let (world, app) = (World::new(), App::start("gradio"));
+    let host = app.url.trim_start_matches("http://").trim_end_matches('/');
+    world.write("home/vendors/app.toml", format!("format = 1\nhosts = ['{host}']\nnew-chat = '{}'\n", app.url));
+    world.run(&["open", "--url", &app.url]).ok();
+    world.chrome.until(&world.chrome.tab_at(&json!(app.url)), "document.querySelector('textarea')");
+    assert_eq!(world.doctor("app")["state"], "fail");
+    let repaired = world.run(&["repair", "--vendor", "app", "--exercise", "--apply", "--timeout", "120s"]);
+    assert_eq!(repaired.ok()["doctor"]["state"], "ok", "{repaired:?}");
+    answered(&app, &world.query("app", "Name a river", &[]));
+}

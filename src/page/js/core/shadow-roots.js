@@ -98,9 +98,15 @@ function redefineSearches() {
   const { querySelectorAll } = Element.prototype;
   /** @type {(element: Element) => boolean} */
   const leadsElsewhere = (element) => element.shadowRoot !== null || element instanceof HTMLSlotElement;
+  /** @type {(root: Element) => boolean} */
+  const holdsRoots = (root) => leadsElsewhere(root) || Array.prototype.some.call(querySelectorAll.call(root, '*'), leadsElsewhere);
+  /** @type {boolean | undefined} kept until our script yields, since the page cannot change before that */
+  let pageHasRoots;
   /** @type {(root: Element, selector: string) => Element[]} */
   const search = (root, selector) => {
-    const isPlain = selector.startsWith(':scope') || !(leadsElsewhere(root) || Array.prototype.some.call(querySelectorAll.call(root, '*'), leadsElsewhere));
+    if (pageHasRoots === undefined) queueMicrotask(() => (pageHasRoots = undefined));
+    pageHasRoots ??= holdsRoots(document.documentElement);
+    const isPlain = selector.startsWith(':scope') || !pageHasRoots || !holdsRoots(root);
     return isPlain ? Array.from(querySelectorAll.call(root, selector)) : descendants(root).filter((element) => element.matches(selector));
   };
   const searches = {

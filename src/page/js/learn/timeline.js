@@ -1,6 +1,7 @@
 // Reads the recordings again, now that the profile knows the turns and so the text of each answer.
 
 import { BUTTONS, isRendered, textOf } from '../core/dom.js';
+import { memory } from '../core/memory.js';
 import { Scene, between } from '../core/scene.js';
 import { purposesOf } from '../locate/words.js';
 import { lettersIn, textNodesIn } from './prompt.js';
@@ -67,6 +68,9 @@ export function timeline(prompt) {
     const { selector, rank, part } = track;
     return marks.length > 0 ? [{ selector, rank, part, since, firstAt: track.afterPrompt[0].from, isButton, isCopy: isButton && marks.some(isCopy) }] : [];
   });
+  const { click } = memory();
+  // The click was watched with a profile that did not know these signs yet.
+  if (click && signs.length > 0) click.hasSeenSign = true;
   return {
     growth,
     signs: signs.map((track) => ({ selector: track.selector, rank: track.rank, part: track.part, isStop: track.isStop, saysBusy: recording.saysBusy(track), spans: track.anywhere })),

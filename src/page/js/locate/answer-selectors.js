@@ -1,6 +1,6 @@
 // Writes the selectors for an answer's text and its Copy button, once the turns are found.
 
-import { BUTTONS, ancestry, isCodeButton, outermost, precedes, within } from '../core/dom.js';
+import { ancestry, isCodeButton, outermost, precedes, within } from '../core/dom.js';
 import { between } from '../core/scene.js';
 import { iconOf } from './find-controls.js';
 import { RANK, hooksOf, positionalSelectors, selectorsFor, verified } from './hooks.js';
@@ -47,19 +47,18 @@ export function copySelectors(transcript, pattern, button) {
   const looks = (/** @type {Element} */ other) => `${iconOf(other)} ${within(other, '*').length} ${[...purposesOf(other.getAttribute('aria-label') ?? '')]}`;
   const prompts = pattern.user.turns.map((turn) => ({ turn, extent: extentOf(transcript, pattern, turn) }));
   const isOfPrompt = (/** @type {Element} */ match) => prompts.some(({ turn, extent }) => extent.contains(match) && precedes(turn, match));
-  /** @type {(selector: string, isIgnored: (match: Element) => boolean) => boolean} */
-  const isRight = (selector, isIgnored) => {
-    const matches = between(transcript.scene.live(selector), prompts[0].extent).filter((match) => !isIgnored(match));
+  /** @type {(selector: string, ignored: Set<Element>) => boolean} */
+  const isRight = (selector, ignored) => {
+    const matches = between(transcript.scene.live(selector), prompts[0].extent).filter((match) => !ignored.has(match));
     const owners = matches.map((match) => bars.find((bar) => bar.includes(match)));
     return matches.includes(button) && !owners.includes(undefined) && new Set(owners).size === matches.length && matches.every((match) => looks(match) === looks(button));
   };
   const inTurn = button.closest(pattern.answer.selector) ? hooksOf(button).map((hook) => ({ selector: `${pattern.answer.selector} ${hook.selector}`, rank: hook.rank + 0.5 })) : [];
   const options = [...selectorsFor(button), ...inTurn].toSorted((a, b) => a.rank - b.rank);
+  const strict = verified(options, (selector) => isRight(selector, new Set()));
+  if (strict.length > 0) return strict;
   // A turn leaves out the buttons of prompts and of code by itself.
-  const attempts = [
-    () => verified(options, (selector) => isRight(selector, () => false)),
-    () => verified(options, (selector) => isRight(selector, (match) => isOfPrompt(match) || (match.matches(BUTTONS) && isCodeButton(match)))),
-    () => verified(positionalSelectors(button), (selector) => isRight(selector, () => false)),
-  ];
-  return attempts.map((attempt) => attempt()).find((selectors) => selectors.length > 0) ?? [];
+  const ignored = new Set(between(transcript.buttons, prompts[0].extent).filter((other) => isOfPrompt(other) || isCodeButton(other)));
+  const lenient = verified(options, (selector) => isRight(selector, ignored));
+  return lenient.length > 0 ? lenient : verified(positionalSelectors(button), (selector) => isRight(selector, new Set()));
 }
