@@ -75,7 +75,8 @@ pub async fn await_composer(tab: &mut OwnTab, chat_url: Option<&str>, grace: Dur
                 if has_left && (has_lasted || !is_in_grace) {
                     return Err(left_chat(&page, &state.signals, &verdict));
                 }
-                if has_lasted || (!is_in_grace && !(is_streaming && state.signals.turns)) {
+                let is_answering = is_streaming && state.signals.turns;
+                if has_lasted || !(is_in_grace || is_answering) {
                     return Err(unusable(&page, &state).await);
                 }
             }
