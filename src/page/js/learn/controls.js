@@ -6,7 +6,8 @@ import { hooksOf, positionalSelectors } from '../locate/hooks.js';
 
 /** A selector for the frame of our own origin that holds an editor, on a page that has none outside it. */
 export function chatFrame() {
-  const holdsEditor = (/** @type {Element} */ frame) => frame instanceof HTMLIFrameElement && isVisible(frame) && Boolean(frame.contentDocument?.querySelector(`${EDITORS}, ${ONE_LINE_INPUTS}`));
+  const holdsEditor = (/** @type {Element} */ frame) =>
+    frame instanceof HTMLIFrameElement && isVisible(frame) && Boolean(frame.contentDocument?.querySelector(`${EDITORS}, ${ONE_LINE_INPUTS}`));
   const frame = new Scene().editors.length === 0 ? within(document, 'iframe').find(holdsEditor) : undefined;
   const options = frame ? [...hooksOf(frame), ...positionalSelectors(frame)] : [];
   return options.find(({ selector }) => within(document, selector).length === 1)?.selector;

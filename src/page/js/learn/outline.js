@@ -23,7 +23,10 @@ const LABEL_LETTERS = 28;
  */
 
 /** @type {(element: Element) => string} */
-const tagPath = (element) => ancestry(element).map((at) => at.localName).join();
+const tagPath = (element) =>
+  ancestry(element)
+    .map((at) => at.localName)
+    .join();
 
 /** @param {Text} node */
 function blockOf(node) {
@@ -44,7 +47,8 @@ function isForScreenReaders(element) {
  */
 function asideAround(node, branch) {
   const isThinking = (/** @type {Element} */ at) => hooksOf(at).some((hook) => THINKING.test(hook.selector)) || at.matches('details');
-  const holdsAll = (/** @type {Element} */ at) => lettersIn(textNodesIn(at)).length + LABEL_LETTERS > lettersIn(textNodesIn(branch[branch.length - 1])).length;
+  const holdsAll = (/** @type {Element} */ at) =>
+    lettersIn(textNodesIn(at)).length + LABEL_LETTERS > lettersIn(textNodesIn(branch[branch.length - 1])).length;
   // A whole turn may be marked as one that has thinking in it.
   return branch.findLast((at) => at.contains(node) && (isForScreenReaders(at) || (isThinking(at) && !holdsAll(at))));
 }
@@ -54,7 +58,8 @@ function asideAround(node, branch) {
  * @param {Element} element
  * @param {Element[]} branch
  */
-const holderIn = (element, branch) => branch.find((at) => at.contains(element) && !at.closest(PROSE)?.matches('p, pre, table') && !at.matches(PROSE)) ?? element;
+const holderIn = (element, branch) =>
+  branch.find((at) => at.contains(element) && !at.closest(PROSE)?.matches('p, pre, table') && !at.matches(PROSE)) ?? element;
 
 /**
  * The element that holds these texts and the short paragraphs beside them.
@@ -67,10 +72,16 @@ function textHolder(nodes, branch) {
   const isOneBlock = nodes.every((node) => blockOf(node) === holder);
   // Some sites make paragraphs of `div`, and wrap a list or a block of code in one.
   const isParagraph = (/** @type {Element} */ other) => other.localName === holder.localName && other.className === holder.className;
-  const isWrapper = within(holder, 'p, h1, h2, h3').every((block) => block.closest('li, blockquote, table') !== null) && holder.querySelector(WRITTEN_BLOCKS) !== null;
+  const isWrapper =
+    within(holder, 'p, h1, h2, h3').every((block) => block.closest('li, blockquote, table') !== null) &&
+    holder.querySelector(WRITTEN_BLOCKS) !== null;
   const box = around.find((at) => textNodesIn(at).some((node) => !holder.contains(node)));
   const others = Array.from(box?.children ?? []).filter((child) => !child.contains(holder) && textNodesIn(child).length > 0);
-  if (box && others.some((other) => (isWrapper && other.matches(`p, ${WRITTEN_BLOCKS}`)) || (isOneBlock && isParagraph(other) && holder.className !== ''))) return box;
+  if (
+    box &&
+    others.some((other) => (isWrapper && other.matches(`p, ${WRITTEN_BLOCKS}`)) || (isOneBlock && isParagraph(other) && holder.className !== ''))
+  )
+    return box;
   return isOneBlock && around.length > 0 && addsNothing(around[0], holder) ? around[0] : holder;
 }
 
@@ -85,8 +96,12 @@ export function outlineOf(prompts) {
   if (!first) return 'user-turn';
   const feed = commonAncestor([first, second]);
   const texts = textNodesIn(feed);
-  const [between, secondAnswer] = [texts.filter((node) => isAfter(first, node) && precedes(node, second) && !second.contains(node)), texts.filter((node) => isAfter(second, node))];
-  const apartFrom = (/** @type {Element} */ element, /** @type {Element[]} */ others) => ancestry(element).filter((at) => !others.some((other) => at.contains(other)));
+  const [between, secondAnswer] = [
+    texts.filter((node) => isAfter(first, node) && precedes(node, second) && !second.contains(node)),
+    texts.filter((node) => isAfter(second, node)),
+  ];
+  const apartFrom = (/** @type {Element} */ element, /** @type {Element[]} */ others) =>
+    ancestry(element).filter((at) => !others.some((other) => at.contains(other)));
   const rowOf = (/** @type {Text} */ node) => apartFrom(node.parentElement ?? feed, [first, second]);
 
   const asides = new Set(between.flatMap((node) => asideAround(node, rowOf(node)) ?? []));
@@ -96,7 +111,8 @@ export function outlineOf(prompts) {
   /** @param {Text[]} block */
   const isLabel = (block) => {
     const element = blockOf(block[0]);
-    const isShort = lettersIn(block).length < LABEL_LETTERS && !rowOf(block[0]).some((at) => at.matches(`li, table, blockquote, code, ${CODE_SOURCES}`));
+    const isShort =
+      lettersIn(block).length < LABEL_LETTERS && !rowOf(block[0]).some((at) => at.matches(`li, table, blockquote, code, ${CODE_SOURCES}`));
     return isShort && (recurring.has(lettersIn(block)) || !element.matches('p, h1, h2, h3'));
   };
   const longest = blocks.toSorted((a, b) => lettersIn(b).length - lettersIn(a).length).at(0);
@@ -105,12 +121,16 @@ export function outlineOf(prompts) {
   const rows = Map.groupBy((content.length > 0 ? content : [longest]).flat(), (node) => rowOf(node).at(-1));
   const answers = Array.from(rows.values(), (nodes) => textHolder(nodes, rowOf(nodes[0])));
   // What is drawn as the text around it is drawn may be a short paragraph.
-  const looksOf = (/** @type {Text[]} */ block) => ['fontSize', 'fontWeight', 'color'].map((name) => Reflect.get(getComputedStyle(block[0].parentElement ?? feed), name)).join();
-  const isSetApart = (/** @type {Text[]} */ block) => !blockOf(block[0]).closest(PROSE) && content.every((other) => looksOf(other) !== looksOf(block));
+  const looksOf = (/** @type {Text[]} */ block) =>
+    ['fontSize', 'fontWeight', 'color'].map((name) => Reflect.get(getComputedStyle(block[0].parentElement ?? feed), name)).join();
+  const isSetApart = (/** @type {Text[]} */ block) =>
+    !blockOf(block[0]).closest(PROSE) && content.every((other) => looksOf(other) !== looksOf(block));
   const labels = blocks.filter((block) => isLabel(block) && isSetApart(block)).map((block) => blockOf(block[0]));
   const isEdgeOf = (/** @type {Element} */ answer, /** @type {Element} */ label) => {
     const inner = content.flat().filter((node) => answer.contains(node));
-    return answer !== label && answer.contains(label) && (inner.every((node) => isAfter(label, node)) || inner.every((node) => precedes(node, label)));
+    return (
+      answer !== label && answer.contains(label) && (inner.every((node) => isAfter(label, node)) || inner.every((node) => precedes(node, label)))
+    );
   };
   /** @param {Element} element */
   const branchOf = (element) => {
@@ -123,7 +143,10 @@ export function outlineOf(prompts) {
     prompts: [first, second].map((prompt) => holderIn(prompt, secondRow(prompt))),
     answers,
     secondAnswer,
-    asides: [...Array.from(asides).filter((aside) => answers.some((answer) => answer.contains(aside))), ...labels.filter((label) => answers.some((answer) => isEdgeOf(answer, label)))],
+    asides: [
+      ...Array.from(asides).filter((aside) => answers.some((answer) => answer.contains(aside))),
+      ...labels.filter((label) => answers.some((answer) => isEdgeOf(answer, label))),
+    ],
     branchOf,
   };
 }
@@ -134,5 +157,8 @@ export function outlineOf(prompts) {
  * @param {Element} inner
  */
 export function addsNothing(box, inner) {
-  return textNodesIn(box).every((node) => inner.contains(node) || lettersOf(node.data) === '') && within(box, `${BUTTONS}, img`).every((other) => inner.contains(other));
+  return (
+    textNodesIn(box).every((node) => inner.contains(node) || lettersOf(node.data) === '') &&
+    within(box, `${BUTTONS}, img`).every((other) => inner.contains(other))
+  );
 }

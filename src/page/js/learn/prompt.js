@@ -31,7 +31,9 @@ function holdersOf(root, word) {
 function isTitle(element, composer) {
   const box = element.getBoundingClientRect();
   const isBeside = box.right < composer.left || box.left > composer.right + composer.width;
-  const isCutOff = ancestry(element).slice(0, 3).some((at) => getComputedStyle(at).textOverflow === 'ellipsis' && at.scrollWidth > at.clientWidth);
+  const isCutOff = ancestry(element)
+    .slice(0, 3)
+    .some((at) => getComputedStyle(at).textOverflow === 'ellipsis' && at.scrollWidth > at.clientWidth);
   return isBeside || isCutOff || isInside(element, 'a[href], [role="option"], [role="tab"], [role="menuitem"]');
 }
 
@@ -53,9 +55,11 @@ export function copiesOf({ text, marker }, composer) {
   const opening = lettersOf(text).slice(0, 20);
   const copies = holdersOf(document.body, marker).flatMap((end) => ancestry(end).find((at) => lettersOf(at.textContent).includes(opening)) ?? []);
   // A title stays in place while the turns scroll below it.
-  const isAboveFeed = (/** @type {Element} */ copy) => copies.some((other) => precedes(copy, other) && !isTitle(other, composer) && scrollerOf(other)?.contains(copy) === false);
+  const isAboveFeed = (/** @type {Element} */ copy) =>
+    copies.some((other) => precedes(copy, other) && !isTitle(other, composer) && scrollerOf(other)?.contains(copy) === false);
   // A chat may itself be in a sidebar, so that alone rules nothing out.
-  const doubt = (/** @type {Element} */ copy) => 2 * Number(isTitle(copy, composer) || isAboveFeed(copy)) + Number(isInside(copy, `${SIDEBARS}, header`));
+  const doubt = (/** @type {Element} */ copy) =>
+    2 * Number(isTitle(copy, composer) || isAboveFeed(copy)) + Number(isInside(copy, `${SIDEBARS}, header`));
   return copies.filter((copy) => doubt(copy) < 3).toSorted((a, b) => doubt(a) - doubt(b));
 }
 

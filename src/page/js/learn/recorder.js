@@ -55,7 +55,9 @@ export class Recording {
     this.isOver = false;
     /** @type {string[]} an address may last for less time than lies between two looks at the tab */
     this.addresses = [];
-    /** @type {{ navigation?: EventTarget }} */ (window.top ?? window).navigation?.addEventListener('currententrychange', () => this.addresses.push(pageUrl()));
+    /** @type {{ navigation?: EventTarget }} */ (window.top ?? window).navigation?.addEventListener('currententrychange', () =>
+      this.addresses.push(pageUrl()),
+    );
     this.observer = new MutationObserver(() => this.requestSample());
     this.observer.observe(document.documentElement, { childList: true, subtree: true, attributes: true, characterData: true });
   }
@@ -81,7 +83,13 @@ export class Recording {
   sample() {
     const at = this.now;
     const prompt = this.promptElement;
-    const letters = prompt && lettersIn(nodesAfter(prompt).flatMap((node) => textNodesIn(node)).filter((node) => this.oldTexts.get(node) !== node.data)).slice(0, MOST_LETTERS);
+    const letters =
+      prompt &&
+      lettersIn(
+        nodesAfter(prompt)
+          .flatMap((node) => textNodesIn(node))
+          .filter((node) => this.oldTexts.get(node) !== node.data),
+      ).slice(0, MOST_LETTERS);
     if (letters !== undefined && letters !== this.texts.at(-1)?.letters) {
       this.texts.push({ at, letters });
       this.changedAt = at;
@@ -109,7 +117,8 @@ export class Recording {
     const scene = new Scene();
     const { matches, stops } = statesOfPage(this.before, this.stopSelectors);
     const [editor] = scene.control('composer').usable;
-    const isInTurn = (/** @type {Element} */ stop) => prompt !== undefined && editor !== undefined && precedes(prompt, stop) && precedes(stop, editor) && !composerBox(editor).contains(stop);
+    const isInTurn = (/** @type {Element} */ stop) =>
+      prompt !== undefined && editor !== undefined && precedes(prompt, stop) && precedes(stop, editor) && !composerBox(editor).contains(stop);
     const pressable = stops.filter((stop) => !isInTurn(stop));
     const seen = new Map();
     for (const [selector, { rank, elements }] of matches) {
@@ -118,8 +127,11 @@ export class Recording {
     }
     for (const part of ENDING_PARTS) {
       for (const selector of scene.layout.selectors[part] ?? []) {
-        const isMark = (/** @type {Element} */ element) => !scene.isInPrompt(element) && (isRendered(element) || element.matches(BUTTONS)) && !scene.isOnCode(element);
-        const elements = (part === 'streaming-indicator' ? scene.control(part).usable : scene.all(part)).filter((element) => element.matches(selector) && isMark(element));
+        const isMark = (/** @type {Element} */ element) =>
+          !scene.isInPrompt(element) && (isRendered(element) || element.matches(BUTTONS)) && !scene.isOnCode(element);
+        const elements = (part === 'streaming-indicator' ? scene.control(part).usable : scene.all(part)).filter(
+          (element) => element.matches(selector) && isMark(element),
+        );
         if (elements.length > 0) seen.set(`${part} ${selector}`, { selector, rank: 0, part, isStop: part === 'streaming-indicator', elements });
       }
     }
@@ -136,10 +148,13 @@ export class Recording {
 
   /** What the page seems to say of the turn now. It may be wrong, which the next turn shows. */
   get state() {
-    const tracks = Array.from(this.tracks.values()).filter((track) => track.anywhere.length > 0 && (track.part !== null || !this.before.has(track.selector)));
+    const tracks = Array.from(this.tracks.values()).filter(
+      (track) => track.anywhere.length > 0 && (track.part !== null || !this.before.has(track.selector)),
+    );
     const lengthAt = (/** @type {number} */ time) => this.texts.findLast(({ at }) => at <= time)?.letters.length ?? 0;
     const isOn = (/** @type {Track} */ track) => track.anywhere.at(-1)?.to === null;
-    const hasEndedLate = (/** @type {Track} */ track) => !isOn(track) && lengthAt((track.anywhere.at(-1)?.to ?? 0) + SAME_MOMENT_MS) >= lengthAt(Infinity) / 2;
+    const hasEndedLate = (/** @type {Track} */ track) =>
+      !isOn(track) && lengthAt((track.anywhere.at(-1)?.to ?? 0) + SAME_MOMENT_MS) >= lengthAt(Infinity) / 2;
     const busy = tracks.filter((track) => this.saysBusy(track));
     if (busy.some((track) => isOn(track) && track.isStop)) return 'shows-stop';
     if (busy.some((track) => isOn(track) && track.part !== null)) return 'busy';

@@ -17,7 +17,8 @@ const known = new WeakMap();
 function stateHooks(element) {
   const hooks = [];
   for (const { name, value } of element.attributes) {
-    const isState = name === 'aria-busy' || (name.startsWith('data-') && !looksGenerated(name) && (STATE_NAME.test(name) || /^(true|false)$/.test(value)));
+    const isState =
+      name === 'aria-busy' || (name.startsWith('data-') && !looksGenerated(name) && (STATE_NAME.test(name) || /^(true|false)$/.test(value)));
     if (isState && /^[a-z_-]{0,24}$/i.test(value)) hooks.push({ selector: `[${name}=${quoted(value)}]`, rank: RANK.data });
   }
   for (const name of element.classList) if (!looksGenerated(name) && STATE_NAME.test(name)) hooks.push({ selector: `.${name}`, rank: RANK.class });
@@ -37,7 +38,9 @@ function hooksWithStates(element) {
   const own = hooksOf(element);
   const states = stateHooks(element);
   // Many elements can be "disabled" or "pending", so a state is also tied to what has it.
-  const tied = states.flatMap((state) => own.slice(0, 2).map((hook) => ({ selector: hook.selector + state.selector, rank: Math.max(hook.rank, state.rank) - 0.1 })));
+  const tied = states.flatMap((state) =>
+    own.slice(0, 2).map((hook) => ({ selector: hook.selector + state.selector, rank: Math.max(hook.rank, state.rank) - 0.1 })),
+  );
   const generated = lastResortHooks(element).filter((hook) => hook.selector.startsWith('.'));
   const hooks = [...own.filter((hook) => hook.rank < RANK.plain), ...states, ...tied, ...generated];
   known.set(element, { markup, hooks });
@@ -46,9 +49,13 @@ function hooksWithStates(element) {
 
 /** @param {Element} button */
 function looksLikeStop(button) {
-  const names = [button, ...within(button, '*').slice(0, 6)].flatMap((at) => Array.from(at.attributes, ({ name, value }) => (/^(id|class|aria-label|title|data-.*)$/.test(name) ? value : '')));
+  const names = [button, ...within(button, '*').slice(0, 6)].flatMap((at) =>
+    Array.from(at.attributes, ({ name, value }) => (/^(id|class|aria-label|title|data-.*)$/.test(name) ? value : '')),
+  );
   const purposes = purposesOf([...names, textOf(button, '', 30)].join(' '));
-  const isBesideEditor = ancestry(button).slice(1, 6).some((box) => box.querySelector(`${EDITORS}, ${ONE_LINE_INPUTS}`) !== null);
+  const isBesideEditor = ancestry(button)
+    .slice(1, 6)
+    .some((box) => box.querySelector(`${EDITORS}, ${ONE_LINE_INPUTS}`) !== null);
   return !isDisabled(button) && (purposes.has('streaming-indicator') || (hasSquareIcon(button) && isBesideEditor && !purposes.has('copy-fallback')));
 }
 
@@ -73,14 +80,18 @@ export function statesOfPage(before, stopSelectors) {
     if (elements?.at(-1) !== element) elements?.push(element);
   };
   // An action bar that is hidden until the pointer is over it still marks an answer.
-  const elements = [document.documentElement, document.body, ...within(document.body, '*')].filter((element) => isRendered(element) || element.matches(BUTTONS));
+  const elements = [document.documentElement, document.body, ...within(document.body, '*')].filter(
+    (element) => isRendered(element) || element.matches(BUTTONS),
+  );
   for (const element of elements) for (const hook of hooksWithStates(element)) add(hook, element);
 
   const stops = elements.filter((element) => element.matches(BUTTONS) && isRendered(element) && looksLikeStop(element));
   for (const stop of stops) {
     for (const hook of hooksOf(stop).filter(({ rank }) => rank <= RANK.label)) stopSelectors.set(`${hook.selector}:not([disabled])`, hook.rank + 1);
     // A Stop with no hook of its own may come in a box that has one.
-    const boxes = ancestry(stop).slice(1, 5).filter((box) => within(box, BUTTONS).length === 1);
+    const boxes = ancestry(stop)
+      .slice(1, 5)
+      .filter((box) => within(box, BUTTONS).length === 1);
     for (const hook of boxes.flatMap(hooksWithStates).filter(({ selector }) => before && !before.has(selector))) {
       stopSelectors.set(`${hook.selector} ${stop.localName}`, hook.rank + 1);
     }

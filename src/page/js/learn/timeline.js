@@ -58,22 +58,44 @@ export function timeline(prompt) {
   const finalLength = texts.at(-1)?.letters.length ?? 0;
   const shareOf = (/** @type {string} */ letters) => 1 - Math.max(0, finalLength - letters.length) / answer.length;
   const begun = texts.filter(({ letters }) => letters.includes(answer.slice(0, SAMPLE_LETTERS)));
-  const whole = begun.findIndex(({ letters }) => letters.includes(answer.slice(-SAMPLE_LETTERS)) && (letters.includes(answer) || shareOf(letters) > 0.9));
+  const whole = begun.findIndex(
+    ({ letters }) => letters.includes(answer.slice(-SAMPLE_LETTERS)) && (letters.includes(answer) || shareOf(letters) > 0.9),
+  );
   const growth = begun.slice(0, whole + 1).map(({ at, letters }, index) => ({ at, share: index === whole ? 1 : shareOf(letters) }));
-  const isCopy = (/** @type {Element} */ mark) => purposesOf(['aria-label', 'title', 'class', 'data-testid'].map((name) => mark.getAttribute(name)).join(' ') + textOf(mark, '', 20)).has('copy-fallback');
-  const signs = Array.from(tracks.values()).filter((track) => track.anywhere.length > 0 && track.anywhere.at(-1)?.to !== null && track.part !== 'finished' && (track.part !== null || !before.has(track.selector)));
-  const markers = Array.from(tracks.values()).filter((track) => track.afterPrompt.at(-1)?.to === null && [null, 'finished'].includes(track.part)).flatMap((track) => {
-    const marks = marksOf(scene, exchange, track.selector);
-    const [isButton, since] = [marks.every((mark) => mark.matches(BUTTONS)), track.afterPrompt.at(-1)?.from];
-    const { selector, rank, part } = track;
-    return marks.length > 0 ? [{ selector, rank, part, since, firstAt: track.afterPrompt[0].from, isButton, isCopy: isButton && marks.some(isCopy) }] : [];
-  });
+  const isCopy = (/** @type {Element} */ mark) =>
+    purposesOf(['aria-label', 'title', 'class', 'data-testid'].map((name) => mark.getAttribute(name)).join(' ') + textOf(mark, '', 20)).has(
+      'copy-fallback',
+    );
+  const signs = Array.from(tracks.values()).filter(
+    (track) =>
+      track.anywhere.length > 0 &&
+      track.anywhere.at(-1)?.to !== null &&
+      track.part !== 'finished' &&
+      (track.part !== null || !before.has(track.selector)),
+  );
+  const markers = Array.from(tracks.values())
+    .filter((track) => track.afterPrompt.at(-1)?.to === null && [null, 'finished'].includes(track.part))
+    .flatMap((track) => {
+      const marks = marksOf(scene, exchange, track.selector);
+      const [isButton, since] = [marks.every((mark) => mark.matches(BUTTONS)), track.afterPrompt.at(-1)?.from];
+      const { selector, rank, part } = track;
+      return marks.length > 0
+        ? [{ selector, rank, part, since, firstAt: track.afterPrompt[0].from, isButton, isCopy: isButton && marks.some(isCopy) }]
+        : [];
+    });
   const { click } = memory();
   // The click was watched with a profile that did not know these signs yet.
   if (click && signs.length > 0) click.hasSeenSign = true;
   return {
     growth,
-    signs: signs.map((track) => ({ selector: track.selector, rank: track.rank, part: track.part, isStop: track.isStop, saysBusy: recording.saysBusy(track), spans: track.anywhere })),
+    signs: signs.map((track) => ({
+      selector: track.selector,
+      rank: track.rank,
+      part: track.part,
+      isStop: track.isStop,
+      saysBusy: recording.saysBusy(track),
+      spans: track.anywhere,
+    })),
     markers,
   };
 }

@@ -24,16 +24,25 @@ export function bodySelectors(transcript, pattern) {
   const newest = written.at(-1);
   if (!newest) return [];
   const boxes = ancestry(newest.body).filter((box) => newest.turn.contains(box) && !box.matches('p, pre, ul, ol, table, blockquote, span'));
-  const hooks = boxes.flatMap((box, distance) => hooksOf(box).map((hook) => ({ ...hook, rank: hook.rank + distance / 2 - (/markdown|prose/i.test(hook.selector) ? 2 : 0) })));
-  const named = hooks.filter((hook) => hook.rank < RANK.utility && !hook.selector.startsWith('#') && !(PIECE_NAME.test(hook.selector) && !/message/i.test(hook.selector))).toSorted((a, b) => a.rank - b.rank);
-  return verified(named.flatMap((hook) => [hook, { ...hook, selector: `${turnSelector} ${hook.selector}` }]), (selector) => {
-    const matches = outermost(transcript.scene.live(selector));
-    const holdsOnlyText = (/** @type {(typeof written)[number]} */ { turn, body, bar }) => {
-      const own = matches.filter((match) => turn.contains(match) && match.textContent?.trim());
-      return own.length === 1 && own[0].contains(body) && !bar.some((button) => own[0].contains(button));
-    };
-    return matches.every((match) => match.closest(turnSelector)) && written.every(holdsOnlyText);
-  });
+  const hooks = boxes.flatMap((box, distance) =>
+    hooksOf(box).map((hook) => ({ ...hook, rank: hook.rank + distance / 2 - (/markdown|prose/i.test(hook.selector) ? 2 : 0) })),
+  );
+  const named = hooks
+    .filter(
+      (hook) => hook.rank < RANK.utility && !hook.selector.startsWith('#') && !(PIECE_NAME.test(hook.selector) && !/message/i.test(hook.selector)),
+    )
+    .toSorted((a, b) => a.rank - b.rank);
+  return verified(
+    named.flatMap((hook) => [hook, { ...hook, selector: `${turnSelector} ${hook.selector}` }]),
+    (selector) => {
+      const matches = outermost(transcript.scene.live(selector));
+      const holdsOnlyText = (/** @type {(typeof written)[number]} */ { turn, body, bar }) => {
+        const own = matches.filter((match) => turn.contains(match) && match.textContent?.trim());
+        return own.length === 1 && own[0].contains(body) && !bar.some((button) => own[0].contains(button));
+      };
+      return matches.every((match) => match.closest(turnSelector)) && written.every(holdsOnlyText);
+    },
+  );
 }
 
 /**
@@ -44,16 +53,24 @@ export function bodySelectors(transcript, pattern) {
  */
 export function copySelectors(transcript, pattern, button) {
   const bars = pattern.answer.turns.map((turn) => transcript.barOf(pattern, turn));
-  const looks = (/** @type {Element} */ other) => `${iconOf(other)} ${within(other, '*').length} ${[...purposesOf(other.getAttribute('aria-label') ?? '')]}`;
+  const looks = (/** @type {Element} */ other) =>
+    `${iconOf(other)} ${within(other, '*').length} ${[...purposesOf(other.getAttribute('aria-label') ?? '')]}`;
   const prompts = pattern.user.turns.map((turn) => ({ turn, extent: extentOf(transcript, pattern, turn) }));
   const isOfPrompt = (/** @type {Element} */ match) => prompts.some(({ turn, extent }) => extent.contains(match) && precedes(turn, match));
   /** @type {(selector: string, ignored: Set<Element>) => boolean} */
   const isRight = (selector, ignored) => {
     const matches = between(transcript.scene.live(selector), prompts[0].extent).filter((match) => !ignored.has(match));
     const owners = matches.map((match) => bars.find((bar) => bar.includes(match)));
-    return matches.includes(button) && !owners.includes(undefined) && new Set(owners).size === matches.length && matches.every((match) => looks(match) === looks(button));
+    return (
+      matches.includes(button) &&
+      !owners.includes(undefined) &&
+      new Set(owners).size === matches.length &&
+      matches.every((match) => looks(match) === looks(button))
+    );
   };
-  const inTurn = button.closest(pattern.answer.selector) ? hooksOf(button).map((hook) => ({ selector: `${pattern.answer.selector} ${hook.selector}`, rank: hook.rank + 0.5 })) : [];
+  const inTurn = button.closest(pattern.answer.selector)
+    ? hooksOf(button).map((hook) => ({ selector: `${pattern.answer.selector} ${hook.selector}`, rank: hook.rank + 0.5 }))
+    : [];
   const options = [...selectorsFor(button), ...inTurn].toSorted((a, b) => a.rank - b.rank);
   const strict = verified(options, (selector) => isRight(selector, new Set()));
   if (strict.length > 0) return strict;

@@ -5,7 +5,9 @@ import { isNamedProse } from './names.js';
 /** @import { Scene } from '../core/scene.js' */
 
 export const PROSE = 'p, ul, ol, pre, blockquote, table';
-const ROLES_WITHOUT_MESSAGES = ['status', 'alert', 'separator', 'note', 'tooltip', 'banner', 'menu', 'tablist'].map((role) => `[role="${role}"]`).join();
+const ROLES_WITHOUT_MESSAGES = ['status', 'alert', 'separator', 'note', 'tooltip', 'banner', 'menu', 'tablist']
+  .map((role) => `[role="${role}"]`)
+  .join();
 const FOR_SCREEN_READERS = '.sr-only, [class*="visually-hidden"]';
 const NEVER_A_MESSAGE = `${BUTTONS}, ${EDITORS}, ${SIDEBARS}, ${DIALOGS}, ${NEVER_TEXT}, ${ROLES_WITHOUT_MESSAGES}, ${FOR_SCREEN_READERS}, h4, h5, h6, header, footer, time, a, label, [aria-hidden="true"]`;
 /** Boxes with paragraphs of their own, which may be messages, as may the items of a list. */
@@ -33,17 +35,23 @@ export function blocksOf(scene, box) {
     isPastBox ||= element === box && blocks.length > 0;
     if (isPastBox || element === box || element.matches(NEVER_A_MESSAGE) || scene.stale.includes(element) || !isRendered(element)) return;
     const hasProse = Array.from(element.children).some((child) => child.matches(PROSE) && !child.matches(NEVER_A_MESSAGE));
-    const isWhole = (hasProse || element.matches(PROSE) || hasOwnText(element)) && element !== document.body && !element.contains(box ?? null) && !element.querySelector(INNER_BOXES);
+    const isWhole =
+      (hasProse || element.matches(PROSE) || hasOwnText(element)) &&
+      element !== document.body &&
+      !element.contains(box ?? null) &&
+      !element.querySelector(INNER_BOXES);
     if (!isWhole) {
       for (let child = element.firstElementChild; child; child = child.nextElementSibling) visit(child);
       return;
     }
     const length = Math.min(element.textContent?.trim().length ?? 0, 400);
-    if (length > 0 && !isClipped(element)) blocks.push({ element, isProse: hasProse || element.matches(PROSE) || ancestry(element).slice(0, 3).some(isNamedProse), length });
+    if (length > 0 && !isClipped(element))
+      blocks.push({ element, isProse: hasProse || element.matches(PROSE) || ancestry(element).slice(0, 3).some(isNamedProse), length });
   };
   visit(document.body);
   return blocks;
 }
 
 /** @type {(button: Element) => boolean} a button of an action bar, which has an icon or a short word */
-export const isBarButton = (button) => !button.matches('[aria-hidden="true"], [aria-expanded]:not([aria-haspopup])') && textOf(button, FOR_SCREEN_READERS, 13).length < 13;
+export const isBarButton = (button) =>
+  !button.matches('[aria-hidden="true"], [aria-expanded]:not([aria-haspopup])') && textOf(button, FOR_SCREEN_READERS, 13).length < 13;

@@ -4,12 +4,17 @@ import { roleLabel, wordsOf } from './words.js';
 
 /** @typedef {'user' | 'answer'} Role */
 
-const ROLES = { user: /^(user|human|query|question|prompt|sent|outgoing)$/, answer: /^(assistant|bot|ai|model|agent|answer|response|received|incoming)$/ };
+const ROLES = {
+  user: /^(user|human|query|question|prompt|sent|outgoing)$/,
+  answer: /^(assistant|bot|ai|model|agent|answer|response|received|incoming)$/,
+};
 /** Beside one of these, a role names a control or a decoration, as in `user-menu` or `user-select`. */
-const NO_MESSAGE = /^(select|selector|selectable|menu|avatar|icon|name|profile|info|id|slug|button|btn|actions?|toolbar|footer|header|picker|input|editor|suggestions?|guide|drag|scalable)$/;
+const NO_MESSAGE =
+  /^(select|selector|selectable|menu|avatar|icon|name|profile|info|id|slug|button|btn|actions?|toolbar|footer|header|picker|input|editor|suggestions?|guide|drag|scalable)$/;
 /** A name such as `has-thoughts` says what an element has or does, not what it is. */
 const CONDITION = /^(has|with|without|no|not|hide|show|enable|enabled|after|before)$/;
-const FURNITURE = /^(title|header|heading|breadcrumbs?|sidebar|history|thinking|reasoning|thoughts?|status|steps?|date|time|timestamp|divider|notice|banner|disclaimer|avatar|author|sender|name|sources?|citations?|welcome|greeting|suggestions?)$/;
+const FURNITURE =
+  /^(title|header|heading|breadcrumbs?|sidebar|history|thinking|reasoning|thoughts?|status|steps?|date|time|timestamp|divider|notice|banner|disclaimer|avatar|author|sender|name|sources?|citations?|welcome|greeting|suggestions?)$/;
 
 /** @type {WeakMap<Element, string[][]>} */
 let cache = new WeakMap();
@@ -31,7 +36,9 @@ function namesOf(element) {
     const classes = Array.from(element.classList).filter((name) => !/[:[(]|^(bg|text|border|font)-/.test(name));
     const data = Array.from(element.attributes).filter(({ name }) => name.startsWith('data-'));
     const stated = data.flatMap(({ name, value }) => (/^(|true)$/.test(value) ? [name] : value.length <= 60 && !/\s/.test(value) ? [value] : []));
-    names = [element.localName, element.id, roleLabel(element.getAttribute('aria-label') ?? ''), ...classes, ...stated].map(wordsOf).filter((words) => !words.some((word) => CONDITION.test(word)));
+    names = [element.localName, element.id, roleLabel(element.getAttribute('aria-label') ?? ''), ...classes, ...stated]
+      .map(wordsOf)
+      .filter((words) => !words.some((word) => CONDITION.test(word)));
     cache.set(element, names);
   }
   return names;
@@ -60,17 +67,21 @@ export function namedRole(element) {
  */
 export function statedRole(element) {
   const role = namedRole(element);
-  return role && namesOf(element).some((words) => namesRole(words, role) && words.some((word) => /^(user|human|assistant|bot)$/.test(word))) ? role : null;
+  return role && namesOf(element).some((words) => namesRole(words, role) && words.some((word) => /^(user|human|assistant|bot)$/.test(word)))
+    ? role
+    : null;
 }
 
 /** @type {(element: Element, role: Role) => boolean} */
-export const isAvatarOf = (element, role) => namesOf(element).some((words) => words.includes('avatar') && words.some((word) => ROLES[role].test(word)));
+export const isAvatarOf = (element, role) =>
+  namesOf(element).some((words) => words.includes('avatar') && words.some((word) => ROLES[role].test(word)));
 
 /** @type {(element: Element) => boolean} named as something that stands near messages and is none */
 export const isNamedFurniture = (element) => namesOf(element).some((words) => words.some((word) => FURNITURE.test(word)));
 
 /** @type {(element: Element) => boolean} */
-export const isNamedThinking = (element) => element.matches('details') || namesOf(element).some((words) => words.some((word) => /^(think(ing)?|reasoning|thoughts?|collapsible)$/.test(word)));
+export const isNamedThinking = (element) =>
+  element.matches('details') || namesOf(element).some((words) => words.some((word) => /^(think(ing)?|reasoning|thoughts?|collapsible)$/.test(word)));
 
 /** @type {(element: Element) => boolean} named as rendered Markdown, or as a piece of it */
 export const isNamedProse = (element) => namesOf(element).some((words) => words.some((word) => /^(markdown|prose|paragraph)$/.test(word)));

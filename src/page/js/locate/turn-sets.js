@@ -17,11 +17,20 @@ import { vocabularyPrefix, wordsOf } from './words.js';
 const SAMPLED_TURNS = 20;
 const SETS_PER_SIDE = 12;
 
+/** @type {(a: Element, b: Element) => Element} the innermost element around both */
+export const forkOf = (a, b) => ancestry(a).find((at) => at.contains(b)) ?? document.body;
+
 /** @type {(element: Element, fork: Element) => Element[]} from the fork's child down to the element */
-export const branchOf = (element, fork) => ancestry(element).filter((at) => at !== fork && fork.contains(at)).toReversed();
+export const branchOf = (element, fork) =>
+  ancestry(element)
+    .filter((at) => at !== fork && fork.contains(at))
+    .toReversed();
 
 /** @type {(branch: Element[], role: Role) => Element[]} */
-export const avatarsBeside = (branch, role) => within(branch[0], '[class*="avatar" i], [data-testid*="avatar" i]').slice(0, 4).filter((avatar) => isAvatarOf(avatar, role));
+export const avatarsBeside = (branch, role) =>
+  within(branch[0], '[class*="avatar" i], [data-testid*="avatar" i]')
+    .slice(0, 4)
+    .filter((avatar) => isAvatarOf(avatar, role));
 
 /**
  * An id could only ever match one turn, but the ids of turns may start alike.
@@ -42,11 +51,15 @@ function turnHooks(element) {
  */
 function areAlike(a, b) {
   const [these, those] = [a, b].map((element) => new Set([...element.classList, ...element.getAttributeNames()]));
-  return a.localName === b.localName && 2 * [...these].filter((name) => those.has(name)).length >= Math.min(these.size, those.size) + Math.abs(these.size - those.size) / 2;
+  return (
+    a.localName === b.localName &&
+    2 * [...these].filter((name) => those.has(name)).length >= Math.min(these.size, those.size) + Math.abs(these.size - those.size) / 2
+  );
 }
 
 /** @type {(a: Hook, b: Hook) => number} a utility class is on too many elements alone, but may tell two named ones apart */
-const jointRank = (a, b) => Math.max(a.rank, b.rank) + (Math.min(a.rank, b.rank) <= RANK.vague && Math.max(a.rank, b.rank) === RANK.utility ? -1 : 0.6);
+const jointRank = (a, b) =>
+  Math.max(a.rank, b.rank) + (Math.min(a.rank, b.rank) <= RANK.vague && Math.max(a.rank, b.rank) === RANK.utility ? -1 : 0.6);
 
 /**
  * An attribute that states the role is on every turn of that side. Other names for it may be on long or new turns only.
@@ -69,15 +82,36 @@ function optionsFor(branch, otherBranch, role) {
   const otherHooks = otherBranch.flatMap(hooksOf);
   const isShared = (/** @type {Hook} */ hook) => otherHooks.some((other) => other.selector === hook.selector);
   const ownSelectors = new Set(branch.flatMap(hooksOf).map((hook) => hook.selector));
-  const lacking = otherHooks.filter((hook) => hook.rank <= RANK.vague && !ownSelectors.has(hook.selector) && !hook.selector.startsWith('#')).toSorted((a, b) => a.rank - b.rank).slice(0, 2);
+  const lacking = otherHooks
+    .filter((hook) => hook.rank <= RANK.vague && !ownSelectors.has(hook.selector) && !hook.selector.startsWith('#'))
+    .toSorted((a, b) => a.rank - b.rank)
+    .slice(0, 2);
   const avatars = avatarsBeside(branch, role);
   const options = branch.flatMap((at, depth) => {
     const own = turnHooks(at).slice(0, 16);
-    const pairs = own.slice(0, 3).flatMap((hook, index) => own.slice(index + 1).filter((other) => /^[.[]/.test(other.selector)).map((other) => ({ selector: hook.selector + other.selector, rank: jointRank(hook, other) })));
-    const children = turnHooks(at.parentElement ?? at).slice(0, 3).flatMap((outer) => own.slice(0, 3).map((hook) => ({ selector: `${outer.selector} > ${hook.selector}`, rank: jointRank(outer, hook) + 0.4 })));
-    const excluding = own.filter((hook) => hook.rank <= RANK.vague && isShared(hook)).flatMap((hook) => lacking.flatMap(({ selector }) => [selector, `:has(${selector})`].map((other) => ({ selector: `${hook.selector}:not(${other})`, rank: RANK.icon }))));
+    const pairs = own.slice(0, 3).flatMap((hook, index) =>
+      own
+        .slice(index + 1)
+        .filter((other) => /^[.[]/.test(other.selector))
+        .map((other) => ({ selector: hook.selector + other.selector, rank: jointRank(hook, other) })),
+    );
+    const children = turnHooks(at.parentElement ?? at)
+      .slice(0, 3)
+      .flatMap((outer) => own.slice(0, 3).map((hook) => ({ selector: `${outer.selector} > ${hook.selector}`, rank: jointRank(outer, hook) + 0.4 })));
+    const excluding = own
+      .filter((hook) => hook.rank <= RANK.vague && isShared(hook))
+      .flatMap((hook) =>
+        lacking.flatMap(({ selector }) =>
+          [selector, `:has(${selector})`].map((other) => ({ selector: `${hook.selector}:not(${other})`, rank: RANK.icon })),
+        ),
+      );
     const named = own.map((hook) => ({ ...hook, rank: hook.rank - credit(hook.selector, role) }));
-    const having = avatars.filter((avatar) => at !== avatar && at.contains(avatar)).flatMap((avatar) => turnHooks(avatar).slice(0, 2)).flatMap((inner) => own.slice(0, 2).map((hook) => ({ selector: `${hook.selector}:has(${inner.selector})`, rank: Math.max(hook.rank, inner.rank) + 2 })));
+    const having = avatars
+      .filter((avatar) => at !== avatar && at.contains(avatar))
+      .flatMap((avatar) => turnHooks(avatar).slice(0, 2))
+      .flatMap((inner) =>
+        own.slice(0, 2).map((hook) => ({ selector: `${hook.selector}:has(${inner.selector})`, rank: Math.max(hook.rank, inner.rank) + 2 })),
+      );
     return [...named, ...having, ...pairs, ...children, ...excluding].map((hook) => ({ ...hook, rank: hook.rank + depth / 10 }));
   });
   return options.toSorted((a, b) => a.rank - b.rank);
@@ -99,8 +133,15 @@ function turnSets(transcript, { block, other, fork, role }) {
     const matches = transcript.scene.live(hook.selector);
     // A hook that the page nests is one of layout.
     const turns = outermost(matches).length === matches.length ? matches.slice(-SAMPLED_TURNS).filter(isRendered) : [];
-    const isKnown = sets.some((set) => set.own === own && set.turns.length === turns.length && set.turns.every((turn, index) => turn === turns[index]));
-    if (!isKnown && turns.includes(own) && turns.every((turn, index) => areAlike(turn, own) && canBeTurn(transcript, turn, role, index === turns.length - 1))) sets.push({ ...hook, turns, own });
+    const isKnown = sets.some(
+      (set) => set.own === own && set.turns.length === turns.length && set.turns.every((turn, index) => turn === turns[index]),
+    );
+    if (
+      !isKnown &&
+      turns.includes(own) &&
+      turns.every((turn, index) => areAlike(turn, own) && canBeTurn(transcript, turn, role, index === turns.length - 1))
+    )
+      sets.push({ ...hook, turns, own });
     if (sets.length === SETS_PER_SIDE) break;
   }
   return sets;
@@ -116,13 +157,21 @@ function turnSets(transcript, { block, other, fork, role }) {
 function canBeTurn(transcript, turn, role, isNewest) {
   const blocks = transcript.blocksIn(turn);
   const isOtherSide = (/** @type {Block} */ block) => {
-    const roles = ancestry(block.element).filter((at) => turn.contains(at)).map(statedRole).filter(Boolean);
+    const roles = ancestry(block.element)
+      .filter((at) => turn.contains(at))
+      .map(statedRole)
+      .filter(Boolean);
     // An answer may quote the user, and the outermost name is the turn's.
     return roles.length > 0 && (role === 'answer' ? roles.at(-1) === 'user' : !roles.includes('user'));
   };
   const holdsSidebar = Array.from(turn.querySelectorAll(SIDEBARS)).some((bar) => blocks.length === 0 || precedes(bar, blocks[0].element));
   const mayBeBlank = (role === 'answer' && isNewest) || turn.querySelector('img') !== null;
-  return (blocks.length > 0 || (mayBeBlank && transcript.isBeforeComposer(turn))) && !turn.contains(transcript.box ?? null) && !holdsSidebar && !blocks.some(isOtherSide);
+  return (
+    (blocks.length > 0 || (mayBeBlank && transcript.isBeforeComposer(turn))) &&
+    !turn.contains(transcript.box ?? null) &&
+    !holdsSidebar &&
+    !blocks.some(isOtherSide)
+  );
 }
 
 /**
@@ -139,7 +188,10 @@ function alternation(transcript, user, answer) {
   if (new Set(all).size < all.length || outermost(all).length < all.length) return null;
   /** @type {(turn: Element) => string} a capital stands for a turn with text */
   const letterOf = (turn) => (user.turns.includes(turn) ? 'uU' : 'aA')[Math.min(1, transcript.blocksIn(turn).length)];
-  const order = all.slice(isSampled ? all.indexOf(start) : 0).map(letterOf).join('');
+  const order = all
+    .slice(isSampled ? all.indexOf(start) : 0)
+    .map(letterOf)
+    .join('');
   const exchanges = order.match(/U[Aa]|uA/g)?.length ?? 0;
   return { user, answer, exchanges, strays: order.replace(/^A|U$/g, '').length - 2 * exchanges, isShifted: !isSampled && /^A.*U$/.test(order) };
 }
@@ -182,6 +234,9 @@ export function extentOf(transcript, sides, turn) {
 
 /** @type {(elements: Element[], container: Element) => Element[]} bisects, as `between` does */
 export const inside = (elements, container) => {
-  const after = ancestry(container).map((at) => at.nextElementSibling).find(Boolean) ?? undefined;
+  const after =
+    ancestry(container)
+      .map((at) => at.nextElementSibling)
+      .find(Boolean) ?? undefined;
   return between(elements, container, after).filter((element) => container.contains(element));
 };

@@ -1,0 +1,172 @@
+// Writes the selectors for what is inside the turns: their text, their code, and what is not text.
+
+import { BUTTONS, ancestry, isRendered, outermost, precedes, textOf, within } from '../core/dom.js';
+import { Scene } from '../core/scene.js';
+import { RANK, hooksOf } from '../locate/hooks.js';
+import { CODE_SOURCES } from '../turn/code.js';
+import { best, favouring, turnHooks } from './options.js';
+import { PROSE, addsNothing, outlineOf } from './outline.js';
+import { lettersIn, lettersOf, textNodesIn } from './prompt.js';
+import { exchangeOf } from './timeline.js';
+/** @import { Hook } from '../locate/hooks.js' */
+/** @import { Outline } from './outline.js' */
+/** @import { TestPrompt } from './prompt.js' */
+
+const BODY_WORDS = /markdown|prose|content|body|text/i;
+
+/**
+ * The text's holder and the boxes that add nothing to it.
+ * @param {Element} text
+ * @param {Element} turn
+ * @returns {Hook[]}
+ */
+function textOptions(text, turn) {
+  const boxes = ancestry(text).filter((box) => turn.contains(box) && addsNothing(box, text));
+  return boxes.flatMap((box, distance) => {
+    const children = turnHooks(box.parentElement ?? box)
+      .slice(0, 3)
+      .map((outer) => ({ selector: `${outer.selector} > ${box.localName}`, rank: outer.rank + RANK.class }));
+    return favouring([...turnHooks(box), ...children], BODY_WORDS).map((hook) => ({ ...hook, rank: hook.rank + distance / 4 }));
+  });
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Outline} outline
+ * @param {Element[]} turns the answers to both test prompts
+ */
+function bodySelector(scene, { answers, prompts }, turns) {
+  const turnOf = (/** @type {Element} */ text) => turns.find((turn) => turn.contains(text)) ?? text;
+  const bodiesBy = (/** @type {string} */ selector) =>
+    turns.flatMap((turn) => (turn.matches(selector) ? [turn] : outermost(within(turn, selector)).filter(isRendered)));
+  /** @param {string} selector */
+  const isRight = (selector) => {
+    const [first, second] = [true, false].map((isFirst) => bodiesBy(selector).filter((body) => precedes(body, prompts[1]) === isFirst));
+    const isExact = (/** @type {Element} */ body) =>
+      textOf(body, '', 1) === '' || answers.some((answer) => body.contains(answer) && addsNothing(body, answer));
+    return second.length > 0 && first.every(isExact) && answers.every((answer) => first.some((body) => body.contains(answer)));
+  };
+  const options = textOptions(answers[0], turnOf(answers[0]));
+  const turnSelector = scene.layout.selectors['response-feed']?.find((selector) => turns[0].matches(selector));
+  const scoped = turnSelector ? options.map((hook) => ({ selector: `${turnSelector} ${hook.selector}`, rank: hook.rank + 1.5 })) : [];
+  // Whatever else it matched would pass for an answer that has lost its turn.
+  const isOnlyInTurns = (/** @type {string} */ selector) =>
+    scene.live(selector).every((body) => body.closest(scene.selector('response-feed')) !== null && !scene.isInPrompt(body));
+  return best([...options, ...scoped], (selector) => isRight(selector) && isOnlyInTurns(selector)) ?? best(options, isRight);
+}
+
+/**
+ * The box around a block of code that also holds its language or its Copy button.
+ * @param {Scene} scene
+ * @param {Element[]} bodies
+ */
+function codeBlockSelector(scene, bodies) {
+  const isCodeBox = (/** @type {Element} */ box) =>
+    outermost(within(box, CODE_SOURCES)).length === 1 &&
+    textOf(box, `${CODE_SOURCES}, ${BUTTONS}`, 30).length < 30 &&
+    within(box, PROSE).every((block) => block.closest(CODE_SOURCES) !== null);
+  const [code] = bodies.flatMap((body) => outermost(within(body, CODE_SOURCES)));
+  const boxes = code
+    ? ancestry(code)
+        .slice(1)
+        .filter((box) => !bodies.some((body) => box.contains(body)) && isCodeBox(box) && textOf(box, CODE_SOURCES, 1) !== '')
+    : [];
+  const options = boxes
+    .slice(0, 1)
+    .flatMap(hooksOf)
+    .filter((hook) => hook.rank < RANK.utility && !hook.selector.startsWith('#'));
+  return best(options, (selector) => scene.live(selector).every(isCodeBox));
+}
+
+/**
+ * Selectors for the paragraphs that a turn has beside its text, such as thinking or a name. Unlisted, they would be
+ * reported as missing from every answer.
+ * @param {Element[]} turns
+ * @param {string} body
+ */
+function besideText(turns, body) {
+  const paragraphs = turns
+    .flatMap((turn) => within(turn, 'p, pre, table, li'))
+    .filter((block) => !block.closest(`${body}, ${BUTTONS}`) && textOf(block, '', 1) !== '');
+  return paragraphs.flatMap((paragraph) => {
+    const boxes = ancestry(paragraph).filter((box) => !box.querySelector(body));
+    const hooks = favouring(boxes.flatMap(turnHooks), /think|thought|reason/i).filter(
+      (hook) => hook.rank !== RANK.plain || hook.selector === 'details',
+    );
+    // It must never match an answer's text, or a box around that.
+    const options = hooks.map((hook) => (hook.rank <= RANK.vague ? hook : { ...hook, selector: `${hook.selector}:not(${body} *)` }));
+    const isApart = (/** @type {Element} */ match) => !match.closest(body) && !match.querySelector(body);
+    return best(options, (selector) => within(document, selector).every(isApart)) ?? [];
+  });
+}
+
+/**
+ * What the profile still needs, once it finds the test turns.
+ * @param {TestPrompt[]} prompts
+ */
+export function textSelectors(prompts) {
+  const [scene, outline] = [new Scene(), outlineOf(prompts)];
+  const exchanges = prompts.flatMap((prompt) => exchangeOf(scene, prompt) ?? []);
+  if (typeof outline === 'string' || exchanges.length < 2) return null;
+  const turns = exchanges.flatMap((exchange) => exchange.answers);
+  const known = turns.flatMap((turn) => scene.bodiesOf(turn));
+  const isRead = (/** @type {Text} */ node) =>
+    [...known, ...outline.asides].some((body) => body.contains(node)) || node.parentElement?.closest(scene.selector('not-text') || ':not(*)');
+  const hasBody = known.length > 0 && outline.answers.flatMap((answer) => textNodesIn(answer)).every(isRead);
+
+  const users = exchanges.map((exchange) => exchange.user);
+  const isBare = users.every(
+    (user, index) => lettersIn(textNodesIn(user)) === lettersOf(prompts[index].text) && addsNothing(user, outline.prompts[index]),
+  );
+  const isPromptText = (/** @type {string} */ selector) =>
+    users.every((user, index) => {
+      const pieces = outermost(within(user, selector));
+      return pieces.length === 1 && pieces[0].contains(outline.prompts[index]) && addsNothing(pieces[0], outline.prompts[index]);
+    });
+  const hasUserText = scene.selector('user-text') !== '' && users.every((user) => within(user, scene.selector('user-text')).length > 0);
+
+  const isAside = (/** @type {string} */ selector) =>
+    outline.answers.flatMap((answer) => within(answer, selector)).every((match) => outline.asides.some((aside) => aside.contains(match))) &&
+    !outline.answers.some((answer) => answer.closest(selector)) &&
+    !outline.prompts.some((prompt) => prompt.closest(selector));
+  const isCode = (/** @type {Element} */ aside) =>
+    aside.closest(CODE_SOURCES) ||
+    aside.nextElementSibling?.matches(CODE_SOURCES) ||
+    (aside.parentElement?.querySelector(CODE_SOURCES) && !outline.answers.includes(aside.parentElement));
+  const asides = hasBody ? [] : outline.asides.filter((aside) => !isCode(aside));
+  const answerBody = hasBody ? null : bodySelector(scene, outline, turns);
+  const inText = asides.flatMap(
+    (aside) =>
+      best(
+        hooksOf(aside).filter((hook) => hook.rank < RANK.utility || hook.selector === 'details'),
+        isAside,
+      ) ?? [],
+  );
+  return {
+    hasBody,
+    answerBody,
+    userText: isBare || hasUserText ? null : best(textOptions(outline.prompts[0], users[0]), isPromptText),
+    notText: [...new Set([...inText, ...(answerBody ? besideText(turns, answerBody) : [])])],
+    codeBlock: scene.all('code-block').length > 0 ? null : codeBlockSelector(scene, outline.answers),
+    idAttribute: idAttributeOf(users),
+    isInShadowRoot: [...users, ...turns, ...outline.answers].some(
+      (element) =>
+        element.getRootNode() instanceof ShadowRoot || [element, ...within(element, '*')].some((inner) => inner.shadowRoot?.textContent?.trim()),
+    ),
+  };
+}
+
+/**
+ * An attribute that has a long, random value for each turn. A counter would repeat in the next chat.
+ * @param {Element[]} users
+ */
+function idAttributeOf(users) {
+  const isRandom = (/** @type {string | null | undefined} */ value) => /(?=\w*\d)[\w-]{16}/.test(value ?? '');
+  for (const { name } of ancestry(users[0])
+    .filter((at) => !at.contains(users[1]))
+    .flatMap((at) => Array.from(at.attributes))) {
+    const values = /^data-[a-z-]*(id|key)$/.test(name) ? users.map((user) => user.closest(`[${name}]`)?.getAttribute(name)) : [];
+    if (values.length > 0 && values.every(isRandom) && values[0] !== values[1]) return name;
+  }
+  return null;
+}

@@ -1,0 +1,166 @@
+// Writes the selectors for the turns. Each is kept only if it reads both test turns rightly.
+
+import { BUTTONS, isRendered, outermost, precedes, textOf, within } from '../core/dom.js';
+import { Scene } from '../core/scene.js';
+import { ANSWER_WORDS, USER_WORDS, selectorsFor } from '../locate/hooks.js';
+import { best, favouring, turnHooks } from './options.js';
+import { outlineOf } from './outline.js';
+import { isAfter, lettersOf, textNodesIn } from './prompt.js';
+import { recordingOf } from './recorder.js';
+/** @import { Hook } from '../locate/hooks.js' */
+/** @import { Outline } from './outline.js' */
+/** @import { TestPrompt } from './prompt.js' */
+
+/**
+ * Ways to name the turn around a text: by a hook of its own, or by that of an avatar or a name in it.
+ * @param {Element} text
+ * @param {Element[]} branch
+ * @returns {Hook[]}
+ */
+function turnOptions(text, branch) {
+  return branch.toReversed().flatMap((turn, depth) => {
+    const own = turnHooks(turn);
+    const companions = within(turn, '*')
+      .filter((inner) => !(text !== inner && text.contains(inner)) && !inner.closest(`${BUTTONS}, svg *`))
+      .slice(0, 30);
+    const having = companions
+      .flatMap((inner) => turnHooks(inner).slice(0, 4))
+      .flatMap((inner) =>
+        own.slice(0, 2).map((hook) => ({ selector: `${hook.selector}:has(${inner.selector})`, rank: Math.max(hook.rank, inner.rank) + 2 })),
+      );
+    const scoped = selectorsFor(turn)
+      .slice(0, 40)
+      .filter((hook) => !/#[\w-]+$/.test(hook.selector));
+    const children = turnHooks(turn.parentElement ?? turn)
+      .slice(0, 3)
+      .flatMap((list) => own.map((hook) => ({ selector: `${list.selector} > ${hook.selector}`, rank: Math.max(list.rank, hook.rank) + 1 })));
+    return [...own, ...scoped, ...having, ...children].map((hook) => ({ ...hook, rank: hook.rank + depth / 10 }));
+  });
+}
+
+/** Judges a set of elements as the prompts or the answers of the test turns. Earlier turns may stand above them. */
+class Judge {
+  /**
+   * @param {Scene} scene
+   * @param {Outline} outline
+   */
+  constructor(scene, outline) {
+    this.scene = scene;
+    this.outline = outline;
+    this.editor = scene.control('composer').usable.at(0) ?? null;
+  }
+
+  /** @param {string} selector */
+  matches(selector) {
+    return outermost(this.scene.live(selector)).filter(isRendered);
+  }
+
+  /**
+   * @param {Element[]} turns
+   * @param {Element[]} others the texts of the other side
+   */
+  isApart(turns, others) {
+    return turns.every(
+      (turn) =>
+        this.outline.feed.contains(turn) && !turn.contains(this.editor) && !others.some((other) => turn.contains(other) || other.contains(turn)),
+    );
+  }
+
+  /** @param {Element[]} turns */
+  arePrompts(turns) {
+    const { prompts, answers } = this.outline;
+    const ours = turns.slice(-2);
+    return this.isApart(turns, answers) && ours.length === 2 && ours.every((turn, index) => turn.contains(prompts[index]));
+  }
+
+  /** @param {Element[]} turns */
+  areAnswers(turns) {
+    const { prompts, answers, secondAnswer } = this.outline;
+    const ours = turns.filter((turn) => isAfter(prompts[0], turn));
+    const isBesidePrompt = (/** @type {Element} */ turn) =>
+      precedes(turn, prompts[1]) && !answers.some((answer) => turn.contains(answer)) && textOf(turn, BUTTONS, 1) === '';
+    const hasSecond = ours.some((turn) => secondAnswer.some((node) => turn.contains(node)));
+    return (
+      this.isApart(turns, prompts) && hasSecond && !ours.some(isBesidePrompt) && answers.every((answer) => ours.some((turn) => turn.contains(answer)))
+    );
+  }
+}
+
+/**
+ * For a site that draws both sides alike: a selector for all turns, and the name that only prompts have.
+ * @param {Judge} judge
+ */
+function labelledTurns(judge) {
+  const { prompts, branchOf } = judge.outline;
+  const branch = branchOf(prompts[0]);
+  const names = textNodesIn(branch.at(-1) ?? prompts[0])
+    .filter((node) => lettersOf(node.data) !== '' && node.data.length < 40)
+    .flatMap((node) => node.parentElement ?? []);
+  const labels = names
+    .flatMap((name) => [name, name.parentElement ?? name].flatMap(turnHooks).map((hook) => ({ ...hook, text: textOf(name) })))
+    .toSorted((a, b) => a.rank - b.rank);
+  /** @param {string} selector */
+  const labelFor = (selector) =>
+    labels.find((label) => {
+      const isNamed = (/** @type {Element} */ turn) =>
+        within(turn, label.selector)
+          .slice(0, 1)
+          .some((name) => textOf(name) === label.text);
+      const turns = judge.matches(selector);
+      return judge.arePrompts(turns.filter(isNamed)) && judge.areAnswers(turns.filter((turn) => !isNamed(turn)));
+    });
+  const selector = best(turnOptions(prompts[0], branch), (option) => judge.matches(option).length >= 4 && labelFor(option) !== undefined);
+  return selector ? { userTurn: selector, responseFeed: selector, userLabel: labelFor(selector) } : undefined;
+}
+
+/**
+ * What the profile needs, and what it must lose, to find the test turns. A null selector is one that it already has.
+ * @param {TestPrompt[]} prompts
+ */
+export function turnSelectors(prompts) {
+  const outline = outlineOf(prompts);
+  if (typeof outline === 'string') return { missing: outline };
+  const scene = new Scene();
+  const judge = new Judge(scene, outline);
+  const { branchOf, answers } = outline;
+  const [hasPrompts, hasAnswers] = [judge.arePrompts(scene.userTurns), judge.areAnswers(scene.answerTurns)];
+  const userOptions = favouring(turnOptions(outline.prompts[0], branchOf(outline.prompts[0])), USER_WORDS);
+  const userTurn = best(userOptions, (selector) => judge.arePrompts(judge.matches(selector)));
+  const answerOptions = favouring(turnOptions(answers[0], branchOf(answers[0])), ANSWER_WORDS);
+  // An answer may be a turn that merely lacks what marks a prompt.
+  const byExclusion = userTurn
+    ? branchOf(answers[0])
+        .flatMap(turnHooks)
+        .flatMap(({ selector, rank }) =>
+          [userTurn, `:has(${userTurn})`].map((prompt) => ({ selector: `${selector}:not(${prompt})`, rank: rank + 4 })),
+        )
+    : [];
+  const isNestable = (/** @type {Hook} */ hook) => hook.selector.split(':has(').length <= 2;
+  const responseFeed = best([...answerOptions, ...byExclusion.filter(isNestable)], (selector) => judge.areAnswers(judge.matches(selector)));
+
+  const isFound = (hasPrompts || userTurn) && (hasAnswers || responseFeed);
+  const found = isFound
+    ? { userTurn: hasPrompts ? null : userTurn, responseFeed: hasAnswers ? null : responseFeed, userLabel: undefined }
+    : labelledTurns(judge);
+  if (!found) return { missing: hasPrompts || userTurn ? 'response-feed' : 'user-turn' };
+  /** @type {(part: string, isRight: (turns: Element[]) => boolean) => [string, string][]} */
+  const wrong = (part, isRight) =>
+    (scene.layout.selectors[part] ?? [])
+      .filter((selector) => judge.matches(selector).length > 0 && !isRight(judge.matches(selector)))
+      .map((selector) => [part, selector]);
+  const hasEarlierPrompts = judge.matches(userTurn ?? ':not(*)').length > 2;
+  const greetings = found.responseFeed
+    ? [
+        ...judge.matches(found.responseFeed).filter((turn) => precedes(turn, outline.prompts[0]) && !turn.contains(outline.prompts[0])),
+        ...within(recordingOf(prompts[0]).pageBefore, found.responseFeed),
+      ]
+    : [];
+  return {
+    ...found,
+    hasGreeting: greetings.length > 0 && !hasEarlierPrompts,
+    wrong: [
+      ...(found.userTurn ? wrong('user-turn', (turns) => judge.arePrompts(turns)) : []),
+      ...(found.responseFeed ? wrong('response-feed', (turns) => judge.areAnswers(turns)) : []),
+    ],
+  };
+}
