@@ -66,10 +66,14 @@ fn is_early(marker: &Marker, turn: &Timeline) -> bool {
     turn.growth.last().is_none_or(|last| marker.since + SAME_MOMENT_MS < last.at)
 }
 
-/// One that came together with the first words proves nothing, even if they were all the words.
 fn comes_with_the_end(marker: &Marker, turn: &Timeline) -> bool {
-    let (first, last) = (turn.growth.first(), turn.growth.last());
-    first.zip(last).is_some_and(|(first, last)| marker.first_at > first.at && marker.first_at >= last.at)
+    turn.growth.last().is_some_and(|last| marker.first_at >= last.at)
+}
+
+/// One that came together with the first words proves nothing, even if they were all the words.
+fn came_after_first_words(selector: &str, turn: &Timeline) -> bool {
+    let is_later = |marker: &Marker| turn.growth.first().is_some_and(|first| marker.first_at > first.at);
+    turn.markers.iter().any(|marker| marker.selector == selector && is_later(marker))
 }
 
 /// The signs of the first turn that pass `test` in every turn, best first.
@@ -119,7 +123,8 @@ fn decide(turns: &[Timeline], finished_by: FinishedBy) -> Option<Ending> {
         FinishedBy::SignEnd if has_known_sign => return Some(ending),
         _ => ending.early_markers = early,
     }
-    let markers = markers_that(turns, |marker, turn| marker.part.is_none() && comes_with_the_end(marker, turn));
+    let mut markers = markers_that(turns, |marker, turn| marker.part.is_none() && comes_with_the_end(marker, turn));
+    markers.retain(|marker| turns.iter().any(|turn| came_after_first_words(&marker.selector, turn)));
     let is_sure = |marker: &&&Marker| marker.is_button && marker.rank <= WEAKEST_MARKER_RANK;
     match markers.first().filter(|marker| is_sure(marker) || lasting.is_empty()) {
         Some(marker) => Some(Ending {
@@ -267,6 +272,15 @@ mod tests {
         assert_eq!((ending.finished_by, ending.marker), (Some(FinishedBy::SignEnd), None));
         let ending = ending_of(turn(Vec::new(), vec![copy, button(".like", 5020)])).unwrap();
         assert_eq!(ending.marker.as_deref(), Some(".like"));
+    }
+
+    #[test]
+    fn an_answer_that_came_all_at_once_neither_proves_a_marker_nor_speaks_against_it() {
+        let at_once =
+            Timeline { growth: vec![Growth { at: 500, share: 1.0 }], ..turn(Vec::new(), vec![button(".bar", 500)]) };
+        assert_eq!(ending_of(at_once.clone()), None);
+        let ending = decide(&[at_once, turn(Vec::new(), vec![button(".bar", 5000)])], FinishedBy::Marker).unwrap();
+        assert_eq!(ending.marker.as_deref(), Some(".bar"));
     }
 
     #[test]
