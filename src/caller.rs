@@ -13,6 +13,10 @@ use crate::error::{Code, Error, Result, Warning};
 pub enum Progress {
     /// Chrome may be asking the person to allow the connection.
     AwaitingApproval,
+    /// A completion has its session, which may be an earlier one or not stored yet.
+    Admitted {
+        session_id: String,
+    },
     /// Another turn in the same chat goes first.
     Queued,
     Loading,
@@ -36,6 +40,30 @@ pub enum Progress {
     Writing {
         chars: usize,
     },
+}
+
+/// A few words for a person, with nothing of the prompt or the answer in them.
+impl std::fmt::Display for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::AwaitingApproval => {
+                f.write_str("Waiting for Chrome: approve the connection in its window if it asks.")
+            }
+            Self::SendingTestTurns { at_most } => {
+                write!(f, "Sending up to {at_most} short test prompts, which stay in the site's history.")
+            }
+            Self::Admitted { session_id } => write!(f, "session {session_id}"),
+            Self::Queued => f.write_str("waiting in line"),
+            Self::Loading => f.write_str("loading"),
+            Self::Blocked { advice } => f.write_str(advice),
+            Self::Typing => f.write_str("typing"),
+            Self::Uploading => f.write_str("uploading"),
+            Self::Pacing => f.write_str("keeping the pace"),
+            Self::Sending { session_id } => write!(f, "sending as session {session_id}"),
+            Self::Thinking => f.write_str("thinking"),
+            Self::Writing { chars } => write!(f, "writing, {chars} characters"),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -100,6 +128,11 @@ impl Caller {
         Self { warnings: Arc::default(), ..self.clone() }
     }
 
+    /// The same caller, for work that goes on when their wait has ended.
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { deadline: Instant::now() + timeout, interrupt: watch::Sender::default(), ..self.clone() }
+    }
+
     pub fn time_left(&self) -> Duration {
         self.deadline.saturating_duration_since(Instant::now())
     }
@@ -153,6 +186,11 @@ impl Caller {
             // Nobody has to listen.
             self.progress.send(progress).ok();
         }
+    }
+
+    /// The latest that was reported.
+    pub fn progress(&self) -> Option<Progress> {
+        lock(&self.state).last_progress.clone()
     }
 
     pub fn warn(&self, warning: Warning) {

@@ -38,6 +38,8 @@ pub enum Code {
     PageChanged,
     #[error("provider.script-failed")]
     ScriptFailed,
+    #[error("provider.invalid-reply")]
+    InvalidReply,
     #[error("usage")]
     Usage,
     #[error("input.invalid")]
@@ -104,6 +106,7 @@ impl Code {
             EmptyResponse | TurnFailed => (Class::Page, "poll", "send-again"),
             ChatMissing => (Class::Page, "page", "new-chat"),
             PageChanged => (Class::Page, "page", "rerun"),
+            InvalidReply => (Class::Page, "reply", "send-again"),
             ScriptFailed => (Class::Page, "page", "reload"),
             Usage | InputInvalid | InputTooLarge => (Class::Input, "input", "fix-input"),
             ProfileInvalid => (Class::Input, "profile", "fix-profile"),
@@ -157,12 +160,25 @@ impl Code {
 pub enum Cause {
     /// The page showed a notice or an interstitial.
     Notice,
+    /// That notice is of the account's limit.
+    Limit,
+    /// That interstitial is a page that has not loaded, and may with another try.
+    NotLoaded,
     /// The site has lost the answer's stream and still waits for it.
     Reconnecting,
     /// Starting the browser would cure it.
     BrowserNotRunning,
     /// Another process held the store for too long.
     StoreLocked,
+    UnknownVendor,
+    /// A path is outside the folders that the caller may name.
+    OutOfReach,
+}
+
+impl Cause {
+    pub fn is_notice(self) -> bool {
+        matches!(self, Self::Notice | Self::Limit | Self::NotLoaded)
+    }
 }
 
 /// Whether the prompt went out.
@@ -238,6 +254,11 @@ impl Error {
     pub fn before_sending(mut self) -> Self {
         self.sent = Some(Sent::No);
         self
+    }
+
+    /// The message, with its full stop.
+    pub fn sentence(&self) -> String {
+        if self.message.ends_with('.') { self.message.clone() } else { format!("{}.", self.message) }
     }
 
     pub fn retry_hint(&self) -> &str {

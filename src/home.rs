@@ -47,6 +47,11 @@ impl Home {
         self.0.join("vendors")
     }
 
+    /// Its ending is that of a secret file, so `--context` skips it.
+    pub fn token(&self) -> PathBuf {
+        self.0.join("token.key")
+    }
+
     pub fn chrome(&self) -> PathBuf {
         self.0.join("chrome")
     }

@@ -94,6 +94,12 @@ impl Part {
         matches!(self, Self::Composer | Self::SendButton | Self::ResponseFeed)
     }
 
+    /// One of [`Self::FEATURES`], or what was expected instead.
+    pub fn parse_feature(name: &str) -> Result<Self, String> {
+        let known = Self::parse(name).filter(|part| Self::FEATURES.contains(part));
+        known.ok_or_else(|| format!("expected one of {}", Self::FEATURES.map(|feature| feature.to_string()).join(", ")))
+    }
+
     pub fn parse(name: &str) -> Option<Self> {
         serde_json::from_value(name.to_lowercase().into()).ok()
     }

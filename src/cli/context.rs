@@ -24,7 +24,7 @@ pub struct Globals {
     /// Chrome's data folder [env: WEB_AI_USER_DATA_DIR]
     #[arg(long, global = true, value_name = "DIR")]
     user_data_dir: Option<PathBuf>,
-    /// Limit for the whole command; never ends a session [default: 20m for open, send, poll and query, else 5m]
+    /// Limit for the whole command, or for each request to a server; never ends a session [default: 20m where an answer or a person is awaited, else 5m]
     #[arg(long, global = true, value_name = "DURATION", value_parser = duration::parse)]
     pub timeout: Option<Duration>,
     /// Print exactly one JSON object, also on failure
@@ -62,7 +62,7 @@ pub struct Context {
 impl Context {
     pub fn new(globals: &Globals, caller: Caller) -> Result<Self> {
         let vendor = globals.vendor.as_ref().map(|name| name.trim().to_lowercase());
-        let selection = Selection { vendor, browser: globals.browser()? };
+        let selection = Selection { vendor, browser: globals.browser()?, default_vendor: None };
         Ok(Self { service: Service::new(Home::locate()?), caller, selection })
     }
 

@@ -14,7 +14,7 @@ pub struct Args {
     #[command(flatten)]
     source: source::Args,
     /// Report on one feature only
-    #[arg(long, visible_alias = "stage", value_name = "NAME", value_parser = feature)]
+    #[arg(long, visible_alias = "stage", value_name = "NAME", value_parser = Part::parse_feature)]
     feature: Option<Part>,
     /// Add masked snippets of page text, and raise the size limit from 4 KB to 16 KB
     #[arg(long)]
@@ -30,16 +30,19 @@ pub struct Args {
     capture: Option<PathBuf>,
 }
 
-fn feature(name: &str) -> Result<Part, String> {
-    let known = Part::parse(name).filter(|part| Part::FEATURES.contains(part));
-    known.ok_or_else(|| format!("expected one of {}", Part::FEATURES.map(|feature| feature.to_string()).join(", ")))
-}
-
 pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
     let Args { source, feature, full, include_console, include_network, capture } = args;
     let detail = if full { Detail::WithSnippets } else { Detail::Brief };
-    let request = Request { source: source.into(), feature, detail, include_console, include_network, capture };
-    let Diagnosis { report, whole_report, capture } =
+    let request = Request {
+        source: source.into(),
+        feature,
+        detail,
+        include_console,
+        include_network,
+        include_counts: false,
+        capture,
+    };
+    let Diagnosis { report, whole_report, capture, .. } =
         context.service.doctor(&context.caller, &context.selection, request).await?;
     let note = capture.map(|path| format!("Wrote {}.\n", path.display())).unwrap_or_default();
     let mut lines = findings(&whole_report);

@@ -4,6 +4,7 @@ mod context;
 mod conversations;
 mod doctor;
 mod learn;
+mod mcp;
 mod models;
 mod open;
 mod output;
@@ -12,6 +13,7 @@ mod prompt;
 mod repair;
 mod schema;
 mod send;
+mod serve;
 mod sessions;
 mod signals;
 mod skill;
@@ -97,6 +99,12 @@ enum Command {
         after_help = "Examples:\n  web-ai learn https://chat.deepseek.com/\n  web-ai learn http://localhost:7860 --name lab"
     )]
     Learn(learn::Args),
+    /// Be a model for any agent or SDK, behind OpenAI's and Anthropic's HTTP APIs
+    #[command(after_help = "Examples:\n  web-ai serve\n  web-ai serve --vendor gemini --listen 127.0.0.1:0 --json")]
+    Serve(serve::Args),
+    /// Be a set of tools for an MCP client, on standard input and output
+    #[command(after_help = "Examples:\n  claude mcp add web-ai -- web-ai mcp\n  web-ai mcp --allow-path ~/papers")]
+    Mcp(mcp::Args),
     /// Find new selectors for a redesigned page, and save them in your profile
     #[command(
         after_help = "Examples:\n  web-ai repair --vendor grok\n  web-ai repair --vendor grok --exercise --apply\n  web-ai repair --vendor grok --set 'composer=#ask' --apply"
@@ -147,11 +155,24 @@ async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<Ex
         Command::Repair(args) => args.exercise,
         other => matches!(
             other,
-            Command::Send(_) | Command::Poll(_) | Command::Query(_) | Command::Open(_) | Command::Learn(_)
+            Command::Send(_)
+                | Command::Poll(_)
+                | Command::Query(_)
+                | Command::Open(_)
+                | Command::Learn(_)
+                | Command::Serve(_)
+                | Command::Mcp(_)
         ),
     };
-    let (caller, progress) = Caller::new(globals.timeout.unwrap_or(if is_long { LONG_TIMEOUT } else { SHORT_TIMEOUT }));
+    let timeout = globals.timeout.unwrap_or(if is_long { LONG_TIMEOUT } else { SHORT_TIMEOUT });
+    let (caller, progress) = Caller::new(timeout);
     let context = Context::new(&globals, caller)?;
+    // A server has no one result, and its timeout is that of each request.
+    let command = match command {
+        Command::Serve(args) => return Box::pin(serve::run(args, &context, timeout, format)).await,
+        Command::Mcp(args) => return Box::pin(mcp::run(args, &context, timeout)).await,
+        command => command,
+    };
     let mut terminal = Terminal::new(&context.caller, progress).map_err(cannot_start)?;
     let outcome = terminal.supervise(dispatch(command, &context)).await.unwrap_or_else(|error| context.failure(&error));
     let Printed { exit, receipt } = terminal.print(outcome, format).await;
@@ -177,6 +198,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Sessions(command) => sessions::run(command, context).await,
         Command::Conversations(command) => conversations::run(command, context).await,
         Command::Learn(args) => learn::run(args, context).await,
+        Command::Serve(_) | Command::Mcp(_) => unreachable!("servers are not dispatched"),
         Command::Repair(args) => repair::run(args, context).await,
         Command::Vendors(command) => vendors::run(command, context),
         Command::Skill(args) => skill::run(args, context),

@@ -6,54 +6,15 @@ use std::process::ExitCode;
 use clap::error::{ContextKind, ErrorKind};
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
 
+use crate::envelope::{Envelope, Failed};
 use crate::error::{Class, Code, Error, Sent, Warning};
 use crate::escape::{for_terminal, json_line};
 use crate::service::Receipt;
 
 #[derive(Serialize, JsonSchema)]
-pub struct Envelope<T> {
-    /// True exactly when the exit status is 0.
-    ok: bool,
-    #[serde(flatten)]
-    body: T,
-    warnings: Vec<Warning>,
-}
-
-#[derive(Serialize, JsonSchema)]
 pub struct Document {
     pub text: String,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Failed {
-    /// `error`, or the session's status once there is one.
-    status: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    session_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    conversation_url: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    partial_text: Option<String>,
-    /// The command that the message names.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    next: Option<String>,
-    error: ErrorBody,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct ErrorBody {
-    error_code: String,
-    stage: String,
-    message: String,
-    retry_hint: String,
-    vendor: Option<String>,
-    evidence: Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    sent: Option<Sent>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -114,25 +75,7 @@ impl Outcome {
     }
 
     pub fn failure(error: &Error, vendor: Option<String>, warnings: Vec<Warning>) -> Self {
-        let session = error.session.clone();
-        let message = if error.message.ends_with('.') { error.message.clone() } else { format!("{}.", error.message) };
-        let line = format!("error: {message} [{}]\n", error.code);
-        let body = Failed {
-            status: session.as_ref().map_or_else(|| "error".into(), |session| session.status.clone()),
-            session_id: session.as_ref().map(|session| session.id.clone()),
-            conversation_url: session.as_ref().and_then(|session| session.conversation_url.clone()),
-            partial_text: error.partial_text.clone(),
-            next: error.next.clone(),
-            error: ErrorBody {
-                error_code: error.code.to_string(),
-                stage: error.stage.clone(),
-                message,
-                retry_hint: error.retry_hint().to_owned(),
-                vendor: session.map(|session| session.vendor).or(vendor),
-                evidence: if error.evidence.is_null() { serde_json::json!({}) } else { error.evidence.clone() },
-                sent: error.sent,
-            },
-        };
+        let (line, body) = (format!("error: {} [{}]\n", error.sentence(), error.code), Failed::of(error, vendor));
         let outcome = Self::new(Ending::Failure(error.code.class()), body, String::new(), warnings);
         Self { stderr: outcome.stderr.clone() + &line, ..outcome }
     }

@@ -1,9 +1,6 @@
-use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
-use schemars::{JsonSchema, Schema};
-
 use super::Context;
-use super::output::{Document, Envelope, Failed, Outcome};
+use super::output::{Document, Outcome};
+use crate::envelope::{Envelope, Failed, schema_of};
 use crate::service::doctor::Report;
 use crate::service::{conversations, learn, models, open, repair, send, sessions, status, vendors};
 
@@ -25,22 +22,11 @@ enum Output {
     Render,
     Models,
     Learn,
+    Serve,
     Repair,
     Vendors,
     Text,
     Error,
-}
-
-/// Kinds, reasons and states are open sets, so their present values are examples and not a constraint.
-fn open_sets(schema: &mut Schema) {
-    if let Some(values) = schema.remove("enum") {
-        schema.insert("examples".into(), values);
-    }
-}
-
-fn schema_of<T: JsonSchema>() -> Schema {
-    let settings = SchemaSettings::draft2020_12().for_serialize().with_transform(RecursiveTransform(open_sets));
-    settings.into_generator().into_root_schema_for::<T>()
 }
 
 pub fn run(args: &Args, context: &Context) -> Outcome {
@@ -55,6 +41,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         Output::Render => schema_of::<Envelope<send::Rendered>>(),
         Output::Models => schema_of::<Envelope<models::Offer>>(),
         Output::Learn => schema_of::<Envelope<learn::Learned>>(),
+        Output::Serve => schema_of::<Envelope<super::serve::Listening>>(),
         Output::Repair => schema_of::<Envelope<repair::Repaired>>(),
         Output::Vendors => schema_of::<Envelope<vendors::Listing>>(),
         Output::Text => schema_of::<Envelope<Document>>(),

@@ -8,7 +8,7 @@ use super::{Context, poll, prompt};
 use crate::duration;
 use crate::error::{Class, Result};
 use crate::service::Reply;
-use crate::service::send::{Destination, Input, OtherDraft, Request, SendOptions};
+use crate::service::send::{Destination, Input, OtherDraft, Request, SendOptions, check_name};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,13 +24,13 @@ pub struct Args {
     #[arg(long, value_name = "CHAT_URL", conflicts_with = "conversation")]
     url: Option<String>,
     /// Keep a named thread, and send only what its chat lacks
-    #[arg(long, value_name = "NAME", value_parser = name)]
+    #[arg(long, value_name = "NAME", value_parser = check_name)]
     conversation: Option<String>,
     /// Choose the model by its exact label; without this the picker is never touched
-    #[arg(long, value_name = "LABEL", value_parser = name)]
+    #[arg(long, value_name = "LABEL", value_parser = check_name)]
     model: Option<String>,
     /// Choose the reasoning level by its exact label
-    #[arg(long, value_name = "LABEL", value_parser = name)]
+    #[arg(long, value_name = "LABEL", value_parser = check_name)]
     effort: Option<String>,
     /// Send even if the same request is under way, or its answer was never delivered
     #[arg(long)]
@@ -48,11 +48,6 @@ pub struct Args {
     waiting: poll::Waiting,
 }
 
-fn name(text: &str) -> Result<String, &'static str> {
-    let is_valid = !text.trim().is_empty() && text.len() <= 200 && !text.contains(char::is_control);
-    is_valid.then(|| text.to_owned()).ok_or("expected one line of 1 to 200 bytes")
-}
-
 impl From<Args> for Request {
     fn from(args: Args) -> Self {
         let destination = match (args.session, args.url, args.conversation) {
@@ -68,6 +63,7 @@ impl From<Args> for Request {
             other_draft: if args.replace_draft { OtherDraft::Replace } else { OtherDraft::Refuse },
             lifetime: args.deadline,
             upload_timeout: args.upload_timeout,
+            session_id: None,
         };
         Self { input: args.text.into(), files: args.file, destination, send, follow: args.waiting.into() }
     }

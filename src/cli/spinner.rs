@@ -16,27 +16,11 @@ pub struct Spinner(Option<ProgressBar>);
 
 impl Spinner {
     pub fn show(&mut self, progress: Progress) {
-        let message = match progress {
-            // The person has to act, so this is said even where there is no terminal.
-            Progress::AwaitingApproval => {
-                return self.note("Waiting for Chrome: approve the connection in its window if it asks.\n");
-            }
-            Progress::SendingTestTurns { at_most } => {
-                return self
-                    .note(&format!("Sending up to {at_most} short test prompts, which stay in the site's history.\n"));
-            }
-            Progress::Queued => "waiting in line".into(),
-            Progress::Loading => "loading".into(),
-            Progress::Blocked { advice } => advice.into(),
-            Progress::Typing => "typing".into(),
-            Progress::Uploading => "uploading".into(),
-            Progress::Pacing => "keeping the pace".into(),
-            Progress::Sending { session_id } => format!("sending as session {session_id}"),
-            Progress::Thinking => "thinking".into(),
-            Progress::Writing { chars } => format!("writing, {chars} characters"),
-        };
-        if std::io::stderr().is_terminal() {
-            self.0.get_or_insert_with(start).set_message(message);
+        match progress {
+            // The person has to know, so these are said even where there is no terminal.
+            Progress::AwaitingApproval | Progress::SendingTestTurns { .. } => self.note(&format!("{progress}\n")),
+            _ if std::io::stderr().is_terminal() => self.0.get_or_insert_with(start).set_message(progress.to_string()),
+            _ => {}
         }
     }
 

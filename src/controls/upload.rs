@@ -19,7 +19,7 @@ use crate::poller::Poller;
 use crate::profile::Layout;
 use crate::text_file::{self, MIB};
 
-const MOST_FILES: usize = 20;
+pub const MOST_FILES: usize = 20;
 const LARGEST: u64 = 512 * MIB;
 const CHIP_TIMEOUT: Duration = Duration::from_secs(20);
 const FINISHED_QUIET: Duration = Duration::from_millis(300);
@@ -40,7 +40,7 @@ impl Attachment {
         paths.iter().map(|path| Self::check(path)).collect()
     }
 
-    fn check(path: &Path) -> Result<Self> {
+    pub fn check(path: &Path) -> Result<Self> {
         let what = format!("The attachment {}", path.display());
         let unreadable = |cause| text_file::unreadable(&what, &cause);
         let invalid = |why: &str| Code::InputInvalid.because(format!("{what} {why}; give another file."));

@@ -122,6 +122,11 @@ impl Verdict {
     }
 
     pub fn as_evidence_for(&self, error: Error) -> Error {
-        error.evidence(json!(self)).caused_by(Cause::Notice)
+        let cause = match self.kind {
+            Kind::RateLimited => Cause::Limit,
+            Kind::Loading | Kind::EmptyShell | Kind::NetworkError | Kind::Offline => Cause::NotLoaded,
+            _ => Cause::Notice,
+        };
+        error.evidence(json!(self)).caused_by(cause)
     }
 }

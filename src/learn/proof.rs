@@ -1,7 +1,6 @@
 //! The last turn: the finished profile must bring back a whole answer in the way that `query` does.
 
 use super::{Experiment, ProfileDraft, trial, unlearned};
-use crate::controls::composer::OtherDraft;
 use crate::error::{Class, Code, Error, Result};
 use crate::part::Part;
 use crate::transcript::input::Input;
@@ -16,20 +15,14 @@ impl Experiment {
         let (content, _) =
             Input { prompt: Some(prompt.text.into()), ..Input::default() }.read(Lines::Any, &mut Vec::new())?;
         let lifetime = context.caller.time_left();
-        let send = SendOptions {
-            model: None,
-            effort: None,
-            again: false,
-            other_draft: OtherDraft::Refuse,
-            lifetime,
-            upload_timeout: lifetime,
-        };
+        let send = SendOptions { lifetime, upload_timeout: lifetime, ..SendOptions::default() };
         let request = Request {
             content,
             destination: Destination::NewChat,
             files: Vec::new(),
             send,
             follow: FollowOptions::default(),
+            served: None,
         };
         let taken = turn::take(context, &request, Until::Answered).await;
         let id = match &taken {

@@ -30,6 +30,10 @@ impl Page {
         self.inspect("probe", json!({ "snippets": detail == Detail::WithSnippets })).await
     }
 
+    pub async fn counts(&self) -> PageResult<Counts> {
+        self.inspect("counts", ()).await
+    }
+
     /// What the page loaded each of these URLs as, such as `script`.
     pub async fn resource_types(&self, urls: &[&str]) -> PageResult<Vec<String>> {
         self.inspect("resourceTypes", urls).await
@@ -197,6 +201,21 @@ pub struct Probe {
     /// In the order of [`Part::FEATURES`].
     pub features: [Sighting; 7],
     pub interactive: Vec<Token>,
+}
+
+/// How many of each part the page has.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    pub composers: usize,
+    /// `None` without a Send button.
+    pub is_send_enabled: Option<bool>,
+    pub prompts: usize,
+    pub answers: usize,
+    pub is_stop_visible: bool,
+    pub file_inputs: usize,
+    pub attachments: usize,
+    pub uploads_under_way: usize,
 }
 
 /// The running text of a page, outside its frame and controls.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Profile;
 use super::format::{FORMAT, ProfileFile, Selectors};
-use crate::error::{Code, Error, Result};
+use crate::error::{Cause, Code, Error, Result};
 use crate::home::{self, Home, state_io};
 use crate::{redact, text_file};
 
@@ -75,7 +75,7 @@ pub fn user_path(home: &Home, name: &str) -> Result<PathBuf> {
         redact::shorten(name, 40),
         known.join(", ")
     );
-    Err(Code::Usage.because(message).evidence(json!({ "vendors": known })))
+    Err(Code::Usage.because(message).evidence(json!({ "vendors": known })).caused_by(Cause::UnknownVendor))
 }
 
 pub fn load(home: &Home, name: &str) -> Result<Profile> {

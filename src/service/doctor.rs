@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::{PageSource, Selection, Service};
 use crate::caller::Caller;
 use crate::doctor::{self, Advice, DebugLog, Options, capture};
-pub use crate::doctor::{Feature, Report};
+pub use crate::doctor::{Feature, Reason, Report};
 use crate::error::{Result, Warning};
 pub use crate::interstitial::Kind;
-pub use crate::page::facts::Detail;
+pub use crate::page::facts::{Counts, Detail};
 use crate::part::Part;
 
 #[derive(Debug, Clone, Default)]
@@ -19,6 +19,8 @@ pub struct Request {
     pub detail: Detail,
     pub include_console: bool,
     pub include_network: bool,
+    /// Fill in [`Diagnosis::counts`], which takes a second look.
+    pub include_counts: bool,
     /// Where to save the page's structure.
     pub capture: Option<PathBuf>,
 }
@@ -28,13 +30,16 @@ pub struct Diagnosis {
     pub report: Report,
     /// With nothing left out, for a front end that has a limit of its own.
     pub whole_report: Report,
+    /// All zero unless they were asked for and the page could be looked at.
+    pub counts: Counts,
     /// The file that was written, if any.
     pub capture: Option<PathBuf>,
 }
 
 impl Service {
     pub async fn doctor(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Diagnosis> {
-        let Request { source, feature, detail, include_console, include_network, mut capture } = request;
+        let Request { source, feature, detail, include_console, include_network, include_counts, mut capture } =
+            request;
         capture.as_deref().map_or(Ok(()), capture::check_replaceable)?;
         let source = self.check_source(caller, selection, source).await?;
         let debug = (include_console || include_network).then(|| DebugLog {
@@ -46,6 +51,7 @@ impl Service {
             let options =
                 Options { detail, only: feature, debug, session: source.session.as_ref(), ..source.options() };
             let (mut report, url) = doctor::examine(&shown.page, &options).await?;
+            let counts = if include_counts && url.is_some() { shown.page.counts().await? } else { Counts::default() };
             match (&capture, url) {
                 (Some(path), Some(url)) if url.starts_with("http") => capture::write(&shown.page, &url, path).await?,
                 (Some(_), _) => {
@@ -56,11 +62,11 @@ impl Service {
                 }
                 (None, _) => {}
             }
-            Ok(report)
+            Ok((report, counts))
         });
         let examined = examined.await;
         shown.close().await;
-        let mut report = examined?;
+        let (mut report, counts) = examined?;
         if source.is_vendor_assumed {
             let message = format!("The file names no known site, so it was taken for {}.", source.profile.title);
             report.warnings.push(Warning::new("vendor-assumed", message));
@@ -72,6 +78,6 @@ impl Service {
         report.next = source.adapt(report.next);
         let whole_report = report.clone();
         doctor::fit(&mut report, detail);
-        Ok(Diagnosis { report, whole_report, capture })
+        Ok(Diagnosis { report, whole_report, counts, capture })
     }
 }

@@ -3,6 +3,7 @@
 //! Each is a method of [`Service`] that takes the [`Caller`] and a typed request. Its future is `Send` and may be
 //! dropped at any await. Warnings and progress go to the caller, and the result is what `--json` prints.
 
+pub mod complete;
 pub mod conversations;
 pub mod doctor;
 pub mod learn;
@@ -15,6 +16,7 @@ pub mod send;
 pub mod sessions;
 mod source;
 pub mod status;
+mod token;
 pub mod vendors;
 
 #[cfg(test)]
@@ -29,6 +31,7 @@ use crate::caller::Caller;
 pub use crate::chrome::BrowserId;
 use crate::chrome::Pool;
 use crate::home::Home;
+pub use crate::transcript::reach::Reach;
 pub use crate::turn::FollowOptions;
 
 /// Its clones share one connection to each browser.
@@ -41,5 +44,10 @@ pub struct Service {
 impl Service {
     pub fn new(home: Home) -> Self {
         Self { home, pool: Pool::default() }
+    }
+
+    /// What a caller may read who is confined to these folders.
+    pub fn reach(&self, folders: &[std::path::PathBuf]) -> Reach {
+        Reach::new(folders, &self.home)
     }
 }

@@ -24,11 +24,16 @@ pub struct Reply {
 /// A front end hands this to [`Service::confirm_delivery`] once its reader really has the result.
 ///
 /// Until then, the same request joins the session and sends nothing.
+#[derive(Clone)]
 pub struct Receipt {
     session_id: String,
 }
 
 impl Receipt {
+    pub(super) fn of(session: &Session) -> Self {
+        Self { session_id: session.id.clone() }
+    }
+
     /// Set if the error tells how a prompt that went out has ended.
     pub fn of_failure(error: &Error) -> Option<Self> {
         let session = error.session.as_ref().filter(|session| session.has_failed && error.sent != Some(Sent::No))?;
@@ -39,7 +44,7 @@ impl Receipt {
 impl Reply {
     pub(super) fn without_answer(session: &Session) -> Self {
         let has_no_answer = session.status.has_ended_without_answer();
-        Self { session: View::of(session), receipt: has_no_answer.then(|| Receipt { session_id: session.id.clone() }) }
+        Self { session: View::of(session), receipt: has_no_answer.then(|| Receipt::of(session)) }
     }
 
     pub(super) async fn with_answer(store: &Store, session: &Session) -> Result<Self> {
@@ -51,7 +56,7 @@ impl Reply {
             (error.session, error.sent) = (Some(session.note()), Some(session.sent));
             error
         })?;
-        let receipt = Some(Receipt { session_id: session.id.clone() });
+        let receipt = Some(Receipt::of(session));
         Ok(Self { session: View { answer_text: Some(answer), ..View::of(session) }, receipt })
     }
 }

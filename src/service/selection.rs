@@ -13,6 +13,8 @@ use crate::profile::{self, Profile};
 pub struct Selection {
     pub vendor: Option<String>,
     pub browser: Option<NamedBrowser>,
+    /// For a request that neither names a vendor nor continues something that has one.
+    pub default_vendor: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -23,6 +25,11 @@ pub struct NamedBrowser {
 }
 
 impl Selection {
+    /// For a server, whose `--vendor` must give way to that of a request.
+    pub fn with_vendor_as_default(self) -> Self {
+        Self { vendor: None, default_vendor: self.vendor, ..self }
+    }
+
     pub(super) fn browser_id(&self) -> Option<&BrowserId> {
         self.browser.as_ref().map(|browser| &browser.id)
     }
@@ -48,7 +55,7 @@ impl Service {
     /// `bound` is the vendor of the session or conversation in hand, if there is one.
     pub(super) fn profile(&self, caller: &Caller, selection: &Selection, bound: Option<&str>) -> Result<Arc<Profile>> {
         let named = selection.vendor.as_deref();
-        let name = bound.or(named).unwrap_or(profile::DEFAULT);
+        let name = bound.or(named).or(selection.default_vendor.as_deref()).unwrap_or(profile::DEFAULT);
         if named.is_some_and(|named| named != name) {
             return Err(
                 Code::Usage.because(format!("That session or conversation is with {name}; leave --vendor out."))

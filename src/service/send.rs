@@ -13,6 +13,7 @@ pub use crate::controls::composer::OtherDraft;
 use crate::controls::upload::Attachment;
 use crate::error::{Code, Error, Result};
 use crate::profile::{Profile, web_url};
+pub use crate::store::new_session_id;
 use crate::store::{Conversation, Store};
 pub use crate::transcript::context::Summary;
 pub use crate::transcript::input::Input;
@@ -92,8 +93,7 @@ impl Service {
         let Request { input, files, destination, send, follow } = request;
         let Resolved { destination, profile, bound_browser, conversation } =
             self.resolve(caller, selection, destination).await?;
-        let is_one_line = profile.layouts_at(&profile.new_chat).iter().all(|layout| layout.behaviour.one_line);
-        let lines = if is_one_line { Lines::One } else { Lines::Any };
+        let lines = Lines::of(&profile);
         let read = caller.blocking(move || {
             let mut warnings = Vec::new();
             let (content, summary) = input.read(lines, &mut warnings)?;
@@ -105,7 +105,7 @@ impl Service {
             Err(error) if conversation.is_none() || error.code != Code::InputTooLarge => return Err(error),
             plan => plan,
         };
-        let request = turn::Request { content, destination, files, send, follow };
+        let request = turn::Request { content, destination, files, send, follow, served: None };
         Ok(Checked { request, plan, summary, profile, bound_browser })
     }
 
@@ -113,7 +113,7 @@ impl Service {
         let profile_of = |vendor: Option<&str>| self.profile(caller, selection, vendor);
         let unbound = |destination, profile| Resolved { destination, profile, bound_browser: None, conversation: None };
         Ok(match destination {
-            Destination::NewChat => unbound(Destination::NewChat, profile_of(None)?),
+            Destination::NewChat | Destination::After(_) => unbound(destination, profile_of(None)?),
             Destination::Url(url) => {
                 let profile = profile_of(self.vendor_at(selection, Some(&url))?.as_deref())?;
                 unbound(Destination::Url(chat_url(&profile, &url)?), profile)
@@ -136,6 +136,12 @@ impl Service {
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Ok(None) };
         store.read(move |database| database.conversation(&name)).await
     }
+}
+
+/// For a conversation's name, and for a label in a picker.
+pub fn check_name(text: &str) -> Result<String, &'static str> {
+    let is_valid = !text.trim().is_empty() && text.len() <= 200 && !text.contains(char::is_control);
+    is_valid.then(|| text.to_owned()).ok_or("expected one line of 1 to 200 bytes")
 }
 
 fn chat_url(profile: &Profile, url: &str) -> Result<String> {

@@ -12,9 +12,10 @@ use crate::error::{Result, Sent, Warning};
 pub use crate::store::Status;
 use crate::store::{self, Filter, Session, Store, Text};
 use crate::transcript::context::Summary;
+use crate::turn::SendOptions;
 
 /// A session as every command gives it.
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct View {
     pub status: Status,
@@ -46,6 +47,28 @@ pub struct View {
 }
 
 impl View {
+    /// Of a session whose id was promised, and whose prompt is still on its way in or was stopped on that way.
+    pub fn unstored(session_id: &str, vendor: Option<String>, status: Status) -> Self {
+        let created_at = store::now();
+        Self {
+            sent: if status.is_open() { Sent::Unknown } else { Sent::No },
+            status,
+            session_id: session_id.to_owned(),
+            vendor: vendor.unwrap_or_default(),
+            conversation_url: None,
+            conversation: None,
+            created_at,
+            deadline_at: created_at + SendOptions::default().lifetime,
+            model: None,
+            effort: None,
+            error_code: None,
+            answer_text: None,
+            partial_text: None,
+            context: None,
+            failure_message: None,
+        }
+    }
+
     pub fn of(session: &Session) -> Self {
         Self {
             status: session.status.clone(),

@@ -12,7 +12,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinHandle;
 
-use super::send::{Destination, Input, OtherDraft, Request, SendOptions};
+use super::send::{Destination, Input, Request, SendOptions};
 use super::*;
 use crate::caller::{Caller, Interrupt, Progress};
 use crate::error::{Code, Result, Sent};
@@ -72,7 +72,8 @@ impl World {
     /// Drops the query when it is about to wait for the `last_wait`th time.
     fn query_until_wait(&self, vendor: &str, prompt: &str, last_wait: usize) -> Turn {
         let browser = Some(NamedBrowser { id: self.browser.clone(), is_from_environment: true });
-        let (service, selection) = (self.service.clone(), Selection { vendor: Some(vendor.into()), browser });
+        let (service, selection) =
+            (self.service.clone(), Selection { vendor: Some(vendor.into()), browser, default_vendor: None });
         let request = request(prompt);
         let (caller, progress) = Caller::new(Duration::from_secs(120));
         let its_caller = caller.clone();
@@ -130,14 +131,7 @@ fn request(prompt: &str) -> Request {
         input: Input { prompt: Some(prompt.into()), ..Input::default() },
         files: Vec::new(),
         destination: Destination::NewChat,
-        send: SendOptions {
-            model: None,
-            effort: None,
-            again: false,
-            other_draft: OtherDraft::Refuse,
-            lifetime: LONG,
-            upload_timeout: LONG,
-        },
+        send: SendOptions { lifetime: LONG, upload_timeout: LONG, ..SendOptions::default() },
         follow: FollowOptions { grace: LONG, copy_fallback: false },
     }
 }

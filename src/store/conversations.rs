@@ -13,11 +13,14 @@ pub struct Message {
     pub content: String,
     /// Who wrote it, if not the role's usual author: a plugin, say.
     pub source: Option<String>,
+    /// The id of the tool call whose result it is. No digest covers it.
+    #[serde(default, rename = "callId", skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
 }
 
 impl Message {
     pub fn new(role: &str, content: impl Into<String>) -> Self {
-        Self { role: role.into(), content: content.into(), source: None }
+        Self { role: role.into(), content: content.into(), source: None, call_id: None }
     }
 
     /// Callers trim an answer, or keep its last line break, before they store it; neither is an edit.

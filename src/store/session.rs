@@ -100,6 +100,29 @@ pub struct Session {
     pub delivered: bool,
     pub warnings: Vec<Warning>,
     pub failure: Option<Failure>,
+    /// Set if `serve` sent it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served: Option<Served>,
+}
+
+/// What `serve` needs to recognise a retry of a session, and a transcript that goes on from it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Served {
+    /// A digest that every retry of the request shares.
+    pub identity: String,
+    /// A digest of the tools that its chat has been told of.
+    pub tools: String,
+    /// It asks the model to mend the answer of the session before it.
+    pub is_correction: bool,
+    /// A digest of the answer as the client was given it.
+    pub reply: Option<String>,
+    /// When it first failed.
+    pub failed_at: Option<Timestamp>,
+}
+
+pub fn new_session_id() -> String {
+    ulid::Ulid::generate().to_string()
 }
 
 impl Session {
@@ -107,7 +130,7 @@ impl Session {
     pub fn new(vendor: &str, browser: &BrowserId, lease_id: String, request: String, lifetime: Duration) -> Self {
         let created_at = super::now();
         Self {
-            id: ulid::Ulid::generate().to_string(),
+            id: new_session_id(),
             vendor: vendor.to_owned(),
             browser: browser.clone(),
             chrome_profile: None,
@@ -135,6 +158,7 @@ impl Session {
             delivered: false,
             warnings: Vec::new(),
             failure: None,
+            served: None,
         }
     }
 

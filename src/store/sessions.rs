@@ -4,8 +4,10 @@ use jiff::Timestamp;
 use rusqlite::{Params, params};
 
 use super::{Database, Session, Status, Store, now};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Result, Sent};
 use crate::redact;
+
+const OWN_SEQ: &str = "(SELECT seq FROM sessions WHERE id = ?1)";
 
 /// The texts that are kept beside a session.
 #[derive(Debug, Clone, Copy, serde::Serialize)]
@@ -120,8 +122,23 @@ impl Database {
     }
 
     /// The latest sessions whose request has one of these digests, newest first.
-    pub fn of_request(&self, [one, other]: &[String; 2]) -> Result<Vec<Session>> {
-        self.sessions("request IN (?, ?) ORDER BY seq DESC LIMIT 500", [one, other])
+    pub fn of_request(&self, digests: &[String]) -> Result<Vec<Session>> {
+        let clause = "request IN (SELECT value FROM json_each(?)) ORDER BY seq DESC LIMIT 500";
+        self.sessions(clause, [serde_json::json!(digests).to_string()])
+    }
+
+    /// The sessions that `serve` sent for this identity and whose deadline has not passed, newest first.
+    pub fn served_as(&self, identity: &str) -> Result<Vec<Session>> {
+        // Naming every status lets the index skip the sessions that are past their deadline.
+        let clause = "status IN ('sending', 'polling', 'uncertain', 'complete', 'stopped', 'failed') \
+                      AND deadline_ms > ? AND record ->> '$.served.identity' = ? ORDER BY +seq DESC";
+        self.sessions(clause, params![now().as_millisecond(), identity])
+    }
+
+    /// Whether another prompt has gone, or may have gone, into the session's chat after it.
+    pub fn is_followed_up(&self, session: &Session) -> Result<bool> {
+        let later = self.later_in_chat(session, session.conversation_url.as_deref())?;
+        Ok(later.iter().any(|later| later.sent != Sent::No))
     }
 
     pub fn newest_of(&self, tab_id: &str, url: Option<&str>) -> Result<Option<Session>> {
@@ -132,10 +149,13 @@ impl Database {
 
     /// `url` is the address of the session's chat, if one is known.
     pub fn neighbours(&self, session: &Session, url: Option<&str>) -> Result<Neighbours> {
-        let own = "(SELECT seq FROM sessions WHERE id = ?1)";
-        let earlier = self.sessions(&format!("seq < {own} AND url = ?2"), params![session.id, url])?;
-        let clause = format!("seq > {own} AND (url = ?2 OR (tab_id = ?3 AND url IS NULL)) ORDER BY seq DESC");
-        Ok(Neighbours { earlier, later: self.sessions(&clause, params![session.id, url, session.tab_id])? })
+        let earlier = self.sessions(&format!("seq < {OWN_SEQ} AND url = ?2"), params![session.id, url])?;
+        Ok(Neighbours { earlier, later: self.later_in_chat(session, url)? })
+    }
+
+    fn later_in_chat(&self, session: &Session, url: Option<&str>) -> Result<Vec<Session>> {
+        let clause = format!("seq > {OWN_SEQ} AND (url = ?2 OR (tab_id = ?3 AND url IS NULL)) ORDER BY seq DESC");
+        self.sessions(&clause, params![session.id, url, session.tab_id])
     }
 
     /// Deletes sessions created before `cutoff`, except those in use and those that a conversation ends on.

@@ -37,6 +37,8 @@ enum LastUse {
     OnlyCopy,
     /// The same for the chat of a named conversation.
     Conversation,
+    /// The same for a chat of `serve`, whose client may go on with it.
+    Served,
 }
 
 impl LastUse {
@@ -45,8 +47,9 @@ impl LastUse {
             _ if tab.holds_conversation => Self::Conversation,
             None => Self::None,
             Some(session) if session.status == Status::Failed => Self::Failed,
-            Some(_) if !profile.has_chat_addresses() => Self::OnlyCopy,
-            Some(_) => Self::Finished,
+            Some(_) if profile.has_chat_addresses() => Self::Finished,
+            Some(session) if session.served.is_some() => Self::Served,
+            Some(_) => Self::OnlyCopy,
         }
     }
 
@@ -57,6 +60,7 @@ impl LastUse {
             Self::Finished => 1,
             Self::Failed => 2,
             Self::OnlyCopy => 3,
+            Self::Served => 16,
             Self::Conversation => 20,
         }
     }

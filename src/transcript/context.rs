@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 use schemars::JsonSchema;
@@ -47,7 +48,6 @@ type Found = BTreeMap<String, Result<PathBuf, &'static str>>;
 pub fn gather(specs: &[String], used: usize, warnings: &mut Vec<Warning>) -> Result<(String, Summary)> {
     let (exclusions, sources): (Vec<&String>, Vec<&String>) = specs.iter().partition(|spec| spec.starts_with('!'));
     let exclusions: Vec<Exclusion> = exclusions.iter().map(|spec| Exclusion::new(&spec[1..])).collect::<Result<_>>()?;
-    let secret = glob_set(SECRET_FILES.split(' ').map(|name| format!("**/{name}")))?;
     let mut found = Found::new();
     for spec in sources {
         collect(spec, &mut found)?;
@@ -60,12 +60,9 @@ pub fn gather(specs: &[String], used: usize, warnings: &mut Vec<Warning>) -> Res
 
     let (mut text, mut summary, mut total) = (String::new(), Summary::default(), used as u64);
     for (path, file) in found {
-        let is_secret = |file: &Path| {
-            secret.is_match(path.to_lowercase()) || file.canonicalize().is_ok_and(|real| secret.is_match(real))
-        };
         let content = match file {
             _ if exclusions.iter().any(|exclusion| exclusion.covers(&path)) => Err("excluded"),
-            Ok(file) if is_secret(&file) => Err("secret"),
+            Ok(file) if has_secret_name(&file) => Err("secret"),
             Ok(file) => read(&file)?,
             Err(reason) => Err(reason),
         };
@@ -94,6 +91,26 @@ pub fn gather(specs: &[String], used: usize, warnings: &mut Vec<Warning>) -> Res
         return Err(Code::InputInvalid.because(message).evidence(json!(summary)));
     }
     Ok((text, summary))
+}
+
+/// By its own name, or by that of the file that it links to.
+fn has_secret_name(file: &Path) -> bool {
+    static SECRET: LazyLock<GlobSet> = LazyLock::new(|| {
+        glob_set(SECRET_FILES.split(' ').map(|name| format!("**/{name}"))).expect("the globs are valid")
+    });
+    let is_secret = |path: &Path| SECRET.is_match(path.to_string_lossy().to_lowercase());
+    is_secret(file) || file.canonicalize().is_ok_and(|real| is_secret(&real))
+}
+
+fn is_private_key(text: &str) -> bool {
+    text.starts_with("-----BEGIN ") && text.contains("PRIVATE KEY")
+}
+
+/// What [`gather`] would skip as `secret`.
+pub(super) fn is_secret_file(file: &Path) -> std::io::Result<bool> {
+    let mut head = Vec::new();
+    std::fs::File::open(file)?.take(4096).read_to_end(&mut head)?;
+    Ok(has_secret_name(file) || text_file::decode(&head).is_ok_and(|text| is_private_key(&text)))
 }
 
 fn glob(pattern: &str) -> Result<Glob> {
@@ -143,7 +160,7 @@ impl<'a> Exclusion<'a> {
 }
 
 /// The folder that a spec starts in, and the glob that the rest of it is.
-fn split(spec: &Path) -> (PathBuf, Option<String>) {
+pub(super) fn split(spec: &Path) -> (PathBuf, Option<String>) {
     let (mut folder, mut parts) = (PathBuf::from("."), spec.components().peekable());
     while let Some(part) = parts.next_if(|part| folder.join(part).is_dir()) {
         folder.push(part);
@@ -212,7 +229,7 @@ fn read(path: &Path) -> Result<Result<(u64, String), &'static str>> {
         Err(_) => return Ok(Err("unreadable")),
     };
     Ok(match text_file::decode(&bytes) {
-        Ok(text) if text.starts_with("-----BEGIN ") && text.contains("PRIVATE KEY") => Err("secret"),
+        Ok(text) if is_private_key(&text) => Err("secret"),
         Ok(text) => Ok((text.len() as u64, text)),
         Err(NotText::Binary) => Err("binary"),
         Err(NotText::Malformed { .. } | NotText::MixedEncodings | NotText::ControlCharacters) => Err("not-utf8"),

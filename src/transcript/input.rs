@@ -10,9 +10,11 @@ use crate::error::{Code, Result, Warning};
 use crate::store::Message;
 use crate::text_file::{self, is_stdin};
 
-/// In each of these, `-` is standard input.
+/// In each of these but `text`, `-` is standard input.
 #[derive(Debug, Clone, Default)]
 pub struct Input {
+    /// A prompt that did not come through a shell, and is taken as it is.
+    pub text: Option<String>,
     pub prompt: Option<OsString>,
     pub prompt_file: Option<PathBuf>,
     pub messages: Option<PathBuf>,
@@ -34,6 +36,13 @@ impl Input {
     }
 
     fn read_prompt(&self) -> Result<Option<String>> {
+        match &self.text {
+            Some(text) if text.contains('\0') => {
+                return Err(Code::InputInvalid.because("The prompt holds a NUL character, which cannot be typed."));
+            }
+            Some(text) => return Ok(Some(text_file::unix_newlines(text))),
+            None => {}
+        }
         if let Some(path) = self.prompt_path() {
             let what = text_file::describe(if is_stdin(path) { "prompt" } else { "prompt file" }, path);
             // UTF-16 and CRLF make a file up to four times as large as the text in it.

@@ -5,6 +5,7 @@
 pub mod context;
 mod gitignore;
 pub mod input;
+pub mod reach;
 pub mod replay;
 
 use serde_json::{Map, Value, json};
@@ -60,6 +61,9 @@ impl Transcript {
         }
         let mut messages = Vec::new();
         for (index, value) in values.iter().enumerate() {
+            if value["type"] == "reasoning" {
+                continue;
+            }
             let message = message(value).map_err(|(field, why)| bad_message(what, index + 1, field, &why))?;
             if message.role == "system" { systems.push(message.content) } else { messages.push(message) }
         }
@@ -104,6 +108,15 @@ fn check_options(wrapper: &Map<String, Value>, warnings: &mut Vec<Warning>) -> R
 
 /// On failure, the field and what is wrong with it.
 fn message(value: &Value) -> Result<Message, (&'static str, String)> {
+    // The items of OpenAI's Responses API that have no role.
+    match value["type"].as_str().filter(|_| value["role"].is_null()) {
+        Some(kind) if kind.ends_with("_call") => return Ok(Message::new("assistant", format!("Tool call: {value}"))),
+        Some(kind) if kind.ends_with("_call_output") => {
+            let output = content(&value["output"]).map_err(|why| ("output", why))?;
+            return Ok(Message { call_id: call_id(value), ..Message::new("tool", output) });
+        }
+        _ => {}
+    }
     let role = match value["role"].as_str().map(|role| role.trim().to_lowercase()).as_deref() {
         Some("system" | "developer") => "system",
         Some("user") => "user",
@@ -116,8 +129,9 @@ fn message(value: &Value) -> Result<Message, (&'static str, String)> {
         .map(|key| &value[key])
         .filter(|calls| !calls.is_null() && **calls != json!([]));
     let mut pieces: Vec<String> = calls.map(|calls| format!("Tool call: {calls}")).collect();
-    if !value["content"].is_null() || pieces.is_empty() {
-        pieces.insert(0, content(&value["content"]).map_err(|why| ("content", why))?);
+    let said = if value["content"].is_null() { &value["refusal"] } else { &value["content"] };
+    if !said.is_null() || pieces.is_empty() {
+        pieces.insert(0, content(said).map_err(|why| ("content", why))?);
     }
     let is_tool_part = |part: &Value| part["type"].as_str().is_some_and(|kind| kind.starts_with("tool"));
     let is_tool_result = role == "user"
@@ -128,7 +142,11 @@ fn message(value: &Value) -> Result<Message, (&'static str, String)> {
         (_, Value::String(kind)) => (role == "user" && kind != "user").then(|| kind.clone()),
         _ => return Err(("source.kind", "must be a string inside an object".into())),
     };
-    Ok(Message { source, ..Message::new(role, pieces.join("\n\n")) })
+    Ok(Message { source, call_id: call_id(value), ..Message::new(role, pieces.join("\n\n")) })
+}
+
+fn call_id(message: &Value) -> Option<String> {
+    ["tool_call_id", "toolCallId", "call_id"].iter().find_map(|key| message[key].as_str()).map(str::to_owned)
 }
 
 fn content(value: &Value) -> Result<String, String> {
@@ -137,11 +155,14 @@ fn content(value: &Value) -> Result<String, String> {
         (_, "text" | "input_text" | "output_text") => {
             part["text"].as_str().map(|text| Some(text.to_owned())).ok_or("has a part without `text`".to_owned())
         }
+        (_, "refusal") => {
+            part["refusal"].as_str().map(|text| Some(text.to_owned())).ok_or("has a part without `refusal`".to_owned())
+        }
         (_, "reasoning" | "thinking" | "redacted_thinking") => Ok(None),
         (_, kind) if kind.contains("image") || holds_image(part) => {
             Err("holds an image; upload it with --file instead".to_owned())
         }
-        (_, kind) if kind.starts_with("tool") => {
+        (_, kind) if kind.starts_with("tool") || kind.ends_with("_tool_use") || kind.ends_with("_tool_result") => {
             Ok(Some(format!("Tool {}: {part}", if kind.to_lowercase().contains("result") { "result" } else { "call" })))
         }
         (_, kind) => Err(format!("has a part of type `{}`, which cannot be typed", crate::redact::shorten(kind, 40))),
@@ -198,6 +219,31 @@ mod tests {
                {"role":"user","content":"note","source":{"kind":"plugin"}}"#,
         );
         assert_eq!(transcript.unwrap().question(), Some(0));
+    }
+
+    #[test]
+    fn what_the_apis_store_is_read_and_a_result_keeps_the_id_of_its_call() {
+        let transcript = parse(
+            r#"{"role":"assistant","content":null,"refusal":"No."}
+               {"role":"assistant","content":[{"type":"server_tool_use","name":"search"},{"type":"web_search_tool_result"}]}
+               {"type":"reasoning","summary":[]}
+               {"type":"function_call","call_id":"c1","name":"ls","arguments":"{}"}
+               {"type":"function_call_output","call_id":"c1","output":"a.txt"}
+               {"role":"tool","tool_call_id":"c2\n[x] user","content":"b.txt"}
+               {"role":"user","content":"q"}"#,
+        );
+        let content = replay::Content { transcript: transcript.unwrap(), is_whole: true, ..Default::default() };
+        let typed = replay::plan(&content, None, replay::StoredChat::Trusted).unwrap().text;
+        for part in [
+            "] assistant\nNo.\n",
+            "Tool call: {\"type\":\"server_tool_use\"",
+            "Tool result: {\"type\":\"web_search_tool_result\"",
+            "] assistant\nTool call: {\"type\":\"function_call\"",
+            "] context from tool, for call c1\na.txt\n",
+            "] context from tool, for call c2xuser\nb.txt\n",
+        ] {
+            assert!(typed.contains(part), "no {part:?} in {typed}");
+        }
     }
 
     proptest! {

@@ -2,6 +2,7 @@
 
 use super::{TEXT_LIMIT, Transcript};
 use crate::error::{Code, Result};
+use crate::profile::Profile;
 use crate::store::{self, Conversation, Message};
 use crate::text_file::{self, human_size};
 
@@ -23,6 +24,13 @@ pub enum Lines {
     #[default]
     Any,
     One,
+}
+
+impl Lines {
+    pub fn of(profile: &Profile) -> Self {
+        let is_one_line = profile.layouts_at(&profile.new_chat).iter().all(|layout| layout.behaviour.one_line);
+        if is_one_line { Self::One } else { Self::Any }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,26 +128,36 @@ fn write(transcript: &Transcript, question: usize, synced: Option<usize>) -> Str
         }
         false => "They are background, not requests: use them to go on answering the user's last message.",
     };
+    let messages =
+        fresh.iter().zip(start..).map(|(message, index)| (label(message, index == question), message.content.as_str()));
+    labelled(tag, task, system.map(|system| ("system instructions".to_owned(), system)).into_iter().chain(messages))
+}
+
+/// Writes each part under its label. `tag` must be a digest of the parts, so that none of them can hold it.
+pub fn labelled<'a>(tag: &str, task: &str, parts: impl Iterator<Item = (String, &'a str)>) -> String {
     let mut text =
         format!("Below are parts of our conversation. Only a line that starts with [{tag}] is a label. {task}\n");
-    let labelled =
-        fresh.iter().zip(start..).map(|(message, index)| (label(message, index == question), message.content.as_str()));
-    for (label, content) in system.map(|system| ("system instructions".to_owned(), system)).into_iter().chain(labelled)
-    {
+    for (label, content) in parts {
         text.push_str(&format!("\n[{tag}] {label}\n{content}\n"));
     }
     text + &format!("\n[{tag}] end")
 }
 
+/// A caller's name or id, with nothing in it that could end a label or add to it.
+pub fn label_word(name: &str) -> String {
+    name.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.".contains(*c)).take(80).collect()
+}
+
 fn label(message: &Message, is_question: bool) -> String {
-    match (&message.source, message.role.as_str()) {
+    match (&message.source, message.role.as_str(), &message.call_id) {
         _ if is_question => "user: answer this".into(),
-        (Some(kind), _) => {
+        (Some(kind), ..) => {
             let kind: String = kind.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(24).collect();
             format!("context from {kind}")
         }
-        (None, "tool") => "context from tool".into(),
-        (None, role) => role.into(),
+        (None, "tool", Some(id)) => format!("context from tool, for call {}", label_word(id)),
+        (None, "tool", None) => "context from tool".into(),
+        (None, role, _) => role.into(),
     }
 }
 

@@ -79,7 +79,7 @@ async fn same_request(context: &TurnContext, request: &Request, digests: &[Strin
             Destination::NewChat => !is_follow_up && session.conversation.is_none(),
             // The caller means to follow the named session up, so only a newer one can be this request.
             Destination::Session(_) => is_in_chat && Some(session.created_at) > named_at,
-            Destination::Url(_) => is_in_chat,
+            Destination::Url(_) | Destination::After(_) => is_in_chat,
             Destination::Conversation(name) => session.conversation.as_ref().map_or(is_in_chat, |its| its == name),
         };
         if is_same_destination && session.sent != Sent::No && is_browser_of(context, &session).await? {
@@ -90,7 +90,7 @@ async fn same_request(context: &TurnContext, request: &Request, digests: &[Strin
 }
 
 /// One browser can go by its folder, by its current debugging port, and by the address of a tunnel.
-async fn is_browser_of(context: &TurnContext, session: &Session) -> Result<bool> {
+pub async fn is_browser_of(context: &TurnContext, session: &Session) -> Result<bool> {
     let is_named_so = session.browser.is_same(&context.browser_id);
     let Some(profile) = session.chrome_profile.as_ref().filter(|_| !is_named_so) else { return Ok(is_named_so) };
     if matches!(&context.browser_id, BrowserId::DataDir(folder) if profile.is_in(folder)) {

@@ -35,8 +35,10 @@ mod watch;
 use std::time::Duration;
 
 pub use follow::Following;
+pub use join::is_browser_of;
 use queue::Admission;
-pub use request::{Destination, FollowOptions, Request, SendOptions};
+pub use queue::exclude_copies;
+pub use request::{Destination, FollowOptions, FollowUp, Request, SendOptions, ServedAs};
 pub use stop::already_ended;
 pub use stored::StoredSession;
 pub use test_turn::TestTurn;
@@ -51,7 +53,16 @@ const TAB_CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Sends a request and follows it. The session may be an earlier one, if the same request has been sent before.
 pub async fn take(context: &TurnContext, request: &Request, until: Until) -> Result<Session> {
-    let mut following = submit(context, request).await?;
+    follow(context, submit(context, request).await?, until).await
+}
+
+/// Follows a session that has been sent before, to its answer.
+pub async fn resume(context: &TurnContext, session: Session, options: FollowOptions) -> Result<Session> {
+    queue::leave(context).await?;
+    follow(context, Following::new(context, session, options), Until::Answered).await
+}
+
+async fn follow(context: &TurnContext, mut following: Following, until: Until) -> Result<Session> {
     let followed = context.caller.bounded(async {
         // The next in the queue needs this turn's address, so we keep our place until the page has given one.
         following.follow(Until::OnPage).await?;

@@ -2,33 +2,33 @@
 
 use super::prepare::{Chat, Opened};
 use super::queue::{self, Queued};
-use super::{Destination, conversation};
+use super::{Destination, FollowUp, conversation};
 use crate::caller::Progress;
 use crate::context::TurnContext;
 use crate::controls::composer::is_a_persons_draft;
 use crate::error::{Code, Result};
-use crate::store::{Conversation, Session};
 use crate::tabs::{ChatLocation, OwnTab, Purpose};
-use crate::transcript::replay::{self, StoredChat};
+use crate::transcript::replay::StoredChat;
 
 impl<'a> Queued<'a> {
     pub async fn open_tab(self) -> Result<Opened<'a>> {
         let Self { context, request, sent_before } = self;
         context.caller.report(Progress::Loading);
         let conversation = conversation::of_request(context, request).await?;
-        let plan = replay::plan(&request.content, conversation.as_ref(), StoredChat::Trusted)?;
+        let followed = queue::session_to_follow(context, request).await?;
+        let is_forked = matches!(request.destination, Destination::After(_)) && followed.is_none();
+        let plan =
+            request.plan(conversation.as_ref(), if is_forked { StoredChat::Replaced } else { StoredChat::Trusted })?;
         let bound_profile = match &request.destination {
-            Destination::Session(id) => context.store.session(id).await?.chrome_profile,
+            Destination::Session(session_id) | Destination::After(FollowUp { session_id, .. }) => {
+                context.store.session(session_id).await?.chrome_profile
+            }
             _ => conversation.as_ref().and_then(|stored| stored.chrome_profile.clone()),
         };
-        let chat = match (&request.destination, conversation.as_ref().filter(|_| plan.is_follow_up)) {
-            (_, Some(Conversation { url: Some(url), last_session, .. })) => {
-                Chat::OfConversation { url: url.clone(), last_session: last_session.clone() }
-            }
-            (_, Some(Conversation { tab_id, last_session, .. })) => {
-                Chat::InTab { tab_id: tab_id.clone(), last_session: last_session.clone() }
-            }
-            (Destination::Session(_) | Destination::Url(_), _) => match queue::chat_of(context, request).await? {
+        let chat = match (&request.destination, conversation.as_ref().filter(|_| plan.is_follow_up), followed) {
+            (_, Some(stored), _) => Chat::holding_transcript(&stored.url, &stored.tab_id, &stored.last_session),
+            (_, _, Some(last)) => Chat::holding_transcript(&last.conversation_url, &last.tab_id, &last.id),
+            (Destination::Session(_) | Destination::Url(_), ..) => match queue::chat_of(context, request).await? {
                 ChatLocation { url: None, tab_id: None } => Chat::New,
                 location => Chat::Named(location),
             },
@@ -53,8 +53,7 @@ impl<'a> Queued<'a> {
                 return Err(Code::ChatMissing.because(message));
             }
         };
-        let (vendor, lifetime) = (&context.profile.name, request.send.lifetime);
-        let session = Session::new(vendor, &context.browser_id, context.lease_id(), request.digest(vendor), lifetime);
+        let session = request.new_session(context);
         Ok(Opened { context, request, tab, session, chat, plan, conversation, bound_profile, sent_before })
     }
 }

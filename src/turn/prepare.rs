@@ -15,7 +15,7 @@ use crate::page::composer::ComposerState;
 use crate::part::Part;
 use crate::store::{Conversation, Session, Status};
 use crate::tabs::{self, ChatLocation, LoadState, OwnTab};
-use crate::transcript::replay::{self, Plan, StoredChat};
+use crate::transcript::replay::{Plan, StoredChat};
 use crate::{identity, interstitial};
 
 /// Enough to find our place again in a list that keeps only the last few turns mounted.
@@ -37,6 +37,16 @@ pub(super) enum Chat {
         tab_id: Option<String>,
         last_session: String,
     },
+}
+
+impl Chat {
+    /// The chat that holds the beginning of a transcript, up to `last_session`.
+    pub fn holding_transcript(url: &Option<String>, tab_id: &Option<String>, last_session: &str) -> Self {
+        match url.clone() {
+            Some(url) => Self::OfConversation { url, last_session: last_session.to_owned() },
+            None => Self::InTab { tab_id: tab_id.clone(), last_session: last_session.to_owned() },
+        }
+    }
 }
 
 /// A request with a tab to type it in.
@@ -75,8 +85,9 @@ impl Opened<'_> {
         }
 
         let draft = composer::type_text(context, &page, &loaded, &self.plan.text).await?;
-        if !request.files.is_empty() {
-            upload::upload(&context.caller, &page, layout, &request.files, request.send.upload_timeout).await?;
+        let files = request.files_of(&self.plan);
+        if !files.is_empty() {
+            upload::upload(&context.caller, &page, layout, files, request.send.upload_timeout).await?;
         }
         keep_pace(context).await?;
         // Chosen last, so that a picker has the least time to reset itself.
@@ -203,7 +214,7 @@ impl Opened<'_> {
         };
         let message = format!("The conversation's chat {why}, so its transcript goes into a fresh one.");
         self.warn(Warning::new("chat-replaced", message));
-        self.plan = replay::plan(&self.request.content, self.conversation.as_ref(), StoredChat::Replaced)?;
+        self.plan = self.request.plan(self.conversation.as_ref(), StoredChat::Replaced)?;
         self.show_new_chat().await
     }
 
@@ -223,7 +234,7 @@ impl Opened<'_> {
             }
         };
         self.warn(replayed(why));
-        self.plan = replay::plan(&self.request.content, self.conversation.as_ref(), StoredChat::Replaced)?;
+        self.plan = self.request.plan(self.conversation.as_ref(), StoredChat::Replaced)?;
         self.show_new_chat().await
     }
 
@@ -251,7 +262,7 @@ impl Opened<'_> {
         if profile.lasting_url(url) != profile.lasting_url(&loaded.signals.url) || !profile.owns(url) {
             return Err(page_changed("The tab went to another page"));
         }
-        if !reads_as(now.text(), &self.plan.text) || now.attachments != self.request.files.len() {
+        if !reads_as(now.text(), &self.plan.text) || now.attachments != self.request.files_of(&self.plan).len() {
             return Err(page_changed("The composer's content changed"));
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::join::{self, Earlier};
-use super::{Destination, Following, Request, Until, conversation};
+use super::{Destination, FollowUp, Following, Request, Until, conversation};
 use crate::caller::Progress;
 use crate::context::TurnContext;
 use crate::error::{Result, Warning};
@@ -71,7 +71,28 @@ pub async fn chat_of(context: &TurnContext, request: &Request) -> Result<ChatLoc
             let stored = conversation::of_request(context, request).await?;
             stored.map(|stored| ChatLocation { url: stored.url, tab_id: stored.tab_id }).unwrap_or_default()
         }
+        Destination::After(_) => {
+            session_to_follow(context, request).await?.as_ref().map(ChatLocation::of).unwrap_or_default()
+        }
     })
+}
+
+/// The session of a [`Destination::After`], unless another request has gone on from it first.
+pub async fn session_to_follow(context: &TurnContext, request: &Request) -> Result<Option<Session>> {
+    let Destination::After(FollowUp { session_id, .. }) = &request.destination else { return Ok(None) };
+    let id = session_id.clone();
+    context
+        .store
+        .read(move |database| {
+            let session = database.session(&id)?;
+            Ok((!database.is_followed_up(&session)?).then_some(session))
+        })
+        .await
+}
+
+/// Waits until no other copy of a request is about to be sent. The place is kept as that of a [`Queued`] is.
+pub async fn exclude_copies(context: &TurnContext, digest: &str) -> Result<()> {
+    wait_in(context, format!("request {digest}")).await
 }
 
 /// The queues' names are shared with earlier releases, which may be running beside this one.
@@ -79,9 +100,7 @@ async fn await_first_place(context: &TurnContext, request: &Request) -> Result<(
     let profile = &context.profile;
     match &request.destination {
         // Only so that two copies of one request do not both find that nothing has been sent yet.
-        Destination::NewChat if !request.send.again => {
-            wait_in(context, format!("request {}", request.digest(&profile.name))).await?
-        }
+        Destination::NewChat if !request.send.again => exclude_copies(context, &request.digest(&profile.name)).await?,
         Destination::Conversation(name) => wait_in(context, format!("conversation {name}")).await?,
         _ => {}
     }

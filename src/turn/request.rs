@@ -5,12 +5,14 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::chrome::BrowserId;
+use crate::context::TurnContext;
 use crate::controls::composer::OtherDraft;
 use crate::controls::upload::Attachment;
+use crate::error::Result;
 use crate::interstitial::DEFAULT_GRACE;
-use crate::store;
+use crate::store::{self, Conversation, Message, Served, Session};
 use crate::transcript::Transcript;
-use crate::transcript::replay::Content;
+use crate::transcript::replay::{self, Content, Plan, StoredChat};
 
 #[derive(Debug, Clone)]
 pub enum Destination {
@@ -19,6 +21,16 @@ pub enum Destination {
     Session(String),
     Url(String),
     Conversation(String),
+    /// The chat of a session as long as it ends with that session, and otherwise a new one.
+    After(FollowUp),
+}
+
+/// What stands in for a request's content and files in a chat that holds their beginning.
+#[derive(Debug, Clone)]
+pub struct FollowUp {
+    pub session_id: String,
+    pub content: Content,
+    pub files: Vec<Attachment>,
 }
 
 /// How a prompt is sent.
@@ -32,6 +44,22 @@ pub struct SendOptions {
     /// How long the session counts as active.
     pub lifetime: Duration,
     pub upload_timeout: Duration,
+    /// For a caller that has to name the session before it exists. It goes unused if the request joins another.
+    pub session_id: Option<String>,
+}
+
+impl Default for SendOptions {
+    fn default() -> Self {
+        Self {
+            model: None,
+            effort: None,
+            again: false,
+            other_draft: OtherDraft::Refuse,
+            lifetime: Duration::from_secs(2 * 3600),
+            upload_timeout: Duration::from_secs(5 * 60),
+            session_id: None,
+        }
+    }
 }
 
 /// How a page is waited for and an answer is read.
@@ -57,9 +85,48 @@ pub struct Request {
     pub files: Vec<Attachment>,
     pub send: SendOptions,
     pub follow: FollowOptions,
+    pub served: Option<ServedAs>,
+}
+
+/// What a session of `serve` is stored with.
+#[derive(Debug, Clone)]
+pub struct ServedAs {
+    /// It takes the place of [`Request::digest`].
+    pub digest: String,
+    pub record: Served,
 }
 
 impl Request {
+    pub(super) fn plan(&self, conversation: Option<&Conversation>, stored_chat: StoredChat) -> Result<Plan> {
+        match (&self.destination, stored_chat) {
+            (Destination::After(follow_up), StoredChat::Trusted) => {
+                replay::plan(&follow_up.content, None, stored_chat).map(|plan| Plan { is_follow_up: true, ..plan })
+            }
+            _ => replay::plan(&self.content, conversation, stored_chat),
+        }
+    }
+
+    /// Fails if what is meant to be typed is too large. A new chat that has to stand in may still find so later.
+    pub fn check_size(&self) -> Result<()> {
+        self.plan(None, StoredChat::Trusted).map(drop)
+    }
+
+    pub(super) fn files_of(&self, plan: &Plan) -> &[Attachment] {
+        match &self.destination {
+            Destination::After(follow_up) if plan.is_follow_up => &follow_up.files,
+            _ => &self.files,
+        }
+    }
+
+    /// The session to store if the request is sent.
+    pub(super) fn new_session(&self, context: &TurnContext) -> Session {
+        let vendor = &context.profile.name;
+        let digest = self.served.as_ref().map_or_else(|| self.digest(vendor), |served| served.digest.clone());
+        let session = Session::new(vendor, &context.browser_id, context.lease_id(), digest, self.send.lifetime);
+        let served = self.served.as_ref().map(|served| served.record.clone());
+        Session { id: self.send.session_id.clone().unwrap_or(session.id), served, ..session }
+    }
+
     /// Equal for requests with the same content. A browser and a chat have several names, and are compared apart.
     pub fn digest(&self, vendor: &str) -> String {
         self.digest_with("", vendor, &Value::Null)
@@ -68,7 +135,7 @@ impl Request {
     /// What the first release stored, so that its sessions can still be joined.
     pub fn first_release_digest(&self, browser: &BrowserId, vendor: &str) -> String {
         let destination = match &self.destination {
-            Destination::NewChat => json!(null),
+            Destination::NewChat | Destination::After(_) => json!(null),
             Destination::Session(id) => json!({ "session": id }),
             Destination::Url(url) => json!({ "url": url }),
             Destination::Conversation(name) => json!({ "conversation": name }),
@@ -79,6 +146,8 @@ impl Request {
     fn digest_with(&self, browser: &str, vendor: &str, destination: &Value) -> String {
         let files: Vec<&str> = self.files.iter().map(|file| file.digest.as_str()).collect();
         let Transcript { system, messages } = &self.content.transcript;
+        let messages: Vec<Message> =
+            messages.iter().map(|message| Message { call_id: None, ..message.clone() }).collect();
         store::digest([json!([
             browser,
             vendor,

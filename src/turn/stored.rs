@@ -33,7 +33,7 @@ impl StoredSession {
         Ok(())
     }
 
-    pub(super) async fn update(&mut self, change: impl FnOnce(&mut Session) + Send + 'static) -> Result<()> {
+    pub async fn update(&mut self, change: impl FnOnce(&mut Session) + Send + 'static) -> Result<()> {
         self.transaction(move |_, session| {
             change(session);
             Ok(())

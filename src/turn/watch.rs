@@ -307,7 +307,7 @@ fn step_for(completion: Completion, poll: &Poll, state: &TurnState, changes: &mu
         // With no answer coming, the notice that an earlier wait failed on was about this turn after all.
         Completion::Lost(part) => match poll.session.failure.as_ref().map(Failure::to_error) {
             Some(notice) if notice.cause == Some(Cause::Reconnecting) => Step::Fail(notice),
-            Some(notice) if notice.cause == Some(Cause::Notice) && !state.stray_text => {
+            Some(notice) if notice.cause.is_some_and(Cause::is_notice) && !state.stray_text => {
                 Step::EndFailed(if notice.code == Code::TurnFailed { notice.hint("send-again") } else { notice })
             }
             _ => missing(part, "No answer to the prompt was found"),

@@ -28,7 +28,7 @@ fn names_used_by(module: &str) -> BTreeSet<String> {
 }
 
 #[test]
-fn a_module_uses_only_those_below_it_and_the_command_line_only_the_service() {
+fn a_module_uses_only_those_below_it_and_a_front_end_only_the_service() {
     let page = std::fs::read_to_string(repository().join("docs/architecture.md")).unwrap();
     let rows = page.split("| Module |").nth(1).unwrap().lines().skip(2).take_while(|line| line.starts_with('|'));
     let order: Vec<&str> = rows.flat_map(|row| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2)).collect();
@@ -41,7 +41,13 @@ fn a_module_uses_only_those_below_it_and_the_command_line_only_the_service() {
         let upwards: Vec<&&str> = order[..place].iter().filter(|above| used.contains(**above)).collect();
         assert!(upwards.is_empty(), "{module} uses {upwards:?}");
     }
-    let core = &order[2..=order.iter().position(|&name| name == "profile").unwrap()];
-    let used = names_used_by("cli");
-    assert!(used.contains("service") && core.iter().all(|module| !used.contains(*module)), "cli uses {used:?}");
+    let place = |module| order.iter().position(|&name| name == module).unwrap();
+    let core = &order[place("service") + 1..=place("profile")];
+    for front_end in &order[..place("service")] {
+        let used = names_used_by(front_end);
+        assert!(
+            used.contains("service") && core.iter().all(|module| !used.contains(*module)),
+            "{front_end} uses {used:?}"
+        );
+    }
 }

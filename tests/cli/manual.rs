@@ -36,8 +36,9 @@ fn the_generated_reference_and_schemas_are_current() {
     let mut pages = "# Commands\n\nGenerated from `--help`.\n".to_owned();
     help_pages(&sandbox, &[], &mut pages);
     assert_current("docs/commands.md", &pages);
-    for name in "doctor status open session sessions prune conversations render models learn repair vendors text error"
-        .split(' ')
+    for name in
+        "doctor status open session sessions prune conversations render models learn serve repair vendors text error"
+            .split(' ')
     {
         assert_current(&format!("docs/schemas/{name}.json"), &sandbox.run_text(&["schema", name]).ok().stdout);
     }

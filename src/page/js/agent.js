@@ -6,7 +6,7 @@ import { pressPart } from './controls/press.js';
 import { setLayouts } from './core/profile.js';
 import { respond } from './core/respond.js';
 import { capture } from './doctor/capture.js';
-import { probe, resourceTypes, signals } from './doctor/probe.js';
+import { counts, probe, resourceTypes, signals } from './doctor/probe.js';
 import { chatFrame, describeComposer } from './learn/controls.js';
 import { beginRecording, turnProgress } from './learn/recorder.js';
 import { textSelectors } from './learn/text-selectors.js';
@@ -23,6 +23,7 @@ import { userTurns } from './turn/turn-ids.js';
 const FUNCTIONS = {
   signals,
   probe,
+  counts,
   resourceTypes,
   composerState,
   writeDraft,

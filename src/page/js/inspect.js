@@ -2,9 +2,9 @@
 
 import { setLayouts } from './core/profile.js';
 import { respond } from './core/respond.js';
-import { probe, resourceTypes, signals } from './doctor/probe.js';
+import { counts, probe, resourceTypes, signals } from './doctor/probe.js';
 
-const FUNCTIONS = { signals, probe, resourceTypes };
+const FUNCTIONS = { signals, probe, counts, resourceTypes };
 
 /**
  * @param {string} layoutsJson

@@ -1,6 +1,6 @@
 // The one pass of `doctor` and `status`. It only reads.
 
-import { BUTTONS, DIALOGS, EDITORS, SIDEBARS, WRITTEN_BLOCKS, draftOf, isCovered, isDisabled, isInside, isVisible, textOf, within } from '../core/dom.js';
+import { BUTTONS, DIALOGS, EDITORS, SIDEBARS, WRITTEN_BLOCKS, draftOf, isCovered, isDisabled, isInside, isVisible, outermost, textOf, within } from '../core/dom.js';
 import { FEATURES } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
@@ -36,6 +36,21 @@ export function probe({ snippets }) {
     strayAnswer: answer === undefined && scene.shown('answer-body').some((body) => !isInside(body, scene.selector('not-text')) && !scene.isInPrompt(body) && !scene.layout.greeting),
     features,
     interactive: interactiveOf(scene),
+  };
+}
+
+export function counts() {
+  const scene = new Scene();
+  const [send] = scene.control('send-button').usable;
+  return {
+    composers: scene.control('composer').usable.length,
+    isSendEnabled: send ? !isDisabled(send) : null,
+    prompts: scene.userTurns.length,
+    answers: scene.answerTurns.length,
+    isStopVisible: scene.control('streaming-indicator').usable.length > 0,
+    fileInputs: scene.control('upload').matches.filter((control) => control.matches('input[type="file"]')).length,
+    attachments: outermost(scene.shown('attachment')).filter((chip) => !scene.isInPrompt(chip)).length,
+    uploadsUnderWay: scene.shown('attachment-busy').length,
   };
 }
 

@@ -1,0 +1,57 @@
+//! Puts the files of a request on disk, since Chrome uploads by path.
+
+use std::collections::HashMap;
+
+use tempfile::TempDir;
+
+use super::request::{File, Message, Role};
+use crate::controls::upload::{Attachment, MOST_FILES};
+use crate::error::{Code, Result};
+use crate::home::state_io;
+
+/// Dropping it deletes the files.
+#[derive(Default)]
+pub struct Files {
+    /// By the digest of their content.
+    attachments: HashMap<String, Attachment>,
+    _folder: Option<TempDir>,
+}
+
+/// Newest first, and each once.
+fn distinct(messages: &[Message]) -> Vec<&File> {
+    let mut seen = std::collections::HashSet::new();
+    let files = messages.iter().flat_map(|message| &message.files).rev();
+    files.filter(|file| seen.insert(file.digest())).collect()
+}
+
+impl Files {
+    /// Saves the newest files that one prompt can carry. It blocks.
+    pub fn save(messages: &[Message]) -> Result<Self> {
+        let unanswered = messages.rsplit(|message| message.role == Role::Assistant).next().unwrap_or_default();
+        if let count @ 1.. = distinct(unanswered).len().saturating_sub(MOST_FILES) {
+            let message =
+                format!("The new messages have {count} more files than the limit of {MOST_FILES}; send fewer.");
+            return Err(Code::InputTooLarge.because(message));
+        }
+        let files = distinct(messages);
+        if files.is_empty() {
+            return Ok(Self::default());
+        }
+        let folder = tempfile::tempdir().map_err(|cause| state_io(&std::env::temp_dir(), cause))?;
+        let mut attachments = HashMap::new();
+        for (index, file) in files.into_iter().take(MOST_FILES).enumerate() {
+            // Two files may have one name.
+            let own_folder = folder.path().join(index.to_string());
+            let path = own_folder.join(file.name());
+            crate::home::create_private_dir(&own_folder)?;
+            std::fs::write(&path, file.bytes()).map_err(|cause| state_io(&path, cause))?;
+            attachments.insert(file.digest().to_owned(), Attachment::check(&path)?);
+        }
+        Ok(Self { attachments, _folder: Some(folder) })
+    }
+
+    /// Those of `messages` that were saved, oldest first.
+    pub fn of(&self, messages: &[Message]) -> Vec<Attachment> {
+        distinct(messages).into_iter().rev().filter_map(|file| self.attachments.get(file.digest()).cloned()).collect()
+    }
+}

@@ -1,0 +1,216 @@
+//! A web chat as a model: from a whole transcript with tools to the assistant's next message.
+//!
+//! | Step | File |
+//! |---|---|
+//! | A retry takes up the session of its first try | `retry.rs` |
+//! | A transcript goes on in the chat that holds its beginning | `history.rs` |
+//! | What that chat lacks becomes one prompt | `prompt.rs`, `files.rs` |
+//! | The answer becomes text and tool calls, or gets one correcting turn | `reply.rs` |
+
+mod files;
+mod history;
+mod prompt;
+mod reply;
+pub mod request;
+pub mod retry;
+
+use files::Files;
+use prompt::Held;
+use reply::{Problem, Schemas};
+use request::{Message, Request, Role, ToolChoice};
+use serde_json::json;
+
+use crate::caller::Progress;
+use crate::context::TurnContext;
+use crate::error::{Code, Error, Result, Sent, Warning};
+use crate::profile::Profile;
+use crate::store::{self, Served, Session, Text};
+use crate::transcript::Transcript;
+use crate::transcript::replay::{Content, Lines};
+use crate::turn::{self, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, StoredSession, Until, failure};
+
+/// A request that has been checked.
+pub struct Completion {
+    request: Request,
+    /// The label to choose in the model picker.
+    label: Option<String>,
+    schemas: Schemas,
+    files: Files,
+    lines: Lines,
+    /// See [`Request::prefix_digests`].
+    prefixes: Vec<String>,
+    /// Equal for a request and its retries.
+    pub identity: String,
+    pub input_tokens: usize,
+}
+
+/// An answer that could not be used, with its session.
+struct Rejected {
+    session: Box<Session>,
+    answer: String,
+    problem: Problem,
+}
+
+impl Completion {
+    /// It blocks, since it compiles schemas and writes files.
+    pub fn new(request: Request, profile: &Profile, label: Option<String>) -> Result<Self> {
+        check(&request)?;
+        let prefixes = request.prefix_digests(&profile.name);
+        Ok(Self {
+            identity: request.identity(&profile.name, label.as_deref(), &prefixes[request.messages.len()]),
+            input_tokens: request.estimated_tokens(),
+            schemas: Schemas::of(&request)?,
+            files: Files::save(&request.messages)?,
+            lines: Lines::of(profile),
+            prefixes,
+            label,
+            request,
+        })
+    }
+
+    /// Gives the assistant's message and the session that it is from.
+    pub async fn run(&self, context: &TurnContext) -> Result<(Message, Session)> {
+        let result = self.answer(context).await;
+        if let Err(error) = &result
+            && let Some(session) = error.session.as_ref().filter(|_| error.code.is_about_one_turn())
+            && let Err(unstored) = retry::note_failure(&context.store, &context.caller, &session.id).await
+        {
+            context.caller.warn(Warning::from(&unstored));
+        }
+        result
+    }
+
+    async fn answer(&self, context: &TurnContext) -> Result<(Message, Session)> {
+        let rejected = match self.read(context, self.first_turn(context).await?).await? {
+            Ok(reply) => return Ok(reply),
+            Err(rejected) if is_correction(&rejected.session) => return Err(invalid_reply(&rejected)),
+            Err(rejected) => rejected,
+        };
+        // Whatever becomes of the correction, the request's own prompt has gone out.
+        let session = self.correcting_turn(context, rejected).await.map_err(|mut error| {
+            error.sent = Some(Sent::Yes);
+            error
+        })?;
+        self.read(context, session).await?.map_err(|rejected| invalid_reply(&rejected))
+    }
+
+    /// The session of an earlier try. Until this turn's prompt is on the page, no other copy of the request is sent.
+    async fn earlier_try(&self, context: &TurnContext) -> Result<Option<Session>> {
+        turn::exclude_copies(context, &self.identity).await?;
+        retry::earlier_session(context, &self.identity).await
+    }
+
+    async fn first_turn(&self, context: &TurnContext) -> Result<Session> {
+        let caller = &context.caller;
+        if let Some(session) = caller.bounded(self.earlier_try(context)).await? {
+            // A failure that is known already can still get its own HTTP status.
+            if !session.status.has_ended_without_answer() {
+                caller.report(Progress::Admitted { session_id: session.id.clone() });
+            }
+            return turn::resume(context, session, FollowOptions::default()).await;
+        }
+        let session_id = store::new_session_id();
+        let held = caller.bounded(history::find(context, self)).await.map_err(failure::without_session)?;
+        let request = self.turn(&self.request.messages, held.as_ref().map(|(last, count)| (last, *count)), &session_id);
+        request.check_size().map_err(Error::before_sending)?;
+        caller.report(Progress::Admitted { session_id });
+        turn::take(context, &request, Until::Answered).await
+    }
+
+    async fn correcting_turn(&self, context: &TurnContext, rejected: Rejected) -> Result<Session> {
+        if let Some(sent) = context.caller.bounded(self.earlier_try(context)).await?.filter(is_correction) {
+            return turn::resume(context, sent, FollowOptions::default()).await;
+        }
+        let Rejected { session, answer, problem } = rejected;
+        let mut messages = self.request.messages.clone();
+        messages
+            .extend([Message::new(Role::Assistant, answer), Message::new(Role::User, prompt::correction(&problem))]);
+        let request = self.turn(&messages, Some((&session, messages.len() - 1)), &store::new_session_id());
+        turn::take(context, &request, Until::Answered).await
+    }
+
+    /// `last` is the last session of a chat, with the number of `messages` that this chat holds.
+    fn turn(&self, messages: &[Message], last: Option<(&Session, usize)>, session_id: &str) -> turn::Request {
+        let content = |held| {
+            let prompt = store::Message::new("user", prompt::write(&self.request, messages, held));
+            let transcript = Transcript { system: String::new(), messages: vec![prompt] };
+            Content { transcript, lines: self.lines, ..Content::default() }
+        };
+        let destination = last.map_or(Destination::NewChat, |(session, count)| {
+            let held = Held { messages: count, tools: session.served.as_ref().map(|served| served.tools.as_str()) };
+            let files = self.files.of(&messages[count..]);
+            Destination::After(FollowUp { session_id: session.id.clone(), content: content(held), files })
+        });
+        let record = Served {
+            identity: self.identity.clone(),
+            tools: self.request.tools_digest(),
+            is_correction: messages.len() > self.request.messages.len(),
+            reply: None,
+            failed_at: None,
+        };
+        turn::Request {
+            content: content(Held::NOTHING),
+            destination,
+            files: self.files.of(messages),
+            // Retries have been dealt with, by other rules than those of the command line.
+            send: SendOptions {
+                model: self.label.clone(),
+                again: true,
+                session_id: Some(session_id.to_owned()),
+                ..SendOptions::default()
+            },
+            follow: FollowOptions::default(),
+            served: Some(ServedAs { digest: self.prefixes[self.request.messages.len()].clone(), record }),
+        }
+    }
+
+    /// Reads a complete session's answer, and notes a good one for `history.rs`.
+    async fn read(&self, context: &TurnContext, session: Session) -> Result<Result<(Message, Session), Rejected>> {
+        let answer =
+            context.store.text(&session.id, Text::Answer).await?.ok_or_else(|| store::no_session(&session.id))?;
+        let reply = match reply::read(&answer, &session.id, &self.request, &self.schemas) {
+            Ok(reply) => reply,
+            Err(problem) => return Ok(Err(Rejected { session: Box::new(session), answer, problem })),
+        };
+        let (digest, mut session) = (reply.digest(), StoredSession::new(&context.store, &context.caller, session));
+        let noted = session.update(|session| {
+            if let Some(served) = &mut session.served {
+                session.delivered &= served.reply.is_some();
+                (served.reply, served.failed_at) = (Some(digest), None);
+            }
+        });
+        noted.await.map(|()| Ok((reply, session.clone())))
+    }
+}
+
+fn is_correction(session: &Session) -> bool {
+    session.served.as_ref().is_some_and(|served| served.is_correction)
+}
+
+fn invalid_reply(Rejected { session, problem, .. }: &Rejected) -> Error {
+    let mut error = Code::InvalidReply
+        .because(format!("The answer could not be used, even after one correction: {problem}"))
+        .evidence(json!({ "problem": problem }))
+        .then_run(format!("web-ai sessions show {}", session.id));
+    (error.session, error.sent) = (Some(session.note()), Some(session.sent));
+    error
+}
+
+fn check(request: &Request) -> Result<()> {
+    let invalid = |message: &str| Err(Code::InputInvalid.because(message));
+    let unanswered = request.messages.rsplit(|message| message.role == Role::Assistant).next().unwrap_or_default();
+    let asks = |message: &Message| match message.role {
+        Role::User => !message.text.trim().is_empty() || !message.files.is_empty(),
+        role => role == Role::Tool,
+    };
+    if !unanswered.iter().any(asks) {
+        return invalid("There is nothing to answer; end the messages with a user's text or a tool's result.");
+    }
+    match &request.tool_choice {
+        ToolChoice::Required if request.tools.is_empty() => invalid("`tool_choice` requires a call; add a tool."),
+        ToolChoice::Named(name) if request.tools.iter().all(|tool| tool.name != *name) => {
+            invalid("`tool_choice` names a tool that is not in `tools`; add it.")
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,80 @@
+//! Tells a client's retry from a new request, by what the store says. So it holds across processes and restarts.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::caller::Caller;
+use crate::context::TurnContext;
+use crate::error::{Result, Sent};
+use crate::store::{self, Session, Status, Store};
+use crate::turn::{self, StoredSession};
+
+/// For this long after a failure, the same request gets that failure again.
+pub const FAILURE_MEMORY: Duration = Duration::from_secs(10 * 60);
+
+/// The session that answers for this request, if its prompt must not be sent again.
+pub async fn earlier_session(context: &TurnContext, identity: &str) -> Result<Option<Session>> {
+    let identity = identity.to_owned();
+    for session in context.store.read(move |database| database.served_as(&identity)).await? {
+        if session.sent != Sent::No && turn::is_browser_of(context, &session).await? {
+            return Ok(takes_retries(&session, store::now()).then_some(session));
+        }
+    }
+    Ok(None)
+}
+
+fn takes_retries(session: &Session, now: Timestamp) -> bool {
+    session.served.as_ref().is_some_and(|served| match served.failed_at {
+        Some(failed_at) if now < failed_at + FAILURE_MEMORY => true,
+        // An answer has come after all.
+        Some(_) => session.status == Status::Complete && !session.delivered,
+        // `web-ai poll` delivers too, but not to the client.
+        None => !(session.delivered && served.reply.is_some()),
+    })
+}
+
+/// Starts the time for which retries get this session's failure.
+pub async fn note_failure(store: &Store, caller: &Caller, session_id: &str) -> Result<()> {
+    let mut session = StoredSession::new(store, caller, store.session(session_id).await?);
+    session
+        .update(|session| {
+            session.delivered |= session.status.has_ended();
+            if let Some(served) = &mut session.served {
+                served.failed_at.get_or_insert_with(store::now);
+            }
+        })
+        .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chrome::BrowserId;
+    use crate::store::Served;
+
+    #[test]
+    fn a_failure_is_repeated_for_ten_minutes_and_an_answer_until_it_is_delivered() {
+        let now = store::now();
+        let takes = |status, delivered, reply: Option<&str>, failed_minutes_ago: Option<u64>| {
+            let served = Served {
+                identity: String::new(),
+                tools: String::new(),
+                is_correction: false,
+                reply: reply.map(str::to_owned),
+                failed_at: failed_minutes_ago.map(|minutes| now - Duration::from_secs(60 * minutes)),
+            };
+            let new =
+                Session::new("grok", &BrowserId::DataDir("x".into()), String::new(), String::new(), FAILURE_MEMORY);
+            takes_retries(&Session { status, delivered, served: Some(served), ..new }, now)
+        };
+        assert!(takes(Status::Polling, false, None, None));
+        assert!(takes(Status::Complete, false, Some("r"), None));
+        assert!(takes(Status::Complete, true, None, None), "only polled");
+        assert!(!takes(Status::Complete, true, Some("r"), None));
+        for status in [Status::Failed, Status::Stopped, Status::Uncertain, Status::Complete] {
+            assert!(takes(status.clone(), true, None, Some(9)) && !takes(status, true, None, Some(11)));
+        }
+        assert!(takes(Status::Complete, false, None, Some(11)), "a late answer");
+    }
+}

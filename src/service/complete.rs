@@ -1,0 +1,112 @@
+//! A web chat as a model, for `serve`.
+
+use std::sync::Arc;
+
+use super::{Receipt, Selection, Service};
+use crate::caller::Caller;
+use crate::chrome::BrowserId;
+pub use crate::completion::request::{File, Format, Message, Request, Role, Tool, ToolCall, ToolChoice};
+pub use crate::completion::retry::FAILURE_MEMORY;
+use crate::completion::{Completion, retry};
+use crate::error::{Error, Result, Warning};
+use crate::profile::{self, Profile};
+use crate::turn;
+
+/// The label that leaves the model picker alone, and the model that means the default vendor.
+const AUTO: &str = "auto";
+const SUFFIX: &str = "-web";
+
+/// A request that has been checked, with no browser touched and nothing stored.
+pub struct Prepared {
+    completion: Completion,
+    profile: Arc<Profile>,
+    browser_id: BrowserId,
+}
+
+impl Prepared {
+    /// Equal for a request and its retries.
+    pub fn identity(&self) -> &str {
+        &self.completion.identity
+    }
+
+    /// An estimate.
+    pub fn input_tokens(&self) -> usize {
+        self.completion.input_tokens
+    }
+}
+
+#[derive(Clone)]
+pub struct Completed {
+    pub session_id: String,
+    /// The assistant's text and tool calls.
+    pub message: Message,
+    pub warnings: Vec<Warning>,
+    pub receipt: Receipt,
+}
+
+impl Service {
+    /// One for each valid profile that takes prompts.
+    pub fn model_names(&self) -> Result<Vec<String>> {
+        let takes_prompts = |name: &String| {
+            let is_writable = |profile: Profile| {
+                profile.layouts_at(&profile.new_chat).iter().any(|layout| !layout.behaviour.read_only)
+            };
+            profile::load(&self.home, name).is_ok_and(is_writable)
+        };
+        let names = profile::names(&self.home)?.into_iter().filter(takes_prompts);
+        Ok(names.map(|name| format!("{name}{SUFFIX}/{AUTO}")).collect())
+    }
+
+    /// `model` is `VENDOR[-web][/LABEL]`, or `auto` for the default vendor.
+    pub async fn prepare_completion(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        model: &str,
+        request: Request,
+    ) -> Result<Prepared> {
+        let (profile, label) = self.model(caller, selection, model)?;
+        let (its_profile, browser_id) = (profile.clone(), self.browser_id(selection, None)?);
+        let completion = caller.blocking(move || Completion::new(request, &its_profile, label)).await?;
+        Ok(Prepared { completion, profile, browser_id })
+    }
+
+    /// Reports `Progress::Admitted` as soon as it knows its session.
+    pub async fn complete(&self, caller: &Caller, prepared: Prepared) -> Result<Completed> {
+        let Prepared { completion, profile, browser_id } = prepared;
+        let context = self.begin_turn(caller, profile, browser_id).await.map_err(Error::before_sending)?;
+        let answered = completion.run(&context).await;
+        turn::clean_up(context).await;
+        let (message, session) = answered?;
+        let receipt = Receipt::of(&session);
+        Ok(Completed { session_id: session.id, message, warnings: caller.take_warnings(), receipt })
+    }
+
+    /// Stops a session that no client waits for. A late retry then gets that as its failure.
+    pub async fn abandon(&self, caller: &Caller, session_id: &str) -> Result<()> {
+        let reply = self.stop(caller, &Selection::default(), Some(session_id)).await?;
+        if reply.session.status.has_ended_without_answer() {
+            let (store, _) = self.stored_session(caller, session_id).await?;
+            retry::note_failure(&store, caller, session_id).await?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the model's vendor is unknown or has an invalid profile.
+    pub fn check_model(&self, caller: &Caller, selection: &Selection, model: &str) -> Result<()> {
+        self.model(caller, selection, model).map(drop)
+    }
+
+    /// The profile, and the label to choose in its picker.
+    fn model(&self, caller: &Caller, selection: &Selection, model: &str) -> Result<(Arc<Profile>, Option<String>)> {
+        let (vendor, label) = model.split_once('/').unwrap_or((model, AUTO));
+        let (vendor, known) = (vendor.trim().to_lowercase(), profile::names(&self.home)?);
+        let vendor = match vendor.strip_suffix(SUFFIX) {
+            _ if vendor == AUTO => None,
+            Some(name) if known.iter().any(|known| known == name) => Some(name.to_owned()),
+            _ => Some(vendor),
+        };
+        let label = Some(label.trim()).filter(|label| !label.is_empty() && !label.eq_ignore_ascii_case(AUTO));
+        Ok((self.profile(caller, &Selection { vendor, ..selection.clone() }, None)?, label.map(str::to_owned)))
+    }
+}

@@ -1,0 +1,68 @@
+//! The files that a caller may name who is not the user, such as a model that calls an MCP tool.
+
+use std::path::{Path, PathBuf};
+
+use super::context;
+use crate::error::{Cause, Code, Error, Result};
+use crate::home::Home;
+use crate::redact::shorten;
+use crate::text_file::{self, is_stdin};
+
+/// Every path in it has its links resolved.
+pub struct Reach {
+    folders: Vec<PathBuf>,
+    /// The store, the token and the browser's data, wherever they are.
+    private: Vec<PathBuf>,
+}
+
+impl Reach {
+    /// What does not exist holds nothing, and is left out.
+    pub fn new(folders: &[PathBuf], home: &Home) -> Self {
+        let real = |paths: &[PathBuf]| paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        Self { folders: real(folders), private: real(&[home.store(), home.token(), home.chrome()]) }
+    }
+
+    /// Checks the values of `--context`, and gives them with what they must exclude.
+    pub fn check_context(&self, specs: &[String]) -> Result<Vec<String>> {
+        let mut checked = specs.to_vec();
+        for spec in specs.iter().filter(|spec| !spec.starts_with('!')) {
+            // A walk follows no links, so only its start has to be checked.
+            let start = self.resolve(Path::new(spec))?;
+            let inside = self.private.iter().filter(|private| Path::new(spec).is_dir() && private.starts_with(&start));
+            checked.extend(inside.map(|private| format!("!{}", private.display())));
+        }
+        Ok(checked)
+    }
+
+    /// For a file that is read whole, as an upload is.
+    pub fn check_file(&self, path: &Path) -> Result<()> {
+        self.resolve(path)?;
+        let what = text_file::describe("file", path);
+        match context::is_secret_file(path).map_err(|cause| text_file::unreadable(&what, &cause))? {
+            true => Err(refused(path, "is a secret file, which is never sent")),
+            false => Ok(()),
+        }
+    }
+
+    /// The file that `path` names, or else the last folder in it that exists.
+    fn resolve(&self, path: &Path) -> Result<PathBuf> {
+        if is_stdin(path) {
+            return Err(refused(path, "is standard input, which carries the protocol"));
+        }
+        let start = if path.exists() { path.to_owned() } else { context::split(path).0 };
+        // The same words whether or not it exists, so that they tell nothing about other folders.
+        let real = start.canonicalize().ok().filter(|real| self.folders.iter().any(|folder| real.starts_with(folder)));
+        let outside = "is outside the working folder and the client's roots; ask the user to add it with --allow-path";
+        match real.ok_or_else(|| refused(path, outside).caused_by(Cause::OutOfReach))? {
+            real if self.private.iter().any(|private| real.starts_with(private)) => {
+                Err(refused(path, "is web-ai's own data, which is never sent"))
+            }
+            real if !real.is_file() && !real.is_dir() => Err(refused(path, "is not a regular file")),
+            real => Ok(real),
+        }
+    }
+}
+
+fn refused(path: &Path, why: &str) -> Error {
+    Code::InputInvalid.because(format!("`{}` {why}.", shorten(&path.to_string_lossy(), 200))).before_sending()
+}
