@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
@@ -35,6 +36,8 @@ fn tool<Arguments: JsonSchema, Success: JsonSchema>(
     hints: ToolAnnotations,
 ) -> Tool {
     let object = |mut schema: Schema| -> Arc<JsonObject> {
+        // Clients warn of each format that they do not know, such as `uint`.
+        RecursiveTransform(|schema: &mut Schema| drop(schema.remove("format"))).transform(&mut schema);
         schema.insert("type".into(), "object".into());
         Arc::new(
             schema

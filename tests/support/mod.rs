@@ -7,6 +7,7 @@ mod basics;
 pub mod chrome;
 pub mod drift;
 pub mod run;
+pub mod server;
 pub mod site;
 
 use std::path::PathBuf;
@@ -88,7 +89,7 @@ impl Sandbox {
     /// The browser is always named, so that no test can reach a Chrome of the person who runs it.
     pub fn prepare(&self, mut command: Command) -> Command {
         command.current_dir(self.folder.path()).env("WEB_AI_HOME", self.path("home")).env_remove("WEB_AI_CDP");
-        command.env("WEB_AI_USER_DATA_DIR", self.path("browser"));
+        command.env("WEB_AI_USER_DATA_DIR", self.path("browser")).env_remove("WEB_AI_TOKEN");
         command
     }
 

@@ -65,7 +65,7 @@ fn schema_name<'a>(arguments: &'a [String], output: &Value) -> &'a str {
     }
 }
 
-fn validate(name: &str, output: &Value) {
+pub fn validate(name: &str, output: &Value) {
     static SCHEMAS: LazyLock<Mutex<HashMap<String, jsonschema::Validator>>> = LazyLock::new(Mutex::default);
     let load = || {
         let schema = Command::new(binary()).args(["schema", name]).output().unwrap().stdout;

@@ -1,0 +1,118 @@
+//! However a request to `serve` ends, sending it again puts no second prompt into the account.
+
+use rustix::process::Signal;
+
+use crate::support::server::*;
+use crate::support::*;
+
+fn streamed(request: &Value) -> Value {
+    with(request, json!({ "stream": true }))
+}
+
+fn await_status(world: &World, session: &str, status: &str) {
+    eventually(|| (world.run(&["sessions", "show", session])["status"] == status).then_some(()));
+}
+
+/// Gives the session of a turn that is halfway through its answer, and the client that waits for it.
+fn start_held(world: &World, server: &Server, request: &Value) -> (String, Pending, Response) {
+    world.site.set(json!({ "hold": true }));
+    let mut client = server.post(CHAT, &streamed(request));
+    let head = client.head();
+    let session = head.headers["x-web-ai-session"].clone();
+    await_status(world, &session, "polling");
+    (session, client, head)
+}
+
+#[test]
+fn a_retry_joins_the_turn_or_takes_its_answer_until_that_is_delivered() {
+    let world = World::new();
+    let (server, other_server) = (Server::start(&world, &[]), Server::start(&world, &[]));
+    let request = asking("Once");
+    let (session, client, _) = start_held(&world, &server, &request);
+    drop(client);
+    let mut joined = [&server, &other_server].map(|server| server.post(CHAT, &streamed(&request)));
+    assert!(joined.iter_mut().all(|client| client.head().headers["x-web-ai-session"] == session));
+    drop(joined);
+    world.site.release();
+    await_status(&world, &session, "complete");
+
+    world.site.set(json!({}));
+    let taken = server.chat(&with(&request, json!({ "temperature": 1 })));
+    let anew = server.chat(&request);
+    let answers: Vec<Value> = world.site.submissions().iter().map(|sent| sent["answer"].clone()).collect();
+    assert_eq!(answers, [taken, anew].map(|response| response.message()["content"].clone()));
+
+    world.site.set(json!({ "hold": true }));
+    let keyed = |key, prompt| {
+        let body = streamed(&asking(prompt)).to_string();
+        let mut client = server.request(&format!("POST {CHAT}"), &[("Idempotency-Key", key)], &body);
+        client.head().headers["x-web-ai-session"].clone()
+    };
+    let first = keyed("a", "At noon");
+    assert!(keyed("a", "At one") == first && keyed("b", "At noon") != first);
+}
+
+#[test]
+fn a_failure_is_given_again_with_a_status_that_says_whether_to_retry() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    let failed = asking("[fault failed] Try");
+    let first = server.chat(&failed).fails(422, "provider.turn-failed").clone();
+    assert!(first["sent"] == "yes" && first["sessionId"].is_string(), "{first}");
+    for retry in [failed.clone(), streamed(&failed)] {
+        assert_eq!(server.chat(&retry).fails(422, "provider.turn-failed")["sessionId"], first["sessionId"]);
+    }
+
+    world.site.set(json!({ "fault": "refused", "notice": "<div role=alert>Too many requests</div>" }));
+    let limited = with(&asking("More"), json!({ "model": "chatgpt" }));
+    for _ in 0..2 {
+        let response = server.chat(&limited);
+        assert_eq!(response.fails(429, "provider.interstitial")["sent"], "yes");
+        assert_eq!(response.headers["retry-after"], "600");
+    }
+    assert_eq!(world.site.submissions().len(), 2);
+
+    world.site.ask("pages", json!({ "https://claude.ai/new": { "reset": true } }));
+    let unloaded = with(&asking("Later"), json!({ "model": "claude" }));
+    assert_eq!(server.chat(&unloaded).fails(503, "provider.interstitial")["sent"], "no");
+    world.site.ask("pages", json!({}));
+    world.site.set(json!({}));
+    assert_eq!(server.chat(&unloaded).message()["content"], world.site.submissions()[2]["answer"]);
+}
+
+#[test]
+fn a_turn_outlives_its_server() {
+    let world = World::new();
+    let mut server = Server::start(&world, &[]);
+    for (signal, prompt) in [(Signal::TERM, "Terminated"), (Signal::KILL, "Killed")] {
+        let (session, client, head) = start_held(&world, &server, &asking(prompt));
+        server.restart(&world, signal);
+        if signal == Signal::TERM {
+            let error = client.rest(head).events().pop().unwrap()["error"].take();
+            assert_eq!((&error["code"], &error["sent"]), (&json!("interrupted"), &json!("yes")));
+        }
+        world.site.release();
+        let sent = world.answered(&world.run(&["poll", "--session", &session]));
+        assert_eq!(server.chat(&asking(prompt)).message()["content"], sent["answer"]);
+    }
+    assert_eq!((world.site.submissions().len(), world.site.log("stops").len()), (2, 0));
+}
+
+#[test]
+fn the_sixty_fifth_waiting_request_is_turned_away() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    let (_, first, head) = start_held(&world, &server, &asking("Crowd"));
+    let join = |_| {
+        let mut client = server.post(CHAT, &streamed(&asking("Crowd")));
+        assert_eq!(client.head().status, 200);
+        client
+    };
+    let _others: Vec<Pending> = (1..64).map(join).collect();
+    let refused = server.chat(&asking("One more"));
+    assert!(
+        refused.fails(429, "http.too-many-requests")["sent"] == "no" && refused.headers.contains_key("retry-after")
+    );
+    world.site.release();
+    assert!(first.rest(head).body.contains("That is all.") && world.site.submissions().len() == 1);
+}

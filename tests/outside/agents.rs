@@ -1,0 +1,117 @@
+//! Agents and SDKs with `serve` as their model.
+
+use rustix::process::Signal;
+
+use crate::clients::{self, SDK_CALLS, TITLE, prompt_of, turns};
+use crate::support::server::{Server, calling};
+use crate::support::*;
+
+#[track_caller]
+fn assert_one_chat_told_once(turns: &[Value], count: usize, task: &str) {
+    let prompts: Vec<&str> = turns.iter().map(prompt_of).collect();
+    assert!(turns.len() == count && turns.iter().all(|turn| turn["url"] == turns[0]["url"]), "{turns:#?}");
+    assert!(prompts[0].contains(task), "{}", prompts[0]);
+    assert!(prompts[1..].iter().all(|prompt| !prompt.contains(task) && !prompt.contains("] tools\n")), "{prompts:#?}");
+}
+
+#[test]
+fn dsh_makes_two_calls_in_one_chat_and_goes_on_there_after_a_restart() {
+    let world = World::new();
+    let mut server = Server::start(&world, &[]);
+    world.write("project/river.txt", "The Nile is long.");
+    // This call lasts until the server has been restarted.
+    let copy = "touch waiting; until [ -e restarted ]; do sleep 0.1; done; cp river.txt copy.txt; echo Copied it";
+    world.site.set(json!({ "replies": [
+        [TITLE, "A river"],
+        ["Copied it", "The copy is made."],
+        ["The Nile is long.", calling(json!([{ "name": "bash", "arguments": { "command": copy, "description": "Copy" } }]))],
+        ["Copy the river", calling(json!([{ "name": "read", "arguments": { "file_path": "river.txt" } }]))],
+    ] }));
+    let dsh = clients::start("dsh", &world, &server, "Copy the river");
+    eventually(|| world.path("project/waiting").exists().then_some(()));
+    server.restart(&world, Signal::TERM);
+    world.write("project/restarted", "");
+    assert!(dsh.wait().ok().stdout.contains("The copy is made."));
+    assert_eq!(world.read("project/copy.txt"), b"The Nile is long.");
+    assert_one_chat_told_once(&turns(&world), 3, "Copy the river");
+    let titles: Vec<Value> =
+        world.site.submissions().into_iter().filter(|sent| prompt_of(sent).contains(TITLE)).collect();
+    assert!(titles.len() == 1 && titles[0]["url"] != turns(&world)[0]["url"]);
+}
+
+#[test]
+fn codex_runs_a_command() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    world.write("project/river.txt", "The Nile is long.");
+    let call = calling(json!([{ "name": "exec_command", "arguments": { "cmd": "cat river.txt" } }]));
+    world.site.set(json!({ "replies": [["The Nile is long.", "It is about the Nile."], ["Which river", call]] }));
+    assert_eq!(clients::start("codex", &world, &server, "Which river?").wait().ok().stdout, "It is about the Nile.\n");
+    assert_one_chat_told_once(&turns(&world), 2, "Which river?");
+}
+
+#[test]
+fn claude_code_has_one_site_as_its_model_and_asks_another_as_a_tool() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    let mut add = clients::claude(&world, &server);
+    add.args(clients::documented("sh", "claude mcp add", &server).split_whitespace().skip(1));
+    Running::start(add).wait().ok();
+    let ask = calling(json!([{ "name": "mcp__web-ai__ask", "arguments": { "vendor": "grok", "prompt": "Longest?" } }]));
+    world.site.set(
+        json!({ "replies": [["The Nile.", "Grok names the Nile."], ["Ask Grok", ask], ["Longest?", "The Nile."]] }),
+    );
+    let ran = clients::start("claude", &world, &server, "Ask Grok").wait();
+    std::fs::write("/tmp/claude-prompts", turns(&world).iter().map(prompt_of).collect::<Vec<_>>().join("\n=======\n")).unwrap();
+    assert_eq!(ran.ok().stdout, "Grok names the Nile.\n");
+    let (asked, own): (Vec<Value>, Vec<Value>) =
+        turns(&world).into_iter().partition(|sent| sent["prompt"] == "Longest?");
+    assert!(asked.len() == 1 && asked[0]["url"].as_str().unwrap().contains("grok.com"));
+    assert_one_chat_told_once(&own, 2, "Ask Grok");
+}
+
+#[test]
+fn the_sdks_run_a_tool_plain_and_streamed() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    let call = calling(json!([{ "name": "weather", "arguments": { "city": "Łódź" } }]));
+    world.site.set(json!({ "replies": [["Sunny in Łódź", "It is **sunny**.\n\n- Go out"], ["Weather", call]] }));
+    for (index, client) in SDK_CALLS.iter().enumerate() {
+        let ran = clients::start(client, &world, &server, "Weather?").wait();
+        assert_eq!(ran.ok().stdout, "It is **sunny**.\n\n- Go out\n", "{client}");
+        assert_one_chat_told_once(&turns(&world)[2 * index..], 2, "Weather?");
+    }
+}
+
+#[test]
+fn the_manuals_example_works_and_sixteen_conversations_stay_apart() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    let node = |script: &str| {
+        let mut node = clients::pointed_at(&server, &world, "node");
+        node.current_dir(clients::fixture("")).args(["--input-type=module", "-e", script]);
+        Running::start(node).wait().ok().stdout.clone()
+    };
+    let printed = node(&clients::documented("js", "OpenAI", &server));
+    assert_eq!(printed.trim_end(), turns(&world)[0]["answer"]);
+
+    let talks = node(
+        "import OpenAI from 'openai';
+        const talk = async (number) => {
+          const messages = [];
+          for (const content of [`First of ${number}`, `Second of ${number}`]) {
+            messages.push({ role: 'user', content });
+            messages.push((await new OpenAI().chat.completions.create({ model: 'grok', messages })).choices[0].message);
+          }
+          return messages.map((message) => message.content);
+        };
+        console.log(JSON.stringify(await Promise.all(Array.from({ length: 16 }, (_, number) => talk(number)))));",
+    );
+    let (talks, sent): (Vec<Vec<Value>>, _) = (serde_json::from_str(&talks).unwrap(), turns(&world));
+    for talk in &talks {
+        let chat = &sent.iter().find(|turn| turn["prompt"] == talk[0]).unwrap()["url"];
+        let held = sent.iter().filter(|turn| turn["url"] == *chat).flat_map(|turn| [&turn["prompt"], &turn["answer"]]);
+        assert_eq!(held.cloned().collect::<Vec<_>>(), *talk);
+    }
+    assert_eq!((talks.len(), sent.len()), (16, 33));
+}

@@ -1,0 +1,129 @@
+//! Chat apps that other people wrote.
+
+use crate::support::app::App;
+use crate::support::server::{Server, asking, extended, with};
+use crate::support::*;
+
+const CODE: &str = "def area(r):\n    return 3 * r ** 2  # <b>not bold</b>\n";
+
+/// Tables are padded to the width of their columns, which changes nothing in them.
+fn without_padding(markdown: &str) -> String {
+    let cell = |cell: &str| if cell.trim().starts_with("---") { "---".to_owned() } else { cell.trim().to_owned() };
+    let line = |line: &str| match line.starts_with('|') {
+        true => line.split('|').map(cell).collect::<Vec<_>>().join("|"),
+        false => line.to_owned(),
+    };
+    markdown.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Asserts that the command brought back the model's last answer, and gives that turn.
+#[track_caller]
+fn answered(app: &App, ran: &Ran) -> Value {
+    let turn = app.turns().pop().unwrap();
+    // NiceGUI's page does not say which language a block of code is in.
+    let fence = if app.name == "nicegui" { "```" } else { "```python" };
+    let expected = turn["answer"].as_str().unwrap().replace("```python", fence);
+    assert_eq!(without_padding(ran.ok().text("answerText")), without_padding(&expected));
+    assert_eq!(ran["warnings"], json!([]));
+    turn
+}
+
+/// From nothing but an address to a whole answer, a follow-up in the same chat, and a file as context.
+fn learn_and_use(name: &str) -> (World, App) {
+    let (world, app) = (World::new(), App::start(name));
+    let learned = world.run(&["learn", &app.url, "--name", "app", "--timeout", "120s"]);
+    assert_eq!((&learned.ok()["verified"], &learned["warnings"]), (&json!(true), &json!([])));
+    println!("{}", learned.text("profile"));
+    let test_turns = app.turns().len();
+    assert!(test_turns <= learned.list("sessions").len() && learned.list("sessions").len() <= 4, "{learned:?}");
+    assert_eq!(world.chrome.tabs().len(), 1, "learn closes its tabs");
+
+    let say = |prompt, more: &[&str]| {
+        answered(&app, &world.query("app", prompt, &[&["--conversation", "rivers"], more].concat()))
+    };
+    let first = say("Name a river", &[]);
+    assert_eq!((&first["prompt"], &first["earlierPrompts"]), (&json!("Name a river"), &json!(0)));
+    let second = say("And another?", &[]);
+    assert_eq!((&second["prompt"], &second["earlierPrompts"]), (&json!("And another?"), &json!(1)));
+
+    let report = world.doctor("app");
+    assert_eq!((&report.ok()["state"], &report["phase"]), (&json!("ok"), &json!("complete")), "{report:?}");
+
+    world.write("area.py", CODE);
+    let third = say("Review this", &["--context", "area.py"]);
+    let prompt = third["prompt"].as_str().unwrap();
+    let has_code = prompt.contains(CODE) || prompt.contains(json!(CODE).to_string().trim_matches('"'));
+    assert!(has_code && prompt.contains("Review this") && third["earlierPrompts"] == 2, "{third}");
+    assert_eq!(app.turns().len(), test_turns + 3);
+    (world, app)
+}
+
+#[test]
+fn gradio_keeps_a_chat_in_its_tab_and_starts_afresh_without_it() {
+    let (world, app) = learn_and_use("gradio");
+    world.chrome.close(&world.chrome.tab_at(&json!(app.url)));
+    let afresh = world.query("app", "One more", &["--conversation", "rivers"]);
+    let turn = app.turns().pop().unwrap();
+    assert!(afresh.ok().warns("replayed") && turn["earlierPrompts"] == 0, "{afresh:?}");
+    assert!(["And another?", "One more"].iter().all(|text| turn["prompt"].as_str().unwrap().contains(text)), "{turn}");
+}
+
+#[test]
+fn chainlit_has_no_upload_for_doctor_or_for_a_turn() {
+    let (world, app) = learn_and_use("chainlit");
+    let sent = app.turns().len();
+    assert_eq!(world.doctor("app").feature("upload")["state"], "unsupported");
+    world.query("app", "Read it", &["--file", "area.py"]).says(1, "provider.attachment-failed", "--context");
+    assert_eq!(app.turns().len(), sent);
+}
+
+#[test]
+fn streamlit_ends_by_a_state_of_the_whole_page_and_answers_through_serve() {
+    let (world, app) = learn_and_use("streamlit");
+    let server = Server::start(&world, &[]);
+    assert!(server.get("/v1/models").body.contains("app-web/auto"));
+    let mut request = with(&asking("Name a lake"), json!({ "model": "app-web/auto" }));
+    for (earlier_prompts, prompt) in ["Name a lake", "And another?"].into_iter().enumerate() {
+        let (response, turn) = (server.chat(&request), app.turns().pop().unwrap());
+        let texts =
+            [&response.message()["content"], &turn["answer"]].map(|text| without_padding(text.as_str().unwrap()));
+        assert_eq!(
+            (&texts[0], &turn["prompt"], &turn["earlierPrompts"]),
+            (&texts[1], &json!(prompt), &json!(earlier_prompts))
+        );
+        request = extended(&request, json!([response.message(), { "role": "user", "content": "And another?" }]));
+    }
+}
+
+#[test]
+fn shiny_takes_a_prompt_of_several_lines() {
+    let (world, app) = learn_and_use("shiny");
+    assert_eq!(answered(&app, &world.query("app", "One\nTwo\n\nThree", &[]))["prompt"], "One\nTwo\n\nThree");
+}
+
+#[test]
+fn panel_is_read_through_shadow_roots() {
+    learn_and_use("panel");
+}
+
+#[test]
+fn nicegui_refuses_a_prompt_of_several_lines() {
+    let (world, app) = learn_and_use("nicegui");
+    let sent = app.turns().len();
+    let refused = world.query("app", "One\nTwo", &[]);
+    assert!(refused.exit == Some(2) && refused.stdout.contains("one line"), "{refused:?}");
+    assert_eq!(app.turns().len(), sent);
+}
+
+#[test]
+fn repair_completes_a_profile_that_only_says_where_the_app_is() {
+    let (world, app) = (World::new(), App::start("gradio"));
+    let host = app.url.trim_start_matches("http://").trim_end_matches('/');
+    world.write("home/vendors/app.toml", format!("format = 1\nhosts = ['{host}']\nnew-chat = '{}'\n", app.url));
+    world.run(&["open", "--url", &app.url]).ok();
+    world.chrome.until(&world.chrome.tab_at(&json!(app.url)), "document.querySelector('textarea')");
+    assert_eq!(world.doctor("app")["state"], "fail");
+    let repaired = world.run(&["repair", "--vendor", "app", "--exercise", "--apply", "--timeout", "120s"]);
+    assert_eq!(repaired.ok()["doctor"]["state"], "ok", "{repaired:?}");
+    answered(&app, &world.query("app", "Name a river", &[]));
+}

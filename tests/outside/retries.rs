@@ -1,0 +1,158 @@
+//! Each client with its default retries: whatever goes wrong, one prompt goes in, and no failure reads as a success.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use rustix::process::Signal;
+
+use crate::clients::{self, SDK_CALLS, TITLE, prompt_of, turns};
+use crate::support::server::Server;
+use crate::support::*;
+
+const AGENTS: [&str; 3] = ["dsh", "codex", "claude"];
+
+fn every_client() -> impl Iterator<Item = &'static str> {
+    AGENTS.into_iter().chain(SDK_CALLS)
+}
+
+fn submissions_of(world: &World, prompt: &str) -> Vec<Value> {
+    turns(world).into_iter().filter(|sent| prompt_of(sent).contains(prompt)).collect()
+}
+
+/// Returns once the client's turn is halfway through its answer, and its chat has an address.
+fn await_held(world: &World, prompt: &str) -> Value {
+    let sent = eventually(|| submissions_of(world, prompt).pop());
+    let is_its = |session: &Value| session["conversationUrl"] == sent["url"];
+    eventually(|| {
+        world.run(&["sessions", "list", "--status", "polling"]).list("sessions").iter().any(is_its).then_some(())
+    });
+    sent
+}
+
+/// Passes connections on to `address`. Gives its own address, and what was sent over each one that a client closes.
+fn relay(address: String) -> (String, Receiver<String>) {
+    let (listener, (sender, closed)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
+    let own_address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let Ok(mut server) = TcpStream::connect(&address) else { return };
+            let (mut from_server, mut to_client) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+            std::thread::spawn(move || {
+                std::io::copy(&mut from_server, &mut to_client).and(to_client.shutdown(Shutdown::Write))
+            });
+            let sender = sender.clone();
+            std::thread::spawn(move || {
+                let (mut sent, mut buffer) = (Vec::new(), [0; 4096]);
+                while let Ok(count @ 1..) = client.read(&mut buffer) {
+                    sent.extend(&buffer[..count]);
+                    server.write_all(&buffer[..count]).ok();
+                }
+                server.shutdown(Shutdown::Both).ok();
+                sender.send(String::from_utf8_lossy(&sent).into_owned()).ok();
+            });
+        }
+    });
+    (own_address, closed)
+}
+
+#[track_caller]
+fn assert_answered_once(world: &World, ran: &Ran, prompt: &str) {
+    let sent = submissions_of(world, prompt);
+    assert_eq!(sent.len(), 1, "{prompt}");
+    assert_eq!(ran.ok().stdout.trim(), sent[0]["answer"], "{prompt}");
+}
+
+#[test]
+fn a_failed_turn_is_sent_once_and_fails() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    world.site.set(json!({ "fault": "failed" }));
+    for client in every_client() {
+        let prompt = format!("Task of {client}.");
+        let ran = clients::start(client, &world, &server, &prompt).wait();
+        assert!(ran.exit != Some(0) && !ran.stdout.contains("Answer "), "{client}: {ran:?}");
+        assert!((ran.stdout + &ran.stderr).contains("The site reports that the turn failed"), "{client}");
+        assert_eq!(submissions_of(&world, &prompt).len(), 1, "{client}");
+    }
+}
+
+#[test]
+fn a_click_whose_outcome_is_unknown_is_made_once_and_fails() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    world.site.set(json!({ "ignoreClick": true }));
+    let running: Vec<_> =
+        every_client().map(|client| (client, clients::start(client, &world, &server, client))).collect();
+    for (client, running) in running {
+        let ran = running.wait();
+        assert!(ran.exit != Some(0) && (ran.stdout + &ran.stderr).contains("web-ai poll --session"), "{client}");
+    }
+    // One more is for DSH's title.
+    let sessions = world.run(&["sessions", "list"]);
+    assert!(sessions.list("sessions").iter().all(|session| session["sent"] == "unknown"), "{sessions:?}");
+    assert_eq!((world.site.log("events").len(), sessions.list("sessions").len()), (10, 10));
+}
+
+#[test]
+fn a_turn_is_taken_up_after_serve_is_killed() {
+    let world = World::new();
+    let mut server = Server::start(&world, &[]);
+    world.site.set(json!({ "hold": true, "replies": [[TITLE, "A title"]] }));
+    for client in every_client() {
+        let prompt = format!("Task of {client}.");
+        let running = clients::start(client, &world, &server, &prompt);
+        await_held(&world, &prompt);
+        server.restart(&world, Signal::KILL);
+        world.site.release();
+        let mut ran = running.wait();
+        // The SDKs do not retry a stream that breaks off, so their caller does.
+        if client.ends_with("-stream") {
+            assert!(ran.exit != Some(0) && ran.stdout.is_empty(), "{client}: {ran:?}");
+            ran = clients::start(client, &world, &server, &prompt).wait();
+        }
+        assert_answered_once(&world, &ran, &prompt);
+    }
+}
+
+#[test]
+fn a_client_that_times_out_joins_its_turn_and_one_that_leaves_has_it_stopped() {
+    let world = World::new();
+    let mut server = Server::start(&world, &[]);
+    let requests;
+    (server.address, requests) = relay(server.address.clone());
+    world.site.set(json!({ "hold": true, "replies": [[TITLE, "A title"]] }));
+    // These limits are below the time between two signs of life.
+    let impatient = |client: &str, prompt: &str| {
+        let mut command = clients::command(client, &world, &server, prompt);
+        match client {
+            "dsh" => {
+                let settings = clients::documented("yaml", "llm-pi-ai", &server);
+                let settings =
+                    settings.replace("        models:", "        streamIdleTimeoutMs: 4000\n        models:");
+                world.write("user/dsh/cordis.patch.yml", settings);
+            }
+            "codex" => drop(command.args(["-c", "model_providers.web-ai.stream_idle_timeout_ms=4000"])),
+            _ => drop(command.env("TIMEOUT_MS", "4000")),
+        }
+        command
+    };
+    for client in ["dsh", "codex", "chat", "responses", "messages"] {
+        let prompt = format!("Task of {client}.");
+        let running = Running::start(impatient(client, &prompt));
+        await_held(&world, &prompt);
+        let is_its = |request: &String| request.contains(&prompt) && !request.contains(TITLE);
+        assert!(std::iter::from_fn(|| requests.recv_timeout(Duration::from_secs(60)).ok()).any(|sent| is_its(&sent)));
+        world.site.release();
+        assert_answered_once(&world, &running.wait(), &prompt);
+    }
+
+    let leaving = clients::start("chat", &world, &server, "Never mind.");
+    let sent = await_held(&world, "Never mind.");
+    leaving.kill();
+    eventually(|| world.site.log("stops").contains(&sent["url"]).then_some(()));
+    let late = clients::start("chat", &world, &server, "Never mind.").wait();
+    assert!(late.exit != Some(0) && late.stderr.contains("stopped"), "{late:?}");
+    assert_eq!(submissions_of(&world, "Never mind.").len(), 1);
+}
