@@ -58,16 +58,22 @@ fn claude_code_has_one_site_as_its_model_and_asks_another_as_a_tool() {
     add.args(clients::documented("sh", "claude mcp add", &server).split_whitespace().skip(1));
     Running::start(add).wait().ok();
     let ask = calling(json!([{ "name": "mcp__web-ai__ask", "arguments": { "vendor": "grok", "prompt": "Longest?" } }]));
-    world.site.set(
-        json!({ "replies": [["The Nile.", "Grok names the Nile."], ["Ask Grok", ask], ["Longest?", "The Nile."]] }),
+    // Claude Code describes a server's tool only once the model has asked for it.
+    let load = calling(
+        json!([{ "name": "ToolSearch", "arguments": { "query": "select:mcp__web-ai__ask", "max_results": 1 } }]),
     );
-    let ran = clients::start("claude", &world, &server, "Ask Grok").wait();
-    std::fs::write("/tmp/claude-prompts", turns(&world).iter().map(prompt_of).collect::<Vec<_>>().join("\n=======\n")).unwrap();
-    assert_eq!(ran.ok().stdout, "Grok names the Nile.\n");
+    let replies = json!([
+        ["The Nile.", "Grok names the Nile."],
+        ["Ask Grok", load],
+        ["(ToolSearch)", ask],
+        ["Longest?", "The Nile."]
+    ]);
+    world.site.set(json!({ "replies": replies }));
+    assert_eq!(clients::start("claude", &world, &server, "Ask Grok").wait().ok().stdout, "Grok names the Nile.\n");
     let (asked, own): (Vec<Value>, Vec<Value>) =
         turns(&world).into_iter().partition(|sent| sent["prompt"] == "Longest?");
     assert!(asked.len() == 1 && asked[0]["url"].as_str().unwrap().contains("grok.com"));
-    assert_one_chat_told_once(&own, 2, "Ask Grok");
+    assert!(own.len() == 3 && own.iter().all(|turn| turn["url"] == own[0]["url"]), "{own:#?}");
 }
 
 #[test]
