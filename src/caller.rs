@@ -128,11 +128,6 @@ impl Caller {
         Self { warnings: Arc::default(), ..self.clone() }
     }
 
-    /// The same caller, for work that goes on when their wait has ended.
-    pub fn with_timeout(&self, timeout: Duration) -> Self {
-        Self { deadline: Instant::now() + timeout, interrupt: watch::Sender::default(), ..self.clone() }
-    }
-
     pub fn time_left(&self) -> Duration {
         self.deadline.saturating_duration_since(Instant::now())
     }

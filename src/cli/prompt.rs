@@ -26,7 +26,7 @@ pub struct Args {
 
 impl From<Args> for Input {
     fn from(Args { prompt, prompt_file, messages, context }: Args) -> Self {
-        Self { text: None, prompt, prompt_file, messages, context }
+        Self { prompt, prompt_file, messages, context, ..Self::default() }
     }
 }
 

@@ -146,6 +146,7 @@ impl Completion {
             tools: self.request.tools_digest(),
             is_correction: messages.len() > self.request.messages.len(),
             reply: None,
+            is_delivered: false,
             failed_at: None,
         };
         turn::Request {
@@ -175,7 +176,6 @@ impl Completion {
         let (digest, mut session) = (reply.digest(), StoredSession::new(&context.store, &context.caller, session));
         let noted = session.update(|session| {
             if let Some(served) = &mut session.served {
-                session.delivered &= served.reply.is_some();
                 (served.reply, served.failed_at) = (Some(digest), None);
             }
         });

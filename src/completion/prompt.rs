@@ -91,8 +91,7 @@ fn label(messages: &[Message], index: usize) -> String {
 fn result_label(result: &Message, earlier: &[Message]) -> String {
     let kind = if result.is_error { "tool error" } else { "tool result" };
     let Some(id) = &result.call_id else { return kind.to_owned() };
-    let mut calls = earlier.iter().rev().flat_map(|message| message.calls.iter().zip(1..));
-    match calls.find(|(call, _)| call.id == *id) {
+    match result.call_among(earlier) {
         Some((call, place)) => format!("{kind} for call {place} ({}), id {}", label_word(&call.name), label_word(id)),
         None => format!("{kind}, id {}", label_word(id)),
     }

@@ -1,13 +1,17 @@
 //! Reads an answer as text and tool calls, and checks it against what the request asked for.
 
 use jsonschema::Validator;
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::request::{Format, Message, Request, Role, ToolCall, ToolChoice};
 use crate::error::{Code, Result};
 use crate::redact::shorten;
+
+/// In one schema. A longer chain of `$ref`s could overflow the validator's stack.
+const MOST_OBJECTS: usize = 5000;
 
 /// Why an answer cannot be used, in words for the model.
 pub type Problem = String;
@@ -23,6 +27,10 @@ impl Schemas {
     /// A `$ref` to a file or an address is an error here, and is never fetched.
     pub fn of(request: &Request) -> Result<Self> {
         let compile = |schema: &Value, what: String| {
+            if objects_in(schema) > MOST_OBJECTS {
+                let message = format!("The schema of {what} has over {MOST_OBJECTS} objects; give a smaller one.");
+                return Err(Code::InputTooLarge.because(message));
+            }
             jsonschema::validator_for(schema).map_err(|cause| {
                 let cause = shorten(&cause.to_string(), 200);
                 Code::InputInvalid.because(format!("The schema of {what} cannot be used ({cause}); correct it."))
@@ -40,6 +48,14 @@ impl Schemas {
     }
 }
 
+fn objects_in(value: &Value) -> usize {
+    match value {
+        Value::Object(object) => 1 + object.values().map(objects_in).sum::<usize>(),
+        Value::Array(items) => items.iter().map(objects_in).sum(),
+        _ => 0,
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct CallBlock {
@@ -47,13 +63,18 @@ struct CallBlock {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct WrittenCall {
     name: String,
-    #[serde(default)]
     arguments: Option<Value>,
+    // Models copy these two from a transcript. Any other key may be the arguments under a wrong name.
+    #[serde(rename = "id")]
+    _id: Option<IgnoredAny>,
+    #[serde(rename = "type")]
+    _type: Option<IgnoredAny>,
 }
 
-/// A block of an answer that is not inside another.
+/// A block of an answer that is inside no other but a list.
 struct Block {
     start: usize,
     is_code: bool,
@@ -66,6 +87,9 @@ struct Block {
 fn blocks(answer: &str) -> Vec<Block> {
     let (mut blocks, mut depth): (Vec<Block>, usize) = (Vec::new(), 0);
     for (event, range) in Parser::new(answer).into_offset_iter() {
+        if matches!(event, Event::Start(Tag::List(_) | Tag::Item) | Event::End(TagEnd::List(_) | TagEnd::Item)) {
+            continue;
+        }
         let is_code = matches!(event, Event::Start(Tag::CodeBlock(_)));
         match (blocks.last_mut().filter(|_| depth > 0), &event) {
             (None, _) => blocks.push(Block { start: range.start, is_code, text: String::new(), has_markup: false }),
@@ -88,8 +112,11 @@ fn without_spaces(text: &str) -> String {
 }
 
 /// Also true of a broken one, which must not pass for text.
-fn is_call_block(block: &Block) -> bool {
+fn is_call_block(block: &Block, request: &Request) -> bool {
+    let names_a_tool = |call: &Value| request.tools.iter().any(|tool| call["name"] == tool.name);
+    let has_call = |value: Value| value["tool_calls"].as_array().is_some_and(|calls| calls.iter().any(names_a_tool));
     without_spaces(&block.text).replace(['"', '\'', '“', '”'], "").starts_with("{tool_calls:")
+        || serde_json::from_str(&block.text).is_ok_and(has_call)
 }
 
 /// A model that shows a file to the user does not mean to make the calls that the file holds.
@@ -100,7 +127,8 @@ fn quotes_a_result(block: &Block, request: &Request) -> bool {
 
 /// The assistant's message for the client. The ids of its calls are made from `session_id`.
 pub fn read(answer: &str, session_id: &str, request: &Request, schemas: &Schemas) -> Result<Message, Problem> {
-    let is_call = |block: &Block| request.may_call_tools() && is_call_block(block) && !quotes_a_result(block, request);
+    let is_call =
+        |block: &Block| request.may_call_tools() && is_call_block(block, request) && !quotes_a_result(block, request);
     let (text, written) = match blocks(answer).pop().filter(is_call) {
         Some(block) => (answer[..block.start].trim_end(), parse_calls(&block)?),
         None => (answer, Vec::new()),
@@ -215,6 +243,12 @@ mod tests {
     }
 
     #[test]
+    fn the_block_may_end_a_list() {
+        let message = reply(&format!("1. I read it:\n\n   ```\n   {CALL}\n   ```"), &request()).unwrap();
+        assert_eq!((message.text.as_str(), message.calls.len()), ("1. I read it:", 1));
+    }
+
+    #[test]
     fn anywhere_else_such_a_block_is_text() {
         let quoting = Request { messages: vec![Message::new(Role::Tool, format!("1: {CALL}"))], ..request() };
         for (answer, request) in [
@@ -236,6 +270,8 @@ mod tests {
             (fenced(&CALL[..CALL.len() - 1]), request(), "not valid"),
             (fenced(&CALL.replace('"', "'")), request(), "not valid"),
             (CALL.replace('_', "\\_"), request(), "not in a code block"),
+            (fenced(&CALL.replace("arguments", "parameters")), request(), "unknown field `parameters`"),
+            (fenced(&CALL.replacen('{', r#"{"thought":"x","#, 1)), request(), "unknown field `thought`"),
             (fenced(&CALL.replace("read", "erase")), request(), "no tool `erase`"),
             (fenced(&CALL.replace("path", "file")), request(), r#""path" is a required property"#),
             (fenced(r#"{"tool_calls":[{"name":"read","arguments":[1]}]}"#), request(), "not a JSON object"),
@@ -269,5 +305,16 @@ mod tests {
         let looping =
             json!({ "$defs": { "a": { "allOf": [{ "$ref": "#" }] } }, "$ref": "#/$defs/a", "type": "object" });
         assert!(reply(&fenced("1"), &format(looping)).is_err());
+        let chain = move |length: usize| {
+            let link = |at: usize| (at.to_string(), json!({ "allOf": [{ "$ref": format!("#/$defs/{}", at + 1) }] }));
+            let links: Map<String, Value> = (0..length).map(link).chain([(length.to_string(), json!(true))]).collect();
+            format(json!({ "$ref": "#/$defs/0", "$defs": links }))
+        };
+        assert!(Schemas::of(&chain(MOST_OBJECTS)).is_err());
+        // A test's thread has less stack than the one that validates.
+        let longest = std::thread::Builder::new()
+            .stack_size(8 << 20)
+            .spawn(move || reply(&fenced("1"), &chain(MOST_OBJECTS / 2 - 1)));
+        assert!(longest.unwrap().join().unwrap().is_ok());
     }
 }

@@ -91,8 +91,9 @@ impl Request {
     /// Entry `n` stands for the first `n` messages.
     pub(super) fn prefix_digests(&self, vendor: &str) -> Vec<String> {
         let mut digests = vec![store::digest(["serve", vendor])];
-        for message in &self.messages {
-            digests.push(store::digest([&digests[digests.len() - 1], &message.digest()]));
+        for (index, message) in self.messages.iter().enumerate() {
+            let place = message.call_among(&self.messages[..index]).map_or(0, |(_, place)| place);
+            digests.push(store::digest([&digests[index], &message.digest(), &place.to_string()]));
         }
         digests
     }
@@ -119,6 +120,12 @@ impl Request {
 impl Message {
     pub fn new(role: Role, text: impl Into<String>) -> Self {
         Self { role, text: text.into(), ..Self::default() }
+    }
+
+    /// The call whose result this is, and its place in its message, from 1.
+    pub(super) fn call_among<'a>(&self, earlier: &'a [Self]) -> Option<(&'a ToolCall, usize)> {
+        let id = self.call_id.as_ref()?;
+        earlier.iter().rev().flat_map(|message| message.calls.iter().zip(1..)).find(|(call, _)| call.id == *id)
     }
 
     /// Clients trim text, reorder the keys of arguments and rename calls before they send an answer back.
@@ -186,6 +193,18 @@ mod tests {
         assert_eq!(name(Some("..")), name(None));
         assert!(name(None).starts_with("file-") && name(None).ends_with(".svg"));
         assert!(name(Some(&format!("{}.pdf", "長".repeat(300)))).len() < 255);
+    }
+
+    #[test]
+    fn a_result_is_told_by_the_place_of_its_call_and_not_by_the_id() {
+        let digest = |ids: [&str; 2], answered: &str| {
+            let calls = ids.map(|id| ToolCall { id: id.into(), name: "ls".into(), arguments: json!({}) }).into();
+            let result = Message { call_id: Some(answered.into()), ..Message::new(Role::Tool, "Text") };
+            let messages = vec![Message { calls, ..Message::new(Role::Assistant, "") }, result];
+            Request { messages, ..Request::default() }.prefix_digests("grok").pop()
+        };
+        assert_eq!(digest(["a", "b"], "a"), digest(["x", "y"], "x"));
+        assert_ne!(digest(["a", "b"], "a"), digest(["a", "b"], "b"));
     }
 
     #[test]

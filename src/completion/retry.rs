@@ -29,8 +29,7 @@ fn takes_retries(session: &Session, now: Timestamp) -> bool {
         Some(failed_at) if now < failed_at + FAILURE_MEMORY => true,
         // An answer has come after all.
         Some(_) => session.status == Status::Complete && !session.delivered,
-        // `web-ai poll` delivers too, but not to the client.
-        None => !(session.delivered && served.reply.is_some()),
+        None => !served.is_delivered,
     })
 }
 
@@ -47,6 +46,17 @@ pub async fn note_failure(store: &Store, caller: &Caller, session_id: &str) -> R
         .await
 }
 
+/// From now on the same request is a new turn.
+pub async fn note_delivery(store: &Store, caller: &Caller, session_id: &str) -> Result<()> {
+    let mut session = StoredSession::new(store, caller, store.session(session_id).await?);
+    session
+        .update(|session| {
+            session.delivered = true;
+            session.served.iter_mut().for_each(|served| served.is_delivered = true);
+        })
+        .await
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -56,25 +66,25 @@ mod tests {
     #[test]
     fn a_failure_is_repeated_for_ten_minutes_and_an_answer_until_it_is_delivered() {
         let now = store::now();
-        let takes = |status, delivered, reply: Option<&str>, failed_minutes_ago: Option<u64>| {
+        let takes = |status, delivered, is_delivered, failed_minutes_ago: Option<u64>| {
             let served = Served {
                 identity: String::new(),
                 tools: String::new(),
                 is_correction: false,
-                reply: reply.map(str::to_owned),
+                reply: None,
+                is_delivered,
                 failed_at: failed_minutes_ago.map(|minutes| now - Duration::from_secs(60 * minutes)),
             };
             let new =
                 Session::new("grok", &BrowserId::DataDir("x".into()), String::new(), String::new(), FAILURE_MEMORY);
             takes_retries(&Session { status, delivered, served: Some(served), ..new }, now)
         };
-        assert!(takes(Status::Polling, false, None, None));
-        assert!(takes(Status::Complete, false, Some("r"), None));
-        assert!(takes(Status::Complete, true, None, None), "only polled");
-        assert!(!takes(Status::Complete, true, Some("r"), None));
+        assert!(takes(Status::Polling, false, false, None));
+        assert!(takes(Status::Complete, true, false, None), "only polled");
+        assert!(!takes(Status::Complete, true, true, None));
         for status in [Status::Failed, Status::Stopped, Status::Uncertain, Status::Complete] {
-            assert!(takes(status.clone(), true, None, Some(9)) && !takes(status, true, None, Some(11)));
+            assert!(takes(status.clone(), true, false, Some(9)) && !takes(status, true, false, Some(11)));
         }
-        assert!(takes(Status::Complete, false, None, Some(11)), "a late answer");
+        assert!(takes(Status::Complete, false, false, Some(11)), "a late answer");
     }
 }

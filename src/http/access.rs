@@ -33,7 +33,7 @@ impl Access {
             _ if authority.as_str().contains('@') => false,
             name if self.hosts.iter().any(|known| known.eq_ignore_ascii_case(name)) => true,
             name => match name.parse::<IpAddr>() {
-                Ok(address) => address.is_loopback() || address == own.to_canonical(),
+                Ok(address) => address.is_loopback() || address.is_unspecified() || address == own.to_canonical(),
                 Err(_) => name.eq_ignore_ascii_case("localhost"),
             },
         })

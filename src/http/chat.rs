@@ -57,6 +57,9 @@ fn chunk(head: &Head, delta: Value, finish_reason: Option<&str>) -> Value {
 
 impl Api for Chat {
     fn parse(body: &Field) -> Result<(Self, Request)> {
+        if let Some(older_form) = body.get("functions").given() {
+            return Err(older_form.invalid("is no longer the way to declare tools; send `tools`"));
+        }
         content::refuse(&body.get("n"), |n| n != 1)?;
         content::refuse(&body.get("logprobs"), |wanted| wanted != false)?;
         content::refuse(&body.get("top_logprobs"), |count| count != 0)?;

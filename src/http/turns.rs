@@ -183,7 +183,7 @@ impl Task {
 
         let (is_delivered, (caller, _)) = (state.borrow().is_delivered, Caller::new(CLOSING_TIMEOUT));
         let closed = match outcome {
-            Ok(completed) if is_delivered => options.service.confirm_delivery(&caller, completed.receipt).await,
+            Ok(completed) if is_delivered => options.service.confirm_completion(&caller, &completed.session_id).await,
             Err(error) => match error.session.as_ref().filter(|session| is_abandoned && session.is_open) {
                 Some(session) => options.service.abandon(&caller, &session.id).await,
                 None => Ok(()),

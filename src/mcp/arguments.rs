@@ -27,6 +27,9 @@ pub struct Ask {
     /// Files to upload, such as images and PDFs.
     #[serde(default)]
     pub files: Vec<PathBuf>,
+    /// Send it even if the same request is still waiting for its answer.
+    #[serde(default)]
+    pub again: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::roots::{self, Roots};
-use super::{Server, tools};
+use super::{Options, Server, tools};
 use crate::caller::{Caller, Progress};
 use crate::envelope::{Envelope, Failed};
 use crate::error::{Cause, Code, Error, Result};
@@ -135,11 +135,11 @@ impl Call<'_> {
 
     /// Runs a check of paths. The client is asked for its roots only if they could change the result.
     pub async fn within_reach<T>(&self, check: impl Fn(&Reach) -> Result<T>) -> Result<T> {
-        let folders = &self.server.options.folders;
-        match check(&self.service().reach(folders)) {
+        let Options { service, selection, folders, .. } = &self.server.options;
+        match check(&service.reach(selection, folders)) {
             Err(error) if error.cause == Some(Cause::OutOfReach) => {
                 let roots = self.caller.bounded(self.roots.folders(&self.context)).await?;
-                check(&self.service().reach(&[folders.as_slice(), &roots].concat()))
+                check(&service.reach(selection, &[folders.as_slice(), &roots].concat()))
             }
             checked => checked,
         }

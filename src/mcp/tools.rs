@@ -139,7 +139,7 @@ impl Call<'_> {
             return Err(usage("status", "expected sending, polling, complete, stopped, failed or uncertain"));
         }
         let (service, selection) = (self.service(), self.selection(vendor));
-        Ok(match session_id {
+        Ok(match session_id.map(|id| self.server.tasks.stored_id(id)) {
             Some(id) => Output::json(&self.envelope(service.show_session(&self.caller, &selection, &id).await?)),
             None => {
                 let listing = service.list_sessions(&self.caller, &selection, status, limit.unwrap_or(DEFAULT_LIMIT));
@@ -166,6 +166,7 @@ impl Call<'_> {
             return Err(usage("url", "it is the address of a saved page, so give `html` too"));
         }
         self.within_reach(|reach| html.iter().try_for_each(|file| reach.check_file(file))).await?;
+        let session = session.map(|id| self.server.tasks.stored_id(id));
         Ok(PageSource { tab, session, html, url, grace: None })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Receipt, Selection, Service};
+use super::{Selection, Service};
 use crate::caller::Caller;
 use crate::chrome::BrowserId;
 pub use crate::completion::request::{File, Format, Message, Request, Role, Tool, ToolCall, ToolChoice};
@@ -41,7 +41,6 @@ pub struct Completed {
     /// The assistant's text and tool calls.
     pub message: Message,
     pub warnings: Vec<Warning>,
-    pub receipt: Receipt,
 }
 
 impl Service {
@@ -78,8 +77,13 @@ impl Service {
         let answered = completion.run(&context).await;
         turn::clean_up(context).await;
         let (message, session) = answered?;
-        let receipt = Receipt::of(&session);
-        Ok(Completed { session_id: session.id, message, warnings: caller.take_warnings(), receipt })
+        Ok(Completed { session_id: session.id, message, warnings: caller.take_warnings() })
+    }
+
+    /// For when a client has really received a session's answer. Until then, the same request gets that answer.
+    pub async fn confirm_completion(&self, caller: &Caller, session_id: &str) -> Result<()> {
+        let (store, _) = self.stored_session(caller, session_id).await?;
+        retry::note_delivery(&store, caller, session_id).await
     }
 
     /// Stops a session that no client waits for. A late retry then gets that as its failure.

@@ -47,7 +47,11 @@ impl Service {
     }
 
     /// What a caller may read who is confined to these folders.
-    pub fn reach(&self, folders: &[std::path::PathBuf]) -> Reach {
-        Reach::new(folders, &self.home)
+    pub fn reach(&self, selection: &Selection, folders: &[std::path::PathBuf]) -> Reach {
+        let mut private = vec![self.home.store(), self.home.token(), self.home.chrome()];
+        if let Some(BrowserId::DataDir(folder)) = selection.browser_id() {
+            private.push(folder.clone());
+        }
+        Reach::new(folders, &private)
     }
 }

@@ -15,6 +15,7 @@ use crate::store::{self, Session, Store, Text};
 use crate::turn::{self, FollowOptions, Following, StoredSession, Until, failure};
 
 /// Where a session stands after a request.
+#[derive(Clone)]
 pub struct Reply {
     pub session: View,
     /// Set if this reply tells how the session ended.
@@ -30,7 +31,7 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    pub(super) fn of(session: &Session) -> Self {
+    fn of(session: &Session) -> Self {
         Self { session_id: session.id.clone() }
     }
 

@@ -117,6 +117,8 @@ pub struct Served {
     pub is_correction: bool,
     /// A digest of the answer as the client was given it.
     pub reply: Option<String>,
+    /// A client has received that answer. `web-ai poll` does not count.
+    pub is_delivered: bool,
     /// When it first failed.
     pub failed_at: Option<Timestamp>,
 }

@@ -44,8 +44,13 @@ pub struct Skipped {
 /// A path's file, or the reason it was passed over.
 type Found = BTreeMap<String, Result<PathBuf, &'static str>>;
 
-/// The text to append to a prompt of `used` bytes, in path order.
-pub fn gather(specs: &[String], used: usize, warnings: &mut Vec<Warning>) -> Result<(String, Summary)> {
+/// The text to append to a prompt of `used` bytes, in path order. What is in `private` counts as secret.
+pub fn gather(
+    specs: &[String],
+    private: &[PathBuf],
+    used: usize,
+    warnings: &mut Vec<Warning>,
+) -> Result<(String, Summary)> {
     let (exclusions, sources): (Vec<&String>, Vec<&String>) = specs.iter().partition(|spec| spec.starts_with('!'));
     let exclusions: Vec<Exclusion> = exclusions.iter().map(|spec| Exclusion::new(&spec[1..])).collect::<Result<_>>()?;
     let mut found = Found::new();
@@ -62,7 +67,7 @@ pub fn gather(specs: &[String], used: usize, warnings: &mut Vec<Warning>) -> Res
     for (path, file) in found {
         let content = match file {
             _ if exclusions.iter().any(|exclusion| exclusion.covers(&path)) => Err("excluded"),
-            Ok(file) if has_secret_name(&file) => Err("secret"),
+            Ok(file) if has_secret_name(&file) || is_in(private, &file) => Err("secret"),
             Ok(file) => read(&file)?,
             Err(reason) => Err(reason),
         };
@@ -100,6 +105,10 @@ fn has_secret_name(file: &Path) -> bool {
     });
     let is_secret = |path: &Path| SECRET.is_match(path.to_string_lossy().to_lowercase());
     is_secret(file) || file.canonicalize().is_ok_and(|real| is_secret(&real))
+}
+
+fn is_in(folders: &[PathBuf], file: &Path) -> bool {
+    !folders.is_empty() && file.canonicalize().is_ok_and(|real| folders.iter().any(|folder| real.starts_with(folder)))
 }
 
 fn is_private_key(text: &str) -> bool {

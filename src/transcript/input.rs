@@ -19,6 +19,8 @@ pub struct Input {
     pub prompt_file: Option<PathBuf>,
     pub messages: Option<PathBuf>,
     pub context: Vec<String>,
+    /// Files and folders that `context` must leave out, with their links resolved.
+    pub private: Vec<PathBuf>,
 }
 
 impl Input {
@@ -89,7 +91,8 @@ impl Input {
         }
         let mut summary = None;
         if !self.context.is_empty() {
-            let (text, found) = context::gather(&self.context, prompt.as_ref().map_or(0, String::len), warnings)?;
+            let (text, found) =
+                context::gather(&self.context, &self.private, prompt.as_ref().map_or(0, String::len), warnings)?;
             (content.context, summary) = (text, Some(found));
         }
         if let Some(mut prompt) = prompt {

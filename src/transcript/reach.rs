@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::context;
 use crate::error::{Cause, Code, Error, Result};
-use crate::home::Home;
 use crate::redact::shorten;
 use crate::text_file::{self, is_stdin};
 
@@ -17,26 +16,24 @@ pub struct Reach {
 
 impl Reach {
     /// What does not exist holds nothing, and is left out.
-    pub fn new(folders: &[PathBuf], home: &Home) -> Self {
+    pub fn new(folders: &[PathBuf], private: &[PathBuf]) -> Self {
         let real = |paths: &[PathBuf]| paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        Self { folders: real(folders), private: real(&[home.store(), home.token(), home.chrome()]) }
+        Self { folders: real(folders), private: real(private) }
     }
 
-    /// Checks the values of `--context`, and gives them with what they must exclude.
-    pub fn check_context(&self, specs: &[String]) -> Result<Vec<String>> {
-        let mut checked = specs.to_vec();
-        for spec in specs.iter().filter(|spec| !spec.starts_with('!')) {
-            // A walk follows no links, so only its start has to be checked.
-            let start = self.resolve(Path::new(spec))?;
-            let inside = self.private.iter().filter(|private| Path::new(spec).is_dir() && private.starts_with(&start));
-            checked.extend(inside.map(|private| format!("!{}", private.display())));
-        }
-        Ok(checked)
+    /// What a walk through an allowed folder must skip.
+    pub fn private(&self) -> &[PathBuf] {
+        &self.private
+    }
+
+    /// For the values of `--context`. A walk follows no links, so only its start has to be checked.
+    pub fn check_context(&self, specs: &[String]) -> Result<()> {
+        specs.iter().filter(|spec| !spec.starts_with('!')).try_for_each(|spec| self.check(Path::new(spec)))
     }
 
     /// For a file that is read whole, as an upload is.
     pub fn check_file(&self, path: &Path) -> Result<()> {
-        self.resolve(path)?;
+        self.check(path)?;
         let what = text_file::describe("file", path);
         match context::is_secret_file(path).map_err(|cause| text_file::unreadable(&what, &cause))? {
             true => Err(refused(path, "is a secret file, which is never sent")),
@@ -44,8 +41,8 @@ impl Reach {
         }
     }
 
-    /// The file that `path` names, or else the last folder in it that exists.
-    fn resolve(&self, path: &Path) -> Result<PathBuf> {
+    /// Checks what `path` names, or else the last folder in it that exists.
+    fn check(&self, path: &Path) -> Result<()> {
         if is_stdin(path) {
             return Err(refused(path, "is standard input, which carries the protocol"));
         }
@@ -55,10 +52,10 @@ impl Reach {
         let outside = "is outside the working folder and the client's roots; ask the user to add it with --allow-path";
         match real.ok_or_else(|| refused(path, outside).caused_by(Cause::OutOfReach))? {
             real if self.private.iter().any(|private| real.starts_with(private)) => {
-                Err(refused(path, "is web-ai's own data, which is never sent"))
+                Err(refused(path, "is web-ai's or the browser's own data, which is never sent"))
             }
             real if !real.is_file() && !real.is_dir() => Err(refused(path, "is not a regular file")),
-            real => Ok(real),
+            _ => Ok(()),
         }
     }
 }

@@ -103,6 +103,7 @@ fn a_bad_request_is_named_and_the_server_goes_on() {
     for (keys, words) in [
         (json!({ "model": null }), "`model`"),
         (json!({ "n": 2 }), "`n`"),
+        (json!({ "functions": [{ "name": "f" }] }), "`tools`"),
         (json!({ "logprobs": true }), "`logprobs`"),
         (json!({ "modalities": ["text", "audio"] }), "`modalities`"),
         (json!({ "stream": "yes" }), "`stream`"),

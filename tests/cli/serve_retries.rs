@@ -35,6 +35,7 @@ fn a_retry_joins_the_turn_or_takes_its_answer_until_that_is_delivered() {
     drop(joined);
     world.site.release();
     await_status(&world, &session, "complete");
+    world.answered(&world.run(&["poll", "--session", &session]));
 
     world.site.set(json!({}));
     let taken = server.chat(&with(&request, json!({ "temperature": 1 })));

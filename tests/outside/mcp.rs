@@ -122,7 +122,19 @@ fn asks_waits_and_diagnoses(sdk: &str) {
     assert_eq!(client.call("sessions", json!({}))["sessions"].as_array().unwrap().len(), 4);
     assert_eq!(client.call("models", json!({}))["current"], "Fast Plus");
 
+    world.site.set(json!({ "loadAfter": null }));
+    let unsent =
+        json!({ "sessionId": client.call("ask", json!({ "prompt": "Too slow", "waitSeconds": 0 }))["sessionId"] });
+    for tool in ["stop", "wait"] {
+        let session = client.call(tool, unsent.clone());
+        assert_eq!((&session["status"], &session["sent"]), (&json!("stopped"), &json!("no")));
+    }
+
     world.site.set(json!({}));
+    let hasty = client.call("ask", json!({ "prompt": "Quick", "waitSeconds": 0 }));
+    let look = json!({ "sessionId": hasty["sessionId"], "waitSeconds": 0 });
+    let answer = eventually(|| client.call("wait", look.clone())["answerText"].as_str().map(str::to_owned));
+    assert_eq!(answer, world.site.submissions()[4]["answer"]);
     let failed = client.call("ask", json!({ "prompt": "[fault failed] Try" }));
     assert_eq!(
         (&failed["error"]["errorCode"], &failed["error"]["sent"]),
@@ -145,7 +157,11 @@ fn reads_only_where_it_may(sdk: &str) {
     world.write("project/innocent.txt", "-----BEGIN OPENSSH PRIVATE KEY-----");
     std::os::unix::fs::symlink(world.path("outside"), world.path("project/link")).unwrap();
     world.write("home/.keep", "");
-    let mut client = Client::start(&world, sdk, &["--allow-path", "../allowed", "--allow-path", "../home"]);
+    let mut client = Client::start(
+        &world,
+        sdk,
+        &["--allow-path", "../allowed", "--allow-path", "../home", "--allow-path", "../browser"],
+    );
     let asked = client.call(
         "ask",
         json!({ "prompt": "Read", "context": [".", world.path("shared")], "files": ["../allowed/c.txt"] }),
@@ -167,6 +183,15 @@ fn reads_only_where_it_may(sdk: &str) {
                 "{key} {path}: {error}"
             );
         }
+    }
+    world.write("browser/Default/notes.txt", "Text of the browser");
+    world.write("home/chrome/notes.txt", "Text of web-ai's browser");
+    for (key, path) in [
+        ("context", "../home/**/notes.txt"),
+        ("context", "../browser/*/notes.txt"),
+        ("files", "../browser/Default/notes.txt"),
+    ] {
+        assert_eq!(client.call("ask", json!({ "prompt": "Read", key: [path] }))["error"]["errorCode"], "input.invalid");
     }
     assert_eq!(client.call("doctor", json!({ "html": "link/d.txt" }))["error"]["errorCode"], "input.invalid");
     assert_eq!(world.site.submissions().len(), 1);
