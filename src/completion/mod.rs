@@ -5,7 +5,7 @@
 //! | A retry takes up the session of its first try | `retry.rs` |
 //! | A transcript goes on in the chat that holds its beginning | `history.rs` |
 //! | What that chat lacks becomes one prompt | `prompt.rs`, `files.rs` |
-//! | The answer becomes text and tool calls, or gets one correcting turn | `reply.rs` |
+//! | The answer becomes text and tool calls, or gets one correcting turn | `reply.rs`, `schemas.rs` |
 
 mod files;
 mod history;
@@ -13,11 +13,13 @@ mod prompt;
 mod reply;
 pub mod request;
 pub mod retry;
+mod schemas;
 
 use files::Files;
 use prompt::Held;
-use reply::{Problem, Schemas};
+use reply::Problem;
 use request::{Message, Request, Role, ToolChoice};
+use schemas::Schemas;
 use serde_json::json;
 
 use crate::caller::Progress;

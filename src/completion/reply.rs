@@ -6,55 +6,12 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::request::{Format, Message, Request, Role, ToolCall, ToolChoice};
-use crate::error::{Code, Result};
+use super::request::{Message, Request, Role, ToolCall, ToolChoice};
+use super::schemas::{Schemas, misfit};
 use crate::redact::shorten;
-
-/// In one schema. A longer chain of `$ref`s could overflow the validator's stack.
-const MOST_OBJECTS: usize = 5000;
 
 /// Why an answer cannot be used, in words for the model.
 pub type Problem = String;
-
-/// The compiled schemas of a request.
-pub struct Schemas {
-    /// In the order of the request's tools.
-    tools: Vec<Validator>,
-    format: Option<Validator>,
-}
-
-impl Schemas {
-    /// A `$ref` to a file or an address is an error here, and is never fetched.
-    pub fn of(request: &Request) -> Result<Self> {
-        let compile = |schema: &Value, what: String| {
-            if objects_in(schema) > MOST_OBJECTS {
-                let message = format!("The schema of {what} has over {MOST_OBJECTS} objects; give a smaller one.");
-                return Err(Code::InputTooLarge.because(message));
-            }
-            jsonschema::validator_for(schema).map_err(|cause| {
-                let cause = shorten(&cause.to_string(), 200);
-                Code::InputInvalid.because(format!("The schema of {what} cannot be used ({cause}); correct it."))
-            })
-        };
-        let tools = request
-            .tools
-            .iter()
-            .map(|tool| compile(&tool.parameters, format!("the tool `{}`", shorten(&tool.name, 64))));
-        let format = match &request.format {
-            Format::Text => None,
-            Format::Json(schema) => Some(compile(schema, "the response format".into())?),
-        };
-        Ok(Self { tools: tools.collect::<Result<_>>()?, format })
-    }
-}
-
-fn objects_in(value: &Value) -> usize {
-    match value {
-        Value::Object(object) => 1 + object.values().map(objects_in).sum::<usize>(),
-        Value::Array(items) => items.iter().map(objects_in).sum(),
-        _ => 0,
-    }
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -197,20 +154,12 @@ fn checked_json(answer: &str, schema: &Validator) -> Result<String, Problem> {
     misfit(schema, &value).map_or(Ok(text.to_owned()), |why| Err(format!("its JSON does not fit the schema ({why})")))
 }
 
-fn misfit(schema: &Validator, value: &Value) -> Option<String> {
-    let describe = |fault: jsonschema::ValidationError| match fault.instance_path().to_string() {
-        path if path.is_empty() => shorten(&fault.masked().to_string(), 200),
-        path => shorten(&format!("at {path}: {}", fault.masked()), 200),
-    };
-    let faults: Vec<String> = schema.iter_errors(value).take(5).map(describe).collect();
-    (!faults.is_empty()).then(|| faults.join("; "))
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
-    use super::super::request::Tool;
+    use super::super::request::{Format, Tool};
+    use super::super::schemas::MOST_OBJECTS;
     use super::*;
 
     const CALL: &str = r#"{"tool_calls":[{"name":"read","arguments":{"path":"a\\b"}}]}"#;

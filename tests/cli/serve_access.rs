@@ -42,7 +42,7 @@ fn it_wants_its_token_its_own_name_and_no_foreign_page() {
 fn its_log_on_a_terminal_holds_no_token_and_no_prompt() {
     let sandbox = Sandbox::new();
     let script = "script -qefc 'echo $$ >pid; exec web-ai serve --listen 0' log </dev/null >/dev/null &
-        until grep -qs Models log; do sleep 0.05; done
+        timeout 60 sh -c 'until grep -qs Models log; do sleep 0.05; done'
         url=$(grep -o 'http://[0-9.:]*/v1' log)
         for key in wrong-key $(cat home/token.key); do
           node -e 'fetch(process.argv[1], { method: `POST`, headers: { \"x-api-key\": process.argv[2] }, body: process.argv[3] })' \

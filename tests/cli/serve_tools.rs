@@ -81,3 +81,38 @@ fn a_wrong_answer_gets_one_correction_and_then_an_error() {
     assert_eq!(formatted.message()["content"], r#"{"river": "Nile"}"#);
     assert!(prompts(&world)[5].contains(r#"{"required":["river"]}"#));
 }
+
+#[test]
+fn the_other_apis_own_forms_are_translated_both_ways() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    let calls =
+        json!([{ "name": "files.read", "arguments": {} }, { "name": "patch", "arguments": { "input": "+a\n" } }]);
+    world.site.set(json!({ "replies": [["Mend it", calling(calls)]] }));
+    let namespace = json!({ "type": "namespace", "name": "files", "tools": [{ "type": "function", "name": "read" }] });
+    let tools = json!([namespace, { "type": "custom", "name": "patch" }, { "type": "web_search" }]);
+    let mut request = json!({ "model": "grok", "instructions": "Be brief.", "input": "Mend it", "tools": tools });
+    let output = server.post("/v1/responses", &request).wait().json["output"].take();
+    let (text, read, patch) = (&output[0], &output[1], &output[2]);
+    assert_eq!(&with(read, json!({ "type": "function_call", "namespace": "files", "name": "read" })), read);
+    assert_eq!(&with(patch, json!({ "type": "custom_tool_call", "name": "patch", "input": "+a\n" })), patch);
+    let result = json!({ "type": "custom_tool_call_output", "call_id": patch["call_id"], "output": "Patched" });
+    request["input"] = json!([{ "role": "user", "content": "Mend it" }, text, read, patch, result]);
+    assert_eq!(server.post("/v1/responses", &request).wait().json["status"], "completed");
+    let sent = world.site.submissions();
+    assert!(sent[1]["url"] == sent[0]["url"] && prompts(&world)[1].contains("tool result for call 2 (patch)"));
+
+    let image = json!({ "type": "image", "source": { "type": "base64", "media_type": "image/png", "data": "AAEC" } });
+    let messages = json!([
+        { "role": "user", "content": "Look" },
+        { "role": "assistant", "content": [
+            { "type": "server_tool_use", "name": "web_search" },
+            { "type": "tool_use", "id": "t1", "name": "shoot", "input": {} },
+        ] },
+        { "role": "user", "content": [{ "type": "tool_result", "tool_use_id": "t1", "is_error": true, "content": [image] }] },
+    ]);
+    let reply = server.post("/v1/messages", &json!({ "model": "grok", "messages": messages })).wait();
+    let sent = world.site.submissions().pop().unwrap();
+    assert_eq!((&reply.json["content"][0]["text"], &sent["files"][0]["size"]), (&sent["answer"], &json!(3)));
+    assert!(prompts(&world)[2].contains("tool error for call 1 (shoot), id t1\n(Attached: file-"), "{sent}");
+}
