@@ -102,6 +102,7 @@ fn main() {
     println!("| Work | Result |\n|---|---|");
     idle(&server, "just started");
     against_query(&world, &server);
+    idle(&server, "after those turns");
 
     let server = Server::start(&world, &[]);
     converse(&world, &server, 0, 7);
@@ -111,5 +112,5 @@ fn main() {
     let late = resident_mib(&server);
     assert_eq!(browser_connections(&world, &server), connections);
     println!("| After 1,008 turns | {late:.1} MiB, {:.2} times that after 112 |", late / early);
-    idle(&server, "after those");
+    idle(&server, "after all of those");
 }

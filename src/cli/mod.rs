@@ -36,6 +36,8 @@ use crate::error::{Code, Error, Result};
 
 const LONG_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const SHORT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+/// For the store's work. It takes one writer at a time, and the allocator keeps freed memory for each thread.
+const SERVER_THREADS: usize = 1;
 
 /// Drive ChatGPT, Gemini, Grok, Muse and Claude through your own Chrome, and learn what broke when a page changes
 #[derive(Parser)]
@@ -135,13 +137,16 @@ pub fn run() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return output::usage(&error, format),
     };
-    let ended =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start).and_then(|runtime| {
-            let ended = runtime.block_on(run_command(cli, format));
-            // A name lookup or a read of standard input may still be blocking a thread.
-            runtime.shutdown_background();
-            ended
-        });
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    if matches!(cli.command, Command::Serve(_)) {
+        runtime.max_blocking_threads(SERVER_THREADS);
+    }
+    let ended = runtime.enable_all().build().map_err(cannot_start).and_then(|runtime| {
+        let ended = runtime.block_on(run_command(cli, format));
+        // A name lookup or a read of standard input may still be blocking a thread.
+        runtime.shutdown_background();
+        ended
+    });
     ended.unwrap_or_else(|error| Outcome::failure(&error, None, Vec::new()).print(format).exit)
 }
 

@@ -17,6 +17,7 @@ const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
 const APPLICATION_ID: i64 = 0x7765_6261;
 /// Above this, checking every page would slow each send; damage is then found where it is met.
 const CHECKED_SIZE: u64 = 16 * MIB;
+const CACHE_KIB: i64 = 64;
 /// SQLite cannot be interrupted while it waits for a lock, so it waits in short attempts.
 const LOCK_ATTEMPT: Duration = Duration::from_millis(50);
 
@@ -60,6 +61,8 @@ impl Database {
         let database = Self::connect(home, &path, Access::ReadWrite)?;
         let is_current = database.transaction(Access::ReadOnly, keep_waiting, |database| {
             let is_current = database.version()? == MIGRATIONS.len();
+            // The check would otherwise fill a cache of 2 MiB.
+            database.checked(database.connection.pragma_update(None, "cache_size", -CACHE_KIB))?;
             if is_current && size <= CHECKED_SIZE && database.column::<String>("PRAGMA quick_check(1)", [])? != ["ok"] {
                 return Err(database.corrupt("its pages do not add up"));
             }
@@ -159,6 +162,8 @@ impl Database {
         } else {
             drop(transaction)
         }
+        // Each turn has a connection, which mostly waits. The system caches the file anyway.
+        self.checked(self.connection.release_memory())?;
         result
     }
 
