@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdout, Stdio};
 use crate::clients;
 use crate::support::*;
 
-/// fixtures/clients/mcp.js, with `shared` as its root.
+/// fixtures/clients/mcp.js, with the folder `root` as its root.
 struct Client {
     process: Child,
     lines: Lines<BufReader<ChildStdout>>,
@@ -18,9 +18,9 @@ struct Client {
 
 impl Client {
     fn start(world: &World, sdk: &str, flags: &[&str]) -> Self {
-        world.write("shared/.keep", "");
+        world.write("root/.keep", "");
         let mut node = clients::isolated(world, "node");
-        node.arg(clients::fixture("mcp.js")).arg(sdk).arg(world.path("shared")).args(["web-ai", "mcp"]).args(flags);
+        node.arg(clients::fixture("mcp.js")).arg(sdk).arg(world.path("root")).args(["web-ai", "mcp"]).args(flags);
         let mut process = node.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(process.stdout.take().unwrap()).lines();
         let mut client = Self { process, lines, tools: Vec::new(), results: HashMap::new(), calls: 0 };
@@ -151,7 +151,7 @@ fn asks_waits_and_diagnoses(sdk: &str) {
 
 fn reads_only_where_it_may(sdk: &str) {
     let world = World::new();
-    for name in ["project/a.txt", "project/.env", "shared/b.txt", "allowed/c.txt", "outside/d.txt"] {
+    for name in ["project/a.txt", "project/.env", "root/b.txt", "allowed/c.txt", "outside/d.txt"] {
         world.write(name, format!("Text of {name}"));
     }
     world.write("project/innocent.txt", "-----BEGIN OPENSSH PRIVATE KEY-----");
@@ -162,13 +162,11 @@ fn reads_only_where_it_may(sdk: &str) {
         sdk,
         &["--allow-path", "../allowed", "--allow-path", "../home", "--allow-path", "../browser"],
     );
-    let asked = client.call(
-        "ask",
-        json!({ "prompt": "Read", "context": [".", world.path("shared")], "files": ["../allowed/c.txt"] }),
-    );
+    let asked = client
+        .call("ask", json!({ "prompt": "Read", "context": [".", world.path("root")], "files": ["../allowed/c.txt"] }));
     let sent = world.site.submissions().pop().unwrap();
     let texts: Vec<&str> = clients::prompt_of(&sent).lines().filter_map(|line| line.strip_prefix("Text of ")).collect();
-    assert_eq!((texts, &sent["files"][0]["name"]), (vec!["shared/b.txt", "project/a.txt"], &json!("c.txt")), "{asked}");
+    assert_eq!((texts, &sent["files"][0]["name"]), (vec!["root/b.txt", "project/a.txt"], &json!("c.txt")), "{asked}");
 
     let outside =
         ["../outside/d.txt", "../outside/none.txt", "link/d.txt", "link", "link/*", "../*/d.txt", "/dev/stdin"];
