@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tempfile::TempDir;
 
-use super::request::{File, Message, Role};
+use super::request::{File, Message, Request};
 use crate::controls::upload::{Attachment, MOST_FILES};
 use crate::error::{Code, Result};
 use crate::home::state_io;
@@ -26,14 +26,13 @@ fn distinct(messages: &[Message]) -> Vec<&File> {
 
 impl Files {
     /// Saves the newest files that one prompt can carry. It blocks.
-    pub fn save(messages: &[Message]) -> Result<Self> {
-        let unanswered = messages.rsplit(|message| message.role == Role::Assistant).next().unwrap_or_default();
-        if let count @ 1.. = distinct(unanswered).len().saturating_sub(MOST_FILES) {
+    pub fn save(request: &Request) -> Result<Self> {
+        if let count @ 1.. = distinct(request.unanswered()).len().saturating_sub(MOST_FILES) {
             let message =
                 format!("The new messages have {count} more files than the limit of {MOST_FILES}; send fewer.");
             return Err(Code::InputTooLarge.because(message));
         }
-        let files = distinct(messages);
+        let files = distinct(&request.messages);
         if files.is_empty() {
             return Ok(Self::default());
         }

@@ -19,25 +19,18 @@ pub async fn find(context: &TurnContext, completion: &Completion) -> Result<Opti
     if answers.is_empty() {
         return Ok(None);
     }
-    let longest_first = context.store.read(move |database| {
-        let requests: Vec<String> = answers.iter().map(|(_, request, _)| request.clone()).collect();
-        let (sessions, mut found) = (database.of_request(&requests)?, Vec::new());
-        for (index, request, reply) in &answers {
-            let gave_reply = |session: &&Session| {
-                session.request == *request
-                    && session.served.as_ref().is_some_and(|its| its.reply.as_ref() == Some(reply))
-            };
-            for session in sessions.iter().filter(gave_reply) {
-                if !database.is_followed_up(session)? {
-                    found.push((session.clone(), index + 1));
-                }
+    let requests: Vec<String> = answers.iter().map(|(_, request, _)| request.clone()).collect();
+    let sessions = context.store.read(move |database| database.of_request(&requests)).await?;
+    for (index, request, reply) in &answers {
+        let gave_reply = |session: &&Session| {
+            session.request == *request && session.served.as_ref().is_some_and(|its| its.reply.as_ref() == Some(reply))
+        };
+        for session in sessions.iter().filter(gave_reply) {
+            let candidate = session.clone();
+            let is_followed_up = context.store.read(move |database| database.is_followed_up(&candidate)).await?;
+            if !is_followed_up && turn::is_browser_of(context, session).await? {
+                return Ok(Some((session.clone(), index + 1)));
             }
-        }
-        Ok(found)
-    });
-    for (session, count) in longest_first.await? {
-        if turn::is_browser_of(context, &session).await? {
-            return Ok(Some((session, count)));
         }
     }
     Ok(None)

@@ -29,7 +29,7 @@ use crate::profile::Profile;
 use crate::store::{self, Served, Session, Text};
 use crate::transcript::Transcript;
 use crate::transcript::replay::{Content, Lines};
-use crate::turn::{self, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, StoredSession, Until, failure};
+use crate::turn::{self, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, Until, failure};
 
 /// A request that has been checked.
 pub struct Completion {
@@ -62,7 +62,7 @@ impl Completion {
             identity: request.identity(&profile.name, label.as_deref(), &prefixes[request.messages.len()]),
             input_tokens: request.estimated_tokens(),
             schemas: Schemas::of(&request)?,
-            files: Files::save(&request.messages)?,
+            files: Files::save(&request)?,
             lines: Lines::of(profile),
             prefixes,
             label,
@@ -75,7 +75,7 @@ impl Completion {
         let result = self.answer(context).await;
         if let Err(error) = &result
             && let Some(session) = error.session.as_ref().filter(|_| error.code.is_about_one_turn())
-            && let Err(unstored) = retry::note_failure(&context.store, &context.caller, &session.id).await
+            && let Err(unstored) = retry::note_failure(&context.store, &session.id).await
         {
             context.caller.warn(Warning::from(&unstored));
         }
@@ -175,13 +175,14 @@ impl Completion {
             Ok(reply) => reply,
             Err(problem) => return Ok(Err(Rejected { session: Box::new(session), answer, problem })),
         };
-        let (digest, mut session) = (reply.digest(), StoredSession::new(&context.store, &context.caller, session));
-        let noted = session.update(|session| {
+        let digest = reply.digest();
+        let noted = context.store.update_session(&session.id, |_, session| {
             if let Some(served) = &mut session.served {
                 (served.reply, served.failed_at) = (Some(digest), None);
             }
+            Ok(())
         });
-        noted.await.map(|()| Ok((reply, session.clone())))
+        noted.await.map(|session| Ok((reply, session)))
     }
 }
 
@@ -200,12 +201,11 @@ fn invalid_reply(Rejected { session, problem, .. }: &Rejected) -> Error {
 
 fn check(request: &Request) -> Result<()> {
     let invalid = |message: &str| Err(Code::InputInvalid.because(message));
-    let unanswered = request.messages.rsplit(|message| message.role == Role::Assistant).next().unwrap_or_default();
     let asks = |message: &Message| match message.role {
         Role::User => !message.text.trim().is_empty() || !message.files.is_empty(),
         role => role == Role::Tool,
     };
-    if !unanswered.iter().any(asks) {
+    if !request.unanswered().iter().any(asks) {
         return invalid("There is nothing to answer; end the messages with a user's text or a tool's result.");
     }
     match &request.tool_choice {

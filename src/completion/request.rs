@@ -88,6 +88,11 @@ impl Request {
         !self.tools.is_empty() && self.tool_choice != ToolChoice::None
     }
 
+    /// The messages after the assistant's last.
+    pub(super) fn unanswered(&self) -> &[Message] {
+        self.messages.rsplit(|message| message.role == Role::Assistant).next().unwrap_or_default()
+    }
+
     /// Entry `n` stands for the first `n` messages.
     pub(super) fn prefix_digests(&self, vendor: &str) -> Vec<String> {
         let mut digests = vec![store::digest(["serve", vendor])];

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::caller::Caller;
 use crate::context::TurnContext;
 use crate::error::{Result, Sent};
 use crate::store::{self, Session, Status, Store};
-use crate::turn::{self, StoredSession};
+use crate::turn;
 
 /// For this long after a failure, the same request gets that failure again.
 pub const FAILURE_MEMORY: Duration = Duration::from_secs(10 * 60);
@@ -34,27 +33,27 @@ fn takes_retries(session: &Session, now: Timestamp) -> bool {
 }
 
 /// Starts the time for which retries get this session's failure.
-pub async fn note_failure(store: &Store, caller: &Caller, session_id: &str) -> Result<()> {
-    let mut session = StoredSession::new(store, caller, store.session(session_id).await?);
-    session
-        .update(|session| {
-            session.delivered |= session.status.has_ended();
-            if let Some(served) = &mut session.served {
-                served.failed_at.get_or_insert_with(store::now);
-            }
-        })
-        .await
+pub async fn note_failure(store: &Store, session_id: &str) -> Result<()> {
+    let noted = store.update_session(session_id, |_, session| {
+        session.delivered |= session.status.has_ended();
+        if let Some(served) = &mut session.served {
+            served.failed_at.get_or_insert_with(store::now);
+        }
+        Ok(())
+    });
+    noted.await.map(drop)
 }
 
 /// From now on the same request is a new turn.
-pub async fn note_delivery(store: &Store, caller: &Caller, session_id: &str) -> Result<()> {
-    let mut session = StoredSession::new(store, caller, store.session(session_id).await?);
-    session
-        .update(|session| {
-            session.delivered = true;
-            session.served.iter_mut().for_each(|served| served.is_delivered = true);
-        })
-        .await
+pub async fn note_delivery(store: &Store, session_id: &str) -> Result<()> {
+    let noted = store.update_session(session_id, |_, session| {
+        session.delivered = true;
+        if let Some(served) = &mut session.served {
+            served.is_delivered = true;
+        }
+        Ok(())
+    });
+    noted.await.map(drop)
 }
 
 #[cfg(test)]

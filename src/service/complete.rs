@@ -83,7 +83,7 @@ impl Service {
     /// For when a client has really received a session's answer. Until then, the same request gets that answer.
     pub async fn confirm_completion(&self, caller: &Caller, session_id: &str) -> Result<()> {
         let (store, _) = self.stored_session(caller, session_id).await?;
-        retry::note_delivery(&store, caller, session_id).await
+        retry::note_delivery(&store, session_id).await
     }
 
     /// Stops a session that no client waits for. A late retry then gets that as its failure.
@@ -91,7 +91,7 @@ impl Service {
         let reply = self.stop(caller, &Selection::default(), Some(session_id)).await?;
         if reply.session.status.has_ended_without_answer() {
             let (store, _) = self.stored_session(caller, session_id).await?;
-            retry::note_failure(&store, caller, session_id).await?;
+            retry::note_failure(&store, session_id).await?;
         }
         Ok(())
     }

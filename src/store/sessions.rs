@@ -51,6 +51,21 @@ impl Store {
         self.read(move |database| database.session(&id)).await
     }
 
+    /// Changes the stored record, together with whatever else `work` writes, and gives the new one.
+    pub async fn update_session(
+        &self,
+        id: &str,
+        work: impl FnOnce(&Database, &mut Session) -> Result<()> + Send + 'static,
+    ) -> Result<Session> {
+        let id = id.to_owned();
+        self.write(move |database| {
+            let mut session = database.session(&id)?;
+            work(database, &mut session)?;
+            database.save(&session).map(|()| session)
+        })
+        .await
+    }
+
     pub async fn text(&self, session_id: &str, kind: Text) -> Result<Option<String>> {
         let id = session_id.to_owned();
         self.read(move |database| database.text(&id, kind)).await

@@ -33,7 +33,7 @@ impl StoredSession {
         Ok(())
     }
 
-    pub async fn update(&mut self, change: impl FnOnce(&mut Session) + Send + 'static) -> Result<()> {
+    pub(super) async fn update(&mut self, change: impl FnOnce(&mut Session) + Send + 'static) -> Result<()> {
         self.transaction(move |_, session| {
             change(session);
             Ok(())
@@ -46,13 +46,7 @@ impl StoredSession {
         &mut self,
         work: impl FnOnce(&Database, &mut Session) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let id = self.id.clone();
-        let written = self.store.write(move |database| {
-            let mut session = database.session(&id)?;
-            work(database, &mut session)?;
-            database.save(&session).map(|()| session)
-        });
-        self.latest = written.await?;
+        self.latest = self.store.update_session(&self.id, work).await?;
         Ok(())
     }
 
