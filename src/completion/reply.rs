@@ -78,8 +78,14 @@ fn is_call_block(block: &Block, request: &Request) -> bool {
 
 /// A model that shows a file to the user does not mean to make the calls that the file holds.
 fn quotes_a_result(block: &Block, request: &Request) -> bool {
-    let quoted = without_spaces(&block.text);
-    request.messages.iter().any(|message| message.role == Role::Tool && without_spaces(&message.text).contains(&quoted))
+    // A result that is JSON itself holds the block with escapes.
+    let plain = |text: &str| {
+        without_spaces(
+            &["\\n", "\\r", "\\t", "\\"].iter().fold(text.to_owned(), |text, escape| text.replace(escape, "")),
+        )
+    };
+    let quoted = plain(&block.text);
+    request.messages.iter().any(|message| message.role == Role::Tool && plain(&message.text).contains(&quoted))
 }
 
 /// The assistant's message for the client. The ids of its calls are made from `session_id`.
@@ -208,6 +214,16 @@ mod tests {
             (format!("The file says:\n\n{}", fenced(&CALL.replace(':', ": "))), quoting),
         ] {
             assert_eq!(reply(&answer, &request), Ok(Message::new(Role::Assistant, answer)));
+        }
+    }
+
+    #[test]
+    fn a_block_is_quoted_also_from_a_result_that_is_json() {
+        let answer = fenced(&CALL.replace(':', ":\n\t"));
+        let once = json!({ "body": answer }).to_string();
+        for result in [json!([once]).to_string(), once] {
+            let request = Request { messages: vec![Message::new(Role::Tool, result)], ..request() };
+            assert_eq!(reply(&answer, &request), Ok(Message::new(Role::Assistant, &answer)));
         }
     }
 

@@ -61,7 +61,7 @@ impl Transcript {
         }
         let mut messages = Vec::new();
         for (index, value) in values.iter().enumerate() {
-            if value["type"] == "reasoning" {
+            if value["type"] == "reasoning" && value["role"].is_null() {
                 continue;
             }
             let message = message(value).map_err(|(field, why)| bad_message(what, index + 1, field, &why))?;
@@ -227,6 +227,7 @@ mod tests {
             r#"{"role":"assistant","content":null,"refusal":"No."}
                {"role":"assistant","content":[{"type":"server_tool_use","name":"search"},{"type":"web_search_tool_result"}]}
                {"type":"reasoning","summary":[]}
+               {"type":"reasoning","role":"assistant","content":"Kept."}
                {"type":"function_call","call_id":"c1","name":"ls","arguments":"{}"}
                {"type":"function_call_output","call_id":"c1","output":"a.txt"}
                {"role":"tool","tool_call_id":"c2\n[x] user","content":"b.txt"}
@@ -236,6 +237,7 @@ mod tests {
         let typed = replay::plan(&content, None, replay::StoredChat::Trusted).unwrap().text;
         for part in [
             "] assistant\nNo.\n",
+            "] assistant\nKept.\n",
             "Tool call: {\"type\":\"server_tool_use\"",
             "Tool result: {\"type\":\"web_search_tool_result\"",
             "] assistant\nTool call: {\"type\":\"function_call\"",
