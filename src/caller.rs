@@ -39,7 +39,12 @@ pub enum Progress {
     Thinking,
     Writing {
         chars: usize,
+        newest_line: String,
     },
+    /// Standard input has not ended yet.
+    AwaitingInput,
+    /// Of one of several vendors that are asked side by side.
+    OfVendor(String, Box<Progress>),
 }
 
 /// A few words for a person, with nothing of the prompt or the answer in them.
@@ -61,7 +66,9 @@ impl std::fmt::Display for Progress {
             Self::Pacing => f.write_str("keeping the pace"),
             Self::Sending { session_id } => write!(f, "sending as session {session_id}"),
             Self::Thinking => f.write_str("thinking"),
-            Self::Writing { chars } => write!(f, "writing, {chars} characters"),
+            Self::Writing { chars, .. } => write!(f, "writing, {chars} characters"),
+            Self::AwaitingInput => f.write_str("Waiting for piped input to end; --prompt TEXT does not read it."),
+            Self::OfVendor(vendor, progress) => write!(f, "{vendor}: {progress}"),
         }
     }
 }
@@ -94,6 +101,8 @@ pub struct Caller {
     state: Arc<Mutex<State>>,
     /// Each running cleanup holds a receiver.
     cleanups: watch::Sender<()>,
+    /// Set if it stands for one of several vendors.
+    one_of_several: Option<String>,
 }
 
 #[derive(Default)]
@@ -119,6 +128,7 @@ impl Caller {
             warnings: Arc::default(),
             state: Arc::default(),
             cleanups: watch::Sender::default(),
+            one_of_several: None,
         };
         (caller, events)
     }
@@ -126,6 +136,16 @@ impl Caller {
     /// The same caller, for work on somebody else's session, whose warnings are not theirs.
     pub fn without_warnings(&self) -> Self {
         Self { warnings: Arc::default(), ..self.clone() }
+    }
+
+    /// The same caller, for the part of a request that goes to one of several vendors.
+    pub fn for_vendor(&self, vendor: &str) -> Self {
+        Self {
+            state: Arc::default(),
+            cleanups: watch::Sender::default(),
+            one_of_several: Some(vendor.to_owned()),
+            ..self.without_warnings()
+        }
     }
 
     pub fn time_left(&self) -> Duration {
@@ -178,6 +198,10 @@ impl Caller {
 
     pub fn report(&self, progress: Progress) {
         if lock(&self.state).last_progress.replace(progress.clone()).as_ref() != Some(&progress) {
+            let progress = match &self.one_of_several {
+                Some(vendor) => Progress::OfVendor(vendor.clone(), Box::new(progress)),
+                None => progress,
+            };
             // Nobody has to listen.
             self.progress.send(progress).ok();
         }

@@ -15,7 +15,7 @@ use crate::service::{BrowserId, NamedBrowser, Receipt, Selection, Service};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Globals {
-    /// chatgpt, gemini, grok, muse, claude or a profile of your own [default: the session's, else chatgpt]
+    /// chatgpt, gemini, grok, muse, claude or a profile of your own; `query` takes several, as a,b [default: the session's, else WEB_AI_VENDOR, else chatgpt]
     #[arg(long, global = true, value_name = "NAME")]
     vendor: Option<String>,
     /// Chrome's debugging address: PORT, HOST:PORT, http://… or ws://… [env: WEB_AI_CDP]
@@ -33,6 +33,17 @@ pub struct Globals {
 }
 
 impl Globals {
+    /// Each once, if `--vendor` is a list.
+    pub fn several_vendors(&self) -> Option<Vec<String>> {
+        let mut vendors = Vec::new();
+        for name in self.vendor.as_ref().filter(|list| list.contains(','))?.split(',').map(vendor_name) {
+            if !vendors.contains(&name) {
+                vendors.push(name);
+            }
+        }
+        Some(vendors)
+    }
+
     /// A flag outranks both variables.
     fn browser(&self) -> Result<Option<NamedBrowser>> {
         let is_from_environment = self.cdp.is_none() && self.user_data_dir.is_none();
@@ -59,10 +70,18 @@ pub struct Context {
     pub selection: Selection,
 }
 
+fn vendor_name(text: &str) -> String {
+    text.trim().to_lowercase()
+}
+
 impl Context {
     pub fn new(globals: &Globals, caller: Caller) -> Result<Self> {
-        let vendor = globals.vendor.as_ref().map(|name| name.trim().to_lowercase());
-        let selection = Selection { vendor, browser: globals.browser()?, default_vendor: None };
+        let default_vendor = std::env::var_os("WEB_AI_VENDOR").map(|name| vendor_name(&name.to_string_lossy()));
+        let selection = Selection {
+            vendor: globals.vendor.as_deref().map(vendor_name),
+            browser: globals.browser()?,
+            default_vendor: default_vendor.filter(|name| !name.is_empty()),
+        };
         Ok(Self { service: Service::new(Home::locate()?), caller, selection })
     }
 

@@ -1,8 +1,11 @@
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use super::output::{Ending, Outcome, table};
 use super::{Context, source};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::part::Part;
 use crate::service::doctor::{Detail, Diagnosis, Feature, Kind, Report, Request};
 use crate::{redact, wire_name};
@@ -13,6 +16,9 @@ const MOST_LINES: usize = 30;
 pub struct Args {
     #[command(flatten)]
     source: source::Args,
+    /// Report on every vendor that has a tab
+    #[arg(long, conflicts_with_all = ["tab", "session", "html", "capture"])]
+    all: bool,
     /// Report on one feature only
     #[arg(long, visible_alias = "stage", value_name = "NAME", value_parser = Part::parse_feature)]
     feature: Option<Part>,
@@ -30,8 +36,13 @@ pub struct Args {
     capture: Option<PathBuf>,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Reports {
+    reports: Vec<Report>,
+}
+
 pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let Args { source, feature, full, include_console, include_network, capture } = args;
+    let Args { source, all, feature, full, include_console, include_network, capture } = args;
     let detail = if full { Detail::WithSnippets } else { Detail::Brief };
     let request = Request {
         source: source.into(),
@@ -42,13 +53,29 @@ pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
         include_counts: false,
         capture,
     };
+    if all {
+        return run_all(request, context).await;
+    }
     let Diagnosis { report, whole_report, capture, .. } =
         context.service.doctor(&context.caller, &context.selection, request).await?;
     let note = capture.map(|path| format!("Wrote {}.\n", path.display())).unwrap_or_default();
-    let mut lines = findings(&whole_report);
-    lines.push(format!("Next: {}", whole_report.next));
     let ending = if report.ok { Ending::Success } else { Ending::Finding };
-    Ok(Outcome::whole(ending, &report, text(&lines)).with_note(&note))
+    Ok(Outcome::whole(ending, &report, describe(&whole_report)).with_note(&note))
+}
+
+async fn run_all(request: Request, context: &Context) -> Result<Outcome> {
+    if context.selection.vendor.is_some() {
+        return Err(Code::Usage.because("--all looks at every vendor; leave --vendor out."));
+    }
+    let diagnoses = context.service.doctor_all(&context.caller, &context.selection, request).await?;
+    let text = diagnoses.iter().map(|diagnosis| describe(&diagnosis.whole_report)).collect::<Vec<_>>().join("\n");
+    let reports: Vec<Report> = diagnoses.into_iter().map(|diagnosis| diagnosis.report).collect();
+    let is_ok = reports.iter().all(|report| report.ok);
+    Ok(if is_ok { context.success(Reports { reports }, text) } else { context.finding(Reports { reports }, text) })
+}
+
+fn describe(report: &Report) -> String {
+    text(&[findings(report), vec![format!("Next: {}", report.next)]].concat())
 }
 
 pub fn text(lines: &[String]) -> String {

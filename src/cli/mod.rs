@@ -15,6 +15,7 @@ mod schema;
 mod send;
 mod serve;
 mod sessions;
+mod several;
 mod signals;
 mod skill;
 mod source;
@@ -43,7 +44,7 @@ const SERVER_THREADS: usize = 1;
 #[derive(Parser)]
 #[command(name = "web-ai", bin_name = "web-ai", version, max_term_width = 110)]
 #[command(
-    after_help = "Examples:\n  web-ai open --vendor grok\n  web-ai doctor --vendor grok --json\n  web-ai query --vendor grok --prompt 'Name three rivers'"
+    after_help = "Examples:\n  web-ai open --vendor grok\n  web-ai ask --vendor grok 'Name three rivers'\n  web-ai doctor --vendor grok --json"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -76,8 +77,9 @@ enum Command {
     #[command(aliases = ["resume", "reattach"], after_help = "Examples:\n  web-ai poll --timeout 90s --json")]
     Poll(poll::Args),
     /// Send a prompt and wait for its answer
+    #[command(visible_alias = "ask")]
     #[command(
-        after_help = "Examples:\n  git diff | web-ai query --prompt Review --context -\n  web-ai query --conversation plan --messages transcript.json --json"
+        after_help = "Examples:\n  git diff | web-ai ask Review\n  web-ai ask -c 'And the tests?'\n  web-ai ask 'Find the bug' --context src/*.rs --vendor grok,claude\n  web-ai query --conversation plan --messages transcript.json --json"
     )]
     Query(send::Args),
     /// Press the page's Stop button for a session
@@ -85,15 +87,15 @@ enum Command {
     Stop(poll::Which),
     /// Print what `send` would type, with no browser
     #[command(aliases = ["context-render", "context-dry-run"])]
-    #[command(after_help = "Examples:\n  web-ai render --prompt Review --context src --context '!*.lock'")]
+    #[command(after_help = "Examples:\n  web-ai render Review --context src '!*.lock'")]
     Render(send::Args),
     /// List the labels that the vendor's model picker offers
     #[command(after_help = "Examples:\n  web-ai models --vendor gemini")]
     Models,
-    /// List, show or prune stored sessions
+    /// List, search, show or prune stored sessions
     #[command(subcommand, after_help = "Examples:\n  web-ai sessions list --status polling")]
     Sessions(sessions::Command),
-    /// List or forget named conversations
+    /// List, show, fork or forget named conversations
     #[command(subcommand, after_help = "Examples:\n  web-ai conversations list")]
     Conversations(conversations::Command),
     /// Make a profile for any chat page, by sending it up to four test prompts
@@ -173,18 +175,27 @@ async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<Ex
     let (caller, progress) = Caller::new(timeout);
     let context = Context::new(&globals, caller)?;
     // A server has no one result, and its timeout is that of each request.
+    let several = globals.several_vendors();
+    if several.is_some() && !matches!(command, Command::Query(_)) {
+        let error = Code::Usage.because("Only `query` takes several vendors; name one, or use `doctor --all`.");
+        return Err(if matches!(command, Command::Send(_)) { error.before_sending() } else { error });
+    }
     let command = match command {
         Command::Serve(args) => return Box::pin(serve::run(args, &context, timeout, format)).await,
         Command::Mcp(args) => return Box::pin(mcp::run(args, &context, timeout)).await,
         command => command,
     };
     let mut terminal = Terminal::new(&context.caller, progress).map_err(cannot_start)?;
-    let outcome = terminal.supervise(dispatch(command, &context)).await.unwrap_or_else(|error| context.failure(&error));
-    let Printed { exit, receipt } = terminal.print(outcome, format).await;
-    if let Some(receipt) = receipt
-        && let Err(error) = terminal.supervise(context.service.confirm_delivery(&context.caller, receipt)).await
-    {
-        output::write_stderr(&format!("warning: {error}\n"));
+    let outcome = match (command, several) {
+        (Command::Query(args), Some(vendors)) => terminal.supervise(several::query(args, &vendors, &context)).await,
+        (command, _) => terminal.supervise(dispatch(command, &context)).await,
+    };
+    let Printed { exit, receipts } =
+        terminal.print(outcome.unwrap_or_else(|error| context.failure(&error)), format).await;
+    for receipt in receipts {
+        if let Err(error) = terminal.supervise(context.service.confirm_delivery(&context.caller, receipt)).await {
+            output::write_stderr(&format!("warning: {error}\n"));
+        }
     }
     Ok(exit)
 }

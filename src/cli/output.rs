@@ -49,8 +49,8 @@ pub enum Format {
 
 pub struct Printed {
     pub exit: ExitCode,
-    /// Set only if the result has really been written.
-    pub receipt: Option<Receipt>,
+    /// Empty unless the result has really been written.
+    pub receipts: Vec<Receipt>,
 }
 
 pub struct Outcome {
@@ -60,7 +60,9 @@ pub struct Outcome {
     ending: Ending,
     /// The text is the user's own, and is altered only for a terminal.
     is_verbatim: bool,
-    receipt: Option<Receipt>,
+    /// For a person: it follows the text, on standard error if that is a terminal.
+    footer: String,
+    receipts: Vec<Receipt>,
 }
 
 impl Outcome {
@@ -71,7 +73,8 @@ impl Outcome {
 
     /// For a value that has `ok` and `warnings` of its own.
     pub fn whole(ending: Ending, value: &impl Serialize, text: String) -> Self {
-        Self { json: json_line(value), stdout: text, stderr: String::new(), ending, is_verbatim: false, receipt: None }
+        let (stderr, footer, receipts) = Default::default();
+        Self { json: json_line(value), stdout: text, stderr, ending, is_verbatim: false, footer, receipts }
     }
 
     pub fn failure(error: &Error, vendor: Option<String>, warnings: Vec<Warning>) -> Self {
@@ -89,8 +92,13 @@ impl Outcome {
         Self { stderr: format!("{note}{}", self.stderr), ..self }
     }
 
-    pub fn with_receipt(self, receipt: Option<Receipt>) -> Self {
-        Self { receipt, ..self }
+    pub fn with_footer(self, footer: String) -> Self {
+        Self { footer, ..self }
+    }
+
+    pub fn with_receipt(mut self, receipt: Option<Receipt>) -> Self {
+        self.receipts.extend(receipt);
+        self
     }
 
     pub fn print(self, format: Format) -> Printed {
@@ -103,15 +111,18 @@ impl Outcome {
         if format == Format::Text {
             write_stderr(&self.stderr);
         }
-        let (ending, receipt) = match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-            Ok(()) => (self.ending, self.receipt),
-            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => (self.ending, None),
+        let (ending, receipts) = match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            Ok(()) => (self.ending, self.receipts),
+            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => (self.ending, Vec::new()),
             Err(cause) => {
                 write_stderr(&format!("error: Cannot write the result ({cause}).\n"));
-                (Ending::Failure(Class::Store), None)
+                (Ending::Failure(Class::Store), Vec::new())
             }
         };
-        Printed { exit: ending.exit_status().into(), receipt }
+        if format == Format::Text && io::stderr().is_terminal() {
+            write_stderr(&self.footer);
+        }
+        Printed { exit: ending.exit_status().into(), receipts }
     }
 }
 
@@ -135,7 +146,9 @@ pub fn usage(error: &clap::Error, format: Format) -> ExitCode {
         format!("{}{}", crate::redact::shorten(&cause, 600), tip.map(|tip| format!(" ({tip})")).unwrap_or_default());
     let text = text.replacen('\n', &tip.map_or("\n".into(), |tip| format!("; {tip}\n")), 1);
     let mut failure = Code::Usage.because(cause).then_run("web-ai --help");
-    failure.sent = std::env::args_os().any(|argument| argument == "send" || argument == "query").then_some(Sent::No);
+    failure.sent = std::env::args_os()
+        .any(|argument| ["send", "query", "ask"].iter().any(|name| argument == *name))
+        .then_some(Sent::No);
     Outcome { stderr: text, ..Outcome::failure(&failure, None, Vec::new()) }.print(format).exit
 }
 
@@ -143,12 +156,17 @@ pub fn usage(error: &clap::Error, format: Format) -> ExitCode {
 fn tip(error: &clap::Error) -> Option<&'static str> {
     let word = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument)?.to_string();
     let tip = std::env::args_os().find_map(|argument| match argument.to_str()? {
-        "send" | "query" | "render" => Some("a prompt goes in quotes after --prompt"),
+        "send" | "query" | "ask" | "render" => Some("put the whole prompt in quotes, and --file before each upload"),
         "poll" | "stop" => Some("a session's id goes after --session"),
         "doctor" | "status" | "open" | "models" | "repair" => Some("a vendor's name goes after --vendor"),
         _ => None,
     });
     tip.filter(|_| !word.starts_with('-'))
+}
+
+/// The width of standard output, if that is a terminal.
+pub fn terminal_width() -> Option<usize> {
+    console::Term::stdout().size_checked().map(|(_, columns)| columns.into())
 }
 
 /// Rows as columns of equal width.

@@ -19,7 +19,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Which {
-    /// The session's id [default: the one active session]
+    /// The session's id, the beginning of it, or `last` [default: the one active session]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
 }
@@ -60,5 +60,6 @@ pub fn outcome(Reply { session, receipt }: Reply, context: &Context) -> Outcome 
         (None, Status::Stopped | Status::Failed) => format!("Session {id} is {status}.\n"),
         (None, _) => format!("Session {id} is {status}; run `web-ai poll --session {id}` for the answer.\n"),
     };
-    context.success(session, text).with_receipt(receipt)
+    let footer = session.answer_text.as_ref().map(|_| format!("\nSession {id}; follow it up with `web-ai ask -c`.\n"));
+    context.success(session, text).with_footer(footer.unwrap_or_default()).with_receipt(receipt)
 }

@@ -5,12 +5,16 @@ use std::path::PathBuf;
 
 use crate::error::Warning;
 use crate::service::send::{Input, Summary};
+use crate::service::sessions::View;
 use crate::text_file;
 
 #[derive(Clone, clap::Args)]
 #[group(id = "text")]
 pub struct Args {
-    /// The text to type, or - for standard input
+    /// The prompt. Piped input is added as context, or is the prompt if there is none
+    #[arg(value_name = "PROMPT", conflicts_with_all = ["prompt", "prompt_file"])]
+    argument: Option<String>,
+    /// The text to type, or - for standard input; other piped input is left unread
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "prompt_file")]
     prompt: Option<OsString>,
     /// Read the text from a file
@@ -19,15 +23,34 @@ pub struct Args {
     /// A transcript: a JSON array, JSON Lines or {"messages":[…]} of {role, content}
     #[arg(long, value_name = "FILE")]
     messages: Option<PathBuf>,
-    /// Inline a file, a folder, a glob or - for standard input; !GLOB excludes (repeatable)
-    #[arg(long, value_name = "PATH")]
+    /// Inline files, folders, globs or - for standard input; !GLOB excludes
+    #[arg(long, value_name = "PATH", num_args = 1..)]
     context: Vec<String>,
+    /// Instructions that are typed before the prompt, and kept by a conversation
+    #[arg(long, value_name = "TEXT")]
+    system: Option<String>,
 }
 
 impl From<Args> for Input {
-    fn from(Args { prompt, prompt_file, messages, context }: Args) -> Self {
-        Self { prompt, prompt_file, messages, context, ..Self::default() }
+    fn from(Args { argument, prompt, prompt_file, messages, context, system }: Args) -> Self {
+        // A loop that reads lines may call these flags, and must keep its input.
+        let leaves_stdin = argument.is_none() && (prompt.is_some() || prompt_file.is_some() || messages.is_some());
+        let (text, prompt) = match argument {
+            Some(dash) if dash == "-" => (None, Some(dash.into())),
+            text => (text, prompt),
+        };
+        let input = Self { text, prompt, prompt_file, messages, context, system, ..Self::default() };
+        Self { takes_piped: !leaves_stdin && input.stdin_claims() == 0 && is_stdin_piped(), ..input }
     }
+}
+
+/// A device is a terminal, or stands for no input at all.
+fn is_stdin_piped() -> bool {
+    #[cfg(unix)]
+    return rustix::fs::fstat(std::io::stdin())
+        .is_ok_and(|stat| !rustix::fs::FileType::from_raw_mode(stat.st_mode).is_char_device());
+    #[cfg(not(unix))]
+    return !std::io::IsTerminal::is_terminal(&std::io::stdin());
 }
 
 /// A warning if piped input went unused. Call it after the command, so that a slow writer has had time to write.
@@ -37,8 +60,8 @@ pub fn unclaimed_stdin(input: &Input) -> Option<Warning> {
         && rustix::io::ioctl_fionread(std::io::stdin()).is_ok_and(|bytes| bytes > 0);
     #[cfg(not(unix))]
     let has_input = false;
-    let message = "Piped input was not used; claim it with `--prompt -` or `--context -`.";
-    (has_input && input.stdin_claims() == 0).then(|| Warning::new("stdin-ignored", message))
+    let message = "Piped input was not used; claim it with `--prompt -` or `--context -`, or drop the word --prompt.";
+    (has_input && !input.takes_piped && input.stdin_claims() == 0).then(|| Warning::new("stdin-ignored", message))
 }
 
 /// The summary of `--context` for standard error.
@@ -47,4 +70,13 @@ pub fn describe(summary: Option<&Summary>) -> String {
     let size = text_file::human_size(included.iter().map(|file| file.bytes).sum());
     let reasons: String = skipped.iter().take(10).map(|file| format!("  {}: {}\n", file.reason, file.path)).collect();
     format!("Context: {} included ({size}), {} skipped\n{reasons}", included.len(), skipped.len())
+}
+
+pub fn describe_tokens(tokens: usize) -> String {
+    format!("About {tokens} token{}\n", if tokens == 1 { "" } else { "s" })
+}
+
+/// What went out, for standard error.
+pub fn describe_sent(session: &View) -> String {
+    describe(session.context.as_ref()) + &session.estimated_tokens.map(describe_tokens).unwrap_or_default()
 }

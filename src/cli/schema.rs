@@ -6,19 +6,22 @@ use crate::service::{conversations, learn, models, open, repair, send, sessions,
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// `session` is the output of send, poll, query, stop and sessions show; `text` of skill, schema and completions
+    /// `session` is the output of send, poll, query, stop and sessions show; `results` of query with several vendors; `reports` of doctor --all; `chat` of read and conversations show; `text` of skill, schema and completions
     name: Output,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Output {
     Doctor,
+    Reports,
     Status,
     Open,
     Session,
+    Results,
     Sessions,
     Prune,
     Conversations,
+    Chat,
     Render,
     Models,
     Learn,
@@ -32,6 +35,9 @@ enum Output {
 pub fn run(args: &Args, context: &Context) -> Outcome {
     let schema = match args.name {
         Output::Doctor => schema_of::<Report>(),
+        Output::Reports => schema_of::<Envelope<super::doctor::Reports>>(),
+        Output::Results => schema_of::<Envelope<super::several::Results>>(),
+        Output::Chat => schema_of::<Envelope<conversations::Chat>>(),
         Output::Status => schema_of::<Envelope<status::Status>>(),
         Output::Open => schema_of::<Envelope<open::Opened>>(),
         Output::Session => schema_of::<Envelope<sessions::View>>(),

@@ -17,6 +17,9 @@ pub struct Args {
     /// Upload a file with the prompt (repeatable)
     #[arg(long, value_name = "PATH")]
     file: Vec<PathBuf>,
+    /// Continue the chat of the newest session that has an answer
+    #[arg(long = "continue", short = 'c', conflicts_with_all = ["session", "url", "conversation"])]
+    continues: bool,
     /// Continue this session's chat
     #[arg(long, value_name = "ID", conflicts_with_all = ["url", "conversation"])]
     session: Option<String>,
@@ -65,6 +68,7 @@ impl From<Args> for Request {
             upload_timeout: args.upload_timeout,
             session_id: None,
         };
+        let destination = (!args.continues).then_some(destination);
         Self { input: args.text.into(), files: args.file, destination, send, follow: args.waiting.into() }
     }
 }
@@ -83,7 +87,7 @@ pub async fn render(args: Args, context: &Context) -> Result<Outcome> {
     let input = Input::from(args.text.clone());
     let rendered = context.service.render(&context.caller, &context.selection, args.into()).await?;
     context.caller.warn_all(prompt::unclaimed_stdin(&input));
-    let note = prompt::describe(rendered.context.as_ref());
+    let note = prompt::describe(rendered.context.as_ref()) + &prompt::describe_tokens(rendered.estimated_tokens);
     Ok(context.success(&rendered, rendered.text.clone()).verbatim().with_note(&note))
 }
 
@@ -92,6 +96,6 @@ fn outcome(reply: Result<Reply>, input: &Input, context: &Context) -> Result<Out
         context.caller.warn_all(prompt::unclaimed_stdin(input));
     }
     let reply = reply?;
-    let note = prompt::describe(reply.session.context.as_ref());
+    let note = prompt::describe_sent(&reply.session);
     Ok(poll::outcome(reply, context).with_note(&note))
 }

@@ -1,10 +1,17 @@
 use std::time::Duration;
 
+use console::truncate_str;
+use jiff::Timestamp;
+
 use super::Context;
-use super::output::{Outcome, table};
+use super::output::{Outcome, table, terminal_width};
 use crate::error::Result;
+use crate::escape::for_terminal;
 use crate::service::sessions::{Status, View};
 use crate::{duration, wire_name};
+
+/// The millisecond, and enough of the random part to tell sessions of the same one apart.
+const SHORT_ID_CHARS: usize = 13;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -18,10 +25,20 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t = 50)]
         limit: usize,
     },
-    /// Show one session, with its answer
-    #[command(after_help = "Examples:\n  web-ai sessions show 01JFY3K8ZQ5W6X7M9N0P1R2S3T")]
+    /// Find the sessions that have every word in their prompt or answer, newest first
+    #[command(after_help = "Examples:\n  web-ai sessions search borrow checker")]
+    Search {
+        /// Plain text in any script and case; a part of a word is enough
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// At most this many
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        limit: usize,
+    },
+    /// Show one session, with its prompt and answer
+    #[command(after_help = "Examples:\n  web-ai sessions show last\n  web-ai sessions show 01JFY3K8ZQ")]
     Show {
-        /// The session's id
+        /// The session's id, the beginning of it, or `last`
         #[arg(required_unless_present = "session")]
         id: Option<String>,
         /// The same, as a flag
@@ -45,12 +62,16 @@ pub async fn run(command: Command, context: &Context) -> Result<Outcome> {
     match command {
         Command::List { status, limit } => {
             let listing = service.list_sessions(caller, selection, status, limit).await?;
-            let rows = table(listing.sessions.iter().map(row));
-            Ok(context.success(listing, if rows.is_empty() { "No sessions.\n".into() } else { rows }))
+            Ok(context.success(&listing, list(&listing.sessions, "No sessions.\n")))
+        }
+        Command::Search { words, limit } => {
+            let listing = service.search_sessions(caller, selection, &words.join(" "), None, limit).await?;
+            Ok(context.success(&listing, list(&listing.sessions, "No session has these words.\n")))
         }
         Command::Show { id, session } => {
             let view = service.show_session(caller, selection, &id.or(session).unwrap_or_default()).await?;
-            let details = view.failure_message.iter().chain(&view.answer_text);
+            let prompt = view.prompt.as_deref().filter(|prompt| !prompt.is_empty()).map(quoted);
+            let details = prompt.iter().chain(&view.failure_message).chain(&view.answer_text);
             let text = table([row(&view)]) + &details.map(|detail| format!("\n{detail}\n")).collect::<String>();
             Ok(context.success(view, text))
         }
@@ -60,6 +81,39 @@ pub async fn run(command: Command, context: &Context) -> Result<Outcome> {
             Ok(context.success(pruned, text))
         }
     }
+}
+
+fn quoted(text: &str) -> String {
+    text.trim_end().lines().map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}
+
+/// A terminal gets what fits on a line, and a pipe gets every column.
+fn list(sessions: &[View], if_empty: &str) -> String {
+    let width = terminal_width();
+    let cells = |view: &View| {
+        let prompt = view.prompt.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+        let columns = if width.is_some() { short_row(view) } else { row(view) };
+        [columns, vec![prompt]].concat()
+    };
+    let (rows, mut text) = (table(sessions.iter().map(cells)), String::new());
+    for (row, view) in rows.lines().zip(sessions) {
+        let excerpt = view.excerpt.as_ref().map(|excerpt| format!("    {excerpt}"));
+        for line in [Some(row), excerpt.as_deref()].into_iter().flatten() {
+            text += &format!("{}\n", truncate_str(&for_terminal(line), width.unwrap_or(usize::MAX), "…"));
+        }
+    }
+    if text.is_empty() { if_empty.into() } else { text }
+}
+
+fn short_row(view: &View) -> Vec<String> {
+    let age = match Timestamp::now().duration_since(view.created_at).as_mins() {
+        ..1 => "now".into(),
+        minutes @ ..60 => format!("{minutes}m ago"),
+        minutes @ ..2880 => format!("{}h ago", minutes / 60),
+        minutes => format!("{}d ago", minutes / 1440),
+    };
+    let id = view.session_id.chars().take(SHORT_ID_CHARS).collect();
+    vec![id, view.vendor.clone(), wire_name(&view.status), age]
 }
 
 fn row(view: &View) -> Vec<String> {

@@ -37,7 +37,7 @@ impl<'a> Terminal<'a> {
             biased;
             printed = tokio::task::spawn_blocking(move || outcome.print(format)) => printed.expect("printing does not panic"),
             interrupt = self.signals.next() => {
-                Printed { exit: Ending::Failure(interrupt.code().class()).exit_status().into(), receipt: None }
+                Printed { exit: Ending::Failure(interrupt.code().class()).exit_status().into(), receipts: Vec::new() }
             }
         }
     }

@@ -33,7 +33,7 @@ pub fn run(command: Command, context: &Context) -> Result<Outcome> {
         Command::List => service.list_vendors(caller).map(as_table),
         Command::Check(named) => service.check_vendors(caller, chosen(named)).map(as_table),
         Command::Show(named) => {
-            let vendor = service.show_vendor(chosen(named).as_deref())?;
+            let vendor = service.show_vendor(chosen(named).or(context.selection.default_vendor.clone()).as_deref())?;
             let text = sources(&vendor);
             Ok(context.success(Listing { vendors: vec![vendor] }, text))
         }

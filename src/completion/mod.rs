@@ -154,6 +154,7 @@ impl Completion {
         turn::Request {
             content: content(Held::NOTHING),
             destination,
+            follows_newest: false,
             files: self.files.of(messages),
             // Retries have been dealt with, by other rules than those of the command line.
             send: SendOptions {

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::store;
+use crate::transcript::estimate_tokens;
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -117,7 +118,7 @@ impl Request {
     }
 
     pub(super) fn estimated_tokens(&self) -> usize {
-        let tools = self.tools.iter().map(|tool| estimated_tokens(&json!(tool).to_string()));
+        let tools = self.tools.iter().map(|tool| estimate_tokens(&json!(tool).to_string()));
         self.messages.iter().map(Message::estimated_tokens).chain(tools).sum()
     }
 }
@@ -142,8 +143,8 @@ impl Message {
     }
 
     pub fn estimated_tokens(&self) -> usize {
-        let calls = self.calls.iter().map(|call| estimated_tokens(&format!("{}{}", call.name, call.arguments)));
-        estimated_tokens(&self.text) + calls.sum::<usize>()
+        let calls = self.calls.iter().map(|call| estimate_tokens(&format!("{}{}", call.name, call.arguments)));
+        estimate_tokens(&self.text) + calls.sum::<usize>()
     }
 }
 
@@ -179,11 +180,6 @@ impl File {
 fn canonical(mut value: Value) -> String {
     value.sort_all_objects();
     value.to_string()
-}
-
-/// A site does not say how many tokens it used. English has about four characters to one.
-fn estimated_tokens(text: &str) -> usize {
-    text.chars().count().div_ceil(4)
 }
 
 #[cfg(test)]

@@ -12,8 +12,9 @@ impl Experiment {
         self.adopt(draft);
         let context = &self.tab.context;
         let prompt = trial::test_prompt(self.tab.page.any_layout(), 2);
-        let (content, _) =
-            Input { prompt: Some(prompt.text.into()), ..Input::default() }.read(Lines::Any, &mut Vec::new())?;
+        let content = Input { prompt: Some(prompt.text.into()), ..Input::default() }
+            .read(&mut Vec::new())?
+            .content(Lines::Any)?;
         let lifetime = context.caller.time_left();
         let send = SendOptions { lifetime, upload_timeout: lifetime, ..SendOptions::default() };
         let request = Request {
@@ -21,6 +22,7 @@ impl Experiment {
             destination: Destination::NewChat,
             files: Vec::new(),
             send,
+            follows_newest: false,
             follow: FollowOptions::default(),
             served: None,
         };

@@ -123,7 +123,8 @@ impl Experiment {
             draft.verify_supplied(&page).await?;
             if has_prompt && let Some((_, turn)) = self.turns.last_mut() {
                 turn.record_accepted(&self.tab, &url).await?;
-                let progress = if letters == 0 { Progress::Thinking } else { Progress::Writing { chars: letters } };
+                let writing = Progress::Writing { chars: letters, newest_line: String::new() };
+                let progress = if letters == 0 { Progress::Thinking } else { writing };
                 self.tab.context.caller.report(progress);
             }
             let is_unmoved = !has_prompt && state == TurnLook::Silent && clicked_at.elapsed() > NO_EFFECT_TIMEOUT;

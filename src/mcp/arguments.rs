@@ -92,6 +92,8 @@ pub struct Repair {
 pub struct Sessions {
     /// Show this session with its answer, instead of the list.
     pub session_id: Option<String>,
+    /// List only those that have all of these words in their prompt or answer.
+    pub search: Option<String>,
     pub vendor: Option<String>,
     pub status: Option<Status>,
     /// At most this many; 50 by default.

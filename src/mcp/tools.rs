@@ -92,7 +92,7 @@ pub fn list() -> Vec<Tool> {
         ),
         tool::<Sessions, Envelope<Either<Listing, View>>>(
             "sessions",
-            "List stored sessions, newest first, or show one with its answer.",
+            "List or search stored sessions, newest first, or show one with its prompt and answer.",
             reads().open_world(false),
         ),
         tool::<Models, Envelope<models::Offer>>(
@@ -134,7 +134,9 @@ impl Call<'_> {
         Ok(Output::json(&Envelope { ok: repaired.unresolved.is_empty(), ..self.envelope(repaired) }))
     }
 
-    pub(super) async fn sessions(&self, Sessions { session_id, vendor, status, limit }: Sessions) -> Result<Output> {
+    pub(super) async fn sessions(&self, arguments: Sessions) -> Result<Output> {
+        let Sessions { session_id, search, vendor, status, limit } = arguments;
+        let limit = limit.unwrap_or(DEFAULT_LIMIT);
         if let Some(Status::Other(_)) = status {
             return Err(usage("status", "expected sending, polling, complete, stopped, failed or uncertain"));
         }
@@ -142,8 +144,11 @@ impl Call<'_> {
         Ok(match session_id.map(|id| self.server.tasks.stored_id(id)) {
             Some(id) => Output::json(&self.envelope(service.show_session(&self.caller, &selection, &id).await?)),
             None => {
-                let listing = service.list_sessions(&self.caller, &selection, status, limit.unwrap_or(DEFAULT_LIMIT));
-                Output::json(&self.envelope(listing.await?))
+                let listing = match search {
+                    Some(words) => service.search_sessions(&self.caller, &selection, &words, status, limit).await?,
+                    None => service.list_sessions(&self.caller, &selection, status, limit).await?,
+                };
+                Output::json(&self.envelope(listing))
             }
         })
     }

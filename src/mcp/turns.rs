@@ -115,7 +115,7 @@ impl Call<'_> {
         let request = Request {
             input: Input { text: Some(prompt), private: private.await?, context, ..Input::default() },
             files,
-            destination: conversation.map_or(Destination::NewChat, Destination::Conversation),
+            destination: Some(conversation.map_or(Destination::NewChat, Destination::Conversation)),
             send: SendOptions { model, effort, again, session_id: Some(id.clone()), ..SendOptions::default() },
             follow: FollowOptions::default(),
         };

@@ -34,6 +34,7 @@ pub struct TurnState {
     /// Changes whenever the answer does.
     pub signature: String,
     pub chars: usize,
+    pub newest_line: String,
     /// Text follows our prompt without being a recognised answer.
     pub stray_text: bool,
     pub draft: Option<PageDraft>,

@@ -1,4 +1,4 @@
-//! Listing and forgetting named conversations.
+//! Listing, showing, forking and forgetting named conversations.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::{Selection, Service};
 use crate::caller::Caller;
-use crate::error::{Code, Result};
-use crate::store::{Conversation, Database, Status, Store};
+use crate::error::{Code, Error, Result};
+use crate::store::{self, Conversation, Database, Status, Store};
+use crate::transcript::{Transcript, write};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -23,7 +24,27 @@ pub struct View {
     pub updated_at: Timestamp,
 }
 
-/// After `forget`, the conversations that remain.
+/// A whole transcript. `--messages` takes it as it is.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Chat {
+    /// Of a conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub vendor: String,
+    pub conversation_url: Option<String>,
+    /// Some of the chat could not be read, and a warning says why.
+    pub partial: bool,
+    pub messages: Vec<write::Entry>,
+}
+
+impl Chat {
+    pub fn markdown(&self) -> String {
+        write::markdown(&self.messages)
+    }
+}
+
+/// After `fork` or `forget`, the conversations that there are then.
 #[derive(Serialize, JsonSchema)]
 pub struct Listing {
     pub conversations: Vec<View>,
@@ -39,12 +60,56 @@ impl Service {
         store.read(move |database| list(database, vendor)).await
     }
 
+    pub async fn show_conversation(&self, caller: &Caller, name: String) -> Result<Chat> {
+        let stored = self.stored_conversation(caller, name.clone()).await?.ok_or_else(|| no_conversation(&name))?;
+        let Conversation { vendor, url, system, messages, .. } = stored;
+        let messages = write::entries(Transcript { system, messages });
+        Ok(Chat { name: Some(name), vendor, conversation_url: url, partial: false, messages })
+    }
+
+    /// Copies a transcript, for the selected vendor if there is one. The copy's first turn starts a chat of its own.
+    pub async fn fork_conversation(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        name: String,
+        new_name: String,
+    ) -> Result<Listing> {
+        let vendor = self.vendor_filter(selection)?;
+        let store = Store::if_present(&self.home, caller).await?.ok_or_else(|| no_conversation(&name))?;
+        store
+            .write(move |database| {
+                let source = database.conversation(&name)?.ok_or_else(|| no_conversation(&name))?;
+                if database.conversation(&new_name)?.is_some() {
+                    return Err(
+                        Code::Usage.because(format!("There is a conversation `{new_name}`; choose another name."))
+                    );
+                }
+                let last = database.session(&source.last_session)?;
+                if last.is_in_use() {
+                    let error = Code::Usage.because(format!("`{name}` lacks its last answer"));
+                    return Err(error.then_run(format!("web-ai poll --session {}", last.id)));
+                }
+                database.save_conversation(&Conversation {
+                    name: new_name,
+                    vendor: vendor.unwrap_or(source.vendor),
+                    url: None,
+                    tab_id: None,
+                    ready: false,
+                    synced_count: 0,
+                    synced_digest: String::new(),
+                    updated_at: store::now(),
+                    ..source
+                })?;
+                list(database, None)
+            })
+            .await
+    }
+
     /// The conversation's chat on the site stays.
     pub async fn forget_conversation(&self, caller: &Caller, selection: &Selection, name: String) -> Result<Listing> {
         let vendor = self.vendor_filter(selection)?;
-        let missing = Code::SessionNotFound
-            .because(format!("There is no conversation `{name}`"))
-            .then_run("web-ai conversations list");
+        let missing = no_conversation(&name);
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Err(missing) };
         store
             .write(
@@ -56,6 +121,11 @@ impl Service {
     }
 }
 
+fn no_conversation(name: &str) -> Error {
+    let message = format!("There is no conversation `{}`", crate::redact::shorten(name, 200));
+    Code::SessionNotFound.because(message).then_run("web-ai conversations list")
+}
+
 fn list(database: &Database, vendor: Option<String>) -> Result<Listing> {
     let mut stored = database.conversations()?;
     stored.retain(|stored| vendor.as_ref().is_none_or(|vendor| stored.vendor == *vendor));
@@ -64,8 +134,9 @@ fn list(database: &Database, vendor: Option<String>) -> Result<Listing> {
 
 fn view(stored: Conversation, database: &Database) -> Result<View> {
     let last = database.session(&stored.last_session)?;
+    let is_new_fork = stored.is_new_fork(&last);
     let state = match last.status {
-        _ if stored.ready => "ready",
+        _ if stored.ready || is_new_fork => "ready",
         Status::Sending | Status::Polling => "answering",
         _ => "uncertain",
     };
@@ -74,7 +145,7 @@ fn view(stored: Conversation, database: &Database) -> Result<View> {
         vendor: stored.vendor,
         state,
         messages: stored.messages.len(),
-        conversation_url: stored.url.or(last.conversation_url),
+        conversation_url: stored.url.or(last.conversation_url.filter(|_| !is_new_fork)),
         last_session_id: stored.last_session,
         updated_at: stored.updated_at,
     })

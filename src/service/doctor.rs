@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 
+use futures_util::future::try_join_all;
+
 use super::{PageSource, Selection, Service};
 use crate::caller::Caller;
-use crate::doctor::{self, Advice, DebugLog, Options, capture};
+use crate::doctor::{self, Advice, DebugLog, Options, capture, target};
 pub use crate::doctor::{Feature, Reason, Report};
-use crate::error::{Result, Warning};
+use crate::error::{Code, Result, Warning};
 pub use crate::interstitial::Kind;
 pub use crate::page::facts::{Counts, Detail};
 use crate::part::Part;
+use crate::profile;
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -37,6 +40,36 @@ pub struct Diagnosis {
 }
 
 impl Service {
+    /// One diagnosis for each vendor that has a tab.
+    pub async fn doctor_all(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Vec<Diagnosis>> {
+        let vendors = caller.bounded(self.vendors_with_tabs(caller, selection)).await?;
+        if vendors.is_empty() {
+            let open = format!("web-ai open{}", selection.browser_flag());
+            return Err(Code::NoTab.because("No vendor's tab is open").then_run(open));
+        }
+        let each = vendors.into_iter().map(|vendor| async {
+            let (caller, selection) =
+                (caller.for_vendor(&vendor), Selection { vendor: Some(vendor), ..selection.clone() });
+            self.doctor(&caller, &selection, request.clone()).await
+        });
+        try_join_all(each).await
+    }
+
+    async fn vendors_with_tabs(&self, caller: &Caller, selection: &Selection) -> Result<Vec<String>> {
+        let browser = self.pool.connect(&self.browser_id(selection, None)?, caller).await?;
+        let (tabs, mut vendors) = (browser.tabs().await?, Vec::new());
+        for name in profile::names(&self.home)? {
+            match profile::load(&self.home, &name) {
+                Ok(profile) => {
+                    vendors
+                        .extend(target::vendor_tab(&browser, &tabs, &profile, &self.home, caller).await?.map(|_| name));
+                }
+                Err(invalid) => caller.warn(Warning::from(&invalid)),
+            }
+        }
+        Ok(vendors)
+    }
+
     pub async fn doctor(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Diagnosis> {
         let Request { source, feature, detail, include_console, include_network, include_counts, mut capture } =
             request;

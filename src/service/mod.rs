@@ -11,6 +11,7 @@ pub mod models;
 pub mod open;
 mod poll;
 pub mod repair;
+mod search;
 mod selection;
 pub mod send;
 pub mod sessions;

@@ -129,7 +129,7 @@ impl Service {
 
     async fn find_session(&self, caller: &Caller, selection: &Selection, id: Option<&str>) -> Result<(Store, Session)> {
         if let Some(id) = id {
-            return self.stored_session(caller, id).await;
+            return self.named_session(caller, selection, id).await;
         }
         let none_active = || Code::SessionNotFound.because("No session is active").then_run("web-ai sessions list");
         let vendor = self.vendor_filter(selection)?;

@@ -27,7 +27,7 @@ pub struct NamedBrowser {
 impl Selection {
     /// For a server, whose `--vendor` must give way to that of a request.
     pub fn with_vendor_as_default(self) -> Self {
-        Self { vendor: None, default_vendor: self.vendor, ..self }
+        Self { vendor: None, default_vendor: self.vendor.or(self.default_vendor), ..self }
     }
 
     pub(super) fn browser_id(&self) -> Option<&BrowserId> {

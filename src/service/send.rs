@@ -2,39 +2,58 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::future::join_all;
 use schemars::JsonSchema;
 use serde::Serialize;
+use tokio::time::timeout;
 
 use super::{Reply, Selection, Service};
-use crate::caller::Caller;
+use crate::caller::{Caller, Progress};
 use crate::chrome::BrowserId;
 pub use crate::controls::composer::OtherDraft;
 use crate::controls::upload::Attachment;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Result, Warning};
 use crate::profile::{Profile, web_url};
 pub use crate::store::new_session_id;
-use crate::store::{Conversation, Store};
+use crate::store::{self, Conversation, Store};
 pub use crate::transcript::context::Summary;
+use crate::transcript::estimate_tokens;
 pub use crate::transcript::input::Input;
+use crate::transcript::input::Read;
 use crate::transcript::replay::{self, Lines, Plan, StoredChat};
 use crate::turn::{self, FollowOptions, Until};
 pub use crate::turn::{Destination, SendOptions};
+
+const LARGE_PROMPT_TOKENS: usize = 4000;
+const SLOW_INPUT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone)]
 pub struct Request {
     pub input: Input,
     pub files: Vec<PathBuf>,
-    pub destination: Destination,
+    /// `None` for the chat of the newest session that has an answer.
+    pub destination: Option<Destination>,
     pub send: SendOptions,
     pub follow: FollowOptions,
 }
 
+/// What one of several vendors made of a request.
+pub struct OfVendor {
+    pub vendor: String,
+    pub title: String,
+    pub reply: Result<Reply>,
+    pub warnings: Vec<Warning>,
+}
+
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Rendered {
     /// Exactly what `send` would type.
     pub text: String,
     bytes: usize,
+    pub estimated_tokens: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<Summary>,
 }
@@ -69,14 +88,54 @@ impl Service {
         self.take_turn(caller, selection, request, Until::Answered).await
     }
 
+    /// Asks each vendor side by side. Nothing is sent unless the request is good for all of them.
+    pub async fn query_each(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        vendors: &[String],
+        request: Request,
+    ) -> Result<Vec<OfVendor>> {
+        if !matches!(request.destination, Some(Destination::NewChat) | None) {
+            let message = "A session, an address or a conversation is with one vendor; name one, or use --continue.";
+            return Err(Code::Usage.because(message).before_sending());
+        }
+        let mut resolved = Vec::new();
+        for vendor in vendors {
+            let (caller, selection) =
+                (caller.for_vendor(vendor), Selection { vendor: Some(vendor.clone()), ..selection.clone() });
+            resolved.push((self.resolve(&caller, &selection, &request).await.map_err(Error::before_sending)?, caller));
+        }
+        let read = read(caller, &request).await.map_err(Error::before_sending)?;
+        let checked = resolved.into_iter().map(|(resolved, caller)| Ok((resolved.check(&request, &read)?, caller)));
+        let checked: Vec<(Checked, Caller)> = checked.collect::<Result<_>>().map_err(Error::before_sending)?;
+        let turns = checked.into_iter().map(|(checked, caller)| async move {
+            let (vendor, title) = (checked.profile.name.clone(), checked.profile.title.clone());
+            let reply = Box::pin(self.take_checked(&caller, selection, checked, Until::Answered)).await;
+            OfVendor { vendor, title, reply, warnings: caller.take_warnings() }
+        });
+        Ok(join_all(turns).await)
+    }
+
     /// What [`Self::send`] would type. It neither writes anything nor touches a browser.
     pub async fn render(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Rendered> {
         let Checked { plan, summary, .. } = self.check(caller, selection, request).await?;
-        plan.map(|Plan { text, .. }| Rendered { bytes: text.len(), text, context: summary })
+        let text = plan?.text;
+        Ok(Rendered { bytes: text.len(), estimated_tokens: estimate_tokens(&text), text, context: summary })
     }
 
     async fn take_turn(&self, caller: &Caller, selection: &Selection, request: Request, until: Until) -> Result<Reply> {
         let checked = self.check(caller, selection, request).await.map_err(Error::before_sending)?;
+        self.take_checked(caller, selection, checked, until).await
+    }
+
+    async fn take_checked(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        checked: Checked,
+        until: Until,
+    ) -> Result<Reply> {
         let browser_id = self.browser_id(selection, checked.bound_browser.as_ref()).map_err(Error::before_sending)?;
         let context = self.begin_turn(caller, checked.profile, browser_id).await.map_err(Error::before_sending)?;
         let reply = match turn::take(&context, &checked.request, until).await {
@@ -86,32 +145,23 @@ impl Service {
         turn::clean_up(context).await;
         let mut reply = reply?;
         reply.session.context = checked.summary;
+        let tokens = checked.plan.ok().map(|plan| estimate_tokens(&plan.text));
+        reply.session.estimated_tokens = tokens.filter(|&tokens| tokens >= LARGE_PROMPT_TOKENS);
         Ok(reply)
     }
 
     async fn check(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Checked> {
-        let Request { input, files, destination, send, follow } = request;
-        let Resolved { destination, profile, bound_browser, conversation } =
-            self.resolve(caller, selection, destination).await?;
-        let lines = Lines::of(&profile);
-        let read = caller.blocking(move || {
-            let mut warnings = Vec::new();
-            let (content, summary) = input.read(lines, &mut warnings)?;
-            Ok((content, summary, Attachment::check_all(&files)?, warnings))
-        });
-        let (content, summary, files, warnings) = read.await?;
-        caller.warn_all(warnings);
-        let plan = match replay::plan(&content, conversation.as_ref(), StoredChat::Trusted) {
-            Err(error) if conversation.is_none() || error.code != Code::InputTooLarge => return Err(error),
-            plan => plan,
-        };
-        let request = turn::Request { content, destination, files, send, follow, served: None };
-        Ok(Checked { request, plan, summary, profile, bound_browser })
+        let resolved = self.resolve(caller, selection, &request).await?;
+        resolved.check(&request, &read(caller, &request).await?)
     }
 
-    async fn resolve(&self, caller: &Caller, selection: &Selection, destination: Destination) -> Result<Resolved> {
+    async fn resolve(&self, caller: &Caller, selection: &Selection, request: &Request) -> Result<Resolved> {
         let profile_of = |vendor: Option<&str>| self.profile(caller, selection, vendor);
         let unbound = |destination, profile| Resolved { destination, profile, bound_browser: None, conversation: None };
+        let destination = match &request.destination {
+            Some(named) => named.clone(),
+            None => self.newest_chat(caller, selection, request).await?,
+        };
         Ok(match destination {
             Destination::NewChat | Destination::After(_) => unbound(destination, profile_of(None)?),
             Destination::Url(url) => {
@@ -119,7 +169,7 @@ impl Service {
                 unbound(Destination::Url(chat_url(&profile, &url)?), profile)
             }
             Destination::Session(id) => {
-                let (_, session) = self.stored_session(caller, &id).await?;
+                let (_, session) = self.named_session(caller, selection, &id).await?;
                 let profile = profile_of(Some(&session.vendor))?;
                 Resolved { bound_browser: Some(session.browser), ..unbound(Destination::Session(session.id), profile) }
             }
@@ -132,10 +182,64 @@ impl Service {
         })
     }
 
-    async fn stored_conversation(&self, caller: &Caller, name: String) -> Result<Option<Conversation>> {
+    /// A session's conversation stands for it, or its transcript would fall behind its chat.
+    async fn newest_chat(&self, caller: &Caller, selection: &Selection, request: &Request) -> Result<Destination> {
+        let vendor = self.vendor_filter(selection)?;
+        let with = vendor.as_ref().map(|vendor| format!(" with {vendor}")).unwrap_or_default();
+        let none = Code::SessionNotFound.because(format!("No session{with} has an answer yet; leave --continue out."));
+        let Some(store) = Store::if_present(&self.home, caller).await? else { return Err(none) };
+        let session = store.read(move |database| database.newest_answered(vendor.as_deref())).await?.ok_or(none)?;
+        let conversation = match session.conversation.filter(|_| request.input.messages.is_none()) {
+            Some(name) => self.stored_conversation(caller, name).await?,
+            None => None,
+        };
+        let conversation = conversation.filter(|stored| stored.vendor == session.vendor);
+        Ok(conversation.map_or(Destination::Session(session.id), |stored| Destination::Conversation(stored.name)))
+    }
+
+    pub(super) async fn stored_conversation(&self, caller: &Caller, name: String) -> Result<Option<Conversation>> {
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Ok(None) };
         store.read(move |database| database.conversation(&name)).await
     }
+}
+
+impl Resolved {
+    fn check(self, request: &Request, (read, files): &(Read, Vec<Attachment>)) -> Result<Checked> {
+        let Self { destination, profile, bound_browser, conversation } = self;
+        let content = read.content(Lines::of(&profile))?;
+        let plan = match replay::plan(&content, conversation.as_ref(), StoredChat::Trusted) {
+            Err(error) if conversation.is_none() || error.code != Code::InputTooLarge => return Err(error),
+            plan => plan,
+        };
+        let follows_newest = match &request.destination {
+            Some(Destination::Session(name)) => store::is_last(name),
+            other => other.is_none(),
+        };
+        let (files, send, follow) = (files.clone(), request.send.clone(), request.follow);
+        let request = turn::Request { content, destination, files, send, follow, served: None, follows_newest };
+        Ok(Checked { request, plan, summary: read.summary.clone(), profile, bound_browser })
+    }
+}
+
+async fn read(caller: &Caller, request: &Request) -> Result<(Read, Vec<Attachment>)> {
+    let (input, files, its_caller) = (request.input.clone(), request.files.clone(), caller.clone());
+    let mut reading = Box::pin(caller.blocking(move || {
+        let mut warnings = Vec::new();
+        let read = (input.read(&mut warnings)?, Attachment::check_all(&files)?);
+        its_caller.warn_all(warnings);
+        Ok(read)
+    }));
+    if let Ok(read) = timeout(SLOW_INPUT, &mut reading).await {
+        return read;
+    }
+    // A program may have left its child's standard input open without meaning to write to it.
+    let obstacle = caller.obstacle();
+    if request.input.takes_piped {
+        caller.report(Progress::AwaitingInput);
+        let message = "The piped input did not end in time; close it, or give the prompt with --prompt.";
+        obstacle.set(Some(Code::Timeout.because(message).hint("fix-input").stage("input")));
+    }
+    reading.await
 }
 
 /// For a conversation's name, and for a label in a picker.

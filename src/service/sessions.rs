@@ -12,7 +12,10 @@ use crate::error::{Result, Sent, Warning};
 pub use crate::store::Status;
 use crate::store::{self, Filter, Session, Store, Text};
 use crate::transcript::context::Summary;
+use crate::transcript::replay::question_in;
 use crate::turn::SendOptions;
+
+const LISTED_CHARS: usize = 80;
 
 /// A session as every command gives it.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -34,6 +37,18 @@ pub struct View {
     /// Of the latest failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_code: Option<String>,
+    /// What was asked: all of it from `sessions show`, and its first 80 characters in a list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+    /// From `sessions show`, if more than the prompt was typed: a transcript or system instructions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub typed_text: Option<String>,
+    /// From `sessions search`: one line from around a word that was found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<String>,
+    /// Of a large prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimated_tokens: Option<usize>,
     /// The whole answer, in Markdown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_text: Option<String>,
@@ -62,6 +77,10 @@ impl View {
             model: None,
             effort: None,
             error_code: None,
+            prompt: None,
+            typed_text: None,
+            excerpt: None,
+            estimated_tokens: None,
             answer_text: None,
             partial_text: None,
             context: None,
@@ -82,15 +101,24 @@ impl View {
             model: session.model.clone(),
             effort: session.effort.clone(),
             error_code: session.failure.as_ref().map(|failure| failure.code.to_string()),
+            prompt: None,
+            typed_text: None,
+            excerpt: None,
+            estimated_tokens: None,
             answer_text: None,
             partial_text: None,
             context: None,
             failure_message: session.failure.as_ref().map(|failure| failure.message.clone()),
         }
     }
+
+    /// For a list. `typed` is the session's stored prompt.
+    pub(super) fn listed(session: &Session, typed: &str) -> Self {
+        Self { prompt: Some(question_in(typed).chars().take(LISTED_CHARS).collect()), ..Self::of(session) }
+    }
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Listing {
     pub sessions: Vec<View>,
 }
@@ -110,20 +138,23 @@ impl Service {
         limit: usize,
     ) -> Result<Listing> {
         let filter = Filter { vendor: self.vendor_filter(selection)?, status };
-        let sessions = match Store::if_present(&self.home, caller).await? {
-            Some(store) => store.read(move |database| database.list(&filter, limit)).await?,
-            None => Vec::new(),
-        };
-        Ok(Listing { sessions: sessions.iter().map(View::of).collect() })
+        let Some(store) = Store::if_present(&self.home, caller).await? else { return Ok(Listing::default()) };
+        let sessions = store.read(move |database| {
+            let listed = |session: &Session| Ok(View::listed(session, &database.prompt(&session.id)?));
+            database.list(&filter, limit)?.iter().map(listed).collect()
+        });
+        Ok(Listing { sessions: sessions.await? })
     }
 
     pub async fn show_session(&self, caller: &Caller, selection: &Selection, id: &str) -> Result<View> {
-        self.vendor_filter(selection)?;
-        let (store, session) = self.stored_session(caller, id).await?;
+        let (store, session) = self.named_session(caller, selection, id).await?;
+        let typed = store.text(&session.id, Text::Prompt).await?.unwrap_or_default();
+        let prompt = question_in(&typed).to_owned();
+        let typed_text = (typed != prompt).then_some(typed);
         let answer_text = store.text(&session.id, Text::Answer).await?;
         let partial_text = store.text(&session.id, Text::Partial).await?.filter(|_| answer_text.is_none());
         caller.warn_all(session.warnings.clone());
-        Ok(View { answer_text, partial_text, ..View::of(&session) })
+        Ok(View { prompt: Some(prompt), typed_text, answer_text, partial_text, ..View::of(&session) })
     }
 
     /// Active sessions stay, and so do those that a conversation ends on.
@@ -150,6 +181,18 @@ impl Service {
             caller.warn(Warning::new("space-not-freed", format!("The store's file was not shrunk. {error}")));
         }
         Ok(Pruned { pruned })
+    }
+
+    /// By an id, the beginning of one, or `last`.
+    pub(super) async fn named_session(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        name: &str,
+    ) -> Result<(Store, Session)> {
+        let vendor = self.vendor_filter(selection)?;
+        let store = Store::if_present(&self.home, caller).await?.ok_or_else(|| store::no_session(name))?;
+        store.named_session(name, vendor).await.map(|session| (store, session))
     }
 
     pub(super) async fn stored_session(&self, caller: &Caller, id: &str) -> Result<(Store, Session)> {

@@ -75,11 +75,14 @@ impl Service {
         source: PageSource,
     ) -> Result<Source<'a>> {
         let session = match &source.session {
-            Some(id) => Some(
-                Store::read_only(&self.home, caller).await?.ok_or_else(|| store::no_session(id))?.session(id).await?,
-            ),
+            Some(name) => {
+                let store = Store::read_only(&self.home, caller).await?.ok_or_else(|| store::no_session(name))?;
+                Some(store.named_session(name, selection.vendor.clone()).await?)
+            }
             None => None,
         };
+        // A suggested command must mean the same session later.
+        let source = PageSource { session: session.as_ref().map(|session| session.id.clone()), ..source };
         let file = match source.html.clone() {
             Some(path) => Some(caller.blocking(move || SavedFile::read(&path)).await?),
             None => None,

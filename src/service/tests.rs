@@ -130,7 +130,7 @@ fn request(prompt: &str) -> Request {
     Request {
         input: Input { prompt: Some(prompt.into()), ..Input::default() },
         files: Vec::new(),
-        destination: Destination::NewChat,
+        destination: Some(Destination::NewChat),
         send: SendOptions { lifetime: LONG, upload_timeout: LONG, ..SendOptions::default() },
         follow: FollowOptions { grace: LONG, copy_fallback: false },
     }
@@ -216,7 +216,7 @@ async fn two_turns_of_one_process_exclude_each_other_and_report_their_progress()
     let session_id = task.await.unwrap().0.unwrap().unwrap().session.session_id;
     let events: Vec<Progress> = std::iter::from_fn(|| progress.try_recv().ok()).collect();
     assert_eq!(events[..3], [Progress::Loading, Progress::Typing, Progress::Sending { session_id }]);
-    assert!(matches!(events.last(), Some(Progress::Writing { chars: 1.. })), "{events:?}");
+    assert!(matches!(events.last(), Some(Progress::Writing { chars: 1.., .. })), "{events:?}");
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

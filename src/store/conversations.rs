@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Database, digest};
+use super::{Database, Session, digest};
 use crate::chrome::{BrowserId, ChromeProfile};
 use crate::error::Result;
 
@@ -58,6 +58,11 @@ pub struct Conversation {
 impl Conversation {
     pub fn has_chat(&self) -> bool {
         self.url.is_some() || self.tab_id.is_some()
+    }
+
+    /// Until its first turn, a fork's `last_session` is that of the conversation it was copied from.
+    pub fn is_new_fork(&self, last: &Session) -> bool {
+        last.conversation.as_ref() != Some(&self.name)
     }
 }
 

@@ -1,9 +1,11 @@
 //! The SQLite file: opening and migrating it, transactions, and the names of its faults. Everything here blocks.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
@@ -196,6 +198,22 @@ impl Database {
     pub(super) fn column<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
         let query = self.connection.prepare_cached(sql);
         self.checked(query.and_then(|mut query| query.query_map(params, |row| row.get(0))?.collect()))
+    }
+
+    /// Reads rows one at a time without copying them, until `visit` breaks off.
+    pub(super) fn each_row<const N: usize>(
+        &self,
+        sql: &str,
+        mut visit: impl FnMut([ValueRef; N]) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let mut query = self.checked(self.connection.prepare(sql))?;
+        let mut rows = self.checked(query.query([]))?;
+        while let Some(row) = self.checked(rows.next())? {
+            if visit(std::array::from_fn(|column| row.get_ref_unwrap(column)))?.is_break() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Rows whose first column is a JSON record.

@@ -20,7 +20,7 @@ use database::{Access, KeepWaiting};
 use jiff::Timestamp;
 pub use lease::Lease;
 pub use session::{DraftSummary, Failure, Served, Session, Status, new_session_id};
-pub use sessions::{Filter, Neighbours, Text, no_session};
+pub use sessions::{Filter, Neighbours, Text, is_last, no_session};
 use sha2::{Digest, Sha256};
 pub use tabs::TabRecord;
 use tokio::sync::{Mutex, oneshot};

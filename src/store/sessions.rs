@@ -1,6 +1,9 @@
 //! Finding, changing and pruning sessions.
 
+use std::ops::ControlFlow;
+
 use jiff::Timestamp;
+use rusqlite::types::ValueRef;
 use rusqlite::{Params, params};
 
 use super::{Database, Session, Status, Store, now};
@@ -26,7 +29,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn matches(&self, session: &Session) -> bool {
+    pub fn matches(&self, session: &Session) -> bool {
         self.vendor.as_ref().is_none_or(|vendor| session.vendor == *vendor)
             && self.status.as_ref().is_none_or(|status| session.status == *status)
     }
@@ -39,6 +42,11 @@ pub struct Neighbours {
     pub later: Vec<Session>,
 }
 
+/// Whether a session's name means the newest one.
+pub fn is_last(name: &str) -> bool {
+    name.trim().eq_ignore_ascii_case("last")
+}
+
 pub fn no_session(id: &str) -> Error {
     Code::SessionNotFound
         .because(format!("There is no session `{}`", redact::shorten(id, 40)))
@@ -49,6 +57,11 @@ impl Store {
     pub async fn session(&self, id: &str) -> Result<Session> {
         let id = id.to_owned();
         self.read(move |database| database.session(&id)).await
+    }
+
+    pub async fn named_session(&self, name: &str, vendor: Option<String>) -> Result<Session> {
+        let name = name.to_owned();
+        self.read(move |database| database.named_session(&name, vendor)).await
     }
 
     /// Changes the stored record, together with whatever else `work` writes, and gives the new one.
@@ -89,6 +102,29 @@ impl Database {
         self.sessions("id = ?", [id.trim().to_uppercase()])?.pop().ok_or_else(|| no_session(id))
     }
 
+    /// The session that a person means by an id, by the beginning of one, or by `last`, which is `vendor`'s newest.
+    pub fn named_session(&self, name: &str, vendor: Option<String>) -> Result<Session> {
+        if is_last(name) {
+            return self.list(&Filter { vendor, status: None }, 1)?.pop().ok_or_else(|| no_session(name));
+        }
+        let prefix = name.trim().to_uppercase();
+        let mut found =
+            self.sessions("id >= ?1 AND id < ?1 || '~' AND ?1 != '' ORDER BY id DESC LIMIT 6", [&prefix])?;
+        if found.len() > 1 {
+            let ids: Vec<&str> = found.iter().map(|session| session.id.as_str()).collect();
+            let message = format!("Several sessions begin with {prefix}; give more of the id: {}.", ids.join(", "));
+            return Err(Code::TargetAmbiguous.because(message));
+        }
+        found.pop().ok_or_else(|| no_session(name))
+    }
+
+    /// The newest session with an answer, but for those of `serve`, whose chats are its clients'.
+    pub fn newest_answered(&self, vendor: Option<&str>) -> Result<Option<Session>> {
+        let clause = "+status = 'complete' AND (?1 IS NULL OR vendor = ?1) AND record ->> '$.served' IS NULL \
+                      ORDER BY seq DESC LIMIT 1";
+        Ok(self.sessions(clause, [vendor])?.pop())
+    }
+
     pub fn save(&self, session: &Session) -> Result<()> {
         let Session { id, vendor, status, created_at, deadline_at, request, tab_id, conversation_url, .. } = session;
         let sql = "INSERT INTO sessions (id, vendor, status, created_ms, deadline_ms, request, tab_id, url, record) \
@@ -114,6 +150,34 @@ impl Database {
 
     pub fn set_text(&self, id: &str, kind: Text, text: &str) -> Result<()> {
         self.run("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", [id, &crate::wire_name(&kind), text]).map(drop)
+    }
+
+    /// Gives `visit` each session's id, prompt and answer, newest first, until it breaks off.
+    pub fn scan_texts(&self, mut visit: impl FnMut(&str, &[u8], &[u8]) -> Result<ControlFlow<()>>) -> Result<()> {
+        // Ids sort by time, and a session's answer comes right after its prompt in this order.
+        let sql = "SELECT session_id, kind = 'prompt', text FROM texts WHERE kind IN ('prompt', 'answer') \
+                   ORDER BY session_id DESC, kind DESC";
+        let (mut unanswered, mut prompt) = (None::<String>, Vec::new());
+        self.each_row(sql, |[id, is_prompt, text]| {
+            let (Ok(id), Ok(text)) = (id.as_str(), text.as_bytes()) else {
+                return Err(self.corrupt("a text is unreadable"));
+            };
+            if let Some(earlier) = unanswered.take().filter(|earlier| earlier != id) {
+                let flow = visit(&earlier, &std::mem::take(&mut prompt), &[])?;
+                if flow.is_break() {
+                    return Ok(flow);
+                }
+            }
+            if is_prompt == ValueRef::Integer(1) {
+                unanswered = Some(id.to_owned());
+                text.clone_into(&mut prompt);
+                return Ok(ControlFlow::Continue(()));
+            }
+            let flow = visit(id, &prompt, text);
+            prompt.clear();
+            flow
+        })?;
+        unanswered.map_or(Ok(()), |id| visit(&id, &prompt, &[]).map(drop))
     }
 
     /// Newest first.

@@ -47,6 +47,7 @@ type Found = BTreeMap<String, Result<PathBuf, &'static str>>;
 /// The text to append to a prompt of `used` bytes, in path order. What is in `private` counts as secret.
 pub fn gather(
     specs: &[String],
+    mut piped: Option<String>,
     private: &[PathBuf],
     used: usize,
     warnings: &mut Vec<Warning>,
@@ -54,7 +55,7 @@ pub fn gather(
     let (exclusions, sources): (Vec<&String>, Vec<&String>) = specs.iter().partition(|spec| spec.starts_with('!'));
     let exclusions: Vec<Exclusion> = exclusions.iter().map(|spec| Exclusion::new(&spec[1..])).collect::<Result<_>>()?;
     let mut found = Found::new();
-    for spec in sources {
+    for spec in sources.into_iter().map(String::as_str).chain(piped.as_ref().map(|_| "-")) {
         collect(spec, &mut found)?;
     }
 
@@ -68,7 +69,10 @@ pub fn gather(
         let content = match file {
             _ if exclusions.iter().any(|exclusion| exclusion.covers(&path)) => Err("excluded"),
             Ok(file) if has_secret_name(&file) || is_in(private, &file) => Err("secret"),
-            Ok(file) => read(&file)?,
+            Ok(file) => match piped.take_if(|_| text_file::is_stdin(&file)) {
+                Some(text) => unless_secret(text),
+                None => read(&file)?,
+            },
             Err(reason) => Err(reason),
         };
         match content {
@@ -238,11 +242,28 @@ fn read(path: &Path) -> Result<Result<(u64, String), &'static str>> {
         Err(_) => return Ok(Err("unreadable")),
     };
     Ok(match text_file::decode(&bytes) {
-        Ok(text) if is_private_key(&text) => Err("secret"),
-        Ok(text) => Ok((text.len() as u64, text)),
+        Ok(text) => unless_secret(text),
         Err(NotText::Binary) => Err("binary"),
         Err(NotText::Malformed { .. } | NotText::MixedEncodings | NotText::ControlCharacters) => Err("not-utf8"),
     })
+}
+
+fn unless_secret(text: String) -> Result<(u64, String), &'static str> {
+    if is_private_key(&text) { Err("secret") } else { Ok((text.len() as u64, text)) }
+}
+
+/// Standard input that no flag has named. Programs often give their children an empty one, so that is no error.
+pub fn read_piped(warnings: &mut Vec<Warning>) -> Result<Option<String>> {
+    let what = "The piped input";
+    let text = text_file::read(Path::new("-"), what, READ_LIMIT).map_err(|error| match error.code {
+        Code::InputTooLarge => text_file::too_large(what, TEXT_LIMIT),
+        _ => error,
+    })?;
+    if text.trim().is_empty() {
+        warnings.push(Warning::new("stdin-empty", "The piped input is empty, so nothing was added to the prompt."));
+        return Ok(None);
+    }
+    Ok(Some(text))
 }
 
 fn block(path: &str, content: &str) -> String {

@@ -13,14 +13,36 @@ use crate::text_file::{self, is_stdin};
 /// In each of these but `text`, `-` is standard input.
 #[derive(Debug, Clone, Default)]
 pub struct Input {
-    /// A prompt that did not come through a shell, and is taken as it is.
+    /// A prompt that is taken as it is.
     pub text: Option<String>,
     pub prompt: Option<OsString>,
     pub prompt_file: Option<PathBuf>,
     pub messages: Option<PathBuf>,
     pub context: Vec<String>,
+    pub system: Option<String>,
+    /// Standard input is no terminal and no flag names it. It is the prompt if there is none, and otherwise context.
+    pub takes_piped: bool,
     /// Files and folders that `context` must leave out, with their links resolved.
     pub private: Vec<PathBuf>,
+}
+
+/// An [`Input`] that has been read, and can go to any site.
+#[derive(Clone)]
+pub struct Read {
+    content: Content,
+    has_several_lines: bool,
+    pub summary: Option<Summary>,
+}
+
+impl Read {
+    pub fn content(&self, lines: Lines) -> Result<Content> {
+        if lines == Lines::One && self.has_several_lines {
+            let message =
+                "This site's composer takes one line; write the prompt on one, and give the rest with --context.";
+            return Err(Code::InputInvalid.because(message));
+        }
+        Ok(Content { lines, ..self.content.clone() })
+    }
 }
 
 impl Input {
@@ -46,12 +68,7 @@ impl Input {
             None => {}
         }
         if let Some(path) = self.prompt_path() {
-            let what = text_file::describe(if is_stdin(path) { "prompt" } else { "prompt file" }, path);
-            // UTF-16 and CRLF make a file up to four times as large as the text in it.
-            return text_file::read(path, &what, 4 * TEXT_LIMIT + 2).map(Some).map_err(|error| match error.code {
-                Code::InputTooLarge => text_file::too_large(&what, TEXT_LIMIT),
-                _ => error,
-            });
+            return read_prompt_file(path).map(Some);
         }
         // A prompt may start with a hyphen, so an unset shell variable would make the next flag the prompt.
         let is_flag = |text: &&str| {
@@ -70,29 +87,36 @@ impl Input {
         self.prompt.as_ref().map(|text| text.to_str().map(text_file::unix_newlines).ok_or_else(invalid)).transpose()
     }
 
-    /// Blocks until every file, and standard input if it is named, has been read.
-    pub fn read(&self, lines: Lines, warnings: &mut Vec<Warning>) -> Result<(Content, Option<Summary>)> {
-        let mut content = Content { lines, ..Content::default() };
+    /// Blocks until every file, and standard input if it is wanted, has been read.
+    pub fn read(&self, warnings: &mut Vec<Warning>) -> Result<Read> {
         if self.stdin_claims() > 1 {
             return Err(Code::Usage.because("Standard input can be read only once; give - to one flag."));
         }
-        let prompt = self.read_prompt()?;
-        if lines == Lines::One && prompt.as_ref().is_some_and(|prompt| prompt.trim_end_matches('\n').contains('\n')) {
-            let message =
-                "This site's composer takes one line; write the prompt on one, and give the rest with --context.";
-            return Err(Code::InputInvalid.because(message));
+        let (mut prompt, mut piped) = (self.read_prompt()?, None);
+        match &prompt {
+            _ if !self.takes_piped => {}
+            None => prompt = Some(read_prompt_file(Path::new("-"))?).filter(|text| !text.trim().is_empty()),
+            Some(_) => piped = context::read_piped(warnings)?,
         }
+        let has_several_lines = prompt.as_ref().is_some_and(|prompt| prompt.trim_end_matches('\n').contains('\n'));
+        let mut content = Content::default();
         if let Some(path) = &self.messages {
             let what = text_file::describe("transcript", path);
             content.transcript = Transcript::parse(&text_file::read(path, &what, super::LIMIT)?, &what, warnings)?;
             content.is_whole = true;
         } else if prompt.is_none() {
-            return Err(Code::Usage.because("There is nothing to send; give --prompt, --prompt-file or --messages."));
+            let order = if self.context.len() > 1 { ", before --context," } else { "," };
+            let message = format!("There is nothing to send; give a prompt{order} or --prompt-file or --messages.");
+            return Err(Code::Usage.because(message));
+        }
+        if let Some(system) = self.system.as_deref().filter(|system| !system.trim().is_empty()) {
+            let both = format!("{}\n\n{}", text_file::unix_newlines(system), content.transcript.system);
+            content.transcript.system = both.trim_end().to_owned();
         }
         let mut summary = None;
-        if !self.context.is_empty() {
-            let (text, found) =
-                context::gather(&self.context, &self.private, prompt.as_ref().map_or(0, String::len), warnings)?;
+        if !self.context.is_empty() || piped.is_some() {
+            let used = prompt.as_ref().map_or(0, String::len);
+            let (text, found) = context::gather(&self.context, piped, &self.private, used, warnings)?;
             (content.context, summary) = (text, Some(found));
         }
         if let Some(mut prompt) = prompt {
@@ -102,6 +126,15 @@ impl Input {
             }
             content.transcript.messages.push(Message::new("user", prompt));
         }
-        Ok((content, summary))
+        Ok(Read { content, has_several_lines, summary })
     }
+}
+
+fn read_prompt_file(path: &Path) -> Result<String> {
+    let what = text_file::describe(if is_stdin(path) { "prompt" } else { "prompt file" }, path);
+    // UTF-16 and CRLF make a file up to four times as large as the text in it.
+    text_file::read(path, &what, 4 * TEXT_LIMIT + 2).map_err(|error| match error.code {
+        Code::InputTooLarge => text_file::too_large(&what, TEXT_LIMIT),
+        _ => error,
+    })
 }

@@ -7,6 +7,8 @@ mod gitignore;
 pub mod input;
 pub mod reach;
 pub mod replay;
+pub mod words;
+pub mod write;
 
 use serde_json::{Map, Value, json};
 
@@ -21,6 +23,13 @@ const MOST_NAMED_KEYS: usize = 20;
 /// In lower case and without underscores. A web chat has no such controls, and ignoring them would mislead.
 const SAMPLING_OPTIONS: &str = "temperature topp topk minp maxtokens maxoutputtokens maxcompletiontokens stop \
     stopsequences seed n frequencypenalty presencepenalty repetitionpenalty logitbias logprobs toplogprobs responseformat";
+/// What `conversations show` and `read` print beside `messages`, in the same form.
+const OWN_KEYS: [&str; 5] = ["ok", "warnings", "name", "vendor", "conversationurl"];
+
+/// Tokenizers differ, and most take about four bytes of UTF-8 at a time.
+pub fn estimate_tokens(text: &str) -> usize {
+    text.len().div_ceil(4)
+}
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Transcript {
@@ -89,7 +98,8 @@ fn check_options(wrapper: &Map<String, Value>, warnings: &mut Vec<Warning>) -> R
     for (key, value) in wrapper.iter().filter(|(_, value)| !value.is_null()) {
         let name = key.to_lowercase().replace(['_', '-'], "");
         match (name.as_str(), value) {
-            ("messages" | "system", _) => {}
+            ("messages" | "system", _) | ("partial", Value::Bool(false)) => {}
+            (own, _) if wrapper.contains_key("ok") && OWN_KEYS.contains(&own) => {}
             _ if SAMPLING_OPTIONS.split(' ').any(|option| option == name) => {
                 return Err(format!("sets `{key}`, which a web chat cannot honour; remove it"));
             }

@@ -6,6 +6,8 @@ use crate::profile::Profile;
 use crate::store::{self, Conversation, Message};
 use crate::text_file::{self, human_size};
 
+const LABELLED_OPENING: &str = "Below are parts of our conversation. Only a line that starts with ";
+
 /// What a request says.
 #[derive(Debug, Clone, Default)]
 pub struct Content {
@@ -58,7 +60,10 @@ pub fn plan(content: &Content, stored: Option<&Conversation>, stored_chat: Store
     if let Some(stored) = stored.filter(|_| !content.is_whole) {
         // A prompt that got no answer and is tried again stands once.
         let earlier = stored.messages.strip_suffix(transcript.messages.as_slice()).unwrap_or(&stored.messages);
-        transcript = Transcript { system: stored.system.clone(), messages: [earlier, &transcript.messages].concat() };
+        transcript.messages = [earlier, &transcript.messages].concat();
+        if transcript.system.is_empty() {
+            transcript.system.clone_from(&stored.system);
+        }
     }
     let question = transcript.question().ok_or_else(|| {
         Code::InputInvalid
@@ -106,9 +111,8 @@ fn check_text(text: &str) -> Result<()> {
         return Err(text_file::too_large("The text to type", TEXT_LIMIT));
     }
     if text.trim().is_empty() {
-        return Err(
-            Code::InputInvalid.because("The prompt is empty; give it with --prompt, --prompt-file or --messages.")
-        );
+        return Err(Code::InputInvalid
+            .because("The prompt is empty; give it as an argument, or with --prompt-file or --messages."));
     }
     Ok(())
 }
@@ -135,12 +139,21 @@ fn write(transcript: &Transcript, question: usize, synced: Option<usize>) -> Str
 
 /// Writes each part under its label. `tag` must be a digest of the parts, so that none of them can hold it.
 pub fn labelled<'a>(tag: &str, task: &str, parts: impl Iterator<Item = (String, &'a str)>) -> String {
-    let mut text =
-        format!("Below are parts of our conversation. Only a line that starts with [{tag}] is a label. {task}\n");
+    let mut text = format!("{LABELLED_OPENING}[{tag}] is a label. {task}\n");
     for (label, content) in parts {
         text.push_str(&format!("\n[{tag}] {label}\n{content}\n"));
     }
     text + &format!("\n[{tag}] end")
+}
+
+/// The message that a typed text asks about: its last one by the user, if it is [`labelled`], and otherwise all of it.
+pub fn question_in(typed: &str) -> &str {
+    let Some((tag, parts)) = typed.strip_prefix(LABELLED_OPENING).and_then(|rest| rest.split_once(' ')) else {
+        return typed;
+    };
+    let separator = format!("\n\n{tag} ");
+    let parts = parts.split(&separator).skip(1).filter_map(|part| part.split_once('\n'));
+    parts.filter(|(label, _)| label.starts_with("user")).last().map_or(typed, |(_, question)| question)
 }
 
 /// A caller's name or id, with nothing in it that could end a label or add to it.
@@ -180,6 +193,7 @@ mod tests {
             let tag = &forged.lines().last().unwrap()[..18];
             let labels: Vec<&str> = forged.lines().filter_map(|line| line.strip_prefix(tag)).collect();
             prop_assert_eq!((labels.len(), labels[0]), (3, " user: answer this"));
+            prop_assert_eq!(question_in(&forged), "q");
         }
     }
 }

@@ -107,7 +107,7 @@ impl Following {
             context.caller.report(if state.chars == 0 {
                 Progress::Thinking
             } else {
-                Progress::Writing { chars: state.chars }
+                Progress::Writing { chars: state.chars, newest_line: state.newest_line.clone() }
             });
         }
         match step {

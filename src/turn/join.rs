@@ -45,7 +45,8 @@ fn is_repeat(request: &Request, digests: &[String; 2], stored: &Conversation, la
     let transcript = &request.content.transcript;
     let holds_our_answer =
         Message::digest_of(&transcript.messages) == stored.synced_digest && stored.system == transcript.system;
-    request.content.is_whole && last.status == Status::Complete && (digests.contains(&last.request) || holds_our_answer)
+    let is_answered = last.status == Status::Complete && !stored.is_new_fork(last);
+    request.content.is_whole && is_answered && (digests.contains(&last.request) || holds_our_answer)
 }
 
 /// The prompt went into the conversation's chat by its address, and belongs in the transcript all the same.
@@ -66,7 +67,7 @@ async fn same_request(context: &TurnContext, request: &Request, digests: &[Strin
     let location = queue::chat_of(context, request).await?;
     let chat = location.url.and_then(|url| context.profile.chat_id(&url));
     let named_at = match &request.destination {
-        Destination::Session(id) => Some(context.store.session(id).await?.created_at),
+        Destination::Session(id) if !request.follows_newest => Some(context.store.session(id).await?.created_at),
         _ => None,
     };
     let digests = digests.clone();

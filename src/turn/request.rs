@@ -86,6 +86,8 @@ pub struct Request {
     pub send: SendOptions,
     pub follow: FollowOptions,
     pub served: Option<ServedAs>,
+    /// Its session was named as the newest, and so may be this very request from a run that was killed.
+    pub follows_newest: bool,
 }
 
 /// What a session of `serve` is stored with.

@@ -51,7 +51,7 @@ fn bad_input_is_refused_with_its_cause() {
         ("query --prompt a --session 01NONE", "session.not-found", "01NONE"),
         ("query --prompt a --url grok.com/c/1", "input.invalid", "https://"),
         ("query --prompt --again", "usage", "instead of a text"),
-        ("query hello", "usage", "after --prompt"),
+        ("query hello there", "usage", "in quotes"),
         ("doctor grok", "usage", "after --vendor"),
         ("doctor --capture words", "input.invalid", "is no capture"),
         ("repair --html unnamed.html", "usage", "add --vendor"),

@@ -13,6 +13,7 @@ mod conversations;
 mod doctor;
 mod endings;
 mod errors;
+mod everyday;
 mod identity;
 mod input;
 mod layers;

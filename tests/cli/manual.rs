@@ -37,7 +37,7 @@ fn the_generated_reference_and_schemas_are_current() {
     help_pages(&sandbox, &[], &mut pages);
     assert_current("docs/commands.md", &pages);
     for name in
-        "doctor status open session sessions prune conversations render models learn serve repair vendors text error"
+        "doctor reports status open session results sessions prune conversations chat render models learn serve repair vendors text error"
             .split(' ')
     {
         assert_current(&format!("docs/schemas/{name}.json"), &sandbox.run_text(&["schema", name]).ok().stdout);

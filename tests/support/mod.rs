@@ -89,7 +89,10 @@ impl Sandbox {
     /// The browser is always named, so that no test can reach a Chrome of the person who runs it.
     pub fn prepare(&self, mut command: Command) -> Command {
         command.current_dir(self.folder.path()).env("WEB_AI_HOME", self.path("home")).env_remove("WEB_AI_CDP");
-        command.env("WEB_AI_USER_DATA_DIR", self.path("browser")).env_remove("WEB_AI_TOKEN");
+        command
+            .env("WEB_AI_USER_DATA_DIR", self.path("browser"))
+            .env_remove("WEB_AI_TOKEN")
+            .env_remove("WEB_AI_VENDOR");
         command
     }
 

@@ -58,7 +58,10 @@ fn schema_name<'a>(arguments: &'a [String], output: &Value) -> &'a str {
     match (arguments[0].as_str(), arguments.get(1).map(String::as_str)) {
         _ if output["error"].is_object() => "error",
         _ if output["text"].is_string() && output["bytes"].is_null() => "text",
-        ("send" | "poll" | "query" | "stop" | "resume", _) | ("sessions", Some("show")) => "session",
+        _ if output["results"].is_array() => "results",
+        _ if output["reports"].is_array() => "reports",
+        ("read", _) | ("conversations", Some("show")) => "chat",
+        ("send" | "poll" | "query" | "ask" | "stop" | "resume", _) | ("sessions", Some("show")) => "session",
         ("sessions", Some("prune")) => "prune",
         ("diagnose", _) => "doctor",
         (command, _) => command,

@@ -12,6 +12,8 @@ import { stopPressIn, watchStop } from './stop-press.js';
 import { siteId } from './turn-ids.js';
 /** @import { TurnKey } from './find-exchange.js' */
 
+const NEWEST_CHARS = 200;
+
 /** @type {'none' | 'asked' | 'drawn'} */
 let frame = 'none';
 
@@ -33,6 +35,12 @@ function labelsBelowFeed(scene) {
     if (!block.matches(`${DIALOGS}, ${SIDEBARS}`)) labels.push(...actionLabels(scene, block));
   }
   return labels;
+}
+
+/** @param {Element | undefined} body */
+function newestLine(body) {
+  const block = Array.from(body?.querySelectorAll('p, li, tr, pre, h1, h2, h3, h4') ?? []).at(-1) ?? body;
+  return (block?.textContent ?? '').trim().slice(-NEWEST_CHARS).split('\n').at(-1)?.toWellFormed() ?? '';
 }
 
 /** @param {TurnKey} key */
@@ -57,6 +65,7 @@ export function turnState(key) {
     found: exchange !== null,
     answerId,
     ...progress,
+    newestLine: newestLine(answers.flatMap((answer) => scene.bodiesOf(answer)).at(-1)),
     strayText: user !== undefined && answers.length === 0 && blocksAfter(scene, user, next).some(isStray),
     draft: editor ? draftState(editor) : null,
     wasClickedHere: clickOf(key.sessionId) !== undefined,
