@@ -37,6 +37,13 @@ pub enum Progress {
         session_id: String,
     },
     Thinking,
+    Researching,
+    /// A chat that the user has named.
+    Reading {
+        messages: usize,
+    },
+    /// The images and files of the answer.
+    Saving,
     Writing {
         chars: usize,
         newest_line: String,
@@ -65,6 +72,9 @@ impl std::fmt::Display for Progress {
             Self::Uploading => f.write_str("uploading"),
             Self::Pacing => f.write_str("keeping the pace"),
             Self::Sending { session_id } => write!(f, "sending as session {session_id}"),
+            Self::Researching => f.write_str("researching"),
+            Self::Reading { messages } => write!(f, "reading, {messages} messages"),
+            Self::Saving => f.write_str("saving files"),
             Self::Thinking => f.write_str("thinking"),
             Self::Writing { chars, .. } => write!(f, "writing, {chars} characters"),
             Self::AwaitingInput => f.write_str("Waiting for piped input to end; --prompt TEXT does not read it."),

@@ -20,7 +20,7 @@ pub struct TurnContext {
     pub profile: Arc<Profile>,
     pub browser_id: BrowserId,
     lease: Arc<Lease>,
-    home: Home,
+    pub home: Home,
     pool: Pool,
     /// Connected on first use, since a request that joins a finished session needs no browser.
     browser: Arc<OnceCell<Browser>>,

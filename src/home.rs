@@ -43,6 +43,11 @@ impl Home {
         self.0.join("locks")
     }
 
+    /// Where a session's images and files go by default.
+    pub fn files_of(&self, session_id: &str) -> PathBuf {
+        self.0.join("files").join(session_id)
+    }
+
     pub fn vendors(&self) -> PathBuf {
         self.0.join("vendors")
     }

@@ -21,6 +21,7 @@ mod learn;
 mod locate;
 mod markdown;
 mod mcp;
+mod output_folder;
 mod page;
 mod part;
 mod poller;

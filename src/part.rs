@@ -1,4 +1,4 @@
-//! The parts of a page that a profile can name.
+//! The parts of a page that a profile can name, and the tools that it can describe.
 
 use std::fmt;
 
@@ -35,8 +35,18 @@ pub enum Part {
     Bold,
     Citation,
     Unrendered,
-    Artifact,
     Rival,
+
+    Image,
+    ImagePreview,
+    ImageDownload,
+    File,
+    Artifact,
+    Panel,
+    SourceLink,
+    Research,
+    ResearchPlan,
+    ResearchBusy,
 
     UploadItem,
     Attachment,
@@ -49,6 +59,10 @@ pub enum Part {
     EffortMenu,
     EffortItem,
     EffortSlider,
+    ToolMenu,
+    ToolItem,
+    TemporaryButton,
+    Temporary,
 
     SignInModal,
     SignedOut,
@@ -106,6 +120,21 @@ impl Part {
 }
 
 impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&crate::wire_name(self))
+    }
+}
+
+/// A mode of the composer that a prompt can be sent in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tool {
+    Search,
+    Research,
+    Image,
+}
+
+impl fmt::Display for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&crate::wire_name(self))
     }

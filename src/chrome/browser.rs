@@ -45,7 +45,7 @@ impl Browser {
         self.connection.call(None, command, BROWSER_TIMEOUT).await
     }
 
-    async fn targets(&self, kind: &str) -> Result<Vec<Target>, Fault> {
+    pub(super) async fn targets(&self, kind: &str) -> Result<Vec<Target>, Fault> {
         let filter = TargetFilter::new(vec![FilterEntry::builder().r#type(kind).build()]);
         let mut reply = self.call(GetTargetsParams::builder().filter(filter).build()).await?;
         let targets = Vec::<Target>::deserialize(reply.get_mut("targetInfos").map(Value::take).unwrap_or_default());

@@ -60,6 +60,12 @@ impl Tab {
         self.call(command, timeout).await?["executionContextId"].as_i64().ok_or(Fault::Navigated)
     }
 
+    /// A session on one of this tab's frames that runs in a process of its own.
+    pub async fn attach_frame(&self, frame_id: &str) -> Result<Option<Self>, Fault> {
+        let is_listed = self.browser.targets("iframe").await?.iter().any(|frame| frame.id == frame_id);
+        if is_listed { self.browser.attach(frame_id).await.map(Some) } else { Ok(None) }
+    }
+
     /// Tells a tab that waits for a server from one that is stuck: both are silent.
     pub async fn is_navigating(&self) -> Result<bool, Fault> {
         self.submit(page::DisableParams::default())?;

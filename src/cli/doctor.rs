@@ -114,6 +114,7 @@ pub fn findings(report: &Report) -> Vec<String> {
         ]
     });
     lines.extend(table(rows).lines().map(str::to_owned));
+    lines.extend((!report.modes.is_empty()).then(|| format!("Modes: {}", report.modes.join(", "))));
     lines.extend(
         report
             .last_session

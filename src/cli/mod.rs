@@ -10,6 +10,7 @@ mod open;
 mod output;
 mod poll;
 mod prompt;
+mod read;
 mod repair;
 mod schema;
 mod send;
@@ -89,6 +90,9 @@ enum Command {
     #[command(aliases = ["context-render", "context-dry-run"])]
     #[command(after_help = "Examples:\n  web-ai render Review --context src '!*.lock'")]
     Render(send::Args),
+    /// Print one of your chats on a site, whole, as Markdown or with --json as a transcript
+    #[command(after_help = "Examples:\n  web-ai read --url https://claude.ai/chat/0b1c2d3e > chat.md")]
+    Read(read::Args),
     /// List the labels that the vendor's model picker offers
     #[command(after_help = "Examples:\n  web-ai models --vendor gemini")]
     Models,
@@ -210,6 +214,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Poll(args) => poll::run(args, context).await,
         Command::Stop(which) => poll::stop(which, context).await,
         Command::Render(args) => send::render(args, context).await,
+        Command::Read(args) => read::run(args, context).await,
         Command::Models => models::run(context).await,
         Command::Sessions(command) => sessions::run(command, context).await,
         Command::Conversations(command) => conversations::run(command, context).await,

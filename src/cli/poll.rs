@@ -1,5 +1,6 @@
 //! `poll` and `stop`, and the output that they share with `send` and `query`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Context;
@@ -32,10 +33,13 @@ pub struct Waiting {
     /// How long an empty or loading page may take before it counts as blocked [default: 12s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     grace: Option<Duration>,
+    /// Where the answer's images and files go [default: a folder per session in WEB_AI_HOME]
+    #[arg(long, value_name = "DIR")]
+    pub output_dir: Option<PathBuf>,
 }
 
-impl From<Waiting> for FollowOptions {
-    fn from(waiting: Waiting) -> Self {
+impl From<&Waiting> for FollowOptions {
+    fn from(waiting: &Waiting) -> Self {
         Self {
             grace: waiting.grace.unwrap_or(Self::default().grace),
             copy_fallback: waiting.allow_copy_markdown_fallback,
@@ -44,8 +48,8 @@ impl From<Waiting> for FollowOptions {
 }
 
 pub async fn run(Args { which, waiting }: Args, context: &Context) -> Result<Outcome> {
-    let reply =
-        context.service.poll(&context.caller, &context.selection, which.session.as_deref(), waiting.into()).await?;
+    let (id, folder) = (which.session.as_deref(), waiting.output_dir.as_deref());
+    let reply = context.service.poll(&context.caller, &context.selection, id, (&waiting).into(), folder).await?;
     Ok(outcome(reply, context))
 }
 

@@ -7,6 +7,7 @@ use super::output::Outcome;
 use super::{Context, poll, prompt};
 use crate::duration;
 use crate::error::{Class, Result};
+use crate::part::Tool;
 use crate::service::Reply;
 use crate::service::send::{Destination, Input, OtherDraft, Request, SendOptions, check_name};
 
@@ -23,7 +24,7 @@ pub struct Args {
     /// Continue this session's chat
     #[arg(long, value_name = "ID", conflicts_with_all = ["url", "conversation"])]
     session: Option<String>,
-    /// Continue the chat at this address
+    /// Continue the chat at this address, or begin one in a project, with a custom assistant or in another account
     #[arg(long, value_name = "CHAT_URL", conflicts_with = "conversation")]
     url: Option<String>,
     /// Keep a named thread, and send only what its chat lacks
@@ -35,6 +36,12 @@ pub struct Args {
     /// Choose the reasoning level by its exact label
     #[arg(long, value_name = "LABEL", value_parser = check_name)]
     effort: Option<String>,
+    /// Switch on one of the site's tools for this prompt only
+    #[arg(long, ignore_case = true)]
+    tool: Option<Tool>,
+    /// Use a chat that the site does not keep; nothing is sent unless the page shows that it is one
+    #[arg(long, conflicts_with_all = ["url", "conversation"])]
+    temporary: bool,
     /// Send even if the same request is under way, or its answer was never delivered
     #[arg(long)]
     again: bool,
@@ -62,6 +69,10 @@ impl From<Args> for Request {
         let send = SendOptions {
             model: args.model,
             effort: args.effort,
+            tool: args.tool,
+            is_temporary: args.temporary,
+            start_url: None,
+            output_dir: args.waiting.output_dir.clone(),
             again: args.again,
             other_draft: if args.replace_draft { OtherDraft::Replace } else { OtherDraft::Refuse },
             lifetime: args.deadline,
@@ -69,7 +80,7 @@ impl From<Args> for Request {
             session_id: None,
         };
         let destination = (!args.continues).then_some(destination);
-        Self { input: args.text.into(), files: args.file, destination, send, follow: args.waiting.into() }
+        Self { input: args.text.into(), files: args.file, destination, send, follow: (&args.waiting).into() }
     }
 }
 

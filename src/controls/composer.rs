@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{CONTROL_TIMEOUT, await_state, missing};
+use super::{CONTROL_TIMEOUT, await_state, missing, tools};
 use crate::caller::Progress;
 use crate::context::TurnContext;
 use crate::error::{Code, Result, Warning};
 use crate::interstitial;
 use crate::page::Page;
 use crate::page::composer::{ComposerState, Typed};
-use crate::part::Part;
+use crate::part::{Part, Tool};
 use crate::profile::Insert;
-use crate::store::{Database, Status};
+use crate::store::{Database, Status, ToolSign};
 
 /// Beyond this, `Input.insertText` keeps a page busy for many seconds.
 const INSERT_TEXT_LINES: usize = 200;
@@ -36,11 +36,20 @@ pub struct Draft {
     is_kept: bool,
     /// The way of inserting that read back exactly.
     pub method: Option<Insert>,
+    /// A tool that was switched on for it, and goes with it.
+    pub tool: Option<(Tool, ToolSign)>,
 }
 
 impl Draft {
     pub fn new(context: &TurnContext, page: &Page, typed: Typed) -> Self {
-        Self { context: context.clone(), page: page.with_timeout(CLEANUP_TIMEOUT), typed, is_kept: false, method: None }
+        Self {
+            context: context.clone(),
+            page: page.with_timeout(CLEANUP_TIMEOUT),
+            typed,
+            is_kept: false,
+            method: None,
+            tool: None,
+        }
     }
 
     /// Leaves the text where it is, because it is about to be sent.
@@ -64,7 +73,11 @@ impl Drop for Draft {
         }
         // The context holds the lease, so no other turn closes the tab before the text is gone.
         let (context, page, typed) = (self.context.clone(), self.page.clone(), self.typed.clone());
+        let tool = self.tool;
         self.context.caller.spawn_cleanup(async move {
+            if let Some((tool, sign)) = tool {
+                context.caller.warn_all(tools::remove(&page, tool, sign).await);
+            }
             let why = match page.briefly(page.take_back(&typed)).await {
                 Some(true) => return,
                 Some(false) => "Somebody has changed the page or its composer",

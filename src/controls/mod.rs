@@ -1,8 +1,10 @@
-//! Working a page's controls before a send: the composer, uploads and the model picker.
+//! Working a page's controls before a send: the composer, uploads, the model picker, tools and temporary chats.
 
 pub mod composer;
 pub mod picker;
 mod slider;
+pub mod temporary;
+pub mod tools;
 pub mod upload;
 
 use std::time::Duration;

@@ -65,6 +65,10 @@ pub fn compose(
     });
 
     let mut warnings = probe.map(|probe| interstitial::warnings(profile, &probe.signals)).unwrap_or_default();
+    if probe.is_some_and(|probe| probe.signals.mark(Part::ActiveTool).is_some()) {
+        let message = "A tool such as research or image creation is switched on in the composer.";
+        warnings.push(Warning::new("tool-active", message));
+    }
     if place == Place::Foreign {
         warnings.push(Warning::new("foreign-url", format!("This page is not on one of {}'s hosts.", profile.title)));
     }
@@ -76,7 +80,10 @@ pub fn compose(
             "The page was saved without its styles, so controls that it hides cannot be told from the real ones.";
         warnings.push(Warning::new("styles-missing", message));
     }
+    let has_menu = probe.is_none_or(|probe| probe.has_tool_menu || !probe.sighting(Part::Composer).usable);
+    let tools = layout.tools.keys().filter(|&&tool| layout.offers(tool) && has_menu).map(ToString::to_string);
     Report {
+        modes: tools.chain(layout.offers_temporary_chat().then(|| Part::Temporary.to_string())).collect(),
         schema_version: 1,
         ok: true,
         state: Overall::Ok,

@@ -32,6 +32,9 @@ pub struct Report {
     pub next: Advice,
     pub interstitial: Verdict,
     pub features: Vec<Feature>,
+    /// `search`, `research`, `image` and `temporary`, as far as the profile offers them on this layout. A tool is
+    /// left out if the button of its menu is not found.
+    pub modes: Vec<String>,
     pub dom: Dom,
     pub copy_fallback: CopyFallback,
     pub last_session: Option<LastSession>,

@@ -75,7 +75,7 @@ pub fn known_phrases(profile: &Profile) -> Vec<&str> {
 }
 
 /// The first phrase that stands in `text` as whole words, whatever the case or the apostrophes.
-fn phrase_in<'a>(text: &str, phrases: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn phrase_in<'a>(text: &str, phrases: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| text.to_lowercase().replace('’', "'");
     let text = fold(text);
     let is_letter = |c: char| c.is_ascii_alphanumeric();
@@ -129,7 +129,7 @@ impl Case<'_> {
             .or_else(|| self.challenge(bare?))
             .or_else(|| (self.place == Place::BotCheck).then(|| found(Kind::BotCheck, "a bot-check URL", Settled::Yes)))
             .or_else(|| self.login())
-            .or_else(|| self.marked(Kind::ApprovalRequired, Part::Approval, Settled::Yes))
+            .or_else(|| self.announced(Kind::ApprovalRequired, Part::Approval, Wording::Approval))
             .or_else(|| self.shaped(Kind::ApprovalRequired, "a permission card in the turn", Notice::asks_for_approval))
             .or_else(|| self.announced(Kind::RateLimited, Part::RateLimit, Wording::RateLimit))
             .or_else(|| self.announced(Kind::ErrorBanner, Part::Error, Wording::Error))
@@ -228,9 +228,6 @@ pub fn warnings(profile: &Profile, signals: &Signals) -> Vec<Warning> {
         signals
             .mark(Part::WorkMode)
             .map(|_| Warning::new("work-mode", "The page is in Work mode, which spends another quota than chats do.")),
-        signals.mark(Part::ActiveTool).map(|_| {
-            Warning::new("tool-active", "A tool such as research or image creation is switched on in the composer.")
-        }),
     ];
     all.into_iter().flatten().collect()
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::part::Tool;
 use crate::service::sessions::Status;
 
 #[derive(Deserialize, JsonSchema)]
@@ -21,6 +22,11 @@ pub struct Ask {
     pub model: Option<String>,
     /// The exact label of a reasoning level.
     pub effort: Option<String>,
+    /// A tool of the site to switch on for this prompt. Research takes many minutes, and images come back as files.
+    pub tool: Option<Tool>,
+    /// Use a chat that the site does not keep. It cannot be a `conversation`.
+    #[serde(default)]
+    pub temporary: bool,
     /// Files, folders or globs whose text is added to the prompt. `!GLOB` excludes.
     #[serde(default)]
     pub context: Vec<String>,
@@ -103,5 +109,14 @@ pub struct Sessions {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Models {
+    pub vendor: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Read {
+    /// The address of a chat that the user has named.
+    pub url: String,
+    /// By default, the one whose address it is.
     pub vendor: Option<String>,
 }

@@ -80,6 +80,7 @@ impl Call<'_> {
             "doctor" => with(arguments, |arguments| self.doctor(arguments)).await,
             "repair" => with(arguments, |arguments| self.repair(arguments)).await,
             "sessions" => with(arguments, |arguments| self.sessions(arguments)).await,
+            "read" => with(arguments, |arguments| self.read(arguments)).await,
             "models" => with(arguments, |arguments| self.models(arguments)).await,
             _ => return None,
         })

@@ -9,11 +9,12 @@ use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
-use super::arguments::{Ask, Doctor, Models, OneSession, Repair, Sessions};
+use super::arguments::{Ask, Doctor, Models, OneSession, Read, Repair, Sessions};
 use super::call::{Call, DEFAULT_WAIT, LONGEST_WAIT, Output, WAIT_KEY};
 use crate::envelope::{Envelope, Failed, schema_of};
 use crate::error::{Code, Result};
 use crate::part::Part;
+use crate::service::conversations::Chat;
 use crate::service::doctor::{self, Detail, Report};
 use crate::service::repair::{self, Mode, Repaired, Supplied};
 use crate::service::sessions::{Listing, Status, View};
@@ -95,6 +96,12 @@ pub fn list() -> Vec<Tool> {
             "List or search stored sessions, newest first, or show one with its prompt and answer.",
             reads().open_world(false),
         ),
+        tool::<Read, Envelope<Chat>>(
+            "read",
+            "Read the messages of one of the user's chats on a site, by its address. It sends nothing. If `partial` \
+             is true, a warning says why; a long chat may need a larger `waitSeconds`.",
+            reads(),
+        ),
         tool::<Models, Envelope<models::Offer>>(
             "models",
             "List the labels of a site's models and reasoning levels. It opens the picker in a background tab.",
@@ -151,6 +158,13 @@ impl Call<'_> {
                 Output::json(&self.envelope(listing))
             }
         })
+    }
+
+    pub(super) async fn read(&self, Read { url, vendor }: Read) -> Result<Output> {
+        let chat = self.envelope(self.service().read_chat(&self.caller, &self.selection(vendor), &url, None).await?);
+        let warnings: String =
+            chat.warnings.iter().map(|warning| format!("Warning: {}\n\n", warning.message)).collect();
+        Ok(Output { text: warnings + &chat.body.markdown(), ..Output::json(&chat) })
     }
 
     pub(super) async fn models(&self, Models { vendor }: Models) -> Result<Output> {

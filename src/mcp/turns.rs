@@ -103,7 +103,7 @@ impl Tasks {
 
 impl Call<'_> {
     pub(super) async fn ask(&self, arguments: Ask) -> Result<Output> {
-        let Ask { prompt, vendor, conversation, model, effort, context, files, again } = arguments;
+        let Ask { prompt, vendor, conversation, model, effort, tool, temporary, context, files, again } = arguments;
         for (argument, name) in [("conversation", &conversation), ("model", &model), ("effort", &effort)] {
             name.as_deref().map(send::check_name).transpose().map_err(|why| usage(argument, why).before_sending())?;
         }
@@ -116,7 +116,15 @@ impl Call<'_> {
             input: Input { text: Some(prompt), private: private.await?, context, ..Input::default() },
             files,
             destination: Some(conversation.map_or(Destination::NewChat, Destination::Conversation)),
-            send: SendOptions { model, effort, again, session_id: Some(id.clone()), ..SendOptions::default() },
+            send: SendOptions {
+                model,
+                effort,
+                tool,
+                is_temporary: temporary,
+                again,
+                session_id: Some(id.clone()),
+                ..SendOptions::default()
+            },
             follow: FollowOptions::default(),
         };
         let (service, selection) = (self.service().clone(), self.selection(vendor));
@@ -131,7 +139,8 @@ impl Call<'_> {
                 sent => sent?.session,
             };
             state.send_modify(|state| state.session_id = Some(sent.session_id.clone()));
-            let reply = service.poll(&caller, &selection, Some(&sent.session_id), FollowOptions::default()).await?;
+            let reply =
+                service.poll(&caller, &selection, Some(&sent.session_id), FollowOptions::default(), None).await?;
             Ok(Reply { session: View { context: sent.context, ..reply.session }, ..reply })
         });
         self.watch(&id, &task).await
@@ -150,7 +159,7 @@ impl Call<'_> {
             let (service, selection) = (self.service().clone(), self.selection(None));
             let (caller, its_id) = (task.caller.clone(), id.clone());
             tasks.spawn(&id, &task, async move {
-                service.poll(&caller, &selection, Some(&its_id), FollowOptions::default()).await
+                service.poll(&caller, &selection, Some(&its_id), FollowOptions::default(), None).await
             });
             task
         });

@@ -72,17 +72,18 @@ impl Page {
     }
 
     /// Runs a script of `js/main-world` on an element as the site's own scripts see it, and gives its text.
-    pub(super) async fn run_in_main_world(
-        &self,
-        Element(element): Element,
-        source: &str,
-    ) -> PageResult<Option<String>> {
+    pub(super) async fn run_in_main_world(&self, element: Element, source: &str) -> PageResult<Option<String>> {
+        Ok(self.result_in_main_world(element, source).await?["value"].as_str().map(str::to_owned))
+    }
+
+    /// The same, with whatever the script gives.
+    pub(super) async fn result_in_main_world(&self, Element(element): Element, source: &str) -> PageResult<Value> {
         let described = self.command(DescribeNodeParams::builder().object_id(element).build()).await?;
         let node = BackendNodeId::new(described["node"]["backendNodeId"].as_i64().ok_or(Fault::Navigated)?);
         let resolved = self.command(ResolveNodeParams::builder().backend_node_id(node).build()).await?;
         let object = resolved["object"]["objectId"].as_str().ok_or(Fault::Navigated)?.to_owned();
         let call = CallFunctionOnParams { await_promise: Some(true), ..call_on(Some(object), source, []) };
-        Ok(self.run_function(call).await?["value"].as_str().map(str::to_owned))
+        self.run_function(call).await
     }
 
     pub(super) async fn command(&self, command: impl Command) -> PageResult<Value> {
@@ -152,7 +153,7 @@ impl Page {
         serde_json::to_string(&*self.layouts).expect("layouts have string keys").into()
     }
 
-    async fn agent(&self) -> PageResult<String> {
+    pub(super) async fn agent(&self) -> PageResult<String> {
         if let Some(agent) = lock(&self.agent).object_id.clone() {
             return Ok(agent);
         }
@@ -177,7 +178,11 @@ pub(super) fn call_in<const N: usize>(
     CallFunctionOnParams { execution_context_id: Some(world), ..call_on(None, source, arguments) }
 }
 
-fn call_on<const N: usize>(object: Option<String>, source: &str, arguments: [Value; N]) -> CallFunctionOnParams {
+pub(super) fn call_on<const N: usize>(
+    object: Option<String>,
+    source: &str,
+    arguments: [Value; N],
+) -> CallFunctionOnParams {
     CallFunctionOnParams {
         object_id: object.map(Into::into),
         arguments: Some(arguments.map(|value| CallArgument::builder().value(value).build()).into()),

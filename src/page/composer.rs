@@ -10,7 +10,7 @@ use serde_json::json;
 use super::call::Element;
 use super::facts::{HasSignals, Signals};
 use super::{Page, PageResult};
-use crate::part::Part;
+use crate::part::{Part, Tool};
 use crate::profile::Insert;
 use crate::redact;
 use crate::store::DraftSummary;
@@ -27,6 +27,8 @@ pub struct ComposerState {
     pub uploading: bool,
     /// The label on the model picker.
     pub picker: Option<String>,
+    /// The tools that have a pill; `None` for one that the profile does not know.
+    pub tools: Vec<Option<Tool>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -60,6 +62,9 @@ pub struct Expected<'a> {
     pub attachments: usize,
     /// The model picker's label, if a choice was made.
     pub picker: Option<&'a str>,
+    pub tools: &'a [Option<Tool>],
+    /// The page must say that its chat is temporary.
+    pub is_temporary: bool,
 }
 
 pub enum FileInput {

@@ -198,6 +198,7 @@ pub struct Probe {
     pub lacks_styles: bool,
     /// An answer's body on a page where no answer was found.
     pub stray_answer: bool,
+    pub has_tool_menu: bool,
     /// In the order of [`Part::FEATURES`].
     pub features: [Sighting; 7],
     pub interactive: Vec<Token>,

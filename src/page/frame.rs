@@ -1,10 +1,10 @@
-//! Chooses the document that the scripts run in: the tab's own, or that of the frame which holds the chat.
+//! Chooses the document that the scripts run in: the tab's own, the frame that holds the chat, or a frame in an answer.
 
 use chromiumoxide::cdp::browser_protocol::dom::DescribeNodeParams;
 use chromiumoxide::cdp::js_protocol::runtime::ExecutionContextId;
 use serde_json::json;
 
-use super::call::call_in;
+use super::call::{Element, call_in};
 use super::{Page, PageResult, scripts};
 
 pub(super) struct World {
@@ -14,7 +14,23 @@ pub(super) struct World {
 }
 
 impl Page {
+    /// The page inside a frame. `None` until it has begun to load.
+    pub(super) async fn enter_frame(&self, Element(frame): Element) -> PageResult<Option<Self>> {
+        let described = self.command(DescribeNodeParams::builder().object_id(frame).build()).await?;
+        let Some(frame_id) = described["node"]["frameId"].as_str() else { return Ok(None) };
+        // Chrome gives the content of a frame only if that is in the same process.
+        let tab = match described["node"]["contentDocument"].is_object() {
+            true => Some(self.tab.clone()),
+            false => self.tab.attach_frame(frame_id).await?,
+        };
+        let frame_id = Some(frame_id.to_owned());
+        Ok(tab.map(|tab| Self { tab, frame_id, keeps_drawing: false, agent: Default::default(), ..self.clone() }))
+    }
+
     pub(super) async fn isolated_world(&self) -> PageResult<World> {
+        if let Some(frame_id) = &self.frame_id {
+            return Ok(World { id: self.world_of(frame_id).await?, lacks_frame: false });
+        }
         let top = self.world_of(&self.tab.id).await?;
         let Some(selector) = &self.any_layout().behaviour.frame else {
             return Ok(World { id: top, lacks_frame: false });

@@ -4,10 +4,14 @@
 
 mod call;
 pub mod composer;
+pub mod document;
+pub mod download;
 pub mod experiment;
 pub mod facts;
 mod frame;
+pub mod history;
 pub mod menu;
+pub mod modes;
 mod real_input;
 mod scripts;
 pub mod survey;
@@ -54,13 +58,23 @@ pub struct Page {
     /// How long one call may take.
     timeout: Duration,
     keeps_drawing: bool,
+    /// The frame that the scripts run in, if it is not the one that holds the chat.
+    frame_id: Option<String>,
     agent: Arc<Mutex<Agent>>,
 }
 
 impl Page {
     pub fn new(tab: Tab, profile: Arc<Profile>, url: &str) -> Self {
         let layouts = profile.layouts_at(url).into();
-        Self { tab, profile, layouts, timeout: CALL_TIMEOUT, keeps_drawing: false, agent: Arc::default() }
+        Self {
+            tab,
+            profile,
+            layouts,
+            timeout: CALL_TIMEOUT,
+            keeps_drawing: false,
+            frame_id: None,
+            agent: Arc::default(),
+        }
     }
 
     pub fn with_timeout(&self, timeout: Duration) -> Self {

@@ -22,10 +22,19 @@ pub const CREATE_AGENT: &str = function_with!("agent", "layouts", "return script
 pub const CALL_AGENT: &str = "function (name, input, notAfter) { return this.call(name, input, notAfter); }";
 pub const FIND_ELEMENT: &str = "function (name, input) { return this.element(name, input); }";
 
-/// These two are called on an element in the page's own world.
+/// These three are called on an element in the page's own world.
+pub const CATCH_DOWNLOAD: &str = function_with!("download", "", "return scripts.catchDownload(this);");
 pub const INTERCEPT_COPY: &str = function_with!("copy", "", "return scripts.interceptCopy(this);");
 pub const EDITOR_TEXT: &str = function_with!("editor-text", "", "return scripts.editorText(this);");
 
 /// Gives a frame of the same origin that has begun to load.
 pub const FIND_FRAME: &str = "function (selector) { return Array.from(document.querySelectorAll(selector)).find((frame) => \
     frame.contentDocument?.body?.firstElementChild); }";
+
+/// These two are called on what `CATCH_DOWNLOAD` gives.
+pub const CAUGHT_FACTS: &str = "function () { return { url: this.url, name: this.name.toWellFormed() }; }";
+pub const CAUGHT_BLOB: &str = "function () { return this.blob; }";
+
+/// Gives the body as a `Blob`, or nothing if the page may not have it.
+pub const FETCH_BLOB: &str = "function (url) { return fetch(url, { credentials: 'include' })\
+    .then((response) => (response.ok ? response.blob() : undefined), () => undefined); }";

@@ -1,5 +1,7 @@
 //! One prompt and its answer on the page: finding them, their state, and the answer's text.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -50,8 +52,30 @@ pub struct TurnState {
     pub has_rivals: bool,
     /// It has no text, but an image, a frame or a card.
     pub has_content_elsewhere: bool,
+    /// Looked at only once the answer may have ended.
+    pub media: Option<Media>,
+    /// It has the frame or the plan of a research turn.
+    pub is_research: bool,
     /// Of the buttons between the conversation and the end of the page.
     pub labels_below: Vec<String>,
+}
+
+/// The state of an answer's images and files.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Media {
+    pub signature: String,
+    pub is_loading: bool,
+    pub has_preview: bool,
+}
+
+/// What has been fetched for an answer, and so is not lost.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fetched {
+    /// The link to each asset, by its key. `None` if it could not be saved.
+    pub files: BTreeMap<String, Option<String>>,
+    pub has_documents: bool,
 }
 
 /// A notice outside the conversation that came after the click.
@@ -168,7 +192,7 @@ impl Page {
     }
 
     /// The answer, with all the text of each code editor that draws only a part of it.
-    pub async fn whole_answer(&self, key: &TurnKey<'_>) -> PageResult<Answer> {
+    pub async fn whole_answer(&self, key: &TurnKey<'_>, fetched: &Fetched) -> PageResult<Answer> {
         let mut editor_texts = Vec::new();
         let editor_key = |index: usize| json!({ "turnId": key.turn_id, "answerId": key.answer_id, "index": index });
         while let Some(editor) = self.element("windowedEditor", editor_key(editor_texts.len())).await? {
@@ -176,6 +200,7 @@ impl Page {
         }
         let mut input = json!(key);
         input["editorTexts"] = json!(editor_texts);
+        (input["files"], input["hasDocuments"]) = (json!(fetched.files), fetched.has_documents.into());
         self.read("answerTree", input).await
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::css;
 use super::route::Route;
 use crate::duration::Written;
-use crate::part::Part;
+use crate::part::{Part, Tool};
 
 pub const FORMAT: i64 = 1;
 
@@ -57,6 +57,8 @@ pub struct LayoutFile {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Routes {
     pub conversation: Vec<Route>,
+    /// The new-chat pages of projects, custom assistants and other accounts.
+    pub start: Vec<Route>,
     pub transient: Vec<Route>,
     pub sign_in: Vec<Route>,
     pub bot_check: Vec<Route>,
@@ -76,6 +78,12 @@ pub enum Wording {
     Interrupted,
     MissingChat,
     LoadingTitle,
+    Approval,
+    Temporary,
+    ResearchPlan,
+    ResearchStarted,
+    ResearchRunning,
+    ResearchDone,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -112,6 +120,23 @@ pub struct Settings {
     pub frame: Option<Selector>,
     pub greeting: Option<bool>,
     pub user_label: Option<UserLabel>,
+    pub citation_attribute: Option<String>,
+    pub temporary_chat: Option<WebUrl>,
+    pub tools: BTreeMap<Tool, ToolRow>,
+}
+
+/// How a tool is found in the composer's menu, and known to be on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolRow {
+    /// How its row begins, and what its pill says.
+    pub label: Phrase,
+    /// Its row, or something in it, in any language.
+    pub row: Option<Selector>,
+    /// Its pill, in any language.
+    pub pill: Option<Selector>,
+    /// The label of the row behind which it may be.
+    pub submenu: Option<Phrase>,
 }
 
 /// How a prompt is sent.

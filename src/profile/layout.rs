@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::format::{FinishedBy, Insert, LayoutFile, ProfileFile, Selectors, Settings, Submit, TurnId, UserLabel};
+use super::format::{
+    FinishedBy, Insert, LayoutFile, ProfileFile, Selectors, Settings, Submit, ToolRow, TurnId, UserLabel, Wording,
+};
 use crate::duration::Written;
-use crate::part::Part;
+use crate::part::{Part, Tool};
 
 type Lists = BTreeMap<Part, Vec<String>>;
 
@@ -32,6 +34,12 @@ pub struct Layout {
     pub user_label: Option<UserLabel>,
     pub submit: Submit,
     pub finished_by: FinishedBy,
+    pub citation_attribute: Option<String>,
+    pub tools: BTreeMap<Tool, ToolRow>,
+    /// The labels of the button that starts a research plan.
+    pub plan_labels: Vec<String>,
+    /// What the page says of a temporary chat.
+    pub temporary_labels: Vec<String>,
     #[serde(skip)]
     pub behaviour: Behaviour,
 }
@@ -52,6 +60,8 @@ pub struct Behaviour {
     pub language: Option<String>,
     pub one_line: bool,
     pub frame: Option<String>,
+    /// The address of a new temporary chat.
+    pub temporary_chat: Option<String>,
     /// Only unchanged text says that an answer has ended.
     pub is_end_unproven: bool,
 }
@@ -107,7 +117,15 @@ impl Layout {
         let submit = settings().find_map(|set| set.submit).unwrap_or(Submit::Click);
         let finished_by = settings().find_map(|set| set.finished_by).unwrap_or(FinishedBy::Marker);
         unsupported.extend((submit == Submit::Enter).then_some(Part::SendButton));
+        let phrases = |kind: Wording| {
+            let listed = [user, built_in].into_iter().filter_map(|file| file.wording.get(&kind)).flatten();
+            listed.map(|phrase| phrase.0.clone()).collect()
+        };
         Self {
+            citation_attribute: settings().find_map(|set| set.citation_attribute.clone()),
+            tools: settings().rev().flat_map(|set| set.tools.clone()).collect(),
+            plan_labels: phrases(Wording::ResearchPlan),
+            temporary_labels: phrases(Wording::Temporary),
             // With no composer to go by, it may be anywhere.
             shadow_roots: flag(|set| set.shadow_roots).unwrap_or(!selectors.contains_key(&Part::Composer)),
             greeting: flag(|set| set.greeting).unwrap_or(false),
@@ -140,6 +158,7 @@ impl Layout {
                 language: settings().find_map(|set| set.language.clone()).map(|language| language.0),
                 one_line: flag(|set| set.one_line).unwrap_or(false),
                 frame: settings().find_map(|set| set.frame.clone()).map(|selector| selector.0),
+                temporary_chat: settings().find_map(|set| set.temporary_chat.clone()).map(|url| url.0),
                 is_end_unproven: finished_by == FinishedBy::Quiet,
             },
         }
@@ -154,6 +173,17 @@ impl Layout {
         // Without its chips, nothing says that an upload has arrived.
         let is_usable = part != Part::Upload || self.behaviour.read_only || self.supports(Part::Attachment);
         is_usable && !self.behaviour.unsupported.contains(&part) && (part.is_required() || !self.tried(part).is_empty())
+    }
+
+    pub fn offers(&self, tool: Tool) -> bool {
+        self.tools.contains_key(&tool) && self.supports(Part::ToolMenu) && self.supports(Part::ToolItem)
+    }
+
+    /// It takes both a way in and something that proves it.
+    pub fn offers_temporary_chat(&self) -> bool {
+        (self.behaviour.temporary_chat.is_some() || self.supports(Part::TemporaryButton))
+            && (self.supports(Part::Temporary) || !self.temporary_labels.is_empty())
+            && !self.behaviour.unsupported.contains(&Part::Temporary)
     }
 
     /// The parts that every turn needs, and that have no selector.

@@ -116,6 +116,12 @@ impl Profile {
         Some(format!("{}{path}{query}", parsed.origin().ascii_serialization()))
     }
 
+    /// Whether `url` is the new-chat page of a project, a custom assistant or another account.
+    pub fn is_start_page(&self, url: &str) -> bool {
+        let is_listed = |url: Url| self.routes(|routes| &routes.start).any(|route| route.matches(&url));
+        self.place(url) == Place::Elsewhere && web_url(url).is_some_and(is_listed)
+    }
+
     /// False for a site on which a chat lives only in its tab.
     pub fn has_chat_addresses(&self) -> bool {
         self.routes(|routes| &routes.conversation).next().is_some()

@@ -10,6 +10,7 @@ pub mod learn;
 pub mod models;
 pub mod open;
 mod poll;
+mod read;
 pub mod repair;
 mod search;
 mod selection;

@@ -1,5 +1,6 @@
 //! `poll` and `stop`, and the reply that they share with `send` and `query`.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::json;
@@ -10,6 +11,7 @@ use crate::caller::Caller;
 use crate::chrome::BrowserId;
 use crate::context::TurnContext;
 use crate::error::{Code, Error, Result, Sent};
+use crate::output_folder;
 use crate::profile::Profile;
 use crate::store::{self, Session, Store, Text};
 use crate::turn::{self, FollowOptions, Following, StoredSession, Until, failure};
@@ -60,6 +62,19 @@ impl Reply {
         let receipt = Some(Receipt::of(session));
         Ok(Self { session: View { answer_text: Some(answer), ..View::of(session) }, receipt })
     }
+
+    /// The answer may have been collected before its caller named a folder.
+    pub(super) async fn with_files_in(mut self, caller: &Caller, folder: Option<PathBuf>) -> Result<Self> {
+        let (Some(folder), false) = (folder, self.session.files.is_empty()) else { return Ok(self) };
+        let its_caller = caller.clone();
+        let copy = move || {
+            let View { files, answer_text, .. } = &mut self.session;
+            its_caller.warn_all(answer_text.iter_mut().flat_map(|text| turn::files::copy_into(&folder, files, text)));
+            self
+        };
+        let failed = |cause| Code::StateIo.because(format!("The files could not be copied ({cause}); poll again."));
+        tokio::task::spawn_blocking(copy).await.map_err(failed)
+    }
 }
 
 impl Service {
@@ -70,8 +85,17 @@ impl Service {
         selection: &Selection,
         session_id: Option<&str>,
         options: FollowOptions,
+        output_dir: Option<&Path>,
     ) -> Result<Reply> {
-        let (store, session) = self.find_session(caller, selection, session_id).await?;
+        let output_dir = output_dir.map(output_folder::check).transpose()?;
+        let (store, mut session) = self.find_session(caller, selection, session_id).await?;
+        if let Some(folder) = output_dir.clone().filter(|_| session.status.is_open()) {
+            let moved = store.update_session(&session.id, |_, session| {
+                session.output_dir = Some(folder);
+                Ok(())
+            });
+            session = moved.await?;
+        }
         let profile = self.profile(caller, selection, Some(&session.vendor))?;
         // A session that has ended is answered from the store, with no browser and no need to write.
         let mut stored = StoredSession::new(&store, caller, session.clone());
@@ -89,7 +113,7 @@ impl Service {
             }
         };
         caller.warn_all(session.warnings.clone());
-        Reply::with_answer(&store, &session).await
+        Reply::with_answer(&store, &session).await?.with_files_in(caller, output_dir).await
     }
 
     /// Presses the page's Stop button for a session. Without `session_id`, the one active session is meant.

@@ -15,6 +15,7 @@ use crate::chrome::BrowserId;
 pub use crate::controls::composer::OtherDraft;
 use crate::controls::upload::Attachment;
 use crate::error::{Code, Error, Result, Warning};
+use crate::output_folder;
 use crate::profile::{Profile, web_url};
 pub use crate::store::new_session_id;
 use crate::store::{self, Conversation, Store};
@@ -75,6 +76,9 @@ struct Resolved {
     /// The browser of the session or conversation that is continued.
     bound_browser: Option<BrowserId>,
     conversation: Option<Conversation>,
+    start_url: Option<String>,
+    /// Whether the chat of the session that is continued is a temporary one.
+    is_temporary: Option<bool>,
 }
 
 impl Service {
@@ -143,7 +147,7 @@ impl Service {
             sent => sent.map(|session| Reply::without_answer(&session)),
         };
         turn::clean_up(context).await;
-        let mut reply = reply?;
+        let mut reply = reply?.with_files_in(caller, checked.request.send.output_dir).await?;
         reply.session.context = checked.summary;
         let tokens = checked.plan.ok().map(|plan| estimate_tokens(&plan.text));
         reply.session.estimated_tokens = tokens.filter(|&tokens| tokens >= LARGE_PROMPT_TOKENS);
@@ -157,7 +161,14 @@ impl Service {
 
     async fn resolve(&self, caller: &Caller, selection: &Selection, request: &Request) -> Result<Resolved> {
         let profile_of = |vendor: Option<&str>| self.profile(caller, selection, vendor);
-        let unbound = |destination, profile| Resolved { destination, profile, bound_browser: None, conversation: None };
+        let unbound = |destination, profile| Resolved {
+            destination,
+            profile,
+            bound_browser: None,
+            conversation: None,
+            start_url: None,
+            is_temporary: None,
+        };
         let destination = match &request.destination {
             Some(named) => named.clone(),
             None => self.newest_chat(caller, selection, request).await?,
@@ -166,18 +177,30 @@ impl Service {
             Destination::NewChat | Destination::After(_) => unbound(destination, profile_of(None)?),
             Destination::Url(url) => {
                 let profile = profile_of(self.vendor_at(selection, Some(&url))?.as_deref())?;
-                unbound(Destination::Url(chat_url(&profile, &url)?), profile)
+                match start_url(&profile, &url)? {
+                    None => unbound(Destination::Url(chat_url(&profile, &url)?), profile),
+                    start_url => Resolved { start_url, ..unbound(Destination::NewChat, profile) },
+                }
             }
             Destination::Session(id) => {
                 let (_, session) = self.named_session(caller, selection, &id).await?;
                 let profile = profile_of(Some(&session.vendor))?;
-                Resolved { bound_browser: Some(session.browser), ..unbound(Destination::Session(session.id), profile) }
+                Resolved {
+                    bound_browser: Some(session.browser),
+                    is_temporary: Some(session.is_temporary),
+                    ..unbound(Destination::Session(session.id), profile)
+                }
             }
             Destination::Conversation(name) => {
                 let conversation = self.stored_conversation(caller, name.clone()).await?;
                 let profile = profile_of(conversation.as_ref().map(|stored| stored.vendor.as_str()))?;
                 let bound_browser = conversation.as_ref().map(|stored| stored.browser.clone());
-                Resolved { destination: Destination::Conversation(name), profile, bound_browser, conversation }
+                Resolved {
+                    bound_browser,
+                    conversation,
+                    is_temporary: Some(false),
+                    ..unbound(Destination::Conversation(name), profile)
+                }
             }
         })
     }
@@ -205,7 +228,7 @@ impl Service {
 
 impl Resolved {
     fn check(self, request: &Request, (read, files): &(Read, Vec<Attachment>)) -> Result<Checked> {
-        let Self { destination, profile, bound_browser, conversation } = self;
+        let Self { destination, profile, bound_browser, conversation, start_url, is_temporary } = self;
         let content = read.content(Lines::of(&profile))?;
         let plan = match replay::plan(&content, conversation.as_ref(), StoredChat::Trusted) {
             Err(error) if conversation.is_none() || error.code != Code::InputTooLarge => return Err(error),
@@ -215,7 +238,15 @@ impl Resolved {
             Some(Destination::Session(name)) => store::is_last(name),
             other => other.is_none(),
         };
-        let (files, send, follow) = (files.clone(), request.send.clone(), request.follow);
+        let (files, mut send, follow) = (files.clone(), request.send.clone(), request.follow);
+        if send.is_temporary && is_temporary == Some(false) {
+            return Err(
+                Code::Usage.because("That chat is not a temporary one; leave --temporary out, or begin a new chat.")
+            );
+        }
+        (send.start_url, send.is_temporary) = (start_url, is_temporary.unwrap_or(send.is_temporary));
+        turn::check_offered(&profile, &profile.layouts_at(&profile.new_chat), &send)?;
+        send.output_dir = send.output_dir.as_deref().map(output_folder::check).transpose()?;
         let request = turn::Request { content, destination, files, send, follow, served: None, follows_newest };
         Ok(Checked { request, plan, summary: read.summary.clone(), profile, bound_browser })
     }
@@ -248,7 +279,18 @@ pub fn check_name(text: &str) -> Result<String, &'static str> {
     is_valid.then(|| text.to_owned()).ok_or("expected one line of 1 to 200 bytes")
 }
 
-fn chat_url(profile: &Profile, url: &str) -> Result<String> {
+/// `url`, if it is the new-chat page of a project, a custom assistant or another account.
+fn start_url(profile: &Profile, url: &str) -> Result<Option<String>> {
+    let Some(mut start) = web_url(url).filter(|_| profile.is_start_page(url)) else { return Ok(None) };
+    // A query can choose an account or a tool, or even send a prompt.
+    if start.query().is_some() {
+        return Err(Code::InputInvalid.because("--url has a query; give the address up to its question mark."));
+    }
+    start.set_fragment(None);
+    Ok(Some(start.into()))
+}
+
+pub(super) fn chat_url(profile: &Profile, url: &str) -> Result<String> {
     let refuse = |why: String| Code::InputInvalid.because(format!("--url {why}; give the address of a chat."));
     match profile.lasting_url(url) {
         None if web_url(url).is_none() => Err(refuse("does not start with https://".into())),

@@ -9,8 +9,9 @@ use serde::Serialize;
 use super::{Selection, Service};
 use crate::caller::Caller;
 use crate::error::{Result, Sent, Warning};
+use crate::part::Tool;
 pub use crate::store::Status;
-use crate::store::{self, Filter, Session, Store, Text};
+use crate::store::{self, Filter, SavedFile, Session, Store, Text};
 use crate::transcript::context::Summary;
 use crate::transcript::replay::question_in;
 use crate::turn::SendOptions;
@@ -34,6 +35,13 @@ pub struct View {
     /// The label that was read back from the picker.
     pub model: Option<String>,
     pub effort: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<Tool>,
+    /// The site does not keep its chat.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub temporary: bool,
+    /// The images and files of the answer.
+    pub files: Vec<SavedFile>,
     /// Of the latest failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_code: Option<String>,
@@ -76,6 +84,9 @@ impl View {
             deadline_at: created_at + SendOptions::default().lifetime,
             model: None,
             effort: None,
+            tool: None,
+            temporary: false,
+            files: Vec::new(),
             error_code: None,
             prompt: None,
             typed_text: None,
@@ -100,6 +111,9 @@ impl View {
             deadline_at: session.deadline_at,
             model: session.model.clone(),
             effort: session.effort.clone(),
+            tool: session.tool,
+            temporary: session.is_temporary,
+            files: session.files.clone(),
             error_code: session.failure.as_ref().map(|failure| failure.code.to_string()),
             prompt: None,
             typed_text: None,
@@ -157,7 +171,7 @@ impl Service {
         Ok(View { prompt: Some(prompt), typed_text, answer_text, partial_text, ..View::of(&session) })
     }
 
-    /// Active sessions stay, and so do those that a conversation ends on.
+    /// Active sessions stay, and so do those that a conversation ends on. Files go with them, unless they are elsewhere.
     pub async fn prune_sessions(
         &self,
         caller: &Caller,
@@ -177,10 +191,22 @@ impl Service {
             its_caller.check_not_interrupted().map(|()| pruned)
         });
         let pruned = pruned.await?;
+        for folder in pruned
+            .iter()
+            .filter(|id| id.chars().all(char::is_alphanumeric) && !id.is_empty())
+            .map(|id| self.home.files_of(id))
+        {
+            if let Err(cause) = std::fs::remove_dir_all(&folder)
+                && cause.kind() != std::io::ErrorKind::NotFound
+            {
+                caller
+                    .warn(Warning::new("space-not-freed", format!("{} was not deleted ({cause}).", folder.display())));
+            }
+        }
         if let Err(error) = caller.bounded(store.compact()).await {
             caller.warn(Warning::new("space-not-freed", format!("The store's file was not shrunk. {error}")));
         }
-        Ok(Pruned { pruned })
+        Ok(Pruned { pruned: pruned.len() })
     }
 
     /// By an id, the beginning of one, or `last`.

@@ -251,7 +251,7 @@ fn every_use_case_is_send(service: &Service, caller: &Caller, selection: &Select
     is_send(service.send(caller, selection, any()));
     is_send(service.query(caller, selection, any()));
     is_send(service.render(caller, selection, any()));
-    is_send(service.poll(caller, selection, any(), any()));
+    is_send(service.poll(caller, selection, any(), any(), any()));
     is_send(service.stop(caller, selection, any()));
     is_send(service.confirm_delivery(caller, any()));
     is_send(service.models(caller, selection));

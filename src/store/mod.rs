@@ -19,7 +19,7 @@ pub use database::Database;
 use database::{Access, KeepWaiting};
 use jiff::Timestamp;
 pub use lease::Lease;
-pub use session::{DraftSummary, Failure, Served, Session, Status, new_session_id};
+pub use session::{DraftSummary, Failure, FileKind, SavedFile, Served, Session, Status, ToolSign, new_session_id};
 pub use sessions::{Filter, Neighbours, Text, is_last, no_session};
 use sha2::{Digest, Sha256};
 pub use tabs::TabRecord;

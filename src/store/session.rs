@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueEnum;
@@ -13,7 +14,7 @@ use serde_json::Value;
 use super::record::none_if_unknown;
 use crate::chrome::{BrowserId, ChromeProfile};
 use crate::error::{Cause, Code, Error, Sent, SessionNote, Warning};
-use crate::part::Broken;
+use crate::part::{Broken, Tool};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -103,6 +104,45 @@ pub struct Session {
     /// Set if `serve` sent it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served: Option<Served>,
+    #[serde(default, deserialize_with = "none_if_unknown")]
+    pub tool: Option<Tool>,
+    /// Set while a tool that we switched on may still be on, to how the page shows that.
+    #[serde(default, deserialize_with = "none_if_unknown")]
+    pub tool_left_on: Option<ToolSign>,
+    /// Its chat is one that the site does not keep, and so has no address.
+    #[serde(default)]
+    pub is_temporary: bool,
+    /// Where its files go, instead of its own folder.
+    #[serde(default)]
+    pub output_dir: Option<PathBuf>,
+    #[serde(default)]
+    pub files: Vec<SavedFile>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ToolSign {
+    Pill,
+    /// A tick on its row in the menu.
+    Tick,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum FileKind {
+    Image,
+    #[serde(other)]
+    File,
+}
+
+/// An image or a file of an answer.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SavedFile {
+    pub kind: FileKind,
+    pub name: String,
+    /// Absolute.
+    pub path: String,
+    pub bytes: u64,
 }
 
 /// What `serve` needs to recognise a retry of a session, and a transcript that goes on from it.
@@ -161,6 +201,11 @@ impl Session {
             warnings: Vec::new(),
             failure: None,
             served: None,
+            tool: None,
+            tool_left_on: None,
+            is_temporary: false,
+            output_dir: None,
+            files: Vec::new(),
         }
     }
 

@@ -238,7 +238,8 @@ impl Database {
     }
 
     /// Deletes sessions created before `cutoff`, except those in use and those that a conversation ends on.
-    pub fn prune(&self, cutoff: Timestamp, filter: &Filter) -> Result<usize> {
+    /// Gives their ids.
+    pub fn prune(&self, cutoff: Timestamp, filter: &Filter) -> Result<Vec<String>> {
         let clause = "created_ms <= ? AND id NOT IN (SELECT last_session FROM conversations)";
         let mut old = self.sessions(clause, [cutoff.as_millisecond()])?;
         old.retain(|session| filter.matches(session) && !session.is_in_use());
@@ -246,6 +247,6 @@ impl Database {
             self.run("DELETE FROM texts WHERE session_id = ?", [&session.id])?;
             self.run("DELETE FROM sessions WHERE id = ?", [&session.id])?;
         }
-        Ok(old.len())
+        Ok(old.into_iter().map(|session| session.id).collect())
     }
 }

@@ -33,7 +33,7 @@ enum LastUse {
     None,
     Finished,
     Failed,
-    /// On a site without addresses, the tab is all there is of its chat.
+    /// On a site without addresses, and in a temporary chat, the tab is all there is of its chat.
     OnlyCopy,
     /// The same for the chat of a named conversation.
     Conversation,
@@ -47,7 +47,7 @@ impl LastUse {
             _ if tab.holds_conversation => Self::Conversation,
             None => Self::None,
             Some(session) if session.status == Status::Failed => Self::Failed,
-            Some(_) if profile.has_chat_addresses() => Self::Finished,
+            Some(session) if profile.has_chat_addresses() && !session.is_temporary => Self::Finished,
             Some(session) if session.served.is_some() => Self::Served,
             Some(_) => Self::OnlyCopy,
         }

@@ -29,6 +29,8 @@ pub struct OwnTab {
     /// The key of its [`TabRecord`].
     pub token: String,
     pub state: LoadState,
+    /// What we last loaded into it in this turn.
+    pub loaded_url: Option<String>,
     chrome_profile: OnceCell<ChromeProfile>,
 }
 
@@ -140,7 +142,14 @@ impl OwnTab {
     fn new(context: &TurnContext, tab: crate::chrome::Tab, record: &TabRecord, state: LoadState) -> Self {
         let page =
             Page::new(tab, context.profile.clone(), &record.url).with_timeout(PAGE_TIMEOUT).drawing_in_background();
-        Self { context: context.clone(), page, token: record.token.clone(), state, chrome_profile: OnceCell::new() }
+        Self {
+            context: context.clone(),
+            page,
+            token: record.token.clone(),
+            state,
+            loaded_url: None,
+            chrome_profile: OnceCell::new(),
+        }
     }
 
     pub fn id(&self) -> String {
@@ -159,7 +168,7 @@ impl OwnTab {
                 self.page.check(self.page.tab.navigate(&blank_url(&self.token), NAVIGATION_TIMEOUT).await).await?;
             }
         }
-        self.state = LoadState::Loaded;
+        (self.state, self.loaded_url) = (LoadState::Loaded, Some(url.to_owned()));
         let navigated = self.page.tab.navigate(url, NAVIGATION_TIMEOUT).await;
         Ok(self.page.check(navigated.and(self.page.tab.keep_awake())).await?)
     }

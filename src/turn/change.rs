@@ -36,6 +36,8 @@ impl Change {
                 (session.sent, session.is_end_seen, session.composer_after) = (Sent::Yes, is_end_seen, composer);
                 session.answer_id = session.answer_id.take().or(answer_id);
             }
+            // Only its tab has that address.
+            Self::Address(_) if session.is_temporary => {}
             Self::Address(url) => session.conversation_url = session.conversation_url.take().or(Some(url)),
             Self::StopPressed => session.is_stop_pressed = true,
             Self::Stalled(stalled) => session.stalled = stalled,

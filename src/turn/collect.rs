@@ -4,13 +4,17 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::documents::Documents;
+use super::files::{self, Saved};
 use super::{FollowOptions, StoredSession, conversation};
 use crate::error::{Code, Error, Result, Warning};
 use crate::page::Page;
 use crate::page::composer::PageDraft;
-use crate::page::turn::{Answer, Copied, TurnKey, TurnState};
+use crate::page::document::Document;
+use crate::page::turn::{Answer, Copied, Fetched, TurnKey, TurnState};
 use crate::part::Part;
 use crate::store::{Status, Text};
+use crate::tabs::OwnTab;
 use crate::text_file::unix_newlines;
 use crate::{locate, markdown, redact};
 
@@ -19,17 +23,25 @@ const PARTIAL_TIMEOUT: Duration = Duration::from_millis(300);
 /// Stores the answer and completes the session, unless the answer has changed since `state` was read.
 pub async fn collect(
     session: &mut StoredSession,
-    page: &Page,
+    tab: &OwnTab,
     state: &TurnState,
+    documents: Documents,
     options: FollowOptions,
 ) -> Result<()> {
-    let mut answer = page.whole_answer(&TurnKey::of(session)).await?;
+    let (page, context) = (&tab.page, &tab.context);
+    let folder = session.output_dir.clone().unwrap_or_else(|| context.home.files_of(&session.id));
+    let Saved { files, links, mut lost, mut warnings } =
+        files::save_all(&context.caller, page, &TurnKey::of(session), &folder).await?;
+    let fetched = Fetched { files: links, has_documents: !documents.each.is_empty() };
+    let mut answer = page.whole_answer(&TurnKey::of(session), &fetched).await?;
     if answer.signature != state.signature {
         return Ok(());
     }
-    let copied = if options.copy_fallback { copy(session, page).await? } else { None };
-    let text = match copied {
+    answer.lost.append(&mut lost);
+    let copied = if options.copy_fallback && !documents.replace_text { copy(session, page).await? } else { None };
+    let mut text = match copied {
         Some(copied) => copied,
+        None if documents.replace_text => String::new(),
         None => {
             check_body(page, state, &mut answer).await?;
             if answer.is_code_cut {
@@ -38,10 +50,11 @@ pub async fn collect(
             to_markdown(&mut answer)
         }
     };
-    let mut warnings = Vec::new();
+    add_documents(&mut text, documents.each, &mut answer.lost);
+    files::link_all(&mut text, &files);
+    warnings.extend(documents.warning);
     if !answer.lost.is_empty() {
-        warnings
-            .push(Warning::new("content-missing", format!("The text of the answer lacks {}.", answer.lost.join(", "))));
+        warnings.push(Warning::new("content-missing", format!("The answer lacks {}.", answer.lost.join(", "))));
     }
     if text.trim().is_empty() {
         return Err(end_without_text(session, &answer.lost, warnings).await?);
@@ -53,7 +66,7 @@ pub async fn collect(
         let message = "This site does not show when an answer ends, so one that paused may have been cut off.";
         warnings.push(Warning::new("completion-unproven", message));
     }
-    if !session.is_end_seen {
+    if !session.is_end_seen && !documents.is_report {
         let message = "The answer was found finished after its page was loaded anew, so it may have been cut off.";
         warnings.push(Warning::new("end-not-seen", message));
     }
@@ -65,11 +78,25 @@ pub async fn collect(
                 return Ok(());
             }
             (session.status, session.failure, session.composer_after) = (Status::Complete, None, composer);
+            session.files = files;
             warnings.into_iter().for_each(|warning| session.add_warning(warning));
             database.set_text(&session.id, Text::Answer, &text)?;
             conversation::add_answer(database, session, &text)
         })
         .await
+}
+
+fn add_documents(text: &mut String, documents: Vec<Option<Document>>, lost: &mut Vec<String>) {
+    for document in documents {
+        let Some(mut document) = document else {
+            lost.push("a document that opens from a card".into());
+            continue;
+        };
+        *text =
+            format!("{}\n\n{}", text.trim_end(), markdown::convert(&document.tree)).trim_start_matches('\n').to_owned();
+        lost.append(&mut document.lost);
+    }
+    lost.dedup();
 }
 
 /// The text that the page's Copy button gives. `None`, with a warning, if it gives none.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::page::facts::Activity;
+use crate::page::turn::Media;
 use crate::part::Part;
 use crate::profile::Behaviour;
 
@@ -10,6 +11,9 @@ use crate::profile::Behaviour;
 const EMPTY_QUIET: Duration = Duration::from_secs(3);
 /// A new turn can be marked as finished for five seconds before it is marked as streaming.
 const UNSTARTED_QUIET: Duration = Duration::from_secs(8);
+const IMAGE_LOAD_TIMEOUT: Duration = Duration::from_secs(10);
+/// An image has been seen to take 99 seconds.
+const PREVIEW_STALLS: u32 = 3;
 
 /// What one poll shows of the turn.
 #[derive(Default)]
@@ -20,6 +24,7 @@ pub struct Reading {
     pub stray_text: bool,
     pub has_content_elsewhere: bool,
     pub was_seen_writing: bool,
+    pub media: Media,
 }
 
 /// How long the text and the markers have been as they are, and for how much of that the page was drawing.
@@ -45,7 +50,7 @@ pub enum Completion {
 }
 
 pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behaviour) -> Completion {
-    let Reading { ref activity, chars, stray_text, has_content_elsewhere, was_seen_writing } = *reading;
+    let Reading { ref activity, chars, stray_text, has_content_elsewhere, was_seen_writing, ref media } = *reading;
     let after = |quiet: Duration, then: Completion| match () {
         () if drawn >= quiet => then,
         () if drawn.is_zero() && unchanged >= rules.stall.max(UNSTARTED_QUIET) => Completion::NotDrawing,
@@ -56,6 +61,9 @@ pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behav
     match activity {
         _ if activity.is_streaming(rules) => Completion::Streaming,
         Activity { cancelled: true, .. } => after(rules.quiet, Completion::Cancelled),
+        // A half-drawn image can stand still for a long time. One that never ends is named as missing.
+        _ if media.has_preview && unchanged < PREVIEW_STALLS * rules.stall => Completion::Unmarked,
+        _ if media.is_loading && unchanged < IMAGE_LOAD_TIMEOUT => Completion::Settling(rules.quiet),
         // Both can stay on show after an answer, but waiting too long is better than taking a preamble for the whole.
         Activity { stop: true, typing: true, .. } => Completion::Streaming,
         Activity { finished: true, typing: true, .. } => {

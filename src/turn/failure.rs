@@ -34,7 +34,7 @@ pub async fn in_tab(tab: &OwnTab, error: Error) -> Error {
 }
 
 /// The interstitial may be a sign-in page that the site has sent our tab to.
-pub(super) async fn record_gate(tab: &OwnTab, error: &Error) {
+pub async fn record_gate(tab: &OwnTab, error: &Error) {
     if error.code == Code::Interstitial
         && let Err(unrecorded) =
             timeout(RECORD_GATE_TIMEOUT, tab.record_gate()).await.unwrap_or(Err(Fault::TimedOut.into()))

@@ -6,10 +6,11 @@ use tokio::time::sleep;
 
 use super::step::{Next, OldTab, Step, Transition};
 use super::watch::{POLL_INTERVAL, Poll, Watch};
-use super::{FollowOptions, StoredSession, Until, change, collect, conversation, failure, search, stored};
+use super::{FollowOptions, StoredSession, Until, change, collect, conversation, documents, failure, search, stored};
 use crate::caller::Progress;
 use crate::context::TurnContext;
 use crate::controls::composer::Draft;
+use crate::controls::tools;
 use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::page::turn::TurnKey;
 use crate::store::{self, Conversation, Session, Status};
@@ -103,7 +104,7 @@ impl Following {
             None => search::run(&context.store, page, watch, &poll, state).await?,
         };
         change::store(session, tab, changes).await?;
-        if state.found {
+        if state.found && !matches!(step, Step::Collect) {
             context.caller.report(if state.chars == 0 {
                 Progress::Thinking
             } else {
@@ -112,7 +113,13 @@ impl Following {
         }
         match step {
             Step::Next(next) => Ok(next),
-            Step::Collect => collect::collect(session, page, state, *options).await.map(|()| Next::AT_ONCE),
+            Step::Collect => {
+                if let Some(documents) = documents::gather(session, page, state, &observed.verdict, watch.until).await?
+                {
+                    collect::collect(session, tab, state, documents, *options).await?;
+                }
+                Ok(Next::AT_ONCE)
+            }
             Step::Fail(error) => Err(error),
             Step::PartMissing(part, error) => Err(locate::with_candidates(page, part, error).await),
             Step::EndFailed(error) => Err(session.end_failed(error).await?),
@@ -129,9 +136,12 @@ impl Following {
     }
 
     /// Gives the session as `result` has left it, or the completed error.
-    pub async fn finish(self, result: Result<()>) -> Result<Session> {
+    pub async fn finish(mut self, result: Result<()>) -> Result<Session> {
         if let Err(error) = result {
             return Err(self.fail(error).await);
+        }
+        if let Err(unstored) = self.remove_tool().await {
+            self.context.caller.warn(Warning::from(&unstored));
         }
         self.context.caller.warn_all(self.session.warnings.clone());
         Ok(self.session.clone())
@@ -141,8 +151,13 @@ impl Following {
         if let Some(tab) = &self.tab {
             failure::record_gate(tab, &error).await;
         }
-        if let Err(unstored) = self.stop_following().await {
+        if let Err(unstored) = self.stop_following().await.and(self.remove_tool().await) {
             self.context.caller.warn(Warning::from(&unstored));
+        }
+        if let (Some(tool), Some(_), Status::Uncertain) =
+            (self.session.tool, self.session.tool_left_on, &self.session.status)
+        {
+            self.context.caller.warn(tools::left_on(tool));
         }
         failure::with_session(&mut self.session, self.tab.as_ref().map(|tab| &tab.page), error).await
     }

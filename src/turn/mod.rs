@@ -15,15 +15,21 @@ mod change;
 mod collect;
 mod completion;
 mod conversation;
+mod documents;
 pub mod failure;
+pub mod files;
 mod follow;
+pub mod history;
 mod join;
+mod modes;
 mod objection;
 mod open;
+mod panels;
 mod prepare;
 mod queue;
 pub mod ready;
 mod request;
+mod research;
 mod search;
 mod step;
 mod stop;
@@ -36,6 +42,7 @@ use std::time::Duration;
 
 pub use follow::Following;
 pub use join::is_browser_of;
+pub use modes::check_offered;
 use queue::Admission;
 pub use queue::exclude_copies;
 pub use request::{Destination, FollowOptions, FollowUp, Request, SendOptions, ServedAs};
@@ -67,7 +74,11 @@ async fn follow(context: &TurnContext, mut following: Following, until: Until) -
         // The next in the queue needs this turn's address, so we keep our place until the page has given one.
         following.follow(Until::OnPage).await?;
         queue::leave(context).await?;
-        if until == Until::OnPage { Ok(()) } else { following.follow(until).await }
+        if until == Until::OnPage {
+            return Ok(());
+        }
+        following.remove_tool().await?;
+        following.follow(until).await
     });
     let followed = followed.await;
     following.finish(followed).await

@@ -106,7 +106,6 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &Tur
     if is_working {
         return None;
     }
-    let unexplained = |notice: &&Notice| !interstitial::says_chat_goes_on(profile, notice);
     if let Some(names_a_failure) = alert.filter(|_| verdict.kind == Kind::None) {
         let message = "An alert came as the turn ended: read it in the tab, and close it if it is about something else";
         let error =
@@ -123,11 +122,18 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &Tur
         let message = "The answer is cut short and the site offers to continue it: accept in the tab, then poll again";
         return open(for_the_person("offer-to-continue", message), CHOICE_WAIT);
     }
+    None
+}
+
+/// The weakest objection: the turn ends in something that asks the person to act.
+pub fn unknown_ending(profile: &Profile, rules: &Behaviour, state: &TurnState) -> Option<Objection> {
+    let activity = &state.signals.activity;
     // With a finished marker and no text, what looks like a notice may be an answer that the profile does not find.
     let may_be_the_answer = state.chars == 0 && (activity.finished || activity.stray_finish);
-    if !may_be_the_answer && signals.notices.iter().filter(unexplained).any(Notice::is_call_to_action) {
+    let is_unexplained =
+        |notice: &Notice| notice.is_call_to_action() && !interstitial::says_chat_goes_on(profile, notice);
+    (!state.is_working(rules) && !may_be_the_answer && state.signals.notices.iter().any(is_unexplained)).then(|| {
         let message = "The turn ends in a notice that may be a limit or an error: read it in the tab";
-        return open(for_the_person("unknown-ending", message), wait);
-    }
-    None
+        Objection { error: for_the_person("unknown-ending", message), wait: NOTICE_WAIT, is_final: false }
+    })
 }

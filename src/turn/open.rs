@@ -34,14 +34,15 @@ impl<'a> Queued<'a> {
             },
             _ => Chat::New,
         };
+        let new_chat = request.new_chat_url(&context.profile);
         let (resumed, url) = match &chat {
-            Chat::New => (None, Some(&context.profile.new_chat)),
+            Chat::New => (None, Some(&new_chat)),
             Chat::OfConversation { url, .. } => {
                 (resume_unless_taken(context, &ChatLocation { url: Some(url.clone()), tab_id: None }).await?, Some(url))
             }
             Chat::InTab { tab_id, .. } => {
                 let location = ChatLocation { url: None, tab_id: tab_id.clone() };
-                (resume_unless_taken(context, &location).await?, Some(&context.profile.new_chat))
+                (resume_unless_taken(context, &location).await?, Some(&new_chat))
             }
             Chat::Named(location) => (OwnTab::resume(context, location, Purpose::Type).await?, location.url.as_ref()),
         };

@@ -4,15 +4,16 @@ use tokio::time::sleep;
 
 use super::failure::{self, page_changed};
 use super::submit::Composed;
-use super::{Destination, Request, StoredSession, ready};
+use super::{Destination, Request, StoredSession, modes, ready};
 use crate::caller::Progress;
 use crate::chrome::ChromeProfile;
 use crate::context::TurnContext;
 use crate::controls::composer::{self, reads_as};
-use crate::controls::{self, picker, upload};
+use crate::controls::{self, picker, temporary, tools, upload};
 use crate::error::{Class, Code, Error, Result, Sent, Warning};
 use crate::page::composer::ComposerState;
 use crate::part::Part;
+use crate::profile::web_url;
 use crate::store::{Conversation, Session, Status};
 use crate::tabs::{self, ChatLocation, LoadState, OwnTab};
 use crate::transcript::replay::{Plan, StoredChat};
@@ -69,6 +70,7 @@ impl Opened<'_> {
         let loaded = self.show_chat().await?;
         let (context, request, page) = (self.context, self.request, self.tab.page.clone());
         let layout = page.layout(loaded.signals.layout);
+        modes::check_offered(&context.profile, std::slice::from_ref(layout), &request.send)?;
         let chrome_profile = self.chrome_profile().await?;
         if let Some(id) = &self.sent_before {
             let message =
@@ -84,22 +86,34 @@ impl Opened<'_> {
             return Err(controls::missing(&page, Part::UserTurn, "The chat's prompts were not found").await);
         }
 
-        let draft = composer::type_text(context, &page, &loaded, &self.plan.text).await?;
+        let mut draft = composer::type_text(context, &page, &loaded, &self.plan.text).await?;
         let files = request.files_of(&self.plan);
         if !files.is_empty() {
             upload::upload(&context.caller, &page, layout, files, request.send.upload_timeout).await?;
         }
         keep_pace(context).await?;
+        // After the text, since typing replaces a pill that stands in it.
+        let mut has_pill = false;
+        if let Some(tool) = request.send.tool {
+            tools::choose(&page, tool, &mut draft).await?;
+            has_pill = page.tool_state(tool).await?.has_pill;
+        }
         // Chosen last, so that a picker has the least time to reset itself.
         let chosen =
             picker::choose_all(&page, layout, request.send.model.as_deref(), request.send.effort.as_deref()).await?;
         let state = composer::await_send_button(&page).await?;
         self.check_unchanged(&loaded, &state)?;
+        if let Some(tool) = request.send.tool.filter(|&tool| has_pill && !state.tools.contains(&Some(tool))) {
+            return Err(tools::did_not_stay(tool));
+        }
+        if let Some(warning) = modes::others_tool(&state, request.send.tool) {
+            self.warn(warning);
+        }
 
         let turns = if turns.is_empty() { turns } else { page.user_turns().await? };
         let session = &mut self.session;
         session.preceding_turns = turns.iter().rev().take(REMEMBERED_TURNS).rev().map(|turn| turn.id.clone()).collect();
-        session.conversation_url = context.profile.lasting_url(&loaded.signals.url);
+        session.conversation_url = context.profile.lasting_url(&loaded.signals.url).filter(|_| !session.is_temporary);
         (session.model, session.effort, session.chrome_profile) = (chosen.model, chosen.effort, Some(chrome_profile));
         if let Destination::Conversation(name) = &request.destination {
             session.conversation = Some(name.clone());
@@ -156,13 +170,20 @@ impl Opened<'_> {
     }
 
     async fn show_new_chat(&mut self) -> Result<ComposerState> {
-        let profile = &self.context.profile;
-        self.tab.load(&profile.new_chat).await?;
+        let (profile, send) = (&self.context.profile, &self.request.send);
+        self.tab.load(&self.request.new_chat_url(profile)).await?;
         let state = self.await_composer(None).await?;
         if state.signals.turns || profile.lasting_url(&state.signals.url).is_some() {
             return Err(page_changed("The site opened an existing chat instead of a new one"));
         }
-        Ok(state)
+        check_start_page(send.start_url.as_deref(), &state)?;
+        if !send.is_temporary {
+            return Ok(state);
+        }
+        let layout = self.tab.page.layout(state.signals.layout);
+        modes::check_offered(profile, std::slice::from_ref(layout), send)?;
+        temporary::enter(&self.tab.page, layout).await?;
+        self.await_composer(None).await
     }
 
     async fn show_named_chat(&mut self, ChatLocation { url, .. }: ChatLocation) -> Result<ComposerState> {
@@ -262,11 +283,29 @@ impl Opened<'_> {
         if profile.lasting_url(url) != profile.lasting_url(&loaded.signals.url) || !profile.owns(url) {
             return Err(page_changed("The tab went to another page"));
         }
+        check_start_page(self.request.send.start_url.as_deref(), now)?;
         if !reads_as(now.text(), &self.plan.text) || now.attachments != self.request.files_of(&self.plan).len() {
             return Err(page_changed("The composer's content changed"));
         }
         Ok(())
     }
+}
+
+/// A site sends the tab elsewhere if it lacks that project, assistant or account. It may also add a name to its id.
+fn check_start_page(wanted: Option<&str>, state: &ComposerState) -> Result<()> {
+    let path = |url: &str| web_url(url).map(|url| url.path().to_owned()).unwrap_or_default();
+    let Some(wanted) = wanted.map(path) else { return Ok(()) };
+    let actual = path(&state.signals.url);
+    let mut shown = actual.split('/');
+    let fits = |segment: &str| {
+        let rest = shown.next().and_then(|its| its.strip_prefix(segment));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+    };
+    if wanted.trim_end_matches('/').split('/').all(fits) {
+        return Ok(());
+    }
+    let message = "The site left the page of --url, so this account lacks that project, assistant or account";
+    Err(Code::ChatMissing.because(message).ask_user())
 }
 
 fn replayed(why: &str) -> Warning {

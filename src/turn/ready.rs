@@ -83,7 +83,8 @@ pub async fn await_composer(tab: &mut OwnTab, chat_url: Option<&str>, grace: Dur
             _ if is_in_grace && may_pass => obstacle.set(Some(verdict.to_error())),
             _ if verdict.kind == Kind::Loading && reloads < RELOADS && !grace.is_zero() => {
                 reloads += 1;
-                tab.load(chat_url.unwrap_or(&profile.new_chat)).await?;
+                let url = chat_url.or(tab.loaded_url.as_deref()).unwrap_or(&profile.new_chat).to_owned();
+                tab.load(&url).await?;
                 grace_ends = Instant::now() + GRACE_AFTER_RELOAD.min(grace);
             }
             _ => return Err(verdict.to_error()),

@@ -1,5 +1,6 @@
 //! What is to be sent, and where.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -10,6 +11,8 @@ use crate::controls::composer::OtherDraft;
 use crate::controls::upload::Attachment;
 use crate::error::Result;
 use crate::interstitial::DEFAULT_GRACE;
+use crate::part::Tool;
+use crate::profile::Profile;
 use crate::store::{self, Conversation, Message, Served, Session};
 use crate::transcript::Transcript;
 use crate::transcript::replay::{self, Content, Plan, StoredChat};
@@ -38,6 +41,11 @@ pub struct FollowUp {
 pub struct SendOptions {
     pub model: Option<String>,
     pub effort: Option<String>,
+    pub tool: Option<Tool>,
+    pub is_temporary: bool,
+    /// Where a new chat begins, instead of the vendor's usual page.
+    pub start_url: Option<String>,
+    pub output_dir: Option<PathBuf>,
     /// Send it even if an identical request is under way or undelivered.
     pub again: bool,
     pub other_draft: OtherDraft,
@@ -53,6 +61,10 @@ impl Default for SendOptions {
         Self {
             model: None,
             effort: None,
+            tool: None,
+            is_temporary: false,
+            start_url: None,
+            output_dir: None,
             again: false,
             other_draft: OtherDraft::Refuse,
             lifetime: Duration::from_secs(2 * 3600),
@@ -120,13 +132,21 @@ impl Request {
         }
     }
 
+    /// Where its chat begins, if it is a new one.
+    pub(super) fn new_chat_url(&self, profile: &Profile) -> String {
+        let temporary = || profile.layouts_at(&profile.new_chat).pop()?.behaviour.temporary_chat;
+        let special = self.send.start_url.clone().or_else(|| self.send.is_temporary.then(temporary).flatten());
+        special.unwrap_or_else(|| profile.new_chat.clone())
+    }
+
     /// The session to store if the request is sent.
     pub(super) fn new_session(&self, context: &TurnContext) -> Session {
         let vendor = &context.profile.name;
         let digest = self.served.as_ref().map_or_else(|| self.digest(vendor), |served| served.digest.clone());
         let session = Session::new(vendor, &context.browser_id, context.lease_id(), digest, self.send.lifetime);
         let served = self.served.as_ref().map(|served| served.record.clone());
-        Session { id: self.send.session_id.clone().unwrap_or(session.id), served, ..session }
+        let SendOptions { tool, is_temporary, output_dir, session_id, .. } = self.send.clone();
+        Session { id: session_id.unwrap_or(session.id), served, tool, is_temporary, output_dir, ..session }
     }
 
     /// Equal for requests with the same content. A browser and a chat have several names, and are compared apart.
@@ -150,7 +170,11 @@ impl Request {
         let Transcript { system, messages } = &self.content.transcript;
         let messages: Vec<Message> =
             messages.iter().map(|message| Message { call_id: None, ..message.clone() }).collect();
-        store::digest([json!([
+        // A request without these has the digest that earlier releases gave it.
+        let SendOptions { tool, is_temporary, start_url, .. } = &self.send;
+        let modes =
+            (tool.is_some() || *is_temporary || start_url.is_some()).then(|| json!([tool, is_temporary, start_url]));
+        let content = json!([
             browser,
             vendor,
             self.send.model,
@@ -160,7 +184,7 @@ impl Request {
             system,
             messages,
             self.content.context
-        ])
-        .to_string()])
+        ]);
+        store::digest([content].iter().chain(&modes).map(Value::to_string))
     }
 }

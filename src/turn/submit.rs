@@ -29,6 +29,8 @@ pub(super) struct Recorded {
     draft: Draft,
     state: ComposerState,
     picker: Option<String>,
+    /// It begins a chat that must be temporary.
+    is_temporary: bool,
 }
 
 impl Composed {
@@ -51,7 +53,9 @@ impl Composed {
         mut session: Session,
         options: FollowOptions,
     ) -> Result<(Following, Recorded)> {
-        let Self { draft, state, picker, plan, conversation_before } = self;
+        let Self { mut draft, state, picker, plan, conversation_before } = self;
+        let is_temporary = session.is_temporary && session.preceding_turns.is_empty();
+        session.tool_left_on = draft.tool.map(|(_, sign)| sign);
         let context = tab.context.clone();
         session.tab_id = Some(tab.id());
         session.composer_before = state.draft.as_ref().map(PageDraft::summary);
@@ -63,17 +67,19 @@ impl Composed {
             database.save(&session).map(|()| session)
         });
         let session = recorded.await.map_err(failure::without_session)?;
+        // The session answers for it from here on.
+        draft.tool = None;
         context.caller.report(Progress::Sending { session_id: session.id.clone() });
         let mut following = Following::new(&context, session, options);
         (following.tab, following.conversation_before) = (Some(tab), conversation_before);
-        Ok((following, Recorded { draft, state, picker }))
+        Ok((following, Recorded { draft, state, picker, is_temporary }))
     }
 }
 
 impl Recorded {
     /// Fails only if it is certain that nothing was clicked.
     pub(super) async fn click(self, context: &TurnContext, page: &Page, session_id: &str) -> Result<()> {
-        let Self { draft, state, picker } = self;
+        let Self { draft, state, picker, is_temporary } = self;
         let typed = draft.keep();
         let expected = Expected {
             session_id,
@@ -81,11 +87,13 @@ impl Recorded {
             text: state.text(),
             attachments: state.attachments,
             picker: picker.as_deref(),
+            tools: &state.tools,
+            is_temporary,
         };
         match page.press_send(&expected).await {
             Ok(false) => {
                 drop(Draft::new(context, page, typed));
-                Err(page_changed("The composer or the model changed"))
+                Err(page_changed("The composer, the model or the mode changed"))
             }
             // Without a reply the outcome is unknown, and the search for our turn is what settles it.
             Ok(true) | Err(_) => Ok(()),

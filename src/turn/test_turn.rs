@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use super::change::{self, Change};
+use super::documents::Documents;
 use super::submit::{Composed, Recorded};
 use super::{FollowOptions, Following, StoredSession, collect, prepare};
 use crate::context::TurnContext;
@@ -79,7 +80,7 @@ impl TestTurn {
         let composer = state.draft.as_ref().map(PageDraft::summary);
         let seen = Change::Seen { answer_id: state.answer_id.clone(), is_end_seen: true, composer };
         change::store(session, tab, vec![seen]).await?;
-        collect::collect(session, page, &state, FollowOptions::default()).await?;
+        collect::collect(session, tab, &state, Documents::default(), FollowOptions::default()).await?;
         session.mark_delivered().await.map(|()| session.status == Status::Complete)
     }
 

@@ -17,7 +17,7 @@ use crate::interstitial::{self, Kind, Settled, TabState, Verdict};
 use crate::page::composer::PageDraft;
 use crate::page::facts::Activity;
 use crate::page::turn::TurnState;
-use crate::part::Part;
+use crate::part::{Part, Tool};
 use crate::profile::{Behaviour, Profile};
 use crate::store::{Failure, Session, Status};
 use crate::{identity, locate};
@@ -54,7 +54,7 @@ pub struct Poll<'a> {
 
 /// What one wait remembers between polls.
 pub struct Watch {
-    until: Until,
+    pub(super) until: Until,
     grace: Duration,
     /// Whether the last poll found our turn.
     pub(super) is_found: bool,
@@ -64,6 +64,8 @@ pub struct Watch {
     /// The ids of the user turns on the page, and since when they have been these.
     pub(super) user_turns: (Vec<String>, Instant),
     unchanged: Option<Unchanged>,
+    /// The last that was handed on to be stored.
+    address: Option<String>,
     /// The signature of the text that an objection stands against, and since when.
     objected: Option<(String, Instant)>,
 }
@@ -88,6 +90,7 @@ impl Watch {
             blocked_since: None,
             user_turns: (Vec::new(), now),
             unchanged: None,
+            address: None,
             objected: None,
         }
     }
@@ -137,6 +140,10 @@ impl Watch {
             self.since = poll.now;
         }
         let mut changes = sighting(poll, state);
+        // The address of a temporary chat is never stored in its session, and would be news at each poll.
+        changes.retain(
+            |change| !matches!(change, Change::Address(url) if self.address.replace(url.clone()).as_ref() == Some(url)),
+        );
         changes.extend(interstitial::warnings(poll.profile, &state.signals).into_iter().map(Change::Warning));
         let mut session = poll.session.clone();
         changes.iter().for_each(|change| change.clone().apply(&mut session));
@@ -169,12 +176,15 @@ impl Watch {
             TabState::Responded(&state.signals.of_turn_only()),
         );
         let verdict = if of_turn.in_turn { &of_turn } else { verdict };
-        let objection = objection::find(profile, rules, verdict, state).filter(|_| !session.is_stop_pressed);
+        let objection = objection::find(profile, rules, verdict, state)
+            .or_else(|| objection::unknown_ending(profile, rules, state).filter(|_| !is_research(session, state)))
+            .filter(|_| !session.is_stop_pressed);
         if let Some(step) = self.fail_if_objection_persists(objection, &state.signature, poll.now) {
             return step;
         }
         if self.until == Until::OnPage {
-            let awaits_address = session.conversation_url.is_none() && profile.has_chat_addresses();
+            let awaits_address =
+                session.conversation_url.is_none() && profile.has_chat_addresses() && !session.is_temporary;
             let is_done = !awaits_address || poll.now - self.since > ADDRESS_TIMEOUT;
             return Step::Next(if is_done { Next::Done } else { Next::Wait(POLL_INTERVAL / 2) });
         }
@@ -223,19 +233,16 @@ impl Watch {
     }
 
     fn quiet_time(&mut self, state: &TurnState, activity: &Activity, now: Instant) -> Quiet {
-        let same = self.unchanged.take().filter(|last| last.signature == state.signature && last.activity == *activity);
+        let signature = format!("{} {}", state.signature, state.media.as_ref().map_or("", |media| &media.signature));
+        let same = self.unchanged.take().filter(|last| last.signature == signature && last.activity == *activity);
         let unchanged = self.unchanged.insert(match same {
             Some(last) if state.has_drawn => {
                 Unchanged { drawn: last.drawn + (now - last.polled_at).min(QUIET_PER_FRAME), polled_at: now, ..last }
             }
             Some(last) => Unchanged { polled_at: now, ..last },
-            None => Unchanged {
-                signature: state.signature.clone(),
-                activity: activity.clone(),
-                since: now,
-                polled_at: now,
-                drawn: Duration::ZERO,
-            },
+            None => {
+                Unchanged { signature, activity: activity.clone(), since: now, polled_at: now, drawn: Duration::ZERO }
+            }
         });
         Quiet { unchanged: now - unchanged.since, drawn: unchanged.drawn }
     }
@@ -248,6 +255,7 @@ impl Watch {
             stray_text: state.stray_text,
             has_content_elsewhere: state.has_content_elsewhere,
             was_seen_writing: state.was_seen_writing,
+            media: state.media.clone().unwrap_or_default(),
         };
         let quiet = self.quiet_time(state, &reading.activity, poll.now);
         let completion = completion::judge(&reading, quiet, poll.rules);
@@ -267,6 +275,11 @@ impl Watch {
     }
 }
 
+/// Plans and progress cards look like notices, and `research.rs` judges them instead.
+fn is_research(session: &Session, state: &TurnState) -> bool {
+    state.is_research || session.tool == Some(Tool::Research)
+}
+
 /// What the session does not say yet about a turn that is on the page.
 fn sighting(&Poll { session, profile, rules, url, .. }: &Poll, state: &TurnState) -> Vec<Change> {
     let address = profile.lasting_url(url).filter(|_| session.conversation_url.is_none());
@@ -275,7 +288,7 @@ fn sighting(&Poll { session, profile, rules, url, .. }: &Poll, state: &TurnState
     let is_end_seen = shows_an_end && (session.is_end_seen || was_watched);
     let is_news = session.status != Status::Polling
         || session.is_end_seen != is_end_seen
-        || address.is_some()
+        || (address.is_some() && !session.is_temporary)
         || (session.answer_id.is_none() && state.answer_id.is_some());
     let seen = || Change::Seen {
         answer_id: state.answer_id.clone(),
@@ -313,7 +326,8 @@ fn step_for(completion: Completion, poll: &Poll, state: &TurnState, changes: &mu
             _ => missing(part, "No answer to the prompt was found"),
         },
         Completion::Complete => {
-            changes.extend(objection::doubt(poll.profile, state).map(Change::Warning));
+            let doubt = objection::doubt(poll.profile, state).filter(|_| !is_research(poll.session, state));
+            changes.extend(doubt.map(Change::Warning));
             if state.stop_press.is_some() {
                 let message = "Stop was pressed after the last message had ended, so a further one may be missing.";
                 changes.push(Change::Warning(Warning::new("stop-pressed", message)));

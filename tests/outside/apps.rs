@@ -1,9 +1,14 @@
 //! Chat apps that other people wrote.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::support::app::App;
 use crate::support::server::{Server, asking, extended, with};
 use crate::support::*;
 
+/// A black PNG of 200 by 100 pixels.
+const PICTURE: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAMgAAABkAQAAAADr/UKmAAAAGUlEQVR42u3BgQAAAADDoPlTH+AKVQEAwBsKKAAB54Y7KQAAAABJRU5ErkJggg==";
 const CODE: &str = "def area(r):\n    return 3 * r ** 2  # <b>not bold</b>\n";
 
 /// Tables are padded to the width of their columns, which changes nothing in them.
@@ -58,6 +63,18 @@ fn learn_and_use(name: &str) -> (World, App) {
     (world, app)
 }
 
+fn answers_with_an_image_and_files(world: &World, app: &App) {
+    let files = [
+        ("chart.png", BASE64_STANDARD.decode(PICTURE).unwrap()),
+        ("data.csv", "a,b\n1,2\n".into()),
+        ("big.bin", (0..=255).cycle().take(3 << 20).collect()),
+    ];
+    files.iter().for_each(|(name, content)| app.folder.write(name, content));
+    let ran = world.query("app", "Attach chart.png data.csv big.bin", &[]);
+    assert!(crate::files::saved(&ran) == files.map(|(name, content)| (name.to_owned(), content)), "{ran:?}");
+    assert!(ran.text("answerText").contains("That is all of reply") && ran.list("warnings").is_empty(), "{ran:?}");
+}
+
 #[test]
 fn gradio_keeps_a_chat_in_its_tab_and_starts_afresh_without_it() {
     let (world, app) = learn_and_use("gradio");
@@ -66,6 +83,7 @@ fn gradio_keeps_a_chat_in_its_tab_and_starts_afresh_without_it() {
     let turn = app.turns().pop().unwrap();
     assert!(afresh.ok().warns("replayed") && turn["earlierPrompts"] == 0, "{afresh:?}");
     assert!(["And another?", "One more"].iter().all(|text| turn["prompt"].as_str().unwrap().contains(text)), "{turn}");
+    answers_with_an_image_and_files(&world, &app);
 }
 
 #[test]
@@ -75,6 +93,7 @@ fn chainlit_has_no_upload_for_doctor_or_for_a_turn() {
     assert_eq!(world.doctor("app").feature("upload")["state"], "unsupported");
     world.query("app", "Read it", &["--file", "area.py"]).says(1, "provider.attachment-failed", "--context");
     assert_eq!(app.turns().len(), sent);
+    answers_with_an_image_and_files(&world, &app);
 }
 
 #[test]

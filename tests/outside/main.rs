@@ -6,5 +6,7 @@ mod support;
 mod agents;
 mod apps;
 mod clients;
+mod files;
 mod mcp;
+mod modes;
 mod retries;

@@ -16,7 +16,8 @@ pub const APPS: [&str; 6] = ["gradio", "chainlit", "streamlit", "shiny", "panel"
 pub struct App {
     pub name: String,
     pub url: String,
-    folder: Sandbox,
+    /// Its working folder.
+    pub folder: Sandbox,
     process: Child,
 }
 

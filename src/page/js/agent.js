@@ -2,6 +2,7 @@
 
 import { composerState, focusComposer, pressSend, releasePage, removeAttachments, takeBack, uploadInput, writeDraft } from './controls/composer.js';
 import { closeMenus, menuState, pressItem, stepSlider } from './controls/menus.js';
+import { escapeToolMenu, pressTool, showsTemporary, toolState } from './controls/modes.js';
 import { pressPart } from './controls/press.js';
 import { setLayouts } from './core/profile.js';
 import { respond } from './core/respond.js';
@@ -14,9 +15,11 @@ import { turnSelectors } from './learn/turn-selectors.js';
 import { timeline } from './learn/timeline.js';
 import { adopt, anySelectors, beginSurvey, contenders, rememberButtons } from './locate/survey.js';
 import { compareSelectors, verifySelector } from './locate/verify.js';
-import { answerTree, copyButton } from './turn/answer.js';
+import { answerAssets, answerTree, assetButton, copyButton } from './turn/answer.js';
 import { turnsSinceClick } from './turn/click.js';
 import { windowedEditor } from './turn/code.js';
+import { documentFrame, documentSigns, documentTree, pressCard } from './turn/documents.js';
+import { historyState, scrollHistory, takeEarlier } from './turn/history.js';
 import { scrollBack, turnState } from './turn/turn-state.js';
 import { userTurns } from './turn/turn-ids.js';
 
@@ -38,11 +41,24 @@ const FUNCTIONS = {
   pressItem,
   closeMenus,
   stepSlider,
+  toolState,
+  pressTool,
+  escapeToolMenu,
+  showsTemporary,
   userTurns,
   turnsSinceClick,
   turnState,
   scrollBack,
+  historyState,
+  takeEarlier,
+  scrollHistory,
   answerTree,
+  answerAssets,
+  assetButton,
+  documentSigns,
+  documentFrame,
+  documentTree,
+  pressCard,
   copyButton,
   windowedEditor,
   beginSurvey,
@@ -68,7 +84,7 @@ export function createAgent(layoutsJson) {
   return {
     /** @type {(name: keyof typeof FUNCTIONS, input: string, notAfter: number | null) => string | Promise<string>} */
     call: (name, input, notAfter) => respond(FUNCTIONS[name], input, notAfter),
-    /** @type {(name: 'uploadInput' | 'copyButton' | 'windowedEditor', input: any) => Element | undefined} */
+    /** @type {(name: 'uploadInput' | 'copyButton' | 'windowedEditor' | 'assetButton' | 'documentFrame', input: any) => Element | undefined} */
     element: (name, input) => FUNCTIONS[name](input),
   };
 }

@@ -1,9 +1,11 @@
 // Typing, attaching and pressing Send.
 
 import { containerOf, draftOf, draftState, isCovered, isDisabled, isRendered, outermost, pageUrl, textOf, within } from '../core/dom.js';
+import { pillSelector } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
 import { watchClick } from '../turn/click.js';
+import { activeTools, showsTemporary } from './modes.js';
 import { guardRealInput, press, pressButton, settle } from './press.js';
 /** @import { Found } from '../core/scene.js' */
 /** @import { Press } from './press.js' */
@@ -36,6 +38,7 @@ export function composerState() {
     attachments: chips.length,
     uploading: [...progress, ...scene.all('attachment-busy')].some(isRendered) || chips.some(isBusy),
     picker: pickerLabel(scene),
+    tools: activeTools(scene),
   };
 }
 
@@ -77,7 +80,7 @@ export async function writeDraft({ text, method }) {
     announce();
     return;
   }
-  if (draftOf(editor) !== '') {
+  if (draftOf(editor) !== '' || within(editor, pillSelector()).length > 0) {
     editor.replaceChildren(paragraph(''));
     await settle();
   }
@@ -134,16 +137,17 @@ async function pasteInto(editor, text, write) {
 
 /**
  * Checks and clicks in one step, so that nothing can change in between. Real input is checked again as it arrives.
- * @param {{ sessionId: string, url: string, text: string, attachments: number, picker: string | null }} expected
+ * @param {{ sessionId: string, url: string, text: string, attachments: number, picker: string | null, tools: (string | null)[], isTemporary: boolean }} expected
  * @returns {Press}
  */
-export function pressSend({ sessionId, url, text, attachments, picker }) {
+export function pressSend({ sessionId, url, text, attachments, picker, tools, isTemporary }) {
   const scene = new Scene();
   const [editor] = scene.control('composer').usable;
   const isByEnter = scene.layout.submit === 'enter';
   const buttons = isByEnter ? [editor] : scene.control('send-button').usable;
   const isAsRecorded = () => pageUrl() === url && editor !== undefined && draftState(editor).text === text && attachmentsOf(scene).length === attachments;
   if (!isAsRecorded() || (picker !== null && pickerLabel(scene) !== picker) || buttons.length !== 1 || isDisabled(buttons[0])) return { kind: 'none' };
+  if (activeTools(scene).join() !== tools.join() || (isTemporary && !showsTemporary())) return { kind: 'none' };
   watchClick(scene, sessionId, text);
   if (!isByEnter) return pressButton(scene, buttons[0], isAsRecorded);
   focusComposer();

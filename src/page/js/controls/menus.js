@@ -61,7 +61,7 @@ export function pressItem({ part, index }) {
 }
 
 /** @type {(target: Element, key: string) => void} */
-const pressKey = (target, key) => {
+export const pressKey = (target, key) => {
   for (const type of ['keydown', 'keyup']) target.dispatchEvent(new KeyboardEvent(type, { key, code: key, bubbles: true, cancelable: true }));
 };
 

@@ -1,5 +1,9 @@
 // What "visible", "covered" and "text" mean, for every other script.
 
+import { pillSelector } from './profile.js';
+
+/** It stands for a pill while a draft is read. No text holds a noncharacter. */
+const PILL = '\ufdd0';
 export const BUTTONS = 'button, [role="button"]';
 export const EDITORS = 'textarea, [contenteditable]:not([contenteditable="false"])';
 export const ONE_LINE_INPUTS = 'input[type="text"], input:not([type])';
@@ -26,6 +30,15 @@ export const isInside = (element, selector) => selector !== '' && element.closes
 
 /** @type {(text: string) => string} */
 export const collapseSpaces = (text) => text.replace(/\s+/g, ' ').trim();
+
+/**
+ * Without case, closing punctuation and the glyphs of icon fonts, which are in the private use area.
+ * @type {(text: string) => string}
+ */
+export const plainLabel = (text) => collapseSpaces(text.replace(/\p{Co}/gu, '')).toLowerCase().replaceAll('’', "'").replace(/[.!…]+$/, '');
+
+/** @type {(text: string, label: string) => boolean} */
+export const isLabel = (text, label) => plainLabel(text) === plainLabel(label);
 
 /** The tab's address, also for scripts that run in a frame. */
 export const pageUrl = () => (window.top ?? window).location.href;
@@ -129,13 +142,16 @@ export function textOf(root, skip = '', limit = Infinity) {
  * @param {Element} editor
  * @returns {string}
  */
-export function draftOf(editor) {
-  if (editor instanceof HTMLTextAreaElement || editor instanceof HTMLInputElement) return editor.value;
+function linesOf(editor) {
   const BLOCKS = 'p, div, li, ul, ol, pre, blockquote, h1, h2, h3';
   let text = '';
   let afterBlock = false;
   for (const node of editor.childNodes) {
     if (node instanceof Element && node.matches(PLACEHOLDERS)) continue;
+    if (node instanceof Element && isA(node, pillSelector())) {
+      text += PILL;
+      continue;
+    }
     const isBlock = node instanceof Element && node.matches(BLOCKS);
     // White space between paragraphs is the markup's indentation.
     if (node instanceof Text && !node.data.trim() && (afterBlock || node.nextElementSibling?.matches(BLOCKS))) continue;
@@ -143,9 +159,18 @@ export function draftOf(editor) {
     afterBlock = isBlock;
     if (node instanceof Text) text += node.data;
     else if (node instanceof HTMLBRElement) text += node.nextSibling || !editor.matches(BLOCKS) ? '\n' : '';
-    else if (node instanceof Element) text += draftOf(node);
+    else if (node instanceof Element) text += linesOf(node);
   }
   return text;
+}
+
+/**
+ * An editor's text, without the pill of a tool and the space that a site puts beside that.
+ * @param {Element} editor
+ */
+export function draftOf(editor) {
+  if (editor instanceof HTMLTextAreaElement || editor instanceof HTMLInputElement) return editor.value;
+  return linesOf(editor).replace(new RegExp(`\\ufeff?${PILL}\\ufeff?[ \\u00a0]?`, 'g'), '');
 }
 
 /** @param {Element} editor */

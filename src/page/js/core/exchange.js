@@ -5,7 +5,7 @@ import { awaitsSign } from './memory.js';
 import { between } from './scene.js';
 /** @import { Scene } from './scene.js' */
 
-/** @typedef {{ user: Element | undefined, answers: Element[], next?: Element }} Exchange */
+/** @typedef {{ user: Element | undefined, answers: Element[], next?: Element, isPlanAccepted?: boolean }} Exchange */
 
 /**
  * Where an element stands: outside the conversation, in this exchange, or in another turn or someone's words.

@@ -14,6 +14,7 @@
  * @property {Map<Element, string | null>} alerts those that showed before it, with their text
  * @property {Set<string>} seen the ids of all user turns so far
  * @property {Arrival[]} arrivals
+ * @property {string | null} panel the mark of the document that was open before it
  * @property {boolean} hasAnswer
  * @property {boolean} hasSeenSign the page has shown that it is working on the answer
  * @property {boolean} hasLeft the tab has gone to another chat since

@@ -55,7 +55,7 @@ export function regionNotices(scene, exchange) {
  * @param {Element} root
  */
 export function actionLabels(scene, root) {
-  const others = [TOGGLES, scene.selector('not-text', 'citation', 'artifact', 'code-block')].filter(Boolean).join();
+  const others = [TOGGLES, scene.selector('not-text', 'citation', 'artifact', 'code-block', 'file', 'image-download'), 'a[download]'].filter(Boolean).join();
   const buttons = (root.matches(BUTTONS) ? [root] : outermost(within(root, BUTTONS))).slice(0, 30);
   const usable = buttons.filter((button) => !isDisabled(button) && !isInside(button, others));
   return usable.map((button) => textOf(button, scene.selector('not-text'), 60)).filter((label) => /\p{L}/u.test(label));

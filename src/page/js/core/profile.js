@@ -19,6 +19,12 @@ import { enterShadowRoots } from './shadow-roots.js';
  * @property {{ selector: string, text: string } | null} userLabel
  * @property {'click' | 'mouse' | 'enter'} submit
  * @property {'marker' | 'sign-end' | 'quiet'} finishedBy
+ * @property {string | null} citationAttribute
+ * @property {Record<string, ToolRow | undefined>} tools
+ * @property {string[]} planLabels
+ * @property {string[]} temporaryLabels
+ *
+ * @typedef {{ label: string, row: string | null, pill: string | null, submenu: string | null }} ToolRow
  */
 
 export const FEATURES = ['composer', 'send-button', 'model-picker', 'upload', 'response-feed', 'copy-fallback', 'streaming-indicator'];
@@ -50,3 +56,6 @@ export function answerTextSelector() {
   const { selectors } = anyLayout();
   return (selectors['answer-body'] ?? selectors['response-feed'] ?? []).join();
 }
+
+/** The pill of a tool, in any layout. Some sites put it into the composer's text. */
+export const pillSelector = () => anyLayout().selectors['active-tool']?.join() ?? '';

@@ -35,6 +35,7 @@ export function probe({ snippets }) {
     lacksStyles: features.some((feature) => feature.ambiguous) && lacksStyles(),
     strayAnswer: answer === undefined && scene.shown('answer-body').some((body) => !isInside(body, scene.selector('not-text')) && !scene.isInPrompt(body) && !scene.layout.greeting),
     features,
+    hasToolMenu: scene.control('tool-menu').usable.length === 1,
     interactive: interactiveOf(scene),
   };
 }

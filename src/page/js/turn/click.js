@@ -6,6 +6,7 @@ import { ALERTS } from '../core/notices.js';
 import { answerTextSelector, anyLayout } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { watchAlerts } from './alerts.js';
+import { panelMark } from './documents.js';
 import { progressOf } from './find-exchange.js';
 import { clickOf, idsSinceClick, memory } from '../core/memory.js';
 import { watchStop } from './stop-press.js';
@@ -35,7 +36,7 @@ export function watchClick(scene, sessionId, prompt) {
   const { signal } = (memory().clickListeners = new AbortController());
   const alerts = new Map(scene.live(ALERTS).filter((alert) => textOf(alert, '', 1) !== '').map((alert) => [alert, alert.textContent]));
   /** @type {Click} */
-  const click = { sessionId, at: Date.now(), path: pathOf(location.href), seen: new Set(identifyUserTurns(scene).map(({ id }) => id)), arrivals: [], hasAnswer: false, hasSeenSign: false, hasLeft: false, alerts };
+  const click = { sessionId, at: Date.now(), path: pathOf(location.href), seen: new Set(identifyUserTurns(scene).map(({ id }) => id)), arrivals: [], hasAnswer: false, hasSeenSign: false, hasLeft: false, alerts, panel: panelMark(scene) };
   memory().click = click;
 
   const { selectors, fallbacks, turnId } = anyLayout();

@@ -1,7 +1,8 @@
 // Finds what an exchange holds that is not its text: images, frames, cards, and a rival answer.
 
-import { BUTTONS, EMBEDS, isA, isInside, isRendered, within } from '../core/dom.js';
-import { TOGGLES, blocksAfter } from '../core/notices.js';
+import { BUTTONS, EMBEDS, isInside, isRendered, within } from '../core/dom.js';
+import { TOGGLES } from '../core/notices.js';
+import { findBeside } from './beside.js';
 import { CODE_SOURCES } from './code.js';
 /** @import { Exchange } from '../core/exchange.js' */
 /** @import { Scene } from '../core/scene.js' */
@@ -29,18 +30,19 @@ function isCard(button) {
 /**
  * @param {Scene} scene
  * @param {Exchange} exchange
+ * @param {Element[]} handled what has been fetched, or is reported in another way
  * @returns {string[]} each kind once, in words that fit "The answer lacks …"
  */
-export function contentElsewhere(scene, { user, answers, next }) {
-  const furniture = scene.selector('not-text', 'citation', 'code-block');
-  const blocks = user ? blocksAfter(scene, user, next) : [...answers.slice(0, 1), ...blocksAfter(scene, answers[0], next)];
-  /** @param {string} selector */
-  const find = (selector) => blocks.flatMap((block) => (isA(block, selector) ? [block] : within(block, selector))).filter((element) => isRendered(element) && !isInside(element, furniture) && !scene.isInPrompt(element));
+export function contentElsewhere(scene, exchange, handled = []) {
+  const findAll = findBeside(scene, exchange);
+  const find = (/** @type {string} */ selector) => findAll(selector).filter((element) => !handled.some((other) => other.contains(element) || element.contains(other)));
+  const isFileName = (/** @type {Element} */ titled) => isInside(titled, BUTTONS) && /\S\.[a-z\d]{1,5}$/i.test(titled.getAttribute('title') ?? '') && titled.getAttribute('title') === titled.textContent?.trim();
   const isDrawn = (/** @type {Element} */ element) => element.getBoundingClientRect().width > 1 || element.matches('audio');
   const kinds = [
     (find(scene.selector('artifact')).length > 0 || find(BUTTONS).some(isCard)) && 'a document that opens from a card',
+    (find(['a[download][href]', scene.selector('file')].filter(Boolean).join()).length > 0 || find('[title]').some(isFileName)) && 'a file',
     find('img').some((image) => image instanceof HTMLImageElement && !isIcon(image)) && 'an image',
-    find('svg:has(text, foreignObject)').some((drawing) => !isInside(drawing, BUTTONS)) && 'a diagram',
+    find('svg:has(text, foreignObject)').some((drawing) => !isInside(drawing, `${BUTTONS}, a[download]`)) && 'a diagram',
     find(scene.selector('unrendered')).some((element) => !isInside(element, CODE_SOURCES)) && 'content that is not drawn',
     find('[aria-rowcount]').some((table) => Number(table.getAttribute('aria-rowcount')) > within(table, 'tr, [role="row"]').length) && 'rows of a table that are not drawn',
     ...find(EMBEDS).filter(isDrawn).map((embed) => `embedded content (${embed.localName})`),

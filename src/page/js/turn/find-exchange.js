@@ -1,9 +1,10 @@
 // Finds a session's exchange again by its ids.
 
-import { ancestry } from '../core/dom.js';
+import { BUTTONS, ancestry, isLabel, textOf } from '../core/dom.js';
 import { layouts } from '../core/profile.js';
 import { Scene, between } from '../core/scene.js';
-import { checksum, identifyUserTurns, siteId } from './turn-ids.js';
+import { findBeside } from './beside.js';
+import { checksum, identifyUserTurns, promptLines, siteId } from './turn-ids.js';
 /** @import { Exchange } from '../core/exchange.js' */
 
 /** @typedef {{ sessionId: string | null, turnId: string | null, answerId: string | null }} TurnKey */
@@ -29,13 +30,41 @@ function surroundings(turn, history) {
 }
 
 /**
+ * Whether an exchange holds a research plan, or the button that starts one.
+ * @param {Scene} scene
+ * @param {Exchange} exchange
+ */
+export function hasPlan(scene, exchange) {
+  const { planLabels } = scene.layout;
+  if (planLabels.length === 0 && scene.selector('research-plan') === '') return false;
+  const find = findBeside(scene, exchange);
+  return find(scene.selector('research-plan')).length > 0 || find(BUTTONS).some((button) => planLabels.some((label) => isLabel(textOf(button, scene.selector('not-text'), 200), label)));
+}
+
+/**
+ * Starting a research plan posts its button's label as a prompt. What follows that is still the answer to ours.
+ * @param {Scene} scene
+ * @param {Element} user
+ * @returns {Exchange}
+ */
+function exchangeOf(scene, user) {
+  const own = { user, ...scene.answersTo(user) };
+  if (!own.next || !hasPlan(scene, own)) return own;
+  const posted = promptLines(scene, own.next).join(' ');
+  const labels = [...scene.layout.planLabels, ...findBeside(scene, own)(BUTTONS).map((button) => textOf(button, scene.selector('not-text'), 200))];
+  if (posted === '' || !labels.some((label) => isLabel(posted, label))) return own;
+  const { answers, next } = scene.answersTo(own.next);
+  return { user, answers: [...own.answers, ...answers], next, isPlanAccepted: true };
+}
+
+/**
  * @param {TurnKey} key
  * @returns {{ scene: Scene, exchange: Exchange | null }}
  */
 export function findExchange({ turnId, answerId }) {
   if (followed?.id === turnId && followed.turn.isConnected && (siteId(layouts[followed.layoutIndex], followed.turn) ?? turnId) === turnId) {
     const scene = new Scene(surroundings(followed.turn, followed.history), followed.layoutIndex);
-    if (scene.userTurns.includes(followed.turn)) return { scene, exchange: { user: followed.turn, ...scene.answersTo(followed.turn) } };
+    if (scene.userTurns.includes(followed.turn)) return { scene, exchange: exchangeOf(scene, followed.turn) };
   }
   const scene = new Scene();
   const turn = turnId === null ? undefined : identifyUserTurns(scene).find(({ id }) => id === turnId)?.turn;
@@ -43,7 +72,7 @@ export function findExchange({ turnId, answerId }) {
     const earlier = [scene.userTurns[0], scene.userTurns[scene.userTurns.indexOf(turn) - 1]].filter((other) => other && other !== turn);
     const history = new Set(ancestry(turn).filter((at) => earlier.some((other) => !at.contains(other) && at.parentElement?.contains(other))));
     followed = { id: turnId, turn, history, layoutIndex: scene.layoutIndex };
-    return { scene, exchange: { user: turn, ...scene.answersTo(turn) } };
+    return { scene, exchange: exchangeOf(scene, turn) };
   }
   // A long answer can push its own prompt out of a list that unmounts distant rows.
   const first = answerId === null ? undefined : scene.answerTurns.find((answer) => siteId(scene.layout, answer) === answerId);

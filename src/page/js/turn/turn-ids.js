@@ -42,7 +42,7 @@ export function identifyUserTurns(scene) {
  * @param {Scene} scene
  * @param {Element} turn
  */
-function promptBlocks(scene, turn) {
+export function promptBlocks(scene, turn) {
   const pieces = outermost(within(turn, scene.selector('user-text')));
   return pieces.length > 0 ? pieces.slice(0, 200) : [turn];
 }
@@ -69,7 +69,13 @@ export function promptLines(scene, turn) {
     visit(block);
     text += '\n';
   }
-  return text.slice(0, PROMPT_CHARS).split('\n').map(collapseSpaces).filter(Boolean);
+  const lines = text.slice(0, PROMPT_CHARS).split('\n').map(collapseSpaces).filter(Boolean);
+  // The label of the tool that it was sent with may stand in the same line.
+  const labels = Object.values(scene.layout.tools).flatMap((tool) => tool?.label ?? []);
+  return lines.flatMap((line) => {
+    const [first, last] = [labels.find((label) => line.startsWith(label)), labels.find((label) => line.endsWith(label))];
+    return (first ? [first, line.slice(first.length)] : last ? [line.slice(0, -last.length), last] : [line]).map(collapseSpaces).filter(Boolean);
+  });
 }
 
 export function userTurns() {

@@ -5,8 +5,10 @@ import { actionLabels, blocksAfter } from '../core/notices.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
 import { noticesOfTurn } from './alerts.js';
+import { mediaState } from './assets.js';
+import { findBeside } from './beside.js';
 import { contentElsewhere, hasRivals } from './elsewhere.js';
-import { findExchange, progressOf } from './find-exchange.js';
+import { findExchange, hasPlan, progressOf } from './find-exchange.js';
 import { alertsBeforeClick, clickOf, memory } from '../core/memory.js';
 import { stopPressIn, watchStop } from './stop-press.js';
 import { siteId } from './turn-ids.js';
@@ -76,6 +78,8 @@ export function turnState(key) {
     hasDrawn: (finished || strayFinish || cancelled || stopPress !== null || hasContentElsewhere) && hasDrawn(),
     hasRivals: mayHaveEnded && hasRivals(scene, exchange),
     hasContentElsewhere,
+    media: mayHaveEnded ? mediaState(scene, exchange) : null,
+    isResearch: mayHaveEnded && (findBeside(scene, exchange)(scene.selector('research')).length > 0 || hasPlan(scene, exchange)),
     labelsBelow: mayHaveEnded && !next ? labelsBelowFeed(scene) : [],
   };
 }

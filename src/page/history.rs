@@ -1,0 +1,72 @@
+//! A whole chat, of which the page may mount only a part.
+
+use chromiumoxide::cdp::browser_protocol::input::{DispatchMouseEventParams, DispatchMouseEventType};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Page, PageResult};
+use crate::markdown::Node;
+
+const WHEEL_PIXELS: f64 = -120.0;
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HistoryState {
+    /// Changes whenever the list moves, or mounts or fills a turn.
+    pub signature: String,
+    /// A turn that has not been taken yet has nothing in it.
+    pub has_blank_turn: bool,
+    pub is_loading: bool,
+    middle: Point,
+}
+
+#[derive(Debug, Deserialize)]
+struct Point {
+    x: f64,
+    y: f64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Taken {
+    /// Oldest first.
+    pub messages: Vec<PageMessage>,
+    /// The last turn that was taken is not mounted, so the list was scrolled down to find it.
+    pub is_lost: bool,
+    pub has_moved: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PageMessage {
+    pub role: String,
+    /// A prompt that is drawn as it was typed has this instead of a tree.
+    pub text: Option<String>,
+    pub tree: Vec<Node>,
+    pub lost: Vec<String>,
+    pub lost_text: Vec<String>,
+    pub is_code_cut: bool,
+}
+
+impl Page {
+    pub async fn history_state(&self) -> PageResult<HistoryState> {
+        self.read("historyState", ()).await
+    }
+
+    /// The turns just before those that this page has given so far. With `accepts_gap`, any that it shows.
+    pub async fn take_earlier(&self, accepts_gap: bool) -> PageResult<Taken> {
+        self.act("takeEarlier", json!({ "acceptsGap": accepts_gap })).await
+    }
+
+    pub async fn scroll_to_end(&self) -> PageResult<()> {
+        self.act("scrollHistory", "end").await
+    }
+
+    /// A list that has stalled at its top may load again after a move away from there, or a turn of a real wheel.
+    pub async fn nudge_history(&self, state: &HistoryState) -> PageResult<()> {
+        self.act::<()>("scrollHistory", "off-top").await?;
+        let wheel = DispatchMouseEventParams::new(DispatchMouseEventType::MouseWheel, state.middle.x, state.middle.y);
+        // Chrome answers only once it has drawn the result.
+        Ok(self.tab.submit(DispatchMouseEventParams { delta_x: Some(0.0), delta_y: Some(WHEEL_PIXELS), ..wheel })?)
+    }
+}

@@ -1,0 +1,143 @@
+// Reads a whole chat from its end to its beginning, where a site mounts only the turns that are in view.
+
+import { BUTTONS, NEVER_TEXT, WRITTEN_BLOCKS, ancestry, isRendered, precedes, within } from '../core/dom.js';
+import { Scene } from '../core/scene.js';
+import { treeOf } from './answer.js';
+import { Reducer } from './reducer.js';
+import { checksum, promptBlocks, siteId } from './turn-ids.js';
+
+/** A list may keep a row mounted that is far from the others. */
+const NEIGHBOUR_PIXELS = 200;
+/** Scrolling stops short of its end by a fraction. */
+const SLACK_PIXELS = 2;
+/** Enough to know a place by, where turns have no ids and may repeat. */
+const REMEMBERED = 50;
+
+/** @typedef {{ element: Element, isUser: boolean, key: string }} Row */
+
+/**
+ * The earliest turns that have been taken, oldest first.
+ * @type {Row[]}
+ */
+let taken = [];
+
+/**
+ * @param {Scene} scene
+ * @returns {Row[]}
+ */
+function rowsOf(scene) {
+  const [users, answers] = [scene.userTurns, scene.answerTurns];
+  const rows = [];
+  for (let [user, answer] = [0, 0]; user < users.length || answer < answers.length; ) {
+    const isUser = answer === answers.length || (user < users.length && precedes(users[user], answers[answer]));
+    const element = isUser ? users[user++] : answers[answer++];
+    rows.push({ element, isUser, key: `${isUser} ${siteId(scene.layout, element) ?? checksum(element.textContent ?? '')}` });
+  }
+  return rows;
+}
+
+/** @param {Row[]} rows */
+function scrollerOf(rows) {
+  const scrolls = (/** @type {Element} */ at) => at.scrollHeight > at.clientHeight + SLACK_PIXELS && /auto|scroll/.test(getComputedStyle(at).overflowY);
+  const holdsAll = (/** @type {Element} */ at) => rows.every((row, index) => (index > 0 && index < rows.length - 1) || (at !== row.element && at.contains(row.element)));
+  return (rows[0] && ancestry(rows[0].element).find((at) => holdsAll(at) && scrolls(at))) ?? document.scrollingElement ?? document.documentElement;
+}
+
+/** @type {(scroller: Element) => number} */
+const topOf = (scroller) => (scroller === document.scrollingElement ? 0 : scroller.getBoundingClientRect().top);
+
+/**
+ * Where the earliest turn that was taken is among the mounted ones; -1 if it is not.
+ * @param {Row[]} rows
+ */
+function anchorIn(rows) {
+  if (taken.length === 0) return rows.length;
+  const same = rows.findIndex((row) => row.element === taken[0].element && row.key === taken[0].key);
+  if (same >= 0) return same;
+  const agreement = (/** @type {number} */ start) => [...taken, null].findIndex((row, offset) => rows[start + offset]?.key !== row?.key || row === null);
+  const scores = rows.map((_, start) => agreement(start));
+  return Math.max(0, ...scores) > 0 ? scores.indexOf(Math.max(...scores)) : -1;
+}
+
+export function historyState() {
+  const scene = new Scene();
+  const rows = rowsOf(scene);
+  const scroller = scrollerOf(rows);
+  const anchor = anchorIn(rows);
+  const fresh = rows.slice(0, Math.max(anchor, 0));
+  const isBlank = (/** @type {Row} */ { element }) => element.textContent?.trim() === '' && element.querySelector('img, iframe, canvas') === null;
+  const spinners = within(scroller, '[role="progressbar"], [aria-busy="true"]').filter((spinner) => rows.length > 0 && precedes(spinner, rows[0].element));
+  const box = scroller.getBoundingClientRect();
+  return {
+    signature: checksum([scroller.scrollTop, scroller.scrollHeight, ...rows.map((row) => row.key), ...fresh.map((row) => row.element.textContent?.length)].join()),
+    hasBlankTurn: fresh.some(isBlank),
+    isLoading: scene.shown('history-loading').length > 0 || spinners.some(isRendered),
+    middle: { x: box.left + box.width / 2, y: Math.max(box.top, 0) + scroller.clientHeight / 2 },
+  };
+}
+
+/**
+ * A prompt as it was typed. `innerText` would be empty off screen on some sites.
+ * @param {Node} node
+ * @param {string} skip
+ * @returns {string}
+ */
+function typedText(node, skip) {
+  if (node instanceof Text) return node.parentElement && /^(pre|break)/.test(getComputedStyle(node.parentElement).whiteSpace) ? node.data : node.data.replace(/\s+/g, ' ');
+  if (!(node instanceof Element) || node.matches(skip) || !isRendered(node)) return '';
+  if (node.matches('br')) return node.nextSibling ? '\n' : '';
+  const isBlock = (/** @type {Node | null} */ other) => other instanceof Element && !other.matches('br') && !getComputedStyle(other).display.startsWith('inline');
+  const children = Array.from(node.childNodes).filter((child) => (child instanceof Element ? !child.matches(skip) && isRendered(child) : child instanceof Text && (child.data.trim() !== '' || !(isBlock(child.previousSibling) || isBlock(child.nextSibling)))));
+  return children.map((child, index) => (index > 0 && (isBlock(child) || isBlock(children[index - 1])) ? '\n' : '') + typedText(child, skip)).join('');
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Row} row
+ * @param {Row | undefined} next
+ */
+function messageOf(scene, { element, isUser }, next) {
+  if (!isUser) return { role: 'assistant', ...treeOf(scene, { user: undefined, answers: [element], next: next?.element }, {}) };
+  const blocks = promptBlocks(scene, element);
+  const lost = within(element, 'img').some((image) => image.getBoundingClientRect().width > 48) ? ['an image'] : [];
+  const reducer = new Reducer(scene, new Map());
+  if (blocks.some((block) => block.querySelector(`${WRITTEN_BLOCKS}, code`))) return { role: 'user', lost, tree: blocks.map((block) => ({ kind: 'box', children: reducer.children(block, 0) })) };
+  const skip = [BUTTONS, NEVER_TEXT, scene.selector('not-text')].filter(Boolean).join();
+  return { role: 'user', lost, text: blocks.map((block) => typedText(block, skip)).join('\n') };
+}
+
+/**
+ * Takes the turns just before those that were taken, and scrolls on up.
+ * @param {{ acceptsGap: boolean }} options
+ */
+export function takeEarlier({ acceptsGap }) {
+  const scene = new Scene();
+  const rows = rowsOf(scene);
+  const scroller = scrollerOf(rows);
+  const found = anchorIn(rows);
+  /** @type {(pixels: number) => boolean} */
+  const scroll = (pixels) => {
+    const before = scroller.scrollTop;
+    scroller.scrollBy({ top: pixels, behavior: 'instant' });
+    return Math.abs(scroller.scrollTop - before) > SLACK_PIXELS;
+  };
+  // Older turns that load above can push our place out of view.
+  if (found < 0 && !acceptsGap) return { messages: [], isLost: true, hasMoved: scroll(scroller.clientHeight * 0.8) };
+  const anchor = found < 0 ? rows.length : found;
+  const boxOf = (/** @type {number} */ index) => rows[index].element.getBoundingClientRect();
+  const isNeighbour = (/** @type {number} */ index) => index + 1 === rows.length || boxOf(index).bottom >= topOf(scroller) || boxOf(index + 1).top - boxOf(index).bottom < NEIGHBOUR_PIXELS;
+  let first = anchor;
+  while (first > 0 && isNeighbour(first - 1)) first -= 1;
+  const messages = rows.slice(first, anchor).map((row, offset) => messageOf(scene, row, rows[first + offset + 1]));
+  taken = [...rows.slice(first, anchor), ...taken].slice(0, REMEMBERED);
+  // The earliest turn goes to the foot of the view, so that the next look still has it.
+  const toFoot = rows[first] ? boxOf(first).top - topOf(scroller) - scroller.clientHeight * 0.85 : 0;
+  const hasMoved = scroll(messages.length > 0 ? Math.min(toFoot, 0) : Math.min(toFoot, -scroller.clientHeight / 4));
+  return { messages, isLost: false, hasMoved };
+}
+
+/** @param {'end' | 'off-top'} where */
+export function scrollHistory(where) {
+  const scroller = scrollerOf(rowsOf(new Scene()));
+  scroller.scrollBy({ top: where === 'end' ? scroller.scrollHeight : 40, behavior: 'instant' });
+}

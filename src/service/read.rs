@@ -1,0 +1,58 @@
+//! `read`: the messages of a chat that the user names.
+
+use std::time::Duration;
+
+use super::conversations::Chat;
+use super::send::chat_url;
+use super::{Selection, Service};
+use crate::caller::Caller;
+use crate::context::TurnContext;
+use crate::error::{Code, Result};
+use crate::interstitial::DEFAULT_GRACE;
+use crate::tabs::OwnTab;
+use crate::transcript::{Transcript, write};
+use crate::turn::history::History;
+use crate::turn::{self, failure};
+
+impl Service {
+    /// Reads in a background tab of our own. If time runs out, the newest messages are given as partial.
+    pub async fn read_chat(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        url: &str,
+        grace: Option<Duration>,
+    ) -> Result<Chat> {
+        let profile = self.profile(caller, selection, self.vendor_at(selection, Some(url))?.as_deref())?;
+        let url = chat_url(&profile, url)?;
+        let context = self.begin_turn(caller, profile.clone(), self.browser_id(selection, None)?).await?;
+        let history = read(&context, &url, grace.unwrap_or(DEFAULT_GRACE)).await;
+        turn::clean_up(context).await;
+        let history = history.map_err(|error| match error.code {
+            Code::Interstitial => error.then_run(format!("web-ai open {}", selection.flags(&profile.name))),
+            _ => error,
+        })?;
+        let partial = history.is_partial();
+        let (messages, warnings) = history.into_messages();
+        caller.warn_all(warnings);
+        let messages = write::entries(Transcript { system: String::new(), messages });
+        Ok(Chat { name: None, vendor: profile.name.clone(), conversation_url: Some(url), partial, messages })
+    }
+}
+
+async fn read(context: &TurnContext, url: &str, grace: Duration) -> Result<History> {
+    let mut tab = context.caller.bounded(OwnTab::open(context, url, None)).await?;
+    let mut history = History::default();
+    match context.caller.bounded(history.read(&mut tab, url, grace)).await {
+        Ok(()) => {}
+        Err(error) if error.code == Code::Timeout && !history.is_empty() => {
+            history.gaps.push("time ran out before its beginning was reached");
+        }
+        Err(error) => {
+            failure::record_gate(&tab, &error).await;
+            return Err(error);
+        }
+    }
+    tab.close_briefly().await;
+    Ok(history)
+}

@@ -1,0 +1,194 @@
+//! Saves an answer's images and files. One that cannot be had is named, and costs the answer nothing else.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::Path;
+
+use mail_parser::{MessageParser, MimeHeaders};
+use percent_encoding::percent_decode_str;
+
+use crate::caller::{Caller, Progress};
+use crate::error::{Result, Warning};
+use crate::markdown::{self, Node};
+use crate::output_folder::{self, link_to, safe_name};
+use crate::page::Page;
+use crate::page::download::{Asset, Download, DownloadError, unavailable};
+use crate::page::turn::TurnKey;
+use crate::profile::web_url;
+use crate::redact::shorten;
+use crate::store::{FileKind, SavedFile};
+use crate::text_file::{MIB, human_size};
+
+const LARGEST_FILE: u64 = 512 * MIB;
+const MOST_FILES: usize = 100;
+/// Enough to tell a file's type by.
+const HEAD_BYTES: usize = 1024;
+
+#[derive(Default)]
+pub struct Saved {
+    pub files: Vec<SavedFile>,
+    /// By the asset's key.
+    pub links: BTreeMap<String, Option<String>>,
+    /// In words that fit "The answer lacks …".
+    pub lost: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+pub async fn save_all(caller: &Caller, page: &Page, key: &TurnKey<'_>, folder: &Path) -> Result<Saved> {
+    let mut saved = Saved::default();
+    for asset in page.answer_assets(key).await?.into_iter().take(MOST_FILES) {
+        caller.report(Progress::Saving);
+        let link = match save(page, key, &asset, folder, &mut saved.warnings).await {
+            Ok(file) => {
+                let link = link_to(&file.path);
+                saved.files.extend((!saved.files.contains(&file)).then_some(file));
+                Some(link)
+            }
+            Err(DownloadError::Unavailable(why)) => {
+                saved.lost.push(format!("{} ({why})", describe(&asset)));
+                None
+            }
+            Err(DownloadError::Page(error)) => return Err(error.into()),
+        };
+        saved.links.insert(asset.key, link);
+    }
+    Ok(saved)
+}
+
+fn describe(asset: &Asset) -> String {
+    match asset.kind {
+        FileKind::Image => "an image".into(),
+        FileKind::File if asset.name.is_empty() => "a file".into(),
+        FileKind::File => format!("the file {}", shorten(&asset.name, 60)),
+    }
+}
+
+fn not_written(cause: io::Error) -> DownloadError {
+    unavailable(format!("it could not be written: {}", cause.kind()))
+}
+
+async fn save(
+    page: &Page,
+    key: &TurnKey<'_>,
+    asset: &Asset,
+    folder: &Path,
+    warnings: &mut Vec<Warning>,
+) -> Result<SavedFile, DownloadError> {
+    let too_large = || unavailable(format!("it is over the limit of {}", human_size(LARGEST_FILE)));
+    let mut download = page.download(key, asset).await?;
+    let announced: Option<u64> = download.header("content-length").and_then(|length| length.parse().ok());
+    if announced > Some(LARGEST_FILE) {
+        return Err(too_large());
+    }
+    let (mut file, mut head, mut bytes) = (output_folder::begin(folder).map_err(not_written)?, Vec::new(), 0);
+    while let Some(piece) = download.next_piece().await? {
+        bytes += piece.len() as u64;
+        if bytes > LARGEST_FILE {
+            return Err(too_large());
+        }
+        head.extend(piece.iter().take(HEAD_BYTES - head.len()));
+        file.write_all(&piece).map_err(not_written)?;
+    }
+    if announced > Some(bytes) && download.header("content-encoding").is_none() {
+        return Err(unavailable("its download broke off"));
+    }
+    let wanted = wanted_name(asset, &download);
+    let name = full_name(asset.kind, &wanted, &head, download.header("content-type"))?;
+    if safe_name(&wanted) != wanted {
+        let message = format!("The name {:?} is not safe for a file, so {name} was used.", shorten(&wanted, 60));
+        warnings.push(Warning::new("file-renamed", message));
+    }
+    if asset.is_reduced {
+        let message = "An image was saved as the page shows it, since the button for its full size was not found.";
+        warnings.push(Warning::new("image-reduced", message));
+    }
+    let kept = tokio::task::spawn_blocking(move || output_folder::keep(file, &name)).await;
+    let path = kept.map_err(io::Error::other).and_then(|kept| kept).map_err(not_written)?;
+    Ok(saved_file(if infer::is_image(&head) { FileKind::Image } else { asset.kind }, &path, bytes))
+}
+
+fn saved_file(kind: FileKind, path: &Path, bytes: u64) -> SavedFile {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    SavedFile { kind, name, path: path.to_string_lossy().into_owned(), bytes }
+}
+
+/// What the page or its server calls it. It may be empty.
+fn wanted_name(asset: &Asset, download: &Download) -> String {
+    let from_header = || {
+        let header = format!("Content-Disposition: {}\n\n", download.header("content-disposition")?);
+        MessageParser::default().parse(header.as_bytes())?.attachment_name().map(str::to_owned)
+    };
+    let from_address = || {
+        let last = web_url(&download.url)?.path_segments()?.next_back()?.to_owned();
+        Some(percent_decode_str(&last).decode_utf8_lossy().into_owned()).filter(|name| name.contains('.'))
+    };
+    let from_page = [&download.name, &asset.name].into_iter().find(|name| !name.is_empty()).cloned();
+    from_page.or_else(from_header).or_else(from_address).unwrap_or_default()
+}
+
+/// A safe name with an extension. Fails if the content is not what was asked for, such as a sign-in page.
+fn full_name(kind: FileKind, wanted: &str, head: &[u8], content_type: Option<&str>) -> Result<String, DownloadError> {
+    let name = Some(safe_name(wanted)).filter(|name| !name.is_empty()).unwrap_or_else(|| crate::wire_name(&kind));
+    let (stem, extension) = output_folder::split(&name);
+    let is_web_page = content_type.is_some_and(|kind| kind.starts_with("text/html"));
+    let is_svg = !is_web_page && String::from_utf8_lossy(head).contains("<svg");
+    let found = infer::get(head).filter(|_| !is_svg).map(|found| found.extension()).or(is_svg.then_some("svg"));
+    match (kind, found) {
+        (FileKind::Image, _) if !is_svg && !infer::is_image(head) => Err(unavailable("its address gives no image")),
+        // An address may end in anything, and a site may serve another format than it names.
+        (FileKind::Image, Some(found)) if !(found == "jpg" && extension == ".jpeg") => Ok(format!("{stem}.{found}")),
+        (_, _)
+            if is_web_page
+                && !extension.is_empty()
+                && !extension.to_lowercase().contains("htm")
+                && found == Some("html") =>
+        {
+            Err(unavailable("its address gives a web page instead"))
+        }
+        (_, Some(found)) if extension.is_empty() => Ok(format!("{name}.{found}")),
+        _ => Ok(name),
+    }
+}
+
+/// Adds a link to each file that `text` does not link to yet.
+pub fn link_all(text: &mut String, files: &[SavedFile]) {
+    for file in files {
+        let (url, name) = (link_to(&file.path), file.name.clone());
+        if text.contains(&format!("]({url})")) {
+            continue;
+        }
+        let link = match file.kind {
+            FileKind::Image => Node::Image { url, alt: name },
+            FileKind::File => Node::Link { url, children: vec![Node::Text { text: name }] },
+        };
+        *text = format!(
+            "{}{}{}",
+            text.trim_end(),
+            if text.trim().is_empty() { "" } else { "\n\n" },
+            markdown::convert(&[link])
+        );
+    }
+}
+
+/// For an answer that was collected before this folder was named: copies its files there, and links to the copies.
+pub fn copy_into(folder: &Path, files: &mut [SavedFile], text: &mut String) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for file in files.iter_mut().filter(|file| Path::new(&file.path).parent() != Some(folder)) {
+        let copy = || {
+            let mut copy = output_folder::begin(folder)?;
+            io::copy(&mut std::fs::File::open(&file.path)?, &mut copy)?;
+            output_folder::keep(copy, &file.name)
+        };
+        match copy() {
+            Ok(path) => {
+                let copy = saved_file(file.kind, &path, file.bytes);
+                *text = text.replace(&format!("]({})", link_to(&file.path)), &format!("]({})", link_to(&copy.path)));
+                *file = copy;
+            }
+            Err(cause) => {
+                warnings.push(Warning::new("content-missing", format!("{} was not copied ({cause}).", file.path)))
+            }
+        }
+    }
+    warnings
+}

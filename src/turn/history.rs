@@ -1,0 +1,190 @@
+//! Reads a chat that the user names, from its end to its beginning. It sends nothing.
+
+use std::time::{Duration, Instant};
+
+use tokio::time::sleep;
+
+use super::ready::chat_is_gone;
+use crate::caller::Progress;
+use crate::controls::missing;
+use crate::error::{Code, Result, Warning};
+use crate::interstitial::{self, Observation, Settled};
+use crate::markdown;
+use crate::page::Page;
+use crate::page::history::{HistoryState, PageMessage};
+use crate::part::Part;
+use crate::poller::Poller;
+use crate::store::Message;
+use crate::tabs::OwnTab;
+
+/// Long enough for a frame to be drawn.
+const STEP_INTERVAL: Duration = Duration::from_millis(25);
+const LOAD_INTERVAL: Duration = Duration::from_millis(100);
+/// A page may show its start page for a moment, on its way to the chat.
+const LEFT_TIMEOUT: Duration = Duration::from_millis(1500);
+/// History arrives in pieces, also at its end.
+const END_QUIET: Duration = Duration::from_millis(700);
+const FILL_TIMEOUT: Duration = Duration::from_secs(2);
+/// No site marks its first turn, and one has been seen to take 3.5 s for older ones.
+const TOP_QUIET: Duration = Duration::from_secs(4);
+const NUDGE_INTERVAL: Duration = Duration::from_secs(1);
+const LOADING_TIMEOUT: Duration = Duration::from_secs(20);
+/// How often the same place may be lost before turns are taken across the gap.
+const MOST_LOSSES: usize = 3;
+
+/// What has been read so far, which is worth giving also when time runs out.
+#[derive(Default)]
+pub struct History {
+    /// Newest first.
+    messages: Vec<PageMessage>,
+    /// Why it may not be whole, in words that follow "The chat is not whole:".
+    pub gaps: Vec<&'static str>,
+}
+
+impl History {
+    pub fn is_empty(&self) -> bool {
+        self.messages.is_empty()
+    }
+
+    pub async fn read(&mut self, tab: &mut OwnTab, url: &str, grace: Duration) -> Result<()> {
+        tab.context.caller.report(Progress::Loading);
+        tab.load(url).await?;
+        let page = &tab.page;
+        await_turns(page, url, grace).await?;
+        go_to_end(page).await?;
+        let signals = page.signals().await?;
+        if page.is_streaming(&signals) {
+            self.gaps.push("its last answer is still being written");
+        }
+        self.read_upwards(tab).await?;
+        if page.profile.chat_id(&page.signals().await?.url) != page.profile.chat_id(url) {
+            return Err(Code::PageChanged.because("The tab went to another page while the chat was read"));
+        }
+        if !self.messages.iter().any(|message| message.role == "user") {
+            return Err(missing(page, Part::UserTurn, "The chat's prompts were not found").await);
+        }
+        if self.messages.len() > 1 && self.messages.iter().all(|message| message.role == "user") {
+            return Err(missing(page, Part::ResponseFeed, "The chat's answers were not found").await);
+        }
+        if self.messages.last().is_some_and(|first| first.role != "user") {
+            self.gaps.push("it begins with an answer");
+        }
+        Ok(())
+    }
+
+    async fn read_upwards(&mut self, tab: &OwnTab) -> Result<()> {
+        let page = &tab.page;
+        let (mut moved_at, mut nudged_at) = (Instant::now(), Instant::now());
+        let (mut losses, mut was_lost, mut is_at_top) = (0, false, false);
+        loop {
+            let state = settled(page).await?;
+            let accepts_gap = losses > MOST_LOSSES;
+            let taken = page.take_earlier(accepts_gap).await?;
+            if taken.is_lost && (!was_lost || !taken.has_moved) {
+                losses += 1;
+            }
+            was_lost = taken.is_lost;
+            if !taken.messages.is_empty() {
+                self.gaps.extend(accepts_gap.then_some("turns may be missing or repeated in its middle"));
+                self.messages.extend(taken.messages.into_iter().rev());
+                tab.context.caller.report(Progress::Reading { messages: self.messages.len() });
+                (losses, is_at_top, moved_at) = (0, false, Instant::now());
+            } else if taken.is_lost || (taken.has_moved && !is_at_top) {
+                moved_at = Instant::now();
+            } else if !taken.has_moved
+                && moved_at.elapsed() > if state.is_loading { LOADING_TIMEOUT } else { TOP_QUIET }
+            {
+                self.gaps.extend(state.is_loading.then_some("the site did not finish loading its older turns"));
+                return Ok(());
+            } else {
+                // From here on, a move may be only the way back from our own nudge.
+                is_at_top = true;
+                if nudged_at.elapsed() > NUDGE_INTERVAL {
+                    page.nudge_history(&state).await?;
+                    nudged_at = Instant::now();
+                }
+                sleep(LOAD_INTERVAL).await;
+            }
+            if accepts_gap && losses > 0 {
+                self.gaps.push("the page lost its place");
+                return Ok(());
+            }
+        }
+    }
+
+    /// Oldest first. The messages of one answer become one.
+    pub fn into_messages(mut self) -> (Vec<Message>, Vec<Warning>) {
+        let (mut messages, mut lost) = (Vec::<Message>::new(), Vec::new());
+        for page_message in self.messages.into_iter().rev() {
+            let PageMessage { role, text, tree, lost: elsewhere, lost_text, is_code_cut } = page_message;
+            self.gaps.extend(is_code_cut.then_some("the page draws only a part of a block of code"));
+            lost.extend(elsewhere.into_iter().chain(lost_text));
+            let text = text.unwrap_or_else(|| markdown::convert(&tree)).trim().to_owned();
+            match messages.last_mut().filter(|last| last.role == role && role != "user") {
+                Some(last) => last.content = format!("{}\n\n{text}", last.content).trim().to_owned(),
+                None => messages.push(Message::new(&role, text)),
+            }
+        }
+        lost.sort();
+        lost.dedup();
+        self.gaps.sort_unstable();
+        self.gaps.dedup();
+        let warnings = [
+            (!self.gaps.is_empty())
+                .then(|| Warning::new("partial", format!("The chat is not whole: {}.", self.gaps.join("; ")))),
+            (!lost.is_empty()).then(|| Warning::new("content-missing", format!("The text lacks {}.", lost.join(", ")))),
+        ];
+        (messages, warnings.into_iter().flatten().collect())
+    }
+
+    pub fn is_partial(&self) -> bool {
+        !self.gaps.is_empty() || self.messages.iter().any(|message| message.is_code_cut)
+    }
+}
+
+/// Unlike a turn, this needs no composer, and a limit does not stand in its way.
+async fn await_turns(page: &Page, url: &str, grace: Duration) -> Result<()> {
+    let (poller, started, profile) = (Poller::every(LOAD_INTERVAL), Instant::now(), &page.profile);
+    loop {
+        let Observation { verdict, facts, url: shown } = interstitial::observe(page, page.signals()).await?;
+        let (has_left, is_late) = (profile.chat_id(&shown) != profile.chat_id(url), started.elapsed() > grace);
+        match facts {
+            Some(signals) if verdict.is_chat_missing => return Err(chat_is_gone(&signals, &verdict)),
+            Some(signals) if signals.turns && !has_left => return Ok(()),
+            Some(signals) if verdict.kind.shows_the_chat() => {
+                if has_left && (is_late || (signals.editor && started.elapsed() > LEFT_TIMEOUT)) {
+                    return Err(chat_is_gone(&signals, &verdict));
+                }
+                if is_late {
+                    return Err(missing(page, Part::UserTurn, "The chat's turns were not found").await);
+                }
+            }
+            _ if verdict.settled != Settled::Yes && !is_late => {}
+            _ => return Err(verdict.to_error()),
+        }
+        poller.wait().await;
+    }
+}
+
+/// A site may open a chat where it was last read.
+async fn go_to_end(page: &Page) -> Result<()> {
+    let (poller, mut unchanged) =
+        (Poller::every(LOAD_INTERVAL).for_at_most(LOADING_TIMEOUT), (String::new(), Instant::now()));
+    while unchanged.1.elapsed() < END_QUIET && poller.wait().await {
+        page.scroll_to_end().await?;
+        let signature = page.history_state().await?.signature;
+        if signature != unchanged.0 {
+            unchanged = (signature, Instant::now());
+        }
+    }
+    Ok(())
+}
+
+/// The list once it looks the same twice, with something in each new turn.
+async fn settled(page: &Page) -> Result<HistoryState> {
+    let mut earlier = String::new();
+    let is_settled = |state: &HistoryState| {
+        std::mem::replace(&mut earlier, state.signature.clone()) == state.signature && !state.has_blank_turn
+    };
+    Ok(Poller::every(STEP_INTERVAL).for_at_most(FILL_TIMEOUT).until(|| page.history_state(), is_settled).await?)
+}
