@@ -8,6 +8,7 @@ mod discovery;
 mod everyday;
 mod fault;
 mod inbox;
+pub mod interception;
 pub mod launch;
 mod pool;
 mod router;

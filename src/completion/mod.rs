@@ -25,6 +25,7 @@ use serde_json::json;
 use crate::caller::Progress;
 use crate::context::TurnContext;
 use crate::error::{Code, Error, Result, Sent, Warning};
+use crate::part::Tool;
 use crate::profile::Profile;
 use crate::store::{self, Served, Session, Text};
 use crate::transcript::Transcript;
@@ -36,6 +37,7 @@ pub struct Completion {
     request: Request,
     /// The label to choose in the model picker.
     label: Option<String>,
+    tool: Option<Tool>,
     schemas: Schemas,
     files: Files,
     lines: Lines,
@@ -55,17 +57,20 @@ struct Rejected {
 
 impl Completion {
     /// It blocks, since it compiles schemas and writes files.
-    pub fn new(request: Request, profile: &Profile, label: Option<String>) -> Result<Self> {
+    pub fn new(request: Request, profile: &Profile, label: Option<String>, tool: Option<Tool>) -> Result<Self> {
         check(&request)?;
         let prefixes = request.prefix_digests(&profile.name);
+        let choice =
+            tool.map_or(label.clone(), |tool| Some(format!("{}:{tool}", label.as_deref().unwrap_or_default())));
         Ok(Self {
-            identity: request.identity(&profile.name, label.as_deref(), &prefixes[request.messages.len()]),
+            identity: request.identity(&profile.name, choice.as_deref(), &prefixes[request.messages.len()]),
             input_tokens: request.estimated_tokens(),
             schemas: Schemas::of(&request)?,
             files: Files::save(&request)?,
             lines: Lines::of(profile),
             prefixes,
             label,
+            tool,
             request,
         })
     }
@@ -159,6 +164,7 @@ impl Completion {
             // Retries have been dealt with, by other rules than those of the command line.
             send: SendOptions {
                 model: self.label.clone(),
+                tool: self.tool.filter(|_| !record.is_correction),
                 again: true,
                 session_id: Some(session_id.to_owned()),
                 ..SendOptions::default()

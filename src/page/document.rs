@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::turn::TurnKey;
-use super::{Page, PageError, PageResult};
+use super::{Page, PageError, PageResult, scripts};
 use crate::markdown::Node;
 
 const DEEPEST_FRAME: usize = 3;
@@ -71,6 +71,9 @@ impl Page {
     pub async fn press_card(&self, key: &TurnKey<'_>, index: usize) -> PageResult<()> {
         let mut input = json!(key);
         input["index"] = index.into();
+        if let Some(card) = self.element("answerCard", &input).await? {
+            self.run_in_main_world(card, scripts::DROP_DOWNLOADS).await?;
+        }
         self.act("pressCard", input).await
     }
 

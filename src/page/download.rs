@@ -4,9 +4,7 @@
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use chromiumoxide::cdp::browser_protocol::fetch::{self, RequestId, RequestPattern, RequestStage};
-use chromiumoxide::cdp::browser_protocol::network::{ErrorReason, ResourceType};
-use chromiumoxide::cdp::browser_protocol::{io, page};
+use chromiumoxide::cdp::browser_protocol::{fetch, io, page};
 use chromiumoxide::cdp::js_protocol::runtime::CallFunctionOnParams;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,13 +12,13 @@ use serde_json::{Value, json};
 use super::call::call_on;
 use super::turn::TurnKey;
 use super::{Page, PageError, PageResult, scripts};
-use crate::chrome::{Fault, Tab};
+use crate::chrome::Fault;
+use crate::chrome::interception::{Interception, request_id};
 use crate::store::FileKind;
 
 const PIECE_BYTES: i64 = 1 << 20;
 /// For a response to begin, and for each piece of it.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
-const PAUSED: &str = "Fetch.requestPaused";
 
 /// An image or a file that an answer shows.
 #[derive(Debug, Deserialize)]
@@ -77,63 +75,6 @@ enum Body {
     Ended,
 }
 
-/// While it lasts, Chrome holds each `fetch` of the tab for us.
-struct Interception {
-    tab: Tab,
-    ours: Option<RequestId>,
-}
-
-impl Interception {
-    fn begin(tab: &Tab) -> Result<Self, Fault> {
-        // Chrome has filed `fetch` under either type.
-        let pattern =
-            |kind| RequestPattern::builder().resource_type(kind).request_stage(RequestStage::Response).build();
-        tab.submit(
-            fetch::EnableParams::builder().patterns([ResourceType::Fetch, ResourceType::Xhr].map(pattern)).build(),
-        )?;
-        Ok(Self { tab: tab.clone(), ours: None })
-    }
-
-    fn pass(&self, paused: &Value) -> Result<(), Fault> {
-        self.tab.submit(fetch::ContinueRequestParams::new(request_id(paused)))
-    }
-
-    /// The last response to our request for `url`, after any redirects.
-    async fn response(&mut self, url: &str) -> Result<Value, Fault> {
-        let mut redirected = None;
-        loop {
-            let paused = self.tab.event(&[PAUSED], SILENCE_TIMEOUT).await?.params;
-            let is_ours = match &redirected {
-                Some(earlier) => paused["redirectedRequestId"] == *earlier,
-                None => paused["request"]["url"].as_str() == url.split('#').next(),
-            };
-            let is_redirect = matches!(paused["responseStatusCode"].as_u64(), Some(301..=303 | 307 | 308));
-            if is_ours && !is_redirect {
-                self.ours = Some(request_id(&paused));
-                return Ok(paused);
-            }
-            if is_ours {
-                redirected = Some(paused["requestId"].clone());
-            }
-            self.pass(&paused)?;
-        }
-    }
-}
-
-impl Drop for Interception {
-    fn drop(&mut self) {
-        // These fail only if the connection is gone, and the interception with it.
-        if let Some(ours) = self.ours.take() {
-            self.tab.submit(fetch::FailRequestParams::new(ours, ErrorReason::Aborted)).ok();
-        }
-        self.tab.submit(fetch::DisableParams::default()).ok();
-    }
-}
-
-fn request_id(paused: &Value) -> RequestId {
-    RequestId::new(paused["requestId"].as_str().unwrap_or_default())
-}
-
 fn decoded(reply: &Value, key: &str) -> Result<Vec<u8>, DownloadError> {
     match reply[key].as_str() {
         Some(text) if reply["base64Encoded"] != true => Ok(text.into()),
@@ -154,9 +95,7 @@ impl Download {
 
     /// `None` at the end.
     pub async fn next_piece(&mut self) -> Result<Option<Vec<u8>>, DownloadError> {
-        if let Some(interception) = &self.interception {
-            self.page.tab.drain(&[PAUSED]).iter().try_for_each(|others| interception.pass(&others.params))?;
-        }
+        self.interception.as_ref().map(Interception::pass_others).transpose()?;
         let Body::Stream(handle) = &self.body else {
             return Ok(if let Body::Whole(bytes) = std::mem::replace(&mut self.body, Body::Ended) {
                 Some(bytes)
@@ -220,7 +159,10 @@ impl Page {
         let mut input = json!(key);
         input["asset"] = asset.key.clone().into();
         let button = self.element("assetButton", input).await?.ok_or_else(|| unavailable("its button has gone"))?;
+        // A hidden frame begins to load before the script can remove it, and its response would become a download.
+        let held = Interception::of_documents(&self.tab)?;
         let caught = self.result_in_main_world(button, scripts::CATCH_DOWNLOAD).await?;
+        drop(held);
         let caught = caught["objectId"].as_str().ok_or_else(|| unavailable("its button started no download"))?;
         let on_caught = |source| call_on(Some(caught.to_owned()), source, []);
         let facts =
@@ -238,12 +180,12 @@ impl Page {
     /// The page asks for it, with its cookies, and we take the response before the page's rules on origins apply.
     async fn fetch(&self, url: &str) -> Result<Download, DownloadError> {
         let call = call_on(Some(self.agent().await?), scripts::FETCH_BLOB, [json!(url)]);
-        let mut interception = Interception::begin(&self.tab)?;
+        let mut interception = Interception::of_fetches(&self.tab)?;
         let in_page = self.run_function(CallFunctionOnParams { await_promise: Some(true), ..call });
         let paused = tokio::select! {
             // An address of the page's own, such as `blob:`, never reaches the network.
             blob = in_page => return self.open_blob(url, &blob?).await,
-            paused = interception.response(url) => self.check(paused).await?,
+            paused = interception.response(url, SILENCE_TIMEOUT) => self.check(paused).await?,
         };
         match paused["responseStatusCode"].as_u64() {
             Some(200) => {}

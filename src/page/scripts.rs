@@ -22,8 +22,9 @@ pub const CREATE_AGENT: &str = function_with!("agent", "layouts", "return script
 pub const CALL_AGENT: &str = "function (name, input, notAfter) { return this.call(name, input, notAfter); }";
 pub const FIND_ELEMENT: &str = "function (name, input) { return this.element(name, input); }";
 
-/// These three are called on an element in the page's own world.
+/// These four are called on an element in the page's own world.
 pub const CATCH_DOWNLOAD: &str = function_with!("download", "", "return scripts.catchDownload(this);");
+pub const DROP_DOWNLOADS: &str = function_with!("download", "", "scripts.dropDownloads(this);");
 pub const INTERCEPT_COPY: &str = function_with!("copy", "", "return scripts.interceptCopy(this);");
 pub const EDITOR_TEXT: &str = function_with!("editor-text", "", "return scripts.editorText(this);");
 

@@ -9,8 +9,9 @@ pub use crate::completion::request::{File, Format, Message, Request, Role, Tool,
 pub use crate::completion::retry::FAILURE_MEMORY;
 use crate::completion::{Completion, retry};
 use crate::error::{Error, Result, Warning};
+use crate::part;
 use crate::profile::{self, Profile};
-use crate::turn;
+use crate::turn::{self, SendOptions};
 
 /// The label that leaves the model picker alone, and the model that means the default vendor.
 const AUTO: &str = "auto";
@@ -56,7 +57,7 @@ impl Service {
         Ok(names.map(|name| format!("{name}{SUFFIX}/{AUTO}")).collect())
     }
 
-    /// `model` is `VENDOR[-web][/LABEL]`, or `auto` for the default vendor.
+    /// `model` is `VENDOR[-web][/LABEL]`, or `auto` for the default vendor. Either may end in `:TOOL`.
     pub async fn prepare_completion(
         &self,
         caller: &Caller,
@@ -65,8 +66,10 @@ impl Service {
         request: Request,
     ) -> Result<Prepared> {
         let (profile, label) = self.model(caller, selection, model)?;
+        let send = SendOptions { tool: split_tool(model).1, ..SendOptions::default() };
+        turn::check_offered(&profile, &profile.layouts_at(&profile.new_chat), &send).map_err(Error::before_sending)?;
         let (its_profile, browser_id) = (profile.clone(), self.browser_id(selection, None)?);
-        let completion = caller.blocking(move || Completion::new(request, &its_profile, label)).await?;
+        let completion = caller.blocking(move || Completion::new(request, &its_profile, label, send.tool)).await?;
         Ok(Prepared { completion, profile, browser_id })
     }
 
@@ -103,6 +106,7 @@ impl Service {
 
     /// The profile, and the label to choose in its picker.
     fn model(&self, caller: &Caller, selection: &Selection, model: &str) -> Result<(Arc<Profile>, Option<String>)> {
+        let (model, _) = split_tool(model);
         let (vendor, label) = model.split_once('/').unwrap_or((model, AUTO));
         let (vendor, known) = (vendor.trim().to_lowercase(), profile::names(&self.home)?);
         let vendor = match vendor.strip_suffix(SUFFIX) {
@@ -113,4 +117,11 @@ impl Service {
         let label = Some(label.trim()).filter(|label| !label.is_empty() && !label.eq_ignore_ascii_case(AUTO));
         Ok((self.profile(caller, &Selection { vendor, ..selection.clone() }, None)?, label.map(str::to_owned)))
     }
+}
+
+/// The APIs have no field for a site's tool. A label may hold a colon too.
+fn split_tool(model: &str) -> (&str, Option<part::Tool>) {
+    let split =
+        model.rsplit_once(':').and_then(|(rest, name)| Some((rest, clap::ValueEnum::from_str(name, true).ok()?)));
+    split.map_or((model, None), |(rest, tool)| (rest, Some(tool)))
 }

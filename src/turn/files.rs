@@ -94,7 +94,8 @@ async fn save(
     }
     let wanted = wanted_name(asset, &download);
     let name = full_name(asset.kind, &wanted, &head, download.header("content-type"))?;
-    if safe_name(&wanted) != wanted {
+    // Some apps give the whole path that the file has on their server.
+    if wanted.contains("../") || wanted.rsplit('/').next() != Some(&safe_name(&wanted)) {
         let message = format!("The name {:?} is not safe for a file, so {name} was used.", shorten(&wanted, 60));
         warnings.push(Warning::new("file-renamed", message));
     }

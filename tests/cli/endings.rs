@@ -5,7 +5,8 @@ use crate::support::*;
 const GERMAN_ERROR: &str = "<div role=alert>Etwas ist schiefgelaufen.<button>Erneut versuchen</button></div>";
 const ERROR_CARD: &str = "<div class=text-token-text-error><div class=markdown><p>Zeit abgelaufen</p></div>\
                           <button data-testid=regenerate-thread-error-button>Nochmal</button></div>";
-const IMAGE: &str = "<img alt='Generated image' src='data:image/svg+xml,<svg xmlns=%22http://www.w3.org/2000/svg%22 width=%22200%22 height=%22200%22/>'>";
+/// Its address gives nothing.
+const IMAGE: &str = "<img alt='Generated image' src=/gone.png width=200 height=200>";
 
 #[track_caller]
 fn assert_partial(ran: &Ran, code: &str) {
@@ -236,7 +237,7 @@ fn substance_that_is_not_in_the_text_is_named() {
     let cases = [
         ("claude", beside("<div role=button><div class=artifact-block-cell>Report</div></div>"), "document"),
         ("grok", beside("<div role=button><div>Quarterly report</div><div>Document</div></div>"), "document"),
-        ("shell", beside("<iframe title='Deep research'></iframe>"), "iframe"),
+        ("shell", beside("<iframe title='A map'></iframe>"), "iframe"),
         ("gemini", beside(IMAGE), "image"),
     ];
     for (running, kind) in cases.map(|(skin, switches, kind)| (world.start_case(skin, switches), kind)) {
@@ -247,7 +248,7 @@ fn substance_that_is_not_in_the_text_is_named() {
 }
 
 #[test]
-fn an_answer_that_is_only_an_image_is_named_and_not_sent_again() {
+fn an_answer_that_is_only_a_dead_image_is_named_and_not_sent_again() {
     let world = World::new();
     let gallery = format!("<div data-testid=generated-image-gallery><button>{IMAGE}</button></div>");
     let cases = [
@@ -258,7 +259,7 @@ fn an_answer_that_is_only_an_image_is_named_and_not_sent_again() {
     let [classic, shell, empty] = cases.map(|(skin, switches)| world.start_case(skin, switches)).map(Running::wait);
     for ran in [classic, shell, world.query("chatgpt", "Case 0", &[])] {
         let error = ran.fails(1, "provider.empty-response");
-        assert_eq!((&error["retryHint"], &error["evidence"]["missing"]), (&json!("ask-user"), &json!(["an image"])));
+        assert_eq!((&error["retryHint"], &error["evidence"]["missing"]), (&json!("ask-user"), &json!(["an image (its server answered 404)"])));
         assert!(ran.warns("content-missing"));
     }
     let id = world.query("chatgpt", "Case 1", &[])["sessionId"].clone();

@@ -54,7 +54,8 @@ fn world_with_downloads_folder() -> World {
 }
 
 fn assert_nothing_downloaded(world: &World) {
-    assert!(!world.path("Downloads").read_dir().is_ok_and(|mut files| files.next().is_some()));
+    let files: Vec<_> = world.path("Downloads").read_dir().into_iter().flatten().collect();
+    assert!(files.is_empty(), "{files:?}");
 }
 
 #[test]
@@ -205,7 +206,9 @@ fn a_bad_name_or_a_bad_download_costs_the_answer_nothing_else() {
     );
     assert_eq!((world.read("out/mine.csv"), world.path("out").read_dir().unwrap().count()), ("mine".into(), 4));
     assert!(
-        ran.text("answerText").ends_with("gone reset sign-in-page announced short after.") && ran.warns("file-renamed"),
+        ran.text("answerText")
+            .ends_with("[short](https://grok.com/short) ![A dot](https://grok.com/no-image.png) after.")
+            && ran.warns("file-renamed"),
         "{ran:?}"
     );
     for why in [
@@ -233,8 +236,12 @@ fn a_download_that_outgrows_the_limit_or_the_disk_is_given_up() {
     // A limit on the size of files fails a write as a full disk does.
     world.site.set(answer("large"));
     let full = world.shell("trap '' XFSZ; ulimit -f 1024; web-ai ask Two --vendor grok --output-dir out --json");
-    for (ran, why) in [(endless, "over the limit"), (full, "could not be written")] {
-        assert!(ran.ok()["answerText"] == "Take this." && ran["warnings"].to_string().contains(why), "{ran:?}");
+    for (ran, path, why) in [(endless, "endless", "over the limit"), (full, "large", "could not be written")] {
+        assert!(
+            ran.ok()["answerText"] == format!("Take [this](https://grok.com/{path}).")
+                && ran["warnings"].to_string().contains(why),
+            "{ran:?}"
+        );
     }
     assert_eq!(world.path("out").read_dir().unwrap().count(), 0);
 }
@@ -255,7 +262,7 @@ pub fn card(attributes: &str, title: &str, panel: &str) -> String {
 
 #[test]
 fn each_artifact_of_a_turn_is_part_of_its_answer() {
-    let world = World::new();
+    let world = world_with_downloads_folder();
     world.site.ask(
         "pages",
         json!({
@@ -267,7 +274,7 @@ fn each_artifact_of_a_turn_is_part_of_its_answer() {
     let cards = [
         card("div data-sheet-kind=md", "Notes", region),
         card("button data-testid=frame-card-open", "App", "<iframe src=/code/artifact/1></iframe>"),
-        "<div data-sheet-kind=md>Opens nothing</div>".to_owned(),
+        "<div data-sheet-kind=zip onclick=\"Object.assign(document.createElement('a'), { href: 'data:,x', download: 'x' }).click()\">Only downloads</div>".to_owned(),
     ];
     let ran =
         world.start_case("claude", json!({ "answer": "See them.", "fault": "noted", "notice": cards.concat() })).wait();
@@ -284,4 +291,5 @@ fn each_artifact_of_a_turn_is_part_of_its_answer() {
     world.site.set(json!({ "answer": "Again.", "fault": "noted", "notice": cards[2] }));
     let next = world.run(&["ask", "-c", "More"]);
     assert!(next.ok()["answerText"] == "Again." && next.warns("content-missing"), "{next:?}");
+    assert_nothing_downloaded(&world);
 }

@@ -82,7 +82,7 @@ fn asks_waits_and_diagnoses(sdk: &str) {
     let mut client = Client::start(&world, sdk, &["--vendor", "grok"]);
     let hint = |tool: &Value| format!("{}={}", tool["name"].as_str().unwrap(), tool["annotations"]["readOnlyHint"]);
     let hints = client.tools.iter().map(hint).collect::<Vec<_>>().join(" ");
-    assert_eq!(hints, "ask=false wait=false stop=false doctor=true repair=false sessions=true models=false");
+    assert_eq!(hints, "ask=false wait=false stop=false doctor=true repair=false sessions=true read=true models=false");
     assert!(client.tools.iter().all(|tool| tool["outputSchema"]["type"] == "object"));
 
     let first = client.begin("ask", json!({ "prompt": "-", "vendor": "Claude", "conversation": "c", "model": "Fast" }));
@@ -220,4 +220,19 @@ fn repair_writes_only_with_apply() {
     assert!(!world.path("home/vendors/grok.toml").exists());
     assert_eq!(client.call("repair", json!({ "apply": true }))["doctor"]["state"], "ok");
     assert!(world.path("home/vendors/grok.toml").exists());
+}
+
+#[test]
+fn a_tool_is_chosen_and_the_chat_is_found_and_read_again() {
+    let world = World::new();
+    let mut client = Client::start(&world, "1", &[]);
+    let asked = client.call("ask", json!({ "prompt": "News of 서울", "vendor": "claude", "tool": "search" }));
+    assert_eq!(world.site.submissions()[0]["tool"], "search");
+    assert_eq!(client.call("sessions", json!({ "search": "서울" }))["sessions"][0]["sessionId"], asked["sessionId"]);
+    assert_eq!(
+        client.call("read", json!({ "url": asked["conversationUrl"] }))["messages"],
+        json!([{ "role": "user", "content": "News of 서울" }, { "role": "assistant", "content": asked["answerText"] }])
+    );
+    let kept = client.call("ask", json!({ "prompt": "Secret", "temporary": true, "conversation": "c" }));
+    assert_eq!((&kept["error"]["errorCode"], world.site.submissions().len()), (&json!("usage"), 1));
 }

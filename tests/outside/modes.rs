@@ -1,6 +1,7 @@
 //! Tools, research, temporary chats, other start pages, and `read`.
 
 use crate::files::card;
+use crate::support::server::{Server, asking, with};
 use crate::support::*;
 
 /// The tool that a person would find switched on in a new chat of their own.
@@ -264,4 +265,16 @@ fn a_chat_that_cannot_be_read_whole_is_partial_or_an_error() {
     assert_eq!(read.list("messages"), &messages.as_array().unwrap()[40..]);
     world.run(&["read", "--url", "https://grok.com/c/gone"]).fails(1, "provider.chat-missing");
     world.run(&["read", "--url", "https://grok.com/"]).fails(2, "input.invalid");
+}
+
+#[test]
+fn a_model_of_serve_can_name_a_tool() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    let ask = |model: &str| server.chat(&with(&asking("A fox"), json!({ "model": model })));
+    let answered = ask("claude-web/auto:search");
+    let sent = world.site.submissions().remove(0);
+    assert_eq!((&answered.message()["content"], &sent["tool"]), (&sent["answer"], &json!("search")));
+    assert!(ask("grok:image").body.contains("unsupported"));
+    assert_eq!(world.site.submissions().len(), 1);
 }

@@ -18,7 +18,7 @@ import { compareSelectors, verifySelector } from './locate/verify.js';
 import { answerAssets, answerTree, assetButton, copyButton } from './turn/answer.js';
 import { turnsSinceClick } from './turn/click.js';
 import { windowedEditor } from './turn/code.js';
-import { documentFrame, documentSigns, documentTree, pressCard } from './turn/documents.js';
+import { answerCard, documentFrame, documentSigns, documentTree, pressCard } from './turn/documents.js';
 import { historyState, scrollHistory, takeEarlier } from './turn/history.js';
 import { scrollBack, turnState } from './turn/turn-state.js';
 import { userTurns } from './turn/turn-ids.js';
@@ -58,6 +58,7 @@ const FUNCTIONS = {
   documentSigns,
   documentFrame,
   documentTree,
+  answerCard,
   pressCard,
   copyButton,
   windowedEditor,
@@ -84,7 +85,7 @@ export function createAgent(layoutsJson) {
   return {
     /** @type {(name: keyof typeof FUNCTIONS, input: string, notAfter: number | null) => string | Promise<string>} */
     call: (name, input, notAfter) => respond(FUNCTIONS[name], input, notAfter),
-    /** @type {(name: 'uploadInput' | 'copyButton' | 'windowedEditor' | 'assetButton' | 'documentFrame', input: any) => Element | undefined} */
+    /** @type {(name: 'uploadInput' | 'copyButton' | 'windowedEditor' | 'assetButton' | 'answerCard' | 'documentFrame', input: any) => Element | undefined} */
     element: (name, input) => FUNCTIONS[name](input),
   };
 }

@@ -1,37 +1,31 @@
-// Runs in the page's own world, apart from the other scripts.
+// Keeps a download that our press starts from reaching Chrome, which would save it. Runs in the page's own world.
 
 /** Sites ask their server for a file's address first. */
 const WAIT_MS = 20_000;
+const REPLACED = 'web-ai-download-hooks';
 
 /** @typedef {{ url: string, name: string, blob: Blob | undefined }} Caught */
 
+/** @type {(url: string) => boolean} */
+const isFile = (url) => /^(https?|blob|data):/.test(url) && !url.startsWith(`${location.href.split('#')[0]}#`);
+
 /**
- * Presses a button, and takes the download that it starts, so that Chrome saves nothing. Null means that none came.
- * A late one is held back too, until a person uses the page.
- * @param {HTMLElement} button
- * @returns {Promise<Caught | null>}
+ * Diverts the ways in which a script starts a download, until `hooks` is aborted or a person uses the page.
+ * @param {Element} button the one that we press
+ * @param {AbortController} hooks
+ * @param {(caught: Caught) => void} take
  */
-export function catchDownload(button) {
-  const ENDS = 'web-ai-download-ends';
-  dispatchEvent(new Event(ENDS));
-  const hooks = new AbortController();
+function divert(button, hooks, take) {
+  dispatchEvent(new Event(REPLACED));
   const { signal } = hooks;
   const anchors = HTMLAnchorElement.prototype;
   const [{ open }, { createObjectURL }, { click, dispatchEvent: dispatch }] = [window, URL, anchors];
   /** @type {Map<string, Blob>} */
   const blobs = new Map();
-  /** @type {PromiseWithResolvers<Caught | null>} */
-  const { promise, resolve } = Promise.withResolvers();
-  /** @type {(url: string, name: string) => void} */
-  const take = (url, name) => {
-    resolve({ url, name, blob: blobs.get(url) });
-    setTimeout(() => hooks.abort());
-  };
-  const isFile = (/** @type {string} */ url) => /^(https?|blob|data):/.test(url) && !url.startsWith(`${location.href.split('#')[0]}#`);
-  /** @param {HTMLAnchorElement} link */
-  const takes = (link) => {
-    if (isFile(link.href)) take(link.href, link.download);
-    return isFile(link.href);
+  /** @type {(url: string, name: string) => boolean} */
+  const takes = (url, name) => {
+    if (isFile(url)) take({ url, name, blob: blobs.get(url) });
+    return isFile(url);
   };
 
   URL.createObjectURL = (source) => {
@@ -40,38 +34,64 @@ export function catchDownload(button) {
     return url;
   };
   anchors.click = function () {
-    if (!takes(this)) click.call(this);
+    if (!takes(this.href, this.download)) click.call(this);
   };
   anchors.dispatchEvent = function (event) {
-    return (event.type !== 'click' || this === button || !takes(this)) && dispatch.call(this, event);
+    return (event.type !== 'click' || this === button || !takes(this.href, this.download)) && dispatch.call(this, event);
   };
   window.open = (url) => {
-    if (url) take(new URL(url, location.href).href, '');
+    if (url) takes(new URL(url, location.href).href, '');
     return null;
   };
   navigation.addEventListener('navigate', (event) => {
-    if (event.destination.sameDocument) return;
+    if (event.destination.sameDocument || !event.cancelable) return;
     event.preventDefault();
-    if (isFile(event.destination.url)) take(event.destination.url, event.downloadRequest ?? '');
+    takes(event.destination.url, event.downloadRequest ?? '');
   }, { signal });
   // The site's own handler runs first. A link such as `sandbox:` that it has left alone must not start another program.
   addEventListener('click', (event) => event.isTrusted || !button.closest('a[href]') || event.preventDefault(), { signal });
-  const frames = new MutationObserver((changes) => {
-    const added = changes.flatMap((change) => [change.target, ...change.addedNodes]).filter((node) => node instanceof HTMLIFrameElement);
-    for (const frame of added.filter((hidden) => isFile(hidden.src) && hidden.clientWidth <= 1)) {
-      take(frame.src, '');
-      frame.remove();
-    }
-  });
-  frames.observe(document.documentElement, { childList: true, subtree: true, attributeFilter: ['src'] });
 
   signal.addEventListener('abort', () => {
     [window.open, URL.createObjectURL] = [open, createObjectURL];
     for (const name of ['click', 'dispatchEvent']) Reflect.deleteProperty(anchors, name);
-    frames.disconnect();
   });
-  for (const type of [ENDS, 'pointerdown', 'keydown']) addEventListener(type, (event) => (event.isTrusted || type === ENDS) && hooks.abort(), { capture: true, signal });
-  setTimeout(() => resolve(null), WAIT_MS);
-  button.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true, composed: true }));
-  return promise;
+  for (const type of [REPLACED, 'pointerdown', 'keydown']) addEventListener(type, (event) => (event.isTrusted || type === REPLACED) && hooks.abort(), { capture: true, signal });
+}
+
+/**
+ * For a card that should open a panel, and may download its file instead.
+ * @param {Element} card
+ */
+export function dropDownloads(card) {
+  const hooks = new AbortController();
+  divert(card, hooks, () => {});
+  setTimeout(() => hooks.abort(), WAIT_MS);
+}
+
+/**
+ * Presses a button, and takes the download that it starts. Null means that none came; a late one is still held back.
+ * @param {HTMLElement} button
+ * @returns {Promise<Caught | null>}
+ */
+export function catchDownload(button) {
+  return new Promise((resolve) => {
+    const hooks = new AbortController();
+    /** @param {Caught} caught */
+    const take = (caught) => {
+      resolve(caught);
+      setTimeout(() => hooks.abort());
+    };
+    divert(button, hooks, take);
+    const frames = new MutationObserver((changes) => {
+      const added = changes.flatMap((change) => [change.target, ...change.addedNodes]).filter((node) => node instanceof HTMLIFrameElement);
+      for (const frame of added.filter((hidden) => isFile(hidden.src) && hidden.clientWidth <= 1)) {
+        take({ url: frame.src, name: '', blob: undefined });
+        frame.remove();
+      }
+    });
+    frames.observe(document.documentElement, { childList: true, subtree: true, attributeFilter: ['src'] });
+    hooks.signal.addEventListener('abort', () => frames.disconnect());
+    setTimeout(() => resolve(null), WAIT_MS);
+    button.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true, composed: true }));
+  });
 }

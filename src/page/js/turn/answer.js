@@ -36,9 +36,9 @@ export function treeOf(scene, exchange, { editorTexts, files, hasDocuments }) {
   const assets = exchange && files ? assetsOf(scene, exchange).filter(({ key }) => key in files) : [];
   for (const { key, elements } of assets) for (const element of elements) reducer.assets.set(element, files?.[key] ?? null);
   const previews = exchange ? previewsOf(scene, exchange) : [];
-  for (const preview of previews) reducer.assets.set(preview, null);
+  reducer.previews = new Set(previews);
   const documents = exchange && hasDocuments ? findBeside(scene, exchange)(scene.selector('artifact', 'research', 'research-plan')) : [];
-  const lost = exchange ? contentElsewhere(scene, exchange, [...reducer.assets.keys(), ...documents]) : [];
+  const lost = exchange ? contentElsewhere(scene, exchange, [...reducer.assets.keys(), ...previews, ...documents]) : [];
   if (previews.length > 0) lost.push('an image of which the page shows only a preview');
   const hasText = (/** @type {Element} */ answer) => textOf(answer, `${reducer.skip}, ${BUTTONS}, ${scene.selector('error', 'interrupted', 'artifact') || BUTTONS}`, 1) !== '';
   // The caption of a generated image or a file is no answer whose body has gone missing.

@@ -58,9 +58,14 @@ export function documentSigns(key) {
 }
 
 /** @param {TurnKey & { index: number }} which */
-export function pressCard(which) {
+export function answerCard(which) {
   const { scene, exchange } = findExchange(which);
-  const card = exchange ? cardsOf(scene, exchange)[which.index] : undefined;
+  return exchange ? cardsOf(scene, exchange)[which.index] : undefined;
+}
+
+/** @param {TurnKey & { index: number }} which */
+export function pressCard(which) {
+  const [card, { scene }] = [answerCard(which), findExchange(which)];
   // A person presses its title, which reaches a handler on any box around that, and no Download button beside it.
   const isTitle = (/** @type {Element} */ element) => element.children.length === 0 && !isInside(element, scene.selector('not-text')) && /\p{L}/u.test(textOf(element));
   if (card) press(within(card, '*').find((element) => isTitle(element) && (!element.matches(BUTTONS) || element.textContent === card.textContent)) ?? card);

@@ -45,6 +45,8 @@ export class Reducer {
     this.isCodeCut = false;
     /** @type {Map<Element, string | null>} the images and files, with where each was saved */
     this.assets = new Map();
+    /** @type {Set<Element>} unfinished images, which are left out */
+    this.previews = new Set();
     /** @type {Set<string>} the links of the saved images that are in the tree */
     this.linked = new Set();
   }
@@ -194,10 +196,10 @@ export class Reducer {
    */
   image(image) {
     const saved = this.assets.get(image);
-    if (saved === null || (saved && this.linked.has(saved))) return [];
+    if (this.previews.has(image) || (saved && this.linked.has(saved))) return [];
     if (saved) {
       this.linked.add(saved);
-      return [{ kind: 'image', url: saved, alt: image.alt }];
+      return [{ kind: 'image', url: saved, alt: image.alt || 'image' }];
     }
     // Sites draw emoji as images.
     if (/^\p{Extended_Pictographic}\P{L}*$/u.test(image.alt)) return [textNode(image.alt)];
@@ -210,10 +212,10 @@ export class Reducer {
    * @returns {TreeNode[]}
    */
   file(element, level) {
-    const saved = this.assets.get(element);
+    const url = this.assets.get(element) ?? (element instanceof HTMLAnchorElement && element.href.startsWith('http') ? element.href : null);
     const label = textOf(element, this.skip, 2000);
     if (label === '') return this.children(element, level);
-    return [saved ? { kind: 'link', url: saved, children: [textNode(label)] } : textNode(label)];
+    return [url ? { kind: 'link', url, children: [textNode(label)] } : textNode(label)];
   }
 
   /**
