@@ -37,7 +37,7 @@ pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
     let Learned { vendor, path, profile, sessions, .. } = &learned;
     let ending = match learned.verified {
         true => format!(
-            "Learned {vendor} in {} turns, and saved it as {}.\nTry: web-ai query {} --prompt 'Name three rivers'",
+            "Learned {vendor} in {} turns, and saved it as {}.\nTry: web-ai ask {} 'Name three rivers'",
             sessions.len(),
             path.display(),
             context.selection.flags(vendor)

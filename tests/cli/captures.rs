@@ -173,3 +173,31 @@ fn a_real_chat_whose_turns_no_profile_matches_is_no_new_chat() {
         assert!(report["phase"] != "new-chat" || !is_long, "{}: {report:?}", capture.file);
     }
 }
+
+#[test]
+#[cfg_attr(not(captures), ignore = "needs WEB_AI_CAPTURES")]
+fn a_real_chat_is_read_with_every_answer() {
+    let world = World::new();
+    let mut chats = drift::real_pages();
+    chats.retain(|chat| chat.answers > 0 && !chat.file.contains("x-com") && !chat.file.contains("streaming"));
+    let url_of = |chat: &drift::RealPage| {
+        let (_, path) = [("gemini", "app"), ("claude", "chat"), ("muse", "thread")]
+            .into_iter()
+            .find(|(vendor, _)| *vendor == chat.vendor)
+            .unwrap_or(("", "c"));
+        let host = LAYOUTS.iter().find(|layout| layout.vendor == chat.vendor).unwrap().host();
+        format!("https://{host}/{path}/{}", chat.file)
+    };
+    let pages = chats.iter().map(|chat| (url_of(chat), json!({ "html": page(chat.vendor, &chat.file).0 })));
+    world.site.ask("pages", pages.collect::<serde_json::Map<_, _>>().into());
+    for some in chats.chunks(6) {
+        let running: Vec<Running> = some.iter().map(|chat| world.start(&["read", "--url", &url_of(chat)])).collect();
+        for (chat, read) in some.iter().zip(running.into_iter().map(Running::wait)) {
+            let roles: Vec<&Value> = read.ok().list("messages").iter().map(|message| &message["role"]).collect();
+            assert_eq!(roles, ["user", "assistant"].repeat(chat.answers as usize), "{}", chat.file);
+            // That one has a file card, and a spinner in its sidebar.
+            let lacks_a_file = read["warnings"].to_string().contains("lacks a file");
+            assert!(read["partial"] == false && lacks_a_file == (chat.file == "2026-07-en-table.html"), "{read:?}");
+        }
+    }
+}

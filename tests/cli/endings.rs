@@ -259,7 +259,10 @@ fn an_answer_that_is_only_a_dead_image_is_named_and_not_sent_again() {
     let [classic, shell, empty] = cases.map(|(skin, switches)| world.start_case(skin, switches)).map(Running::wait);
     for ran in [classic, shell, world.query("chatgpt", "Case 0", &[])] {
         let error = ran.fails(1, "provider.empty-response");
-        assert_eq!((&error["retryHint"], &error["evidence"]["missing"]), (&json!("ask-user"), &json!(["an image (its server answered 404)"])));
+        assert_eq!(
+            (&error["retryHint"], &error["evidence"]["missing"]),
+            (&json!("ask-user"), &json!(["an image (its server answered 404)"]))
+        );
         assert!(ran.warns("content-missing"));
     }
     let id = world.query("chatgpt", "Case 1", &[])["sessionId"].clone();

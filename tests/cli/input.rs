@@ -119,7 +119,7 @@ fn pipes_are_never_misread_or_waited_for_beyond_the_timeout() {
         .shell("mkfifo open; web-ai render --prompt - --timeout 200ms --json <> open")
         .fails(4, "provider.poll-timeout");
     sandbox.write("long", "a".repeat(MIB));
-    assert_eq!(sandbox.shell("web-ai render --prompt-file long | head -c 1").ok().stderr, "");
+    assert_eq!(sandbox.shell("web-ai render --prompt-file long | head -c 1").ok().stderr, "About 262144 tokens\n");
 }
 
 #[test]

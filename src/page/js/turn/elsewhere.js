@@ -28,6 +28,15 @@ function isCard(button) {
 }
 
 /**
+ * The card of a file shows its name, perhaps without the extension, and has all of it as a title.
+ * @param {Element} titled
+ */
+function isFileName(titled) {
+  const [title, shown] = [titled.getAttribute('title') ?? '', titled.textContent?.trim() ?? ''];
+  return /\S\.[a-z\d]{1,5}$/i.test(title) && shown !== '' && title.startsWith(shown) && !isInside(titled, 'a[href], code');
+}
+
+/**
  * @param {Scene} scene
  * @param {Exchange} exchange
  * @param {Element[]} handled what has been fetched, or is reported in another way
@@ -36,7 +45,6 @@ function isCard(button) {
 export function contentElsewhere(scene, exchange, handled = []) {
   const findAll = findBeside(scene, exchange);
   const find = (/** @type {string} */ selector) => findAll(selector).filter((element) => !handled.some((other) => other.contains(element) || element.contains(other)));
-  const isFileName = (/** @type {Element} */ titled) => isInside(titled, BUTTONS) && /\S\.[a-z\d]{1,5}$/i.test(titled.getAttribute('title') ?? '') && titled.getAttribute('title') === titled.textContent?.trim();
   const isDrawn = (/** @type {Element} */ element) => element.getBoundingClientRect().width > 1 || element.matches('audio');
   const kinds = [
     (find(scene.selector('artifact')).length > 0 || find(BUTTONS).some(isCard)) && 'a document that opens from a card',

@@ -1,6 +1,6 @@
 // Reads a whole chat from its end to its beginning, where a site mounts only the turns that are in view.
 
-import { BUTTONS, NEVER_TEXT, WRITTEN_BLOCKS, ancestry, isRendered, precedes, within } from '../core/dom.js';
+import { BUTTONS, NEVER_TEXT, SIDEBARS, WRITTEN_BLOCKS, ancestry, isInside, isRendered, precedes, within } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
 import { treeOf } from './answer.js';
 import { Reducer } from './reducer.js';
@@ -66,7 +66,8 @@ export function historyState() {
   const anchor = anchorIn(rows);
   const fresh = rows.slice(0, Math.max(anchor, 0));
   const isBlank = (/** @type {Row} */ { element }) => element.textContent?.trim() === '' && element.querySelector('img, iframe, canvas') === null;
-  const spinners = within(scroller, '[role="progressbar"], [aria-busy="true"]').filter((spinner) => rows.length > 0 && precedes(spinner, rows[0].element));
+  // A sidebar's spinner may stay for good.
+  const spinners = scene.feed ? within(scene.feed, '[role="progressbar"], [aria-busy="true"]').filter((spinner) => precedes(spinner, rows[0].element) && !isInside(spinner, SIDEBARS)) : [];
   const box = scroller.getBoundingClientRect();
   return {
     signature: checksum([scroller.scrollTop, scroller.scrollHeight, ...rows.map((row) => row.key), ...fresh.map((row) => row.element.textContent?.length)].join()),
@@ -76,6 +77,12 @@ export function historyState() {
   };
 }
 
+/** @type {(element: Element | null) => boolean} */
+const keepsSpaces = (element) => element !== null && /^(pre|break)/.test(getComputedStyle(element).whiteSpace);
+
+/** @type {(node: Node | null) => boolean} */
+const isBlock = (node) => node instanceof Element && !node.matches('br') && !getComputedStyle(node).display.startsWith('inline');
+
 /**
  * A prompt as it was typed. `innerText` would be empty off screen on some sites.
  * @param {Node} node
@@ -83,12 +90,13 @@ export function historyState() {
  * @returns {string}
  */
 function typedText(node, skip) {
-  if (node instanceof Text) return node.parentElement && /^(pre|break)/.test(getComputedStyle(node.parentElement).whiteSpace) ? node.data : node.data.replace(/\s+/g, ' ');
-  if (!(node instanceof Element) || node.matches(skip) || !isRendered(node)) return '';
+  if (node instanceof Text) return keepsSpaces(node.parentElement) ? node.data : node.data.replace(/\s+/g, ' ');
+  if (!(node instanceof Element)) return '';
   if (node.matches('br')) return node.nextSibling ? '\n' : '';
-  const isBlock = (/** @type {Node | null} */ other) => other instanceof Element && !other.matches('br') && !getComputedStyle(other).display.startsWith('inline');
-  const children = Array.from(node.childNodes).filter((child) => (child instanceof Element ? !child.matches(skip) && isRendered(child) : child instanceof Text && (child.data.trim() !== '' || !(isBlock(child.previousSibling) || isBlock(child.nextSibling)))));
-  return children.map((child, index) => (index > 0 && (isBlock(child) || isBlock(children[index - 1])) ? '\n' : '') + typedText(child, skip)).join('');
+  const isIndentation = (/** @type {Text} */ text) => text.data.trim() === '' && (isBlock(text.previousSibling) || isBlock(text.nextSibling));
+  const children = Array.from(node.childNodes).filter((child) => (child instanceof Element ? !child.matches(skip) && isRendered(child) : child instanceof Text && !isIndentation(child)));
+  const text = children.map((child, index) => (index > 0 && (isBlock(child) || isBlock(children[index - 1])) ? '\n' : '') + typedText(child, skip)).join('');
+  return isBlock(node) && !keepsSpaces(node) ? text.replace(/^ | $/g, '') : text;
 }
 
 /**
