@@ -65,10 +65,6 @@ pub fn compose(
     });
 
     let mut warnings = probe.map(|probe| interstitial::warnings(profile, &probe.signals)).unwrap_or_default();
-    if probe.is_some_and(|probe| probe.signals.mark(Part::ActiveTool).is_some()) {
-        let message = "A tool such as research or image creation is switched on in the composer.";
-        warnings.push(Warning::new("tool-active", message));
-    }
     if place == Place::Foreign {
         warnings.push(Warning::new("foreign-url", format!("This page is not on one of {}'s hosts.", profile.title)));
     }

@@ -217,6 +217,13 @@ fn without_unread_count(title: &str) -> &str {
 
 /// What is worth knowing about a page that works.
 pub fn warnings(profile: &Profile, signals: &Signals) -> Vec<Warning> {
+    let message = "A tool such as research or image creation is switched on in the composer.";
+    let tool = signals.mark(Part::ActiveTool).map(|_| Warning::new("tool-active", message));
+    account_warnings(profile, signals).into_iter().chain(tool).collect()
+}
+
+/// The same without a word on tools, for a turn, which may have switched one on itself.
+pub fn account_warnings(profile: &Profile, signals: &Signals) -> Vec<Warning> {
     let mut worded_by_site = signals.notices.iter().filter(|notice| notice.place != NoticePlace::Body);
     let is_downgraded =
         signals.mark(Part::Downgrade).is_some() || worded_by_site.any(|notice| says_chat_goes_on(profile, notice));

@@ -6,7 +6,8 @@ mod notice;
 mod observe;
 
 pub use classify::{
-    classify, has_error_wording, is_reconnecting, known_phrases, phrase_in, says_chat_goes_on, warnings,
+    account_warnings, classify, has_error_wording, is_reconnecting, known_phrases, phrase_in, says_chat_goes_on,
+    warnings,
 };
 pub use grace::{DEFAULT_GRACE, observe_with_grace};
 pub use notice::offers_to_continue;

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::turn::TurnKey;
 use super::{Page, PageError, PageResult, scripts};
+use crate::chrome::interception::Interception;
 use crate::markdown::Node;
 
 const DEEPEST_FRAME: usize = 3;
@@ -74,6 +75,8 @@ impl Page {
         if let Some(card) = self.element("answerCard", &input).await? {
             self.run_in_main_world(card, scripts::DROP_DOWNLOADS).await?;
         }
+        // A hidden frame begins to load before that script can remove it.
+        let _held = Interception::of_documents(&self.tab)?;
         self.act("pressCard", input).await
     }
 

@@ -1,8 +1,6 @@
 //! The bytes of an answer's images and files. They come over the debugging connection, so Chrome saves nothing and
 //! may be on another machine.
 
-use std::time::Duration;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chromiumoxide::cdp::browser_protocol::{fetch, io, page};
 use chromiumoxide::cdp::js_protocol::runtime::CallFunctionOnParams;
@@ -17,8 +15,6 @@ use crate::chrome::interception::{Interception, request_id};
 use crate::store::FileKind;
 
 const PIECE_BYTES: i64 = 1 << 20;
-/// For a response to begin, and for each piece of it.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// An image or a file that an answer shows.
 #[derive(Debug, Deserialize)]
@@ -84,7 +80,7 @@ fn decoded(reply: &Value, key: &str) -> Result<Vec<u8>, DownloadError> {
 
 impl Download {
     fn new(page: &Page, url: &str, body: Body) -> Self {
-        let page = page.with_timeout(SILENCE_TIMEOUT);
+        let page = page.clone();
         Self { name: String::new(), url: url.into(), headers: Value::Null, page, body, interception: None }
     }
 
@@ -132,15 +128,15 @@ impl Page {
         self.read("answerAssets", key).await
     }
 
+    /// The page's timeout applies to the start of the response, and to each piece of it.
     pub async fn download(&self, key: &TurnKey<'_>, asset: &Asset) -> Result<Download, DownloadError> {
-        let page = self.with_timeout(SILENCE_TIMEOUT);
-        let Some(url) = &asset.url else { return page.press_for_download(key, asset).await };
+        let Some(url) = &asset.url else { return self.press_for_download(key, asset).await };
         if asset.kind == FileKind::Image
-            && let Some(bytes) = page.drawn_image(url).await?
+            && let Some(bytes) = self.drawn_image(url).await?
         {
             return Ok(Download::new(self, url, Body::Whole(bytes)));
         }
-        page.fetch(url).await
+        self.fetch(url).await
     }
 
     /// The bytes that Chrome drew, while it has them. Their address may work only once, or not for a script.
@@ -185,7 +181,7 @@ impl Page {
         let paused = tokio::select! {
             // An address of the page's own, such as `blob:`, never reaches the network.
             blob = in_page => return self.open_blob(url, &blob?).await,
-            paused = interception.response(url, SILENCE_TIMEOUT) => self.check(paused).await?,
+            paused = interception.response(url, self.timeout) => self.check(paused).await?,
         };
         match paused["responseStatusCode"].as_u64() {
             Some(200) => {}

@@ -211,7 +211,16 @@ impl Service {
         let with = vendor.as_ref().map(|vendor| format!(" with {vendor}")).unwrap_or_default();
         let none = Code::SessionNotFound.because(format!("No session{with} has an answer yet; leave --continue out."));
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Err(none) };
-        let session = store.read(move |database| database.newest_answered(vendor.as_deref())).await?.ok_or(none)?;
+        let found = store.read(move |database| {
+            let session = database.newest_answered(vendor.as_deref())?.ok_or(none)?;
+            Ok((database.unanswered_after(&session, vendor.as_deref())?, session))
+        });
+        let (skipped, session) = found.await?;
+        caller.warn_all(skipped.map(|newer| {
+            let message =
+                format!("This follows up session {}, since the newer {} has no answer.", session.id, newer.id);
+            Warning::new("newer-session", message)
+        }));
         let conversation = match session.conversation.filter(|_| request.input.messages.is_none()) {
             Some(name) => self.stored_conversation(caller, name).await?,
             None => None,

@@ -1,11 +1,9 @@
 //! The SQLite file: opening and migrating it, transactions, and the names of its faults. Everything here blocks.
 
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
-use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
@@ -20,6 +18,7 @@ const APPLICATION_ID: i64 = 0x7765_6261;
 /// Above this, checking every page would slow each send; damage is then found where it is met.
 const CHECKED_SIZE: u64 = 16 * MIB;
 const CACHE_KIB: i64 = 64;
+const MAPPED_BYTES: i64 = 1 << 30;
 /// SQLite cannot be interrupted while it waits for a lock, so it waits in short attempts.
 const LOCK_ATTEMPT: Duration = Duration::from_millis(50);
 
@@ -200,20 +199,16 @@ impl Database {
         self.checked(query.and_then(|mut query| query.query_map(params, |row| row.get(0))?.collect()))
     }
 
-    /// Reads rows one at a time without copying them, until `visit` breaks off.
-    pub(super) fn each_row<const N: usize>(
-        &self,
-        sql: &str,
-        mut visit: impl FnMut([ValueRef; N]) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
+    /// Reads many rows of a key and a text, without copying them.
+    pub(super) fn scan(&self, sql: &str, params: impl Params, mut visit: impl FnMut(&str, &[u8])) -> Result<()> {
+        // This saves a system call for each page.
+        self.checked(self.connection.pragma_update(None, "mmap_size", MAPPED_BYTES))?;
         let mut query = self.checked(self.connection.prepare(sql))?;
-        let mut rows = self.checked(query.query([]))?;
-        while let Some(row) = self.checked(rows.next())? {
-            if visit(std::array::from_fn(|column| row.get_ref_unwrap(column)))?.is_break() {
-                break;
-            }
-        }
-        Ok(())
+        let rows = query.query_map(params, |row| {
+            visit(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_bytes()?);
+            Ok(())
+        });
+        self.checked(rows.and_then(Iterator::collect))
     }
 
     /// Rows whose first column is a JSON record.

@@ -1,9 +1,6 @@
 //! Finding, changing and pruning sessions.
 
-use std::ops::ControlFlow;
-
 use jiff::Timestamp;
-use rusqlite::types::ValueRef;
 use rusqlite::{Params, params};
 
 use super::{Database, Session, Status, Store, now};
@@ -125,6 +122,21 @@ impl Database {
         Ok(self.sessions(clause, [vendor])?.pop())
     }
 
+    /// The newest prompt after this session's that went into another chat, and has no answer.
+    pub fn unanswered_after(&self, session: &Session, vendor: Option<&str>) -> Result<Option<Session>> {
+        let clause = format!(
+            "seq > {OWN_SEQ} AND (?2 IS NULL OR vendor = ?2) AND record ->> '$.served' IS NULL ORDER BY seq DESC"
+        );
+        let is_elsewhere = |later: &Session| match &session.conversation_url {
+            Some(_) => later.conversation_url != session.conversation_url,
+            None => later.tab_id != session.tab_id,
+        };
+        Ok(self
+            .sessions(&clause, params![session.id, vendor])?
+            .into_iter()
+            .find(|later| later.sent != Sent::No && is_elsewhere(later)))
+    }
+
     pub fn save(&self, session: &Session) -> Result<()> {
         let Session { id, vendor, status, created_at, deadline_at, request, tab_id, conversation_url, .. } = session;
         let sql = "INSERT INTO sessions (id, vendor, status, created_ms, deadline_ms, request, tab_id, url, record) \
@@ -152,32 +164,13 @@ impl Database {
         self.run("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", [id, &crate::wire_name(&kind), text]).map(drop)
     }
 
-    /// Gives `visit` each session's id, prompt and answer, newest first, until it breaks off.
-    pub fn scan_texts(&self, mut visit: impl FnMut(&str, &[u8], &[u8]) -> Result<ControlFlow<()>>) -> Result<()> {
-        // Ids sort by time, and a session's answer comes right after its prompt in this order.
-        let sql = "SELECT session_id, kind = 'prompt', text FROM texts WHERE kind IN ('prompt', 'answer') \
-                   ORDER BY session_id DESC, kind DESC";
-        let (mut unanswered, mut prompt) = (None::<String>, Vec::new());
-        self.each_row(sql, |[id, is_prompt, text]| {
-            let (Ok(id), Ok(text)) = (id.as_str(), text.as_bytes()) else {
-                return Err(self.corrupt("a text is unreadable"));
-            };
-            if let Some(earlier) = unanswered.take().filter(|earlier| earlier != id) {
-                let flow = visit(&earlier, &std::mem::take(&mut prompt), &[])?;
-                if flow.is_break() {
-                    return Ok(flow);
-                }
-            }
-            if is_prompt == ValueRef::Integer(1) {
-                unanswered = Some(id.to_owned());
-                text.clone_into(&mut prompt);
-                return Ok(ControlFlow::Continue(()));
-            }
-            let flow = visit(id, &prompt, text);
-            prompt.clear();
-            flow
-        })?;
-        unanswered.map_or(Ok(()), |id| visit(&id, &prompt, &[]).map(drop))
+    /// Gives `visit` the prompts and answers in one of `shares` parts of the store, each with its session's id.
+    pub fn scan_texts(&self, share: u8, shares: u8, visit: impl FnMut(&str, &[u8])) -> Result<()> {
+        let sql = "WITH bounds AS (SELECT (SELECT min(rowid) FROM texts) AS low, (SELECT max(rowid) FROM texts) + 1 AS high) \
+                   SELECT session_id, text FROM texts WHERE +kind IN ('prompt', 'answer') \
+                   AND rowid >= (SELECT low + (high - low) * ?1 / ?2 FROM bounds) \
+                   AND rowid < (SELECT low + (high - low) * (?1 + 1) / ?2 FROM bounds)";
+        self.scan(sql, [share, shares], visit)
     }
 
     /// Newest first.

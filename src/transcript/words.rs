@@ -5,29 +5,38 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use crate::error::{Code, Result};
 
+const MOST_WORDS: usize = 50;
 const MOST_CHARS: usize = 500;
 const CHARS_BEFORE: usize = 30;
 const EXCERPT_CHARS: usize = 100;
 
+/// Which of the words were found, as one bit for each.
+pub type Found = u64;
+
 /// Each matches as text, anywhere in a word and in any case.
+#[derive(Clone)]
 pub struct Words(Vec<Regex>);
 
 impl Words {
     pub fn new(query: &str) -> Result<Self> {
-        if query.trim().is_empty() || query.chars().count() > MOST_CHARS {
-            return Err(Code::Usage.because(format!("Give words to search for, of at most {MOST_CHARS} characters.")));
-        }
         let mut words: Vec<&str> = query.split_whitespace().collect();
-        // The longest is likely the rarest, and saves looking for the others.
+        if !(1..=MOST_WORDS).contains(&words.len()) || query.chars().count() > MOST_CHARS {
+            let message = format!("Give 1 to {MOST_WORDS} words to search for, of {MOST_CHARS} characters at most.");
+            return Err(Code::Usage.because(message));
+        }
+        // The longest is likely the rarest, and so gives the best excerpt.
         words.sort_by_key(|word| std::cmp::Reverse(word.len()));
         let compiled = words.into_iter().map(|word| RegexBuilder::new(&pattern(word)).case_insensitive(true).build());
         let too_long = |_| Code::Usage.because("The words are too long to search for; give shorter ones.");
         compiled.collect::<Result<_, _>>().map(Self).map_err(too_long)
     }
 
-    /// Whether every word is in one of the texts.
-    pub fn are_in(&self, texts: [&[u8]; 2]) -> bool {
-        self.0.iter().all(|word| texts.iter().any(|text| word.is_match(text)))
+    pub fn found_in(&self, text: &[u8]) -> Found {
+        self.0.iter().fold(0, |found, word| found << 1 | Found::from(word.is_match(text)))
+    }
+
+    pub fn is_all(&self, found: Found) -> bool {
+        found.count_ones() as usize == self.0.len()
     }
 
     /// One line from around the first word that is in `text`.
@@ -57,7 +66,8 @@ mod tests {
     use super::*;
 
     fn finds(query: &str, text: &str) -> bool {
-        Words::new(query).unwrap().are_in([b"", text.as_bytes()])
+        let words = Words::new(query).unwrap();
+        words.is_all(words.found_in(text.as_bytes()))
     }
 
     #[test]

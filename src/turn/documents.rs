@@ -50,7 +50,11 @@ pub async fn gather(
     let since = session.stalled.as_ref().filter(|(stored, _)| *stored == mark).map(|(_, since)| *since);
     let unchanged = since.map_or(Duration::ZERO, |since| store::now().duration_since(since).unsigned_abs());
     let (stage, replace_text) = (look.stage(unchanged, &layout.behaviour), look.is_stub());
-    let report = |document, warning| Some(Documents { each: vec![document], replace_text, is_report: true, warning });
+    let report = |each, is_proven: bool| {
+        let message = "The research did not say that it was done, so its text was taken once it had stopped changing.";
+        let warning = (!is_proven).then(|| Warning::new("completion-unproven", message));
+        Some(Documents { each, replace_text, is_report: true, warning })
+    };
     match stage {
         Stage::Plain if layout.supports(Part::Panel) => {
             return Ok(Some(Documents {
@@ -59,21 +63,17 @@ pub async fn gather(
             }));
         }
         Stage::Plain => return Ok(Some(Documents::default())),
-        Stage::InFrame => return Ok(report(frame, None)),
-        Stage::InFrameUnproven => {
-            let message =
-                "The research did not say that it was done, so its text was taken once it had stopped changing.";
-            return Ok(report(frame, Some(Warning::new("completion-unproven", message))));
-        }
+        Stage::InFrame | Stage::InFrameUnproven => return Ok(report(vec![frame], stage == Stage::InFrame)),
         _ if until == Until::Streaming => {
             session
                 .caller
                 .warn(Warning::new("still-streaming", "Research goes on at the site until you stop it in the tab."));
             return Err(Code::TurnFailed.because("The page has no Stop button for research"));
         }
-        Stage::InPanel => {
-            if let Some(document) = panels::read_last(page, &key, &signs.cards).await? {
-                return Ok(report(Some(document), None));
+        Stage::InPanel { is_proven, .. } => {
+            let each = panels::read_all(page, &key, &signs.cards).await?;
+            if each.iter().any(Option::is_some) {
+                return Ok(report(each, is_proven));
             }
         }
         _ => {}

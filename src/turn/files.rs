@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use mail_parser::{MessageParser, MimeHeaders};
 use percent_encoding::percent_decode_str;
@@ -20,6 +21,10 @@ use crate::store::{FileKind, SavedFile};
 use crate::text_file::{MIB, human_size};
 
 const LARGEST_FILE: u64 = 512 * MIB;
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+const SHORTEST_SILENCE: Duration = Duration::from_secs(8);
+/// Kept back from the timeout, to store the answer.
+const RESERVE: Duration = Duration::from_secs(2);
 const MOST_FILES: usize = 100;
 /// Enough to tell a file's type by.
 const HEAD_BYTES: usize = 1024;
@@ -35,10 +40,13 @@ pub struct Saved {
 }
 
 pub async fn save_all(caller: &Caller, page: &Page, key: &TurnKey<'_>, folder: &Path) -> Result<Saved> {
-    let mut saved = Saved::default();
+    let (mut saved, had_time) = (Saved::default(), caller.time_left() >= SHORTEST_SILENCE);
     for asset in page.answer_assets(key).await?.into_iter().take(MOST_FILES) {
         caller.report(Progress::Saving);
-        let link = match save(page, key, &asset, folder, &mut saved.warnings).await {
+        // A server that never answers must not use up every poll. One that has had no fair wait gets the next poll.
+        let fitted = caller.time_left().saturating_sub(RESERVE).clamp(RESERVE / 10, LONGEST_SILENCE);
+        let page = page.with_timeout(if had_time { fitted } else { LONGEST_SILENCE });
+        let link = match save(&page, key, &asset, folder, &mut saved.warnings).await {
             Ok(file) => {
                 let link = link_to(&file.path);
                 saved.files.extend((!saved.files.contains(&file)).then_some(file));

@@ -140,7 +140,7 @@ impl Following {
         if let Err(error) = result {
             return Err(self.fail(error).await);
         }
-        if let Err(unstored) = self.remove_tool().await {
+        if let Err(unstored) = self.remove_tool_if_due().await {
             self.context.caller.warn(Warning::from(&unstored));
         }
         self.context.caller.warn_all(self.session.warnings.clone());
@@ -151,13 +151,12 @@ impl Following {
         if let Some(tab) = &self.tab {
             failure::record_gate(tab, &error).await;
         }
-        if let Err(unstored) = self.stop_following().await.and(self.remove_tool().await) {
+        if let Err(unstored) = self.stop_following().await.and(self.remove_tool_if_due().await) {
             self.context.caller.warn(Warning::from(&unstored));
         }
-        if let (Some(tool), Some(_), Status::Uncertain) =
-            (self.session.tool, self.session.tool_left_on, &self.session.status)
-        {
-            self.context.caller.warn(tools::left_on(tool));
+        // After a timeout, the next poll deals with it.
+        if self.session.tool_left_on.is_some() && error.code != Code::Timeout {
+            self.context.caller.warn_all(self.session.tool.map(tools::left_on));
         }
         failure::with_session(&mut self.session, self.tab.as_ref().map(|tab| &tab.page), error).await
     }

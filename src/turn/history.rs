@@ -86,6 +86,9 @@ impl History {
             was_lost = taken.is_lost;
             if !taken.messages.is_empty() {
                 self.gaps.extend(accepts_gap.then_some("turns may be missing or repeated in its middle"));
+                self.gaps.extend(state.has_blank_turn.then_some("a turn stayed empty"));
+                let is_code_cut = taken.messages.iter().any(|message| message.is_code_cut);
+                self.gaps.extend(is_code_cut.then_some("the page draws only a part of a block of code"));
                 self.messages.extend(taken.messages.into_iter().rev());
                 tab.context.caller.report(Progress::Reading { messages: self.messages.len() });
                 (losses, is_at_top, moved_at) = (0, false, Instant::now());
@@ -116,8 +119,7 @@ impl History {
     pub fn into_messages(mut self) -> (Vec<Message>, Vec<Warning>) {
         let (mut messages, mut lost) = (Vec::<Message>::new(), Vec::new());
         for page_message in self.messages.into_iter().rev() {
-            let PageMessage { role, text, tree, lost: elsewhere, lost_text, is_code_cut } = page_message;
-            self.gaps.extend(is_code_cut.then_some("the page draws only a part of a block of code"));
+            let PageMessage { role, text, tree, lost: elsewhere, lost_text, .. } = page_message;
             lost.extend(elsewhere.into_iter().chain(lost_text));
             let text = text.unwrap_or_else(|| markdown::convert(&tree)).trim().to_owned();
             match messages.last_mut().filter(|last| last.role == role && role != "user") {
@@ -138,7 +140,7 @@ impl History {
     }
 
     pub fn is_partial(&self) -> bool {
-        !self.gaps.is_empty() || self.messages.iter().any(|message| message.is_code_cut)
+        !self.gaps.is_empty()
     }
 }
 

@@ -70,16 +70,15 @@ pub async fn resume(context: &TurnContext, session: Session, options: FollowOpti
 }
 
 async fn follow(context: &TurnContext, mut following: Following, until: Until) -> Result<Session> {
-    let followed = context.caller.bounded(async {
+    let followed = async {
+        let caller = &context.caller;
         // The next in the queue needs this turn's address, so we keep our place until the page has given one.
-        following.follow(Until::OnPage).await?;
-        queue::leave(context).await?;
-        if until == Until::OnPage {
-            return Ok(());
-        }
-        following.remove_tool().await?;
-        following.follow(until).await
-    });
+        caller.bounded(following.follow(Until::OnPage)).await?;
+        // Not bounded, since a menu must not be left half worked. It has a time limit of its own.
+        following.remove_tool_if_due().await?;
+        caller.bounded(queue::leave(context)).await?;
+        if until == Until::OnPage { Ok(()) } else { caller.bounded(following.follow(until)).await }
+    };
     let followed = followed.await;
     following.finish(followed).await
 }

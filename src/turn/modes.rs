@@ -41,17 +41,26 @@ pub fn others_tool(state: &ComposerState, ours: Option<Tool>) -> Option<Warning>
 
 impl Following {
     /// Switches off the tool that was chosen for the session, once its prompt needs it no longer.
+    pub(super) async fn remove_tool_if_due(&mut self) -> Result<()> {
+        let session = &self.session;
+        // A research plan may be started only later, and in the same mode.
+        let is_due =
+            session.status.has_ended() || (session.status == Status::Polling && session.tool != Some(Tool::Research));
+        if is_due { self.remove_tool().await } else { Ok(()) }
+    }
+
     pub(super) async fn remove_tool(&mut self) -> Result<()> {
         let session = &self.session;
-        let (Some(tool), Some(sign)) = (session.tool, session.tool_left_on) else { return Ok(()) };
-        // A research plan may be started only later, and in the same mode.
-        let is_due = session.status.has_ended() || (session.status == Status::Polling && tool != Tool::Research);
-        let Some(tab) = self.tab.as_ref().filter(|_| is_due) else { return Ok(()) };
+        let (Some(tool), Some(sign), Some(tab)) = (session.tool, session.tool_left_on, &self.tab) else {
+            return Ok(());
+        };
         // Two turns that follow one session must not both press a switch.
         let id = session.id.clone();
         let is_ours = self.context.store.write(move |database| {
             let mut session = database.session(&id)?;
             let was_on = session.tool_left_on.take().is_some();
+            // It stays if we are killed before the tool is off.
+            session.warnings.extend(was_on.then(|| tools::left_on(tool)));
             database.save(&session).map(|()| was_on)
         });
         if !is_ours.await? {

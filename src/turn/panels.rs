@@ -24,22 +24,17 @@ pub async fn read_all(page: &Page, key: &TurnKey<'_>, cards: &[Card]) -> Result<
     for (index, &card) in cards.iter().enumerate() {
         let document = if index < MOST_CARDS { read(page, key, index, card).await? } else { None };
         let is_new = |new: &Document| documents.iter().flatten().all(|earlier| earlier.signature != new.signature);
+        // The panel may have gone on showing an earlier card's document.
         documents.push(document.filter(is_new));
     }
     Ok(documents)
 }
 
-pub async fn read_last(page: &Page, key: &TurnKey<'_>, cards: &[Card]) -> Result<Option<Document>> {
-    match cards.split_last() {
-        Some((&last, earlier)) => read(page, key, earlier.len(), last).await,
-        None => Ok(None),
-    }
-}
-
 async fn read(page: &Page, key: &TurnKey<'_>, index: usize, card: Card) -> Result<Option<Document>> {
     let Some(before) = page.document_signs(key).await? else { return Ok(None) };
     let is_open = |signs: &Signs| signs.cards.get(index).is_some_and(|card| card.is_open);
-    if !(is_open(&before) && before.panel.is_some()) {
+    let was_open = is_open(&before) && before.panel.is_some();
+    if !was_open {
         page.press_card(key, index).await?;
     }
     let (poller, pressed_at) = (Poller::every(INTERVAL).for_at_most(WRITING_TIMEOUT), Instant::now());
@@ -52,8 +47,8 @@ async fn read(page: &Page, key: &TurnKey<'_>, index: usize, card: Card) -> Resul
             page.press_card(key, index).await?;
         }
         let has_switched = signs.panel != before.panel || was_closed;
-        let was_showing = card.is_newest && pressed_at.elapsed() > SWITCH_TIMEOUT;
-        let is_its_panel = is_open(&signs) || (!signs.is_panel_old && (has_switched || was_showing));
+        let was_showing = (card.is_newest || is_open(&signs)) && pressed_at.elapsed() > SWITCH_TIMEOUT;
+        let is_its_panel = !signs.is_panel_old && (was_open || has_switched || was_showing);
         let document = if is_its_panel { page.document(Place::Panel).await? } else { None };
         let signature = document.as_ref().map(|document| document.signature.clone());
         if signature != unchanged.0 {

@@ -163,7 +163,7 @@ impl Opened<'_> {
 
     async fn await_composer(&mut self, chat_url: Option<&str>) -> Result<ComposerState> {
         let state = ready::await_composer(&mut self.tab, chat_url, self.request.follow.grace).await?;
-        for warning in interstitial::warnings(&self.context.profile, &state.signals) {
+        for warning in interstitial::account_warnings(&self.context.profile, &state.signals) {
             self.warn(warning);
         }
         Ok(state)

@@ -141,6 +141,7 @@ async fn await_previous_turns(context: &TurnContext, request: &Request) -> Resul
         {
             return Err(error);
         }
+        following.remove_tool().await?;
     }
     Ok(())
 }

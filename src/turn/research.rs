@@ -18,6 +18,7 @@ const REPORT_CHARS: usize = 2000;
 const TITLE_CHARS: usize = 200;
 /// A report's citations come after its text.
 const REPORT_QUIET: Duration = Duration::from_secs(3);
+const LONGEST_RESEARCH: Duration = Duration::from_secs(45 * 60);
 
 /// One look at a turn that is marked as finished.
 pub struct Look<'a> {
@@ -39,8 +40,12 @@ pub enum Stage {
     Running,
     /// Nothing shows progress, or an end. What follows depends on how long that lasts.
     Quiet,
-    /// The report may be behind the turn's last card.
-    InPanel,
+    /// The report may be behind one of the turn's cards.
+    InPanel {
+        /// The site says that it is done, or has carried out a plan. Otherwise the card may be any document.
+        is_proven: bool,
+        is_last_try: bool,
+    },
     InFrame,
     /// The frame has long held a long text, but does not say in known words that it is done.
     InFrameUnproven,
@@ -50,13 +55,20 @@ pub enum Stage {
 
 impl Look<'_> {
     fn says(&self, wording: Wording) -> bool {
-        let is_stub = self.signs.opening.chars().count() < STUB_CHARS;
-        // The words for progress are common ones, so they count only where the site itself speaks.
-        let is_in_prose = wording != Wording::ResearchRunning;
-        let prose = [is_stub.then_some(&self.signs.opening), self.frame.map(|frame| &frame.opening)];
-        let labels = self.signs.status.iter().chain(self.frame.into_iter().flat_map(|frame| &frame.labels));
-        let mut texts = labels.chain(prose.into_iter().flatten().filter(|_| is_in_prose));
-        texts.any(|text| interstitial::phrase_in(text, self.profile.wording(wording)).is_some())
+        let has_phrase = |text: &String| interstitial::phrase_in(text, self.profile.wording(wording)).is_some();
+        let Signs { opening, status, .. } = self.signs;
+        let is_stub = opening.chars().count() < STUB_CHARS;
+        // Any answer may use these words, so prose counts only as far as it must.
+        let is_in_prose = match wording {
+            Wording::ResearchStarted => {
+                is_stub && self.profile.wording(wording).any(|phrase| opening.starts_with(phrase))
+            }
+            Wording::ResearchDone => {
+                (is_stub && has_phrase(opening)) || self.frame.is_some_and(|frame| has_phrase(&frame.opening))
+            }
+            _ => false,
+        };
+        is_in_prose || status.iter().chain(self.frame.into_iter().flat_map(|frame| &frame.labels)).any(has_phrase)
     }
 
     /// Whether the site has said that it does research, whoever chose that.
@@ -89,12 +101,18 @@ impl Look<'_> {
                 () if unchanged >= 5 * rules.stall => Stage::Stuck,
                 () => Stage::Quiet,
             },
-            () if !signs.cards.is_empty() && is_done && unchanged >= rules.stall => Stage::Stuck,
-            () if !signs.cards.is_empty() => Stage::InPanel,
+            () if !signs.cards.is_empty() => match is_done || signs.is_plan_accepted {
+                false if unchanged < rules.stall / 3 => Stage::Quiet,
+                is_proven => Stage::InPanel {
+                    is_proven,
+                    is_last_try: unchanged >= if is_done { rules.stall } else { 5 * rules.stall },
+                },
+            },
             () if signs.has_plan && !signs.is_plan_accepted && !signs.is_followed && !is_done => Stage::AwaitsApproval,
             () if is_done && !signs.has_plan && self.chars >= REPORT_CHARS => Stage::Plain,
             () if is_done && unchanged >= rules.stall => Stage::Stuck,
             () if (!self.is_announced() || signs.is_followed) && unchanged >= rules.stall / 3 => Stage::NotStarted,
+            () if unchanged >= LONGEST_RESEARCH => Stage::Stuck,
             () => Stage::Quiet,
         }
     }
@@ -115,9 +133,9 @@ impl Stage {
             }
             Self::NotStarted => for_the_person(
                 "research-not-started",
-                "The site answered without starting research, and may have a question: read it in the tab",
+                "The site answered without starting research, and may have a question: reply with --session and --tool",
             ),
-            Self::Stuck => for_the_person(
+            Self::Stuck | Self::InPanel { is_last_try: true, .. } => for_the_person(
                 "report-not-found",
                 "The research shows neither progress nor a report that can be read: look at it in the tab",
             ),
@@ -145,7 +163,16 @@ mod tests {
     #[test]
     fn a_stub_is_never_the_answer_and_an_answer_may_quote_one() {
         let stub = saying("Deep Research has started working on it.");
-        assert_eq!(stage("chatgpt", None, &stub, None, 9999), Stage::Quiet);
+        assert_eq!(
+            [2000, 3000].map(|seconds| stage("chatgpt", None, &stub, None, seconds)),
+            [Stage::Quiet, Stage::Stuck]
+        );
+        for (vendor, answer) in [
+            ("chatgpt", "It says Deep Research has started."),
+            ("claude", "Research complete: 9 sources and counting."),
+        ] {
+            assert_eq!(stage(vendor, None, &saying(answer), None, 0), Stage::Plain);
+        }
         assert_eq!(stage("chatgpt", None, &saying(&stub.opening.repeat(20)), None, 0), Stage::Plain);
         let question = saying("Which decade do you mean?");
         let asked = |seconds| stage("chatgpt", Some(Tool::Research), &question, None, seconds);
@@ -178,7 +205,17 @@ mod tests {
         assert_eq!(stage("gemini", None, &running, None, 999), Stage::Running);
         assert_eq!(
             stage("gemini", None, &Signs { opening: "I’ve completed your research.".into(), ..running }, None, 0),
-            Stage::InPanel
+            Stage::InPanel { is_proven: true, is_last_try: false }
+        );
+    }
+
+    #[test]
+    fn a_card_alone_is_no_proof_of_a_report() {
+        let signs = Signs { cards: vec![Card::default()], ..Signs::default() };
+        let unproven = |is_last_try| Stage::InPanel { is_proven: false, is_last_try };
+        assert_eq!(
+            [0, 20, 300].map(|seconds| stage("claude", Some(Tool::Research), &signs, None, seconds)),
+            [Stage::Quiet, unproven(false), unproven(true)]
         );
     }
 }

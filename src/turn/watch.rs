@@ -144,7 +144,7 @@ impl Watch {
         changes.retain(
             |change| !matches!(change, Change::Address(url) if self.address.replace(url.clone()).as_ref() == Some(url)),
         );
-        changes.extend(interstitial::warnings(poll.profile, &state.signals).into_iter().map(Change::Warning));
+        changes.extend(interstitial::account_warnings(poll.profile, &state.signals).into_iter().map(Change::Warning));
         let mut session = poll.session.clone();
         changes.iter().for_each(|change| change.clone().apply(&mut session));
         let step = self.judge_turn(&Poll { session: &session, ..*poll }, state, &mut changes);

@@ -293,3 +293,14 @@ fn each_artifact_of_a_turn_is_part_of_its_answer() {
     assert!(next.ok()["answerText"] == "Again." && next.warns("content-missing"), "{next:?}");
     assert_nothing_downloaded(&world);
 }
+
+#[test]
+fn a_server_that_never_answers_does_not_use_up_the_timeout() {
+    let world = World::new();
+    world.site.ask("pages", json!({ "https://grok.com/1": { "hang": true }, "https://grok.com/2": { "hang": true } }));
+    world.site.set(json!({ "answer": "Take <a href=/1 download>one</a> or <a href=/2 download>two</a>." }));
+    world.run(&["send", "Files", "--vendor", "grok"]).ok();
+    let ran = world.run(&["poll", "--timeout", "15s"]);
+    assert_eq!(ran.ok()["answerText"], "Take [one](https://grok.com/1) or [two](https://grok.com/2).");
+    assert!(ran["warnings"].to_string().contains("stopped answering"), "{ran:?}");
+}

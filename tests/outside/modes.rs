@@ -26,6 +26,9 @@ fn a_tool_is_on_for_our_prompt_and_for_no_other() {
         assert_eq!((ran.list("warnings"), persons_tool(&world, skin)), (&[][..], Value::Null), "{skin}");
         assert_eq!(world.answered(&world.run(&["ask", "-c", "Thanks"]))["tool"], Value::Null, "{skin}");
     }
+    for prompt in ["Researchers say so. True?", "Research is hard"] {
+        world.answered(&world.query("claude", prompt, &[]));
+    }
     world.run(&["send", "Not waited for", "--vendor", "claude", "--tool", "search"]).ok();
     assert_eq!(persons_tool(&world, "claude"), Value::Null);
 
@@ -213,14 +216,17 @@ fn research_ends_in_an_artifact_or_says_that_it_never_began() {
         (&question.fails(1, "provider.turn-failed")["evidence"]["reason"], &question["partialText"]),
         (&json!("research-not-started"), &json!("Which rivers?"))
     );
+    assert!(question.warns("tool-left-on") && world.run(&["render", "-c", "More"]).warns("newer-session"));
+    let reply = world.run(&["ask", "Never mind", "--session", "last"]);
+    assert_eq!((&world.answered(&reply)["tool"], persons_tool(&world, "claude")), (&Value::Null, Value::Null));
     assert_eq!(world.run(&["stop"]).ok()["status"], "stopped");
-    assert_eq!(persons_tool(&world, "claude"), Value::Null);
 }
 
 /// Seeds a chat whose prompts repeat, and gives its address and its messages.
 fn long_chat(world: &World, skin: &str, exchanges: usize, list: Value) -> (String, Value) {
-    let prompt =
-        |number: usize| if number % 3 == 0 { format!("Part {number}:\n  *a* <b>") } else { "Go on".to_owned() };
+    let prompt = |number: usize| {
+        if number.is_multiple_of(3) { format!("Part {number}:\n  *a* <b>") } else { "Go on".to_owned() }
+    };
     let answer = |number: usize| {
         format!("**Answer {number}**{}", "\n\nMore.".repeat(if number % 50 == 7 { 60 } else { number % 3 }))
     };
@@ -263,6 +269,11 @@ fn a_chat_that_cannot_be_read_whole_is_partial_or_an_error() {
     let read = world.run(&["read", &url, "--timeout", "10s"]);
     assert!(read.ok()["partial"] == true && read.warns("partial"), "{read:?}");
     assert_eq!(read.list("messages"), &messages.as_array().unwrap()[40..]);
+    world.site.set(json!({}));
+    let with_blank =
+        "<div data-testid=user-message>One</div><div data-testid=assistant-message style=height:9px></div>";
+    world.site.ask("pages", json!({ &url: { "html": format!("<div>{with_blank}</div>") } }));
+    assert!(world.run(&["read", &url])["warnings"].to_string().contains("a turn stayed empty"));
     world.run(&["read", "--url", "https://grok.com/c/gone"]).fails(1, "provider.chat-missing");
     world.run(&["read", "--url", "https://grok.com/"]).fails(2, "input.invalid");
 }

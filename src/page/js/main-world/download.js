@@ -50,8 +50,15 @@ function divert(button, hooks, take) {
   }, { signal });
   // The site's own handler runs first. A link such as `sandbox:` that it has left alone must not start another program.
   addEventListener('click', (event) => event.isTrusted || !button.closest('a[href]') || event.preventDefault(), { signal });
+  const frames = new MutationObserver((changes) => {
+    const added = changes.flatMap((change) => [change.target, ...change.addedNodes]).filter((node) => node instanceof HTMLIFrameElement);
+    const isHidden = (/** @type {HTMLIFrameElement} */ frame) => !frame.checkVisibility() || /^[01](px)?$/.test(frame.style.width || frame.width);
+    for (const frame of added.filter(isHidden)) if (takes(frame.src, '')) frame.remove();
+  });
+  frames.observe(document.documentElement, { childList: true, subtree: true, attributeFilter: ['src'] });
 
   signal.addEventListener('abort', () => {
+    frames.disconnect();
     [window.open, URL.createObjectURL] = [open, createObjectURL];
     for (const name of ['click', 'dispatchEvent']) Reflect.deleteProperty(anchors, name);
   });
@@ -79,18 +86,10 @@ export function catchDownload(button) {
     /** @param {Caught} caught */
     const take = (caught) => {
       resolve(caught);
-      setTimeout(() => hooks.abort());
+      // One press may start several.
+      setTimeout(() => hooks.abort(), WAIT_MS);
     };
     divert(button, hooks, take);
-    const frames = new MutationObserver((changes) => {
-      const added = changes.flatMap((change) => [change.target, ...change.addedNodes]).filter((node) => node instanceof HTMLIFrameElement);
-      for (const frame of added.filter((hidden) => isFile(hidden.src) && hidden.clientWidth <= 1)) {
-        take({ url: frame.src, name: '', blob: undefined });
-        frame.remove();
-      }
-    });
-    frames.observe(document.documentElement, { childList: true, subtree: true, attributeFilter: ['src'] });
-    hooks.signal.addEventListener('abort', () => frames.disconnect());
     setTimeout(() => resolve(null), WAIT_MS);
     button.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true, composed: true }));
   });

@@ -46,6 +46,12 @@ function scrollerOf(rows) {
 /** @type {(scroller: Element) => number} */
 const topOf = (scroller) => (scroller === document.scrollingElement ? 0 : scroller.getBoundingClientRect().top);
 
+/** @type {(row: Row, scroller: Element) => boolean} */
+const isAbove = (row, scroller) => row.element.getBoundingClientRect().bottom < topOf(scroller);
+
+/** @type {(row: Row) => boolean} */
+const isBlank = ({ element }) => element.textContent?.trim() === '' && element.querySelector('img, iframe, canvas') === null;
+
 /**
  * Where the earliest turn that was taken is among the mounted ones; -1 if it is not.
  * @param {Row[]} rows
@@ -65,13 +71,12 @@ export function historyState() {
   const scroller = scrollerOf(rows);
   const anchor = anchorIn(rows);
   const fresh = rows.slice(0, Math.max(anchor, 0));
-  const isBlank = (/** @type {Row} */ { element }) => element.textContent?.trim() === '' && element.querySelector('img, iframe, canvas') === null;
   // A sidebar's spinner may stay for good.
   const spinners = scene.feed ? within(scene.feed, '[role="progressbar"], [aria-busy="true"]').filter((spinner) => precedes(spinner, rows[0].element) && !isInside(spinner, SIDEBARS)) : [];
   const box = scroller.getBoundingClientRect();
   return {
     signature: checksum([scroller.scrollTop, scroller.scrollHeight, ...rows.map((row) => row.key), ...fresh.map((row) => row.element.textContent?.length)].join()),
-    hasBlankTurn: fresh.some(isBlank),
+    hasBlankTurn: fresh.some((row) => isBlank(row) && !isAbove(row, scroller)),
     isLoading: scene.shown('history-loading').length > 0 || spinners.some(isRendered),
     middle: { x: box.left + box.width / 2, y: Math.max(box.top, 0) + scroller.clientHeight / 2 },
   };
@@ -133,9 +138,11 @@ export function takeEarlier({ acceptsGap }) {
   if (found < 0 && !acceptsGap) return { messages: [], isLost: true, hasMoved: scroll(scroller.clientHeight * 0.8) };
   const anchor = found < 0 ? rows.length : found;
   const boxOf = (/** @type {number} */ index) => rows[index].element.getBoundingClientRect();
-  const isNeighbour = (/** @type {number} */ index) => index + 1 === rows.length || boxOf(index).bottom >= topOf(scroller) || boxOf(index + 1).top - boxOf(index).bottom < NEIGHBOUR_PIXELS;
+  const isNeighbour = (/** @type {number} */ index) => index + 1 === rows.length || boxOf(index + 1).top - boxOf(index).bottom < NEIGHBOUR_PIXELS;
+  // A row may get its content only once it is in view.
+  const canTake = (/** @type {number} */ index) => !isAbove(rows[index], scroller) || (isNeighbour(index) && !isBlank(rows[index]));
   let first = anchor;
-  while (first > 0 && isNeighbour(first - 1)) first -= 1;
+  while (first > 0 && canTake(first - 1)) first -= 1;
   const messages = rows.slice(first, anchor).map((row, offset) => messageOf(scene, row, rows[first + offset + 1]));
   taken = [...rows.slice(first, anchor), ...taken].slice(0, REMEMBERED);
   // The earliest turn goes to the foot of the view, so that the next look still has it.

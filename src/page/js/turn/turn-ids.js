@@ -54,12 +54,14 @@ export function promptBlocks(scene, turn) {
  */
 export function promptLines(scene, turn) {
   const skip = [BUTTONS, NEVER_TEXT, FORMULAS, scene.selector('not-text')].filter(Boolean).join();
+  // The label of the tool that it was sent with may stand in the same line.
+  const labels = Object.values(scene.layout.tools).flatMap((tool) => tool?.label ?? []);
   let text = '';
   /** @param {Node} node */
   const visit = (node) => {
     if (node instanceof Text) text += node.data.slice(0, 8 * PROMPT_CHARS).replace(/\s+/g, ' ');
     if (!(node instanceof Element) || !isRendered(node)) return;
-    const edge = node.matches('br, time') || getComputedStyle(node).display !== 'inline' ? '\n' : '';
+    const edge = node.matches('br, time, [contenteditable="false"]') || getComputedStyle(node).display !== 'inline' ? '\n' : '';
     text += edge;
     const isSkipped = node !== turn && node.matches(skip);
     for (let child = node.firstChild; child && !isSkipped && text.length < PROMPT_CHARS; child = child.nextSibling) visit(child);
@@ -69,13 +71,11 @@ export function promptLines(scene, turn) {
     visit(block);
     text += '\n';
   }
-  const lines = text.slice(0, PROMPT_CHARS).split('\n').map(collapseSpaces).filter(Boolean);
-  // The label of the tool that it was sent with may stand in the same line.
-  const labels = Object.values(scene.layout.tools).flatMap((tool) => tool?.label ?? []);
-  return lines.flatMap((line) => {
-    const [first, last] = [labels.find((label) => line.startsWith(label)), labels.find((label) => line.endsWith(label))];
-    return (first ? [first, line.slice(first.length)] : last ? [line.slice(0, -last.length), last] : [line]).map(collapseSpaces).filter(Boolean);
-  });
+  const splitOffLabel = (/** @type {string} */ line) => {
+    const label = labels.find((its) => line.startsWith(`${its} `));
+    return label ? [label, line.slice(label.length + 1)] : [line];
+  };
+  return text.slice(0, PROMPT_CHARS).split('\n').map(collapseSpaces).filter(Boolean).flatMap(splitOffLabel);
 }
 
 export function userTurns() {
