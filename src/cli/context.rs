@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::output::{Document, Ending, Outcome};
 use crate::caller::Caller;
 use crate::duration;
-use crate::error::{Code, Error, Result};
+use crate::error::{Cause, Code, Error, Result};
 use crate::home::Home;
 use crate::service::{BrowserId, NamedBrowser, Receipt, Selection, Service};
 
@@ -101,7 +101,10 @@ impl Context {
     }
 
     pub fn failure(&self, error: &Error) -> Outcome {
-        Outcome::failure(error, self.caller.vendor(), self.caller.take_warnings())
-            .with_receipt(Receipt::of_failure(error))
+        let (mut named, vendor) = (error.clone(), self.caller.vendor());
+        if error.cause == Some(Cause::UnknownVendor) && vendor.is_some() && vendor == self.selection.default_vendor {
+            named.message = format!("WEB_AI_VENDOR: {}", error.message);
+        }
+        Outcome::failure(&named, vendor, self.caller.take_warnings()).with_receipt(Receipt::of_failure(error))
     }
 }

@@ -152,8 +152,11 @@ pub fn usage(error: &clap::Error, format: Format) -> ExitCode {
     Outcome { stderr: text, ..Outcome::failure(&failure, None, Vec::new()) }.print(format).exit
 }
 
-/// The flag that was probably left out before a bare word.
+/// What was probably left out before a bare word.
 fn tip(error: &clap::Error) -> Option<&'static str> {
+    if error.get(ContextKind::InvalidSubcommand).is_some_and(|name| name.to_string().contains(' ')) {
+        return Some("a prompt goes after `web-ai ask`");
+    }
     let word = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument)?.to_string();
     let tip = std::env::args_os().find_map(|argument| match argument.to_str()? {
         "send" | "query" | "ask" | "render" => Some("put the whole prompt in quotes, and --file before each upload"),

@@ -91,7 +91,10 @@ fn quoted(text: &str) -> String {
 fn list(sessions: &[View], if_empty: &str) -> String {
     let width = terminal_width();
     let cells = |view: &View| {
-        let prompt = view.prompt.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+        // What follows a blank line is mostly files.
+        let mut paragraphs = view.prompt.as_deref().unwrap_or_default().trim_start().split("\n\n");
+        let first = paragraphs.next().into_iter().flat_map(str::split_whitespace);
+        let prompt = first.chain(paragraphs.next().map(|_| "…")).collect::<Vec<_>>().join(" ");
         let columns = if width.is_some() { short_row(view) } else { row(view) };
         [columns, vec![prompt]].concat()
     };

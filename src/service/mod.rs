@@ -5,6 +5,7 @@
 
 pub mod complete;
 pub mod conversations;
+mod destination;
 pub mod doctor;
 pub mod learn;
 pub mod models;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::conversations::Chat;
-use super::send::chat_url;
+use super::destination::chat_url;
 use super::{Selection, Service};
 use crate::caller::Caller;
 use crate::context::TurnContext;

@@ -29,6 +29,9 @@ fn a_prompt_is_an_argument_and_takes_piped_input_as_context() {
     sandbox.shell(r"printf 'a\0\0\0b' | web-ai ask Review --json").says(2, "input.invalid", "piped input is binary");
     sandbox.run(&["ask", "--context", "a.rs", "Review"]).says(2, "usage", "before --context");
     sandbox.run(&["ask", "-c", "More"]).says(2, "session.not-found", "leave --continue out");
+    sandbox.run(&["what is rust"]).says(2, "usage", "after `web-ai ask`");
+    sandbox.shell("WEB_AI_VENDOR=gork web-ai ask Hi --json").says(2, "usage", "WEB_AI_VENDOR: There is no vendor");
+    sandbox.run(&["read", "https://other.example/c/1"]).says(2, "input.invalid", "web-ai learn");
     let never_ends = "mkfifo open; exec 3<>open; web-ai ask Hi --timeout 3500ms --json <open";
     sandbox.shell(never_ends).says(4, "provider.poll-timeout", "piped input did not end");
 }

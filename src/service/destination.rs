@@ -1,0 +1,128 @@
+//! Which chat a request goes into, and so which vendor and browser it is bound to.
+
+use std::sync::Arc;
+
+use super::send::Request;
+use super::{Selection, Service};
+use crate::caller::Caller;
+use crate::chrome::BrowserId;
+use crate::error::{Code, Result, Warning};
+use crate::profile::{Profile, web_url};
+use crate::store::{Conversation, Store};
+use crate::turn::Destination;
+
+/// A destination with what the store and the profiles say about it.
+pub(super) struct Resolved {
+    pub destination: Destination,
+    pub profile: Arc<Profile>,
+    /// The browser of the session or conversation that is continued.
+    pub bound_browser: Option<BrowserId>,
+    pub conversation: Option<Conversation>,
+    pub start_url: Option<String>,
+    /// Whether the chat of the session that is continued is a temporary one.
+    pub is_temporary: Option<bool>,
+}
+
+impl Service {
+    pub(super) async fn resolve(&self, caller: &Caller, selection: &Selection, request: &Request) -> Result<Resolved> {
+        let profile_of = |vendor: Option<&str>| self.profile(caller, selection, vendor);
+        let unbound = |destination, profile| Resolved {
+            destination,
+            profile,
+            bound_browser: None,
+            conversation: None,
+            start_url: None,
+            is_temporary: None,
+        };
+        let destination = match &request.destination {
+            Some(named) => named.clone(),
+            None => self.newest_chat(caller, selection, request).await?,
+        };
+        Ok(match destination {
+            Destination::NewChat | Destination::After(_) => unbound(destination, profile_of(None)?),
+            Destination::Url(url) => {
+                let profile = profile_of(self.vendor_at(selection, Some(&url))?.as_deref())?;
+                match start_url(&profile, &url)? {
+                    None => unbound(Destination::Url(chat_url(&profile, &url)?), profile),
+                    start_url => Resolved { start_url, ..unbound(Destination::NewChat, profile) },
+                }
+            }
+            Destination::Session(id) => {
+                let (_, session) = self.named_session(caller, selection, &id).await?;
+                let profile = profile_of(Some(&session.vendor))?;
+                Resolved {
+                    bound_browser: Some(session.browser),
+                    is_temporary: Some(session.is_temporary),
+                    ..unbound(Destination::Session(session.id), profile)
+                }
+            }
+            Destination::Conversation(name) => {
+                let conversation = self.stored_conversation(caller, name.clone()).await?;
+                let profile = profile_of(conversation.as_ref().map(|stored| stored.vendor.as_str()))?;
+                let bound_browser = conversation.as_ref().map(|stored| stored.browser.clone());
+                Resolved {
+                    bound_browser,
+                    conversation,
+                    is_temporary: Some(false),
+                    ..unbound(Destination::Conversation(name), profile)
+                }
+            }
+        })
+    }
+
+    /// A session's conversation stands for it, or its transcript would fall behind its chat.
+    async fn newest_chat(&self, caller: &Caller, selection: &Selection, request: &Request) -> Result<Destination> {
+        let vendor = self.vendor_filter(selection)?;
+        let with = vendor.as_ref().map(|vendor| format!(" with {vendor}")).unwrap_or_default();
+        let none = Code::SessionNotFound.because(format!("No session{with} has an answer yet; leave --continue out."));
+        let Some(store) = Store::if_present(&self.home, caller).await? else { return Err(none) };
+        let found = store.read(move |database| {
+            let session = database.newest_answered(vendor.as_deref())?.ok_or(none)?;
+            Ok((database.unanswered_after(&session, vendor.as_deref())?, session))
+        });
+        let (skipped, session) = found.await?;
+        caller.warn_all(skipped.map(|newer| {
+            let message =
+                format!("This follows up session {}, since the newer {} has no answer.", session.id, newer.id);
+            Warning::new("newer-session", message)
+        }));
+        let conversation = match session.conversation.filter(|_| request.input.messages.is_none()) {
+            Some(name) => self.stored_conversation(caller, name).await?,
+            None => None,
+        };
+        let conversation = conversation.filter(|stored| stored.vendor == session.vendor);
+        Ok(conversation.map_or(Destination::Session(session.id), |stored| Destination::Conversation(stored.name)))
+    }
+
+    pub(super) async fn stored_conversation(&self, caller: &Caller, name: String) -> Result<Option<Conversation>> {
+        let Some(store) = Store::if_present(&self.home, caller).await? else { return Ok(None) };
+        store.read(move |database| database.conversation(&name)).await
+    }
+}
+
+/// `url`, if it is the new-chat page of a project, a custom assistant or another account.
+fn start_url(profile: &Profile, url: &str) -> Result<Option<String>> {
+    let Some(mut start) = web_url(url).filter(|_| profile.is_start_page(url)) else { return Ok(None) };
+    // A query can choose an account or a tool, or even send a prompt.
+    if start.query().is_some() {
+        return Err(Code::InputInvalid.because("--url has a query; give the address up to its question mark."));
+    }
+    start.set_fragment(None);
+    Ok(Some(start.into()))
+}
+
+pub(super) fn chat_url(profile: &Profile, url: &str) -> Result<String> {
+    let refuse = |why: String| Code::InputInvalid.because(format!("--url {why}; give the address of a chat."));
+    match profile.lasting_url(url) {
+        None if web_url(url).is_none() => Err(refuse("does not start with https://".into())),
+        None if !profile.owns(url) => {
+            let message =
+                format!("--url is not on {}'s site; correct it, or add its site with `web-ai learn`.", profile.title);
+            Err(Code::InputInvalid.because(message))
+        }
+        Some(url) if profile.layouts_at(&url).iter().all(|layout| layout.behaviour.read_only) => {
+            Err(refuse("is on a site whose turns cannot be told apart, so only doctor and status work there".into()))
+        }
+        lasting => lasting.ok_or_else(|| refuse(format!("is not the lasting address of a {} chat", profile.title))),
+    }
+}
