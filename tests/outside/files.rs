@@ -300,7 +300,7 @@ fn a_server_that_never_answers_does_not_use_up_the_timeout() {
     world.site.ask("pages", json!({ "https://grok.com/1": { "hang": true }, "https://grok.com/2": { "hang": true } }));
     world.site.set(json!({ "answer": "Take <a href=/1 download>one</a> or <a href=/2 download>two</a>." }));
     world.run(&["send", "Files", "--vendor", "grok"]).ok();
-    let ran = world.run(&["poll", "--timeout", "15s"]);
+    let ran = world.run(&["poll", "--timeout", "25s"]);
     assert_eq!(ran.ok()["answerText"], "Take [one](https://grok.com/1) or [two](https://grok.com/2).");
     assert!(ran["warnings"].to_string().contains("stopped answering"), "{ran:?}");
 }

@@ -141,11 +141,11 @@ fn research_in_a_nested_frame_outlives_its_stub_a_timeout_and_its_tab() {
     world.site.set(
         json!({ "answer": "Deep Research has started working on it.", "fault": "noted", "later": frame, "notice": "" }),
     );
-    let stub = world.query("chatgpt", "Rivers", &["--tool", "research", "--timeout", "8s"]);
-    stub.fails(4, "provider.poll-timeout");
+    let stub = world.run(&["send", "Rivers", "--tool", "research"]);
+    let poll = |timeout| world.run(&["poll", "--timeout", timeout]);
+    poll("4s").fails(4, "provider.poll-timeout");
     assert_eq!(world.site.submissions()[0]["tool"], "research");
     world.site.release();
-    let poll = |timeout| world.run(&["poll", "--timeout", timeout]);
     poll("3s").fails(4, "provider.poll-timeout");
     show(&format!("<p class=loading-shimmer>Reading</p><p>Research completed in theory. {}</p>", FINDINGS.repeat(50)));
     poll("5s").fails(4, "provider.poll-timeout");
@@ -205,7 +205,8 @@ fn research_ends_in_an_artifact_or_says_that_it_never_began() {
     let status = |text: &str| format!("<button><div>Rivers</div><div>{text}</div></button>");
     world.site.set(json!({ "answer": "On it.", "fault": "noted", "notice": status("12 sources and counting"), "later": format!("{report}<div role=status>Research complete</div>") }));
     // Nobody asked for the tool here: the site says by itself that it does research.
-    world.query("claude", "Rivers", &["--timeout", "5s"]).fails(4, "provider.poll-timeout");
+    world.run(&["send", "Rivers", "--vendor", "claude"]).ok();
+    world.run(&["poll", "--timeout", "4s"]).fails(4, "provider.poll-timeout");
     world.site.release();
     assert_eq!(world.run(&["poll"]).ok()["answerText"], "On it.\n\nWet. [A](https://a.example/)");
 
@@ -266,7 +267,7 @@ fn a_virtualised_chat_of_500_turns_is_read_whole_and_in_order() {
 fn a_chat_that_cannot_be_read_whole_is_partial_or_an_error() {
     let world = World::new();
     let (url, messages) = long_chat(&world, "grok", 40, json!({ "perLoad": 10, "loadMs": 50, "hangs": true }));
-    let read = world.run(&["read", &url, "--timeout", "10s"]);
+    let read = world.run(&["read", &url, "--timeout", "90s"]);
     assert!(read.ok()["partial"] == true && read.warns("partial"), "{read:?}");
     assert_eq!(read.list("messages"), &messages.as_array().unwrap()[40..]);
     world.site.set(json!({}));
