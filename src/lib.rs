@@ -13,6 +13,7 @@ mod duration;
 mod envelope;
 mod error;
 mod escape;
+mod file_digest;
 mod home;
 mod http;
 mod identity;

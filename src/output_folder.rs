@@ -1,14 +1,14 @@
 //! The folder that an answer's files go into. A name from a page never leaves it, and never replaces a file.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use crate::error::{Code, Result};
+use crate::file_digest;
 
 const LONGEST_STEM_BYTES: usize = 150;
 const LONGEST_EXTENSION: usize = 10;
@@ -104,20 +104,11 @@ pub fn keep(mut file: NamedTempFile, name: &str) -> io::Result<PathBuf> {
             Err(failed) => return Err(failed.error),
         }
         let (existing, own) = (path.symlink_metadata()?, file.as_file().metadata()?);
+        let digest = |path: &Path| file_digest::of(path, b"");
         if existing.is_file() && existing.len() == own.len() && digest(&path)? == digest(file.path())? {
             return Ok(path);
         }
         number += 1;
-    }
-}
-
-fn digest(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut file, mut hasher, mut piece) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
-    loop {
-        match file.read(&mut piece)? {
-            0 => return Ok(hasher.finalize().to_vec()),
-            count => hasher.update(&piece[..count]),
-        }
     }
 }
 

@@ -178,12 +178,12 @@ async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<Ex
     let timeout = globals.timeout.unwrap_or(if is_long { LONG_TIMEOUT } else { SHORT_TIMEOUT });
     let (caller, progress) = Caller::new(timeout);
     let context = Context::new(&globals, caller)?;
-    // A server has no one result, and its timeout is that of each request.
     let several = globals.several_vendors();
     if several.is_some() && !matches!(command, Command::Query(_)) {
         let error = Code::Usage.because("Only `query` takes several vendors; name one, or use `doctor --all`.");
         return Err(if matches!(command, Command::Send(_)) { error.before_sending() } else { error });
     }
+    // A server has no one result, and its timeout is that of each request.
     let command = match command {
         Command::Serve(args) => return Box::pin(serve::run(args, &context, timeout, format)).await,
         Command::Mcp(args) => return Box::pin(mcp::run(args, &context, timeout)).await,

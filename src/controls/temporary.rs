@@ -22,7 +22,7 @@ pub async fn enter(page: &Page, layout: &Layout) -> Result<()> {
     Err(not_shown())
 }
 
-pub fn not_shown() -> Error {
+fn not_shown() -> Error {
     let error = Code::FeatureMissing.because("The page does not show that the chat is temporary, so nothing was sent");
     error.stage("temporary").ask_user().evidence(json!({ "feature": Part::Temporary, "reason": "not-shown" }))
 }

@@ -1,16 +1,14 @@
 //! `--file`: checks files before the browser is touched, uploads them, and waits until every upload has ended.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, missing, not_opened};
 use crate::caller::{Caller, Progress};
 use crate::error::{Code, Error, Result};
+use crate::file_digest;
 use crate::interstitial;
 use crate::page::Page;
 use crate::page::composer::FileInput;
@@ -50,16 +48,10 @@ impl Attachment {
             metadata if metadata.len() > LARGEST => return Err(text_file::too_large(&what, LARGEST)),
             _ => {}
         }
-        let mut hasher = Sha256::new_with_prefix(path.file_name().unwrap_or_default().as_encoded_bytes());
-        let (mut file, mut buffer) = (File::open(path).map_err(unreadable)?, vec![0; 1 << 16]);
-        while let read @ 1.. = file.read(&mut buffer).map_err(unreadable)? {
-            hasher.update(&buffer[..read]);
-        }
+        let digest =
+            file_digest::of(path, path.file_name().unwrap_or_default().as_encoded_bytes()).map_err(unreadable)?;
         let absolute = std::path::absolute(path).map_err(unreadable)?.into_os_string().into_string();
-        Ok(Self {
-            path: absolute.map_err(|_| invalid("has a name that is not Unicode"))?,
-            digest: hex::encode(hasher.finalize()),
-        })
+        Ok(Self { path: absolute.map_err(|_| invalid("has a name that is not Unicode"))?, digest })
     }
 }
 

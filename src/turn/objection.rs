@@ -34,7 +34,7 @@ pub fn site_error(verdict: &Verdict) -> Error {
     verdict.as_evidence_for(Code::TurnFailed.because("The site reports that the turn failed"))
 }
 
-fn for_the_person(reason: &str, message: &str) -> Error {
+pub(super) fn for_the_person(reason: &str, message: &str) -> Error {
     Code::TurnFailed.because(message).ask_user().evidence(json!({ "reason": reason }))
 }
 

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
-use crate::error::{Code, Error};
+use super::objection::for_the_person;
+use crate::error::Error;
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::document::{Document, Signs};
 use crate::part::Tool;
@@ -121,9 +120,6 @@ impl Look<'_> {
 impl Stage {
     /// The failure of a stage that only the person can end. The session stays open.
     pub fn failure(&self, verdict: &Verdict) -> Option<Error> {
-        let for_the_person = |reason: &str, message: &str| {
-            Some(Code::TurnFailed.because(message).ask_user().evidence(json!({ "reason": reason })))
-        };
         match self {
             Self::AwaitsApproval => {
                 let mut error = verdict.recast(Kind::ApprovalRequired, "a research plan").to_error();
@@ -131,14 +127,14 @@ impl Stage {
                     "The research plan waits for you: start it in the tab, then poll again (approval-required).".into();
                 Some(error)
             }
-            Self::NotStarted => for_the_person(
+            Self::NotStarted => Some(for_the_person(
                 "research-not-started",
                 "The site answered without starting research, and may have a question: reply with --session and --tool",
-            ),
-            Self::Stuck | Self::InPanel { is_last_try: true, .. } => for_the_person(
+            )),
+            Self::Stuck | Self::InPanel { is_last_try: true, .. } => Some(for_the_person(
                 "report-not-found",
                 "The research shows neither progress nor a report that can be read: look at it in the tab",
-            ),
+            )),
             _ => None,
         }
     }

@@ -2,13 +2,12 @@
 
 import { ancestry, isA, isRendered, textOf, within } from '../core/dom.js';
 import { findBeside } from './beside.js';
-import { isIcon } from './elsewhere.js';
+import { FILE_NAME, isIcon } from './elsewhere.js';
 import { checksum } from './turn-ids.js';
 /** @import { Exchange } from '../core/exchange.js' */
 /** @import { Scene } from '../core/scene.js' */
 
 const FETCHABLE = /^(https?|blob|data):/;
-const FILE_NAME = /\S\.[a-z\d]{1,5}$/i;
 
 /**
  * @typedef {object} Asset

@@ -1,7 +1,7 @@
 // What is part of an answer but stands apart from it: a panel that a card opens, or a frame.
 
 import { BUTTONS, isInside, isRendered, isVisible, outermost, textOf, within } from '../core/dom.js';
-import { memory } from '../core/memory.js';
+import { clickOf } from '../core/memory.js';
 import { Scene } from '../core/scene.js';
 import { press } from '../controls/press.js';
 import { findBeside } from './beside.js';
@@ -45,7 +45,7 @@ export function documentSigns(key) {
   return {
     cards: cards.map((card) => ({ isOpen: card.matches('[aria-current="true"], [aria-expanded="true"]'), isNewest: !exchange.next && card === cards.at(-1) })),
     panel,
-    isPanelOld: panel !== null && memory().click?.sessionId === key.sessionId && memory().click?.panel === panel,
+    isPanelOld: panel !== null && clickOf(key.sessionId)?.panel === panel,
     isResearchMarked: marks.length > 0,
     hasResearchFrame: marks.some((mark) => mark.matches('iframe')),
     hasPlan: hasPlan(scene, exchange),

@@ -7,7 +7,8 @@ import { CODE_SOURCES } from './code.js';
 /** @import { Exchange } from '../core/exchange.js' */
 /** @import { Scene } from '../core/scene.js' */
 
-const ICON_PIXELS = 48;
+export const ICON_PIXELS = 48;
+export const FILE_NAME = /\S\.[a-z\d]{1,5}$/i;
 
 /** @param {HTMLImageElement} image */
 export function isIcon(image) {
@@ -33,7 +34,7 @@ function isCard(button) {
  */
 function isFileName(titled) {
   const [title, shown] = [titled.getAttribute('title') ?? '', titled.textContent?.trim() ?? ''];
-  return /\S\.[a-z\d]{1,5}$/i.test(title) && shown !== '' && title.startsWith(shown) && !isInside(titled, 'a[href], code');
+  return FILE_NAME.test(title) && shown !== '' && title.startsWith(shown) && !isInside(titled, 'a[href], code');
 }
 
 /**

@@ -3,6 +3,7 @@
 import { BUTTONS, NEVER_TEXT, SIDEBARS, WRITTEN_BLOCKS, ancestry, isInside, isRendered, precedes, within } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
 import { treeOf } from './answer.js';
+import { ICON_PIXELS } from './elsewhere.js';
 import { Reducer } from './reducer.js';
 import { checksum, promptBlocks, siteId } from './turn-ids.js';
 
@@ -112,7 +113,7 @@ function typedText(node, skip) {
 function messageOf(scene, { element, isUser }, next) {
   if (!isUser) return { role: 'assistant', ...treeOf(scene, { user: undefined, answers: [element], next: next?.element }, {}) };
   const blocks = promptBlocks(scene, element);
-  const lost = within(element, 'img').some((image) => image.getBoundingClientRect().width > 48) ? ['an image'] : [];
+  const lost = within(element, 'img').some((image) => image.getBoundingClientRect().width > ICON_PIXELS) ? ['an image'] : [];
   const reducer = new Reducer(scene, new Map());
   if (blocks.some((block) => block.querySelector(`${WRITTEN_BLOCKS}, code`))) return { role: 'user', lost, tree: blocks.map((block) => ({ kind: 'box', children: reducer.children(block, 0) })) };
   const skip = [BUTTONS, NEVER_TEXT, scene.selector('not-text')].filter(Boolean).join();
