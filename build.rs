@@ -2,7 +2,7 @@
 
 fn main() {
     println!("cargo::rerun-if-env-changed=WEB_AI_CAPTURES");
-    println!("cargo::rustc-check-cfg=cfg(captures)");
+    println!("cargo::rustc-check-cfg=cfg(captures, fuzzing)");
     if std::env::var_os("WEB_AI_CAPTURES").is_some() {
         println!("cargo::rustc-cfg=captures");
     }

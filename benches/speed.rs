@@ -10,6 +10,7 @@ use support::chrome::Remote;
 use support::*;
 
 const RUNS: usize = 21;
+const POLL_RUNS: usize = 5;
 /// For seconds after a page load, even the floor is several times slower.
 const SETTLE: Duration = Duration::from_secs(5);
 
@@ -19,6 +20,23 @@ fn floor(folder: &str) {
     let tab = remote.tabs().into_iter().find(|(_, url)| url.contains("grok")).unwrap().0;
     let session = remote.attach(&tab);
     remote.exchange(Some(&session), "Runtime.evaluate", json!({ "expression": "1" }), true);
+}
+
+/// The least that a new prompt needs: Chrome opens the page in a tab. Prints when the site had drawn it.
+fn open_page(folder: &str, url: &str) {
+    let remote = Remote::connect(folder.as_ref());
+    let tab = remote.call("Target.createTarget", json!({ "url": url, "background": true }))["targetId"].clone();
+    let tab = tab.as_str().unwrap();
+    // Looking earlier would slow the page down.
+    std::thread::sleep(Duration::from_millis(600));
+    remote.until(tab, "window.drawnAt");
+    println!("{}", remote.eval(tab, "drawnAt"));
+    remote.close(tab);
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    let middle = times.len() / 2;
+    *times.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
 /// The median milliseconds of each command, run in turn so that they meet the same noise.
@@ -33,7 +51,7 @@ fn medians<const N: usize>(mut commands: [Command; N], elements: u64) -> [f64; N
             std::thread::sleep(Duration::from_millis(80 + elements / 100));
         }
     }
-    times.map(|mut times| *times.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1)
+    times.map(median)
 }
 
 fn elements(world: &World) -> u64 {
@@ -80,6 +98,34 @@ fn now_ms() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64() * 1e3
 }
 
+/// From the start of `query` until the site has its prompt, with `flags` that say where it goes.
+fn start_to_click(world: &World, name: &str, flags: impl Fn(&Ran) -> [String; 2]) {
+    let (mut floors, mut clicks) = (Vec::new(), Vec::new());
+    let mut last = world.query("grok", name, &["--conversation", name]);
+    for run in 0..RUNS {
+        let flags = flags(&last);
+        let url = if flags[0] == "--grace" { Layout::named("grok").home } else { last.text("conversationUrl") };
+        let mut floor = Command::new(std::env::current_exe().unwrap());
+        floor.arg("open").arg(world.path("browser")).arg(url);
+        std::thread::sleep(Duration::from_millis(700));
+        let started = now_ms();
+        floors.push(Running::start(floor).wait().stdout.trim().parse::<f64>().unwrap() - started);
+        std::thread::sleep(Duration::from_millis(700));
+        let started = now_ms();
+        last = world.query("grok", &format!("{name} {run}"), &[&flags[0], &flags[1]]);
+        clicks.push(world.answered(&last)["at"].as_f64().unwrap() - started);
+    }
+    let (floor, click) = (median(floors), median(clicks));
+    println!("| `query`, start to click, {name} | {click:.0} ms | {:.1} times Chrome's {floor:.0} ms |", click / floor);
+}
+
+fn clicks() {
+    let world = World::new();
+    start_to_click(&world, "a new chat", |_| ["--grace".into(), "25s".into()]);
+    start_to_click(&world, "a session", |last| ["--session".into(), last.text("sessionId").into()]);
+    start_to_click(&world, "a conversation", |_| ["--conversation".into(), "a conversation".into()]);
+}
+
 fn polling(world: &World, turns: usize) {
     let url = show_chat(world, turns, json!({}));
     world.site.set(json!({ "hold": true }));
@@ -111,15 +157,22 @@ fn polling(world: &World, turns: usize) {
     println!(
         "| `poll` waiting, {turns} turns | {core:.1}% of a core | its looks take {page_share:.1}% of the page's time |"
     );
-    let poll = world.start(&["poll"]);
-    std::thread::sleep(Duration::from_secs(3));
-    world.site.release();
-    poll.wait().ok();
-    let late = now_ms() - world.chrome.eval(&tab, "drawnAt").as_f64().unwrap() - 700.0;
+    let finish = |run| {
+        let poll = world.start(&["poll"]);
+        std::thread::sleep(Duration::from_secs(3));
+        world.site.release();
+        poll.wait().ok();
+        let late = now_ms() - world.chrome.eval(&tab, "drawnAt").as_f64().unwrap() - 700.0;
+        world.run(&["send", "--url", &url, "--prompt", &format!("Wait {run}"), "--grace", "60s"]).ok();
+        late
+    };
+    let late = median((0..POLL_RUNS).map(finish).collect());
     println!("| `poll` after the page finishes, {turns} turns | the quiet time plus {late:.0} ms | |");
+    world.run(&["stop"]).ok();
 }
 
-fn large_prompts(world: &World) {
+fn large_prompts() {
+    let world = World::new();
     world.write("large.txt", format!("{}\n", "word ".repeat(10)).repeat(4000));
     for layout in ["grok", "gemini", "guest"].map(Layout::named) {
         world.set(layout, json!({}));
@@ -153,14 +206,8 @@ fn many_sessions(world: &World) {
     }
 }
 
-fn main() {
-    if let [_, mode, folder] = &std::env::args().collect::<Vec<_>>()[..]
-        && mode == "floor"
-    {
-        return floor(folder);
-    }
+fn doctors() {
     let world = World::new();
-    println!("| Work | Result | Ratio |\n|---|---|---|");
     for turns in [2000, 200, 20] {
         show_chat(&world, turns, json!({}));
         against_floor(&world, &format!("{turns} turns, {} elements", elements(&world)));
@@ -169,13 +216,32 @@ fn main() {
     many_sessions(&world);
     show_chat(&world, 200, json!({ "rename": ["all"], "draft": "A draft" }));
     against_floor(&world, "200 turns, every feature broken");
-    polling(&world, 20);
-    polling(&world, 2000);
-    large_prompts(&world);
 
     let world = World::new();
     show_chat(&world, 20, json!({}));
     world.site.ask("pages", json!({ "https://a.example/": { "html": "Another tab" } }));
     (1..30).for_each(|_| drop(world.chrome.open("https://a.example/")));
     against_floor(&world, "30 tabs");
+}
+
+fn polls() {
+    let world = World::new();
+    polling(&world, 20);
+    polling(&world, 2000);
+}
+
+/// Arguments choose among the groups.
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    match &arguments[..] {
+        [mode, folder] if mode == "floor" => return floor(folder),
+        [mode, folder, url] if mode == "open" => return open_page(folder, url),
+        _ => println!("| Work | Result | Ratio |\n|---|---|---|"),
+    }
+    let groups: [(&str, fn()); 4] = [("doctor", doctors), ("query", clicks), ("poll", polls), ("send", large_prompts)];
+    for (name, run) in groups {
+        if arguments.is_empty() || arguments.iter().any(|wanted| wanted == name) {
+            run();
+        }
+    }
 }

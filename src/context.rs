@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 use crate::caller::Caller;
-use crate::chrome::launch::{self, DefaultFolder};
+use crate::chrome::launch::{self, DefaultFolder, Launch};
 use crate::chrome::{Browser, BrowserId, Pool};
 use crate::error::Result;
 use crate::home::Home;
@@ -48,9 +48,9 @@ impl TurnContext {
         let connect = || async {
             match &self.browser_id {
                 BrowserId::DataDir(folder) if folder.is_dir() && self.browser_id == BrowserId::own(&self.home)? => {
-                    let running =
-                        launch::ensure_running(folder, "about:blank", DefaultFolder::Refuse, &self.pool, &self.caller);
-                    running.await.map(|(browser, _)| browser)
+                    let launch =
+                        Launch { first_url: "about:blank", default_folder: DefaultFolder::Refuse, window: None };
+                    launch::ensure_running(folder, launch, &self.pool, &self.caller).await.map(|(browser, _)| browser)
                 }
                 id => self.pool.connect(id, &self.caller).await,
             }

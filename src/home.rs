@@ -19,10 +19,13 @@ impl Home {
     pub fn locate() -> Result<Self> {
         let path = match std::env::var_os("WEB_AI_HOME").filter(|path| !path.is_empty()) {
             Some(path) => PathBuf::from(path),
-            None => etcetera::base_strategy::choose_native_strategy()
-                .map_err(|_| Code::StateIo.because("This account has no home folder; set WEB_AI_HOME."))?
-                .data_dir()
-                .join("web-ai"),
+            None => {
+                let system = etcetera::base_strategy::choose_native_strategy()
+                    .map_err(|_| Code::StateIo.because("This account has no home folder; set WEB_AI_HOME."))?;
+                // On Windows these are the roaming and the local folder of `AppData`.
+                let [data, cache] = [system.data_dir(), system.cache_dir()].map(|folder| folder.join("web-ai"));
+                if cfg!(windows) { local_unless_roaming_is_used(cache, data) } else { data }
+            }
         };
         Self::at(&path)
     }
@@ -60,6 +63,12 @@ impl Home {
     pub fn chrome(&self) -> PathBuf {
         self.0.join("chrome")
     }
+}
+
+/// Windows copies the roaming folder to a server at sign-out, which is no place for a browser's cookies.
+/// The first releases put everything there, and what they stored stays in use.
+fn local_unless_roaming_is_used(local: PathBuf, roaming: PathBuf) -> PathBuf {
+    if roaming.is_dir() && !local.is_dir() { roaming } else { local }
 }
 
 pub fn state_io(path: &Path, cause: impl std::fmt::Display) -> Error {
@@ -109,4 +118,19 @@ pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
     file.persist(&path).map(drop).map_err(|failed| failed.error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_roaming_folder_serves_only_those_who_have_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let (local, roaming) = (folder.path().join("Local"), folder.path().join("Roaming"));
+        let chosen = || local_unless_roaming_is_used(local.clone(), roaming.clone());
+        assert_eq!(chosen(), local);
+        fs::create_dir(&roaming).unwrap();
+        assert_eq!(chosen(), roaming);
+    }
 }

@@ -51,6 +51,11 @@ fn wire_name(value: &impl serde::Serialize) -> String {
 #[path = "../tests/support/in_process.rs"]
 mod support;
 
+/// What scripts/fuzz runs. No release has it.
+#[cfg(any(test, fuzzing))]
+#[path = "../fuzz/targets.rs"]
+pub mod fuzz;
+
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(2026);

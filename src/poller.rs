@@ -4,15 +4,26 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
+/// A poller that slows down is late by at most this part of the time that it has waited.
+const LATENESS: f32 = 0.2;
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(8);
+
 pub struct Poller {
     interval: Duration,
+    /// Set if the attempts begin closer together than `interval`.
+    slowing_since: Option<Instant>,
     deadline: Option<Instant>,
 }
 
 impl Poller {
     /// Polls for as long as the future is kept, which the caller's deadline limits.
     pub fn every(interval: Duration) -> Self {
-        Self { interval, deadline: None }
+        Self { interval, slowing_since: None, deadline: None }
+    }
+
+    /// For what often comes within a few milliseconds, and may take seconds.
+    pub fn slowing_to(interval: Duration) -> Self {
+        Self { slowing_since: Some(Instant::now()), ..Self::every(interval) }
     }
 
     pub fn for_at_most(self, timeout: Duration) -> Self {
@@ -25,7 +36,8 @@ impl Poller {
         if self.deadline.is_some_and(|deadline| now >= deadline) {
             return false;
         }
-        let next = now + self.interval;
+        let grown = self.slowing_since.map(|since| (now - since).mul_f32(LATENESS).max(SHORTEST_INTERVAL));
+        let next = now + grown.map_or(self.interval, |grown| grown.min(self.interval));
         sleep_until(self.deadline.map_or(next, |deadline| deadline.min(next))).await;
         true
     }

@@ -124,6 +124,10 @@ pub fn read_port_file(folder: &Path) -> std::io::Result<(u16, Option<String>)> {
     Ok((port, lines.next().filter(|path| path.starts_with('/')).map(str::to_owned)))
 }
 
+pub fn write_port_file(folder: &Path, port: u16, socket_path: Option<&str>) -> std::io::Result<()> {
+    home::write_atomically(&folder.join(PORT_FILE), &format!("{port}\n{}", socket_path.unwrap_or_default()))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -8,6 +8,8 @@ use chromiumoxide::cdp::browser_protocol::target::{
     ActivateTargetParams, CloseTargetParams, CreateTargetParams, FilterEntry, GetTargetsParams, SetAutoAttachParams,
     TargetFilter,
 };
+use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, ExecutionContextId};
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -15,6 +17,7 @@ use super::connection::Connection;
 use super::{Fault, Tab};
 
 const BROWSER_TIMEOUT: Duration = Duration::from_secs(15);
+const VISIBILITY_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Browser {
@@ -62,6 +65,9 @@ impl Browser {
     pub async fn in_front<'a>(&self, candidates: &[&'a Target], all: &[Target]) -> Result<Vec<&'a Target>, Fault> {
         let mut found = Vec::new();
         let mut frames = self.targets("tab").await?;
+        if frames.iter().all(|frame| frame.embedder_data["tabActive"].is_null()) {
+            return self.visible(candidates).await;
+        }
         frames.retain(|frame| frame.embedder_data["tabActive"] == true);
         for frame in &frames {
             let mut showing = candidates.to_vec();
@@ -71,6 +77,26 @@ impl Browser {
                 showing.retain(|page| page_id == page.id);
             }
             found.extend(showing.first());
+        }
+        Ok(found)
+    }
+
+    /// Before version 150, Chrome does not say which tabs are in front, so their pages are asked.
+    async fn visible<'a>(&self, candidates: &[&'a Target]) -> Result<Vec<&'a Target>, Fault> {
+        let ask = |page: &'a Target| async move {
+            let tab = self.attach(&page.id).await?;
+            let world = ExecutionContextId::new(tab.isolated_world(&page.id, VISIBILITY_TIMEOUT).await?);
+            let question = EvaluateParams { context_id: Some(world), ..EvaluateParams::new("document.hidden") };
+            Ok(tab.call(question, VISIBILITY_TIMEOUT).await?["result"]["value"] == false)
+        };
+        let mut found = Vec::new();
+        for (page, answer) in candidates.iter().zip(join_all(candidates.iter().copied().map(ask)).await) {
+            match answer {
+                Ok(true) => found.push(*page),
+                Err(Fault::Disconnected) => return Err(Fault::Disconnected),
+                // Nobody is reading a page that is dead or hung.
+                Ok(false) | Err(_) => {}
+            }
         }
         Ok(found)
     }

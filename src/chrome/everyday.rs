@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::launch::LOCK;
+use super::launch::was_started_by_us;
 
 /// How the default data folders of Chrome and its relatives begin, below the system's folder for settings.
 const MAKERS: [&str; 10] = [
@@ -48,7 +48,7 @@ fn is_whole_name(rest: &str) -> bool {
 
 /// A default folder, or any that a browser has used without web-ai having started it there.
 pub fn is_a_persons(folder: &Path) -> bool {
-    is_default_folder(folder) || (folder.join("Local State").exists() && !folder.join(LOCK).exists())
+    is_default_folder(folder) || (folder.join("Local State").exists() && !was_started_by_us(folder))
 }
 
 #[cfg(test)]

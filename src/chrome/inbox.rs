@@ -38,7 +38,7 @@ impl EventMessage for Event {
 #[derive(Default)]
 struct Contents {
     events: VecDeque<Event>,
-    /// Why the tab will never answer again.
+    /// Why the tab cannot answer.
     lost: Option<Fault>,
 }
 
@@ -58,6 +58,11 @@ impl Inbox {
 
     pub fn mark_lost(&self, fault: Fault) {
         self.0.send_modify(|contents| contents.lost = Some(fault));
+    }
+
+    /// A crashed tab answers again once it has been reloaded.
+    pub fn mark_reloaded(&self) {
+        self.0.send_modify(|contents| drop(contents.lost.take_if(|fault| *fault == Fault::Crashed)));
     }
 
     pub fn lost(&self) -> Option<Fault> {

@@ -11,6 +11,8 @@ mod inbox;
 pub mod interception;
 pub mod launch;
 mod pool;
+mod process;
+mod program;
 mod router;
 pub mod saved_file;
 pub mod saved_page;

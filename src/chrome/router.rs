@@ -111,6 +111,9 @@ impl Router {
     fn route_event(&mut self, event: Event) {
         match (event.method.as_str(), &event.session_id, event.params["sessionId"].as_str()) {
             ("Inspector.targetCrashed", Some(session), _) => self.fail_session(session, Fault::Crashed),
+            ("Inspector.targetReloadedAfterCrash", Some(session), _) => {
+                self.inboxes.get(session).into_iter().for_each(Inbox::mark_reloaded);
+            }
             ("Target.detachedFromTarget", _, Some(session)) => {
                 self.fail_session(session, Fault::Closed);
                 self.inboxes.remove(session);

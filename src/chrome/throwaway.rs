@@ -2,17 +2,17 @@
 
 use std::future::ready;
 use std::path::Path;
-use std::process::Child;
 use std::time::Duration;
 
 use chromiumoxide::cdp::browser_protocol::browser::CloseParams;
 
 use super::address::read_port_file;
-use super::launch::{self, CHECK_INTERVAL, ProcessGroup};
+use super::process::{self, CHECK_INTERVAL, Child, Lifetime};
+use super::program::{self, Confinement};
 use super::{Browser, BrowserId, discovery};
 use crate::caller::Caller;
 use crate::error::Result;
-use crate::home::state_io;
+use crate::home::{self, state_io};
 use crate::poller::Poller;
 
 const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -40,12 +40,19 @@ pub struct Throwaway {
 
 impl Throwaway {
     pub async fn start(caller: &Caller) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("web-ai-").tempdir();
-        let folder = folder.map_err(|cause| state_io(&std::env::temp_dir(), cause))?;
+        let program = program::find(None)?;
+        let parent = match Confinement::of(&program) {
+            Some(Confinement { shared_folder, .. }) => {
+                home::create_private_dir(&shared_folder).map(|()| shared_folder)?
+            }
+            None => std::env::temp_dir(),
+        };
+        let folder = tempfile::Builder::new().prefix("web-ai-").tempdir_in(&parent);
+        let folder = folder.map_err(|cause| state_io(&parent, cause))?;
         let path = folder.path();
-        let mut process = Process::spawn(path)?;
+        let mut process = Process::spawn(&program, path)?;
         let socket_path = || ready(read_port_file(path).ok().and_then(|(_, socket_path)| socket_path));
-        launch::await_start(&mut process.chrome, path, socket_path).await?;
+        process::await_start(&mut process.chrome, path, socket_path).await?;
         let browser = discovery::connect(&BrowserId::DataDir(path.to_owned()), caller).await?;
         Ok(Self { browser, process, _folder: folder })
     }
@@ -67,15 +74,15 @@ struct Process {
 
 impl Process {
     #[cfg(unix)]
-    fn spawn(folder: &Path) -> Result<Self> {
+    fn spawn(program: &Path, folder: &Path) -> Result<Self> {
         let watchdog = Watchdog::spawn(folder)?;
-        let chrome = launch::spawn(folder, 0, &ARGUMENTS, ProcessGroup::LedBy(watchdog.0.id()))?;
+        let chrome = process::spawn(program, folder, 0, &ARGUMENTS, Lifetime::OfGroup(watchdog.0.id()))?;
         Ok(Self { chrome, _watchdog: watchdog })
     }
 
-    #[cfg(not(unix))]
-    fn spawn(folder: &Path) -> Result<Self> {
-        Ok(Self { chrome: launch::spawn(folder, 0, &ARGUMENTS, ProcessGroup::New)? })
+    #[cfg(windows)]
+    fn spawn(program: &Path, folder: &Path) -> Result<Self> {
+        Ok(Self { chrome: process::spawn(program, folder, 0, &ARGUMENTS, Lifetime::OfHandle)? })
     }
 }
 
@@ -103,7 +110,7 @@ impl Watchdog {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", Self::SCRIPT, "web-ai-watchdog"]).arg(folder).process_group(0);
         let child = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        child.map(Self).map_err(|cause| launch::failed(format!("Cannot start /bin/sh ({cause}); try again.")))
+        child.map(Self).map_err(|cause| super::launch::failed(format!("Cannot start /bin/sh ({cause}); try again.")))
     }
 }
 

@@ -56,12 +56,22 @@ impl Browser {
 
     /// Only `chrome://version` tells a profile's folder, and a new page can be opened only in the profile used last.
     pub async fn profile_folder(&self, context: &str) -> Result<Option<String>, Fault> {
+        self.folder_of_last_profile(Some(context.to_owned())).await
+    }
+
+    pub(super) async fn has_data_folder(&self, data_folder: &Path) -> Result<bool, Fault> {
+        let folder = self.folder_of_last_profile(None).await?;
+        Ok(folder.is_some_and(|folder| Path::new(&folder).parent() == Some(data_folder)))
+    }
+
+    /// `None` if that profile's context is not the `expected` one.
+    async fn folder_of_last_profile(&self, expected: Option<String>) -> Result<Option<String>, Fault> {
         // A task of its own closes the hidden page even if this future is dropped.
-        let task = tokio::spawn(self.clone().read_version_page(context.to_owned()));
+        let task = tokio::spawn(self.clone().read_version_page(expected));
         task.await.map_err(|cause| Fault::Refused(cause.to_string()))?
     }
 
-    async fn read_version_page(self, context: String) -> Result<Option<String>, Fault> {
+    async fn read_version_page(self, expected: Option<String>) -> Result<Option<String>, Fault> {
         let hidden = CreateTargetParams {
             hidden: Some(true),
             background: Some(true),
@@ -73,7 +83,9 @@ impl Browser {
             Err(Fault::Refused(_)) => return Ok(None),
             Err(fault) => return Err(fault),
         };
-        let folder = if self.context_of(&page).await? == context { self.await_folder(&page).await } else { Ok(None) };
+        let context = self.context_of(&page).await?;
+        let folder =
+            if expected.is_none_or(|expected| expected == context) { self.await_folder(&page).await } else { Ok(None) };
         self.close_tab(&page).await.and(folder)
     }
 

@@ -10,6 +10,7 @@ mod open;
 mod output;
 mod poll;
 mod prompt;
+mod quit;
 mod read;
 mod repair;
 mod schema;
@@ -17,6 +18,7 @@ mod send;
 mod serve;
 mod sessions;
 mod several;
+mod shell_files;
 mod signals;
 mod skill;
 mod source;
@@ -25,10 +27,11 @@ mod status;
 mod terminal;
 mod vendors;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 use context::{Context, Globals};
 use output::{Format, Outcome, Printed};
 use terminal::Terminal;
@@ -68,9 +71,12 @@ enum Command {
     Status(status::Args),
     /// Start web-ai's own Chrome if needed, and show the vendor's page so that you can sign in
     #[command(
-        after_help = "Examples:\n  web-ai open --vendor claude --wait\n  web-ai open --user-data-dir ~/chrome-work"
+        after_help = "Examples:\n  web-ai open --vendor claude --wait\n  web-ai open --user-data-dir ~/chrome-work\n  web-ai open --headless --url http://localhost:7860"
     )]
     Open(open::Args),
+    /// Quit the Chrome that `open` started
+    #[command(after_help = "Examples:\n  web-ai quit")]
+    Quit,
     /// Send a prompt, and return once it is on the page
     #[command(after_help = "Examples:\n  web-ai send --vendor grok --prompt-file question.md --json")]
     Send(send::Args),
@@ -122,7 +128,7 @@ enum Command {
     #[command(subcommand, after_help = "Examples:\n  web-ai vendors show grok")]
     Vendors(vendors::Command),
     /// Print or install the skill that teaches an agent to use web-ai
-    #[command(after_help = "Examples:\n  web-ai skill --install ~/.agents/skills")]
+    #[command(after_help = "Examples:\n  web-ai skill --install\n  web-ai skill --install .claude/skills")]
     Skill(skill::Args),
     /// Print the JSON Schema of a command's output
     #[command(after_help = "Examples:\n  web-ai schema doctor")]
@@ -130,6 +136,9 @@ enum Command {
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  source <(web-ai completions bash)")]
     Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    #[command(after_help = "Examples:\n  web-ai man ~/.local/share/man/man1")]
+    Man { dir: PathBuf },
 }
 
 /// Runs the command that the process's arguments name, and gives its exit status.
@@ -209,6 +218,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Doctor(args) => doctor::run(args, context).await,
         Command::Status(args) => status::run(args, context).await,
         Command::Open(args) => open::run(args, context).await,
+        Command::Quit => quit::run(context).await,
         Command::Send(args) => send::send(args, context).await,
         Command::Query(args) => send::query(args, context).await,
         Command::Poll(args) => poll::run(args, context).await,
@@ -224,10 +234,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
         Command::Vendors(command) => vendors::run(command, context),
         Command::Skill(args) => skill::run(args, context),
         Command::Schema(args) => Ok(schema::run(&args, context)),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "web-ai", &mut script);
-            Ok(context.document(String::from_utf8_lossy(&script).into_owned()))
-        }
+        Command::Completions { shell } => shell_files::completions(shell, context),
+        Command::Man { dir } => shell_files::man_pages(&dir, context),
     }
 }

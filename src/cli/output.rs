@@ -126,6 +126,10 @@ impl Outcome {
     }
 }
 
+pub fn cannot_write(path: &std::path::Path, cause: &std::io::Error) -> Error {
+    Code::InputInvalid.because(format!("Cannot write {} ({cause}); choose another folder.", path.display()))
+}
+
 pub fn write_stderr(text: &str) {
     // There is nowhere left to report a failure of this.
     io::stderr().write_all(for_terminal(text).as_bytes()).ok();

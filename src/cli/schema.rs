@@ -2,11 +2,11 @@ use super::Context;
 use super::output::{Document, Outcome};
 use crate::envelope::{Envelope, Failed, schema_of};
 use crate::service::doctor::Report;
-use crate::service::{conversations, learn, models, open, repair, send, sessions, status, vendors};
+use crate::service::{conversations, learn, models, open, quit, repair, send, sessions, status, vendors};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// `session` is the output of send, poll, query, stop and sessions show; `results` of query with several vendors; `reports` of doctor --all; `chat` of read and conversations show; `text` of skill, schema and completions
+    /// `session` is the output of send, poll, query, stop and sessions show; `results` of query with several vendors; `reports` of doctor --all; `chat` of read and conversations show; `text` of skill, schema, completions and man
     name: Output,
 }
 
@@ -16,6 +16,7 @@ enum Output {
     Reports,
     Status,
     Open,
+    Quit,
     Session,
     Results,
     Sessions,
@@ -40,6 +41,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         Output::Chat => schema_of::<Envelope<conversations::Chat>>(),
         Output::Status => schema_of::<Envelope<status::Status>>(),
         Output::Open => schema_of::<Envelope<open::Opened>>(),
+        Output::Quit => schema_of::<Envelope<quit::Quit>>(),
         Output::Session => schema_of::<Envelope<sessions::View>>(),
         Output::Sessions => schema_of::<Envelope<sessions::Listing>>(),
         Output::Prune => schema_of::<Envelope<sessions::Pruned>>(),

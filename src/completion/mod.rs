@@ -8,6 +8,8 @@
 //! | The answer becomes text and tool calls, or gets one correcting turn | `reply.rs`, `schemas.rs` |
 
 mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod history;
 mod prompt;
 mod reply;

@@ -28,7 +28,7 @@ pub async fn await_state(
     timeout: Duration,
     is_done: impl FnMut(&ComposerState) -> bool,
 ) -> Result<ComposerState> {
-    Ok(Poller::every(CHECK_INTERVAL).for_at_most(timeout).until(|| page.composer_state(), is_done).await?)
+    Ok(Poller::slowing_to(CHECK_INTERVAL).for_at_most(timeout).until(|| page.composer_state(), is_done).await?)
 }
 
 /// Fails if the page, as it is now, says something against going on.

@@ -1,7 +1,11 @@
 //! From an answer's tree, as the page reports it, to Markdown that parses back to the same thing.
 
 mod blocks;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod inline;
+#[cfg(any(test, fuzzing))]
+mod outline;
 #[cfg(test)]
 mod round_trip;
 mod table;

@@ -94,7 +94,11 @@ impl Page {
     pub async fn check<T>(&self, result: Result<T, Fault>) -> PageResult<T> {
         match result {
             Ok(value) => Ok(value),
-            Err(Fault::Crashed) => Err(PageError::Crashed { url: self.tab.url().await? }),
+            Err(Fault::Crashed) => {
+                // After a reload, the same id could name an object of the new process.
+                lock(&self.agent).object_id = None;
+                Err(PageError::Crashed { url: self.tab.url().await? })
+            }
             Err(Fault::TimedOut) => Err(PageError::Unresponsive { url: self.tab.url().await? }),
             Err(Fault::Navigated) => {
                 lock(&self.agent).object_id = None;

@@ -1,13 +1,10 @@
-//! The composer: reading it, typing into it, attaching files, and pressing Send.
+//! The composer: reading it, typing into it, and pressing Send.
 
-use chromiumoxide::cdp::browser_protocol::dom::{BackendNodeId, SetFileInputFilesParams};
 use chromiumoxide::cdp::browser_protocol::input::InsertTextParams;
-use chromiumoxide::cdp::browser_protocol::page;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::call::Element;
 use super::facts::{HasSignals, Signals};
 use super::{Page, PageResult};
 use crate::part::{Part, Tool};
@@ -65,12 +62,6 @@ pub struct Expected<'a> {
     pub tools: &'a [Option<Tool>],
     /// The page must say that its chat is temporary.
     pub is_temporary: bool,
-}
-
-pub enum FileInput {
-    InComposer(Element),
-    /// The input that opened a file chooser.
-    OfChooser(BackendNodeId),
 }
 
 impl HasSignals for ComposerState {
@@ -142,29 +133,5 @@ impl Page {
     /// Drops the page's listeners before a navigation. One for `beforeunload` would raise a dialog.
     pub async fn release(&self) -> PageResult<()> {
         self.act("releasePage", ()).await
-    }
-
-    pub async fn file_input(&self) -> PageResult<Option<FileInput>> {
-        Ok(self.element("uploadInput", ()).await?.map(FileInput::InComposer))
-    }
-
-    /// From now on, Chrome reports a file chooser to us instead of showing it.
-    pub fn intercept_file_chooser(&self) -> PageResult<()> {
-        self.tab.submit(page::EnableParams::default())?;
-        Ok(self.tab.submit(page::SetInterceptFileChooserDialogParams::new(true))?)
-    }
-
-    pub fn opened_file_chooser(&self) -> Option<FileInput> {
-        let node = self.tab.drain(&["Page.fileChooserOpened"]).first()?.params["backendNodeId"].as_i64()?;
-        Some(FileInput::OfChooser(BackendNodeId::new(node)))
-    }
-
-    pub async fn set_files(&self, input: FileInput, paths: Vec<String>) -> PageResult<()> {
-        let mut command = SetFileInputFilesParams::new(paths);
-        match input {
-            FileInput::InComposer(Element(id)) => command.object_id = Some(id.into()),
-            FileInput::OfChooser(node) => command.backend_node_id = Some(node),
-        }
-        self.command(command).await.map(drop)
     }
 }

@@ -16,11 +16,13 @@ mod real_input;
 mod scripts;
 pub mod survey;
 pub mod turn;
+pub mod upload;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use call::Agent;
+pub use call::Element;
 
 use crate::chrome::{CALL_TIMEOUT, Fault, Tab};
 use crate::error::Error;

@@ -17,10 +17,11 @@ macro_rules! function_with {
 /// Runs one function of `js/inspect.js`.
 pub const CALL_ONCE: &str =
     function_with!("inspect", "layouts, name, input", "return scripts.callOnce(layouts, name, input);");
-/// Gives the object of `js/agent.js`, on which the next two are called.
+/// Gives the object of `js/agent.js`, on which the next three are called.
 pub const CREATE_AGENT: &str = function_with!("agent", "layouts", "return scripts.createAgent(layouts);");
 pub const CALL_AGENT: &str = "function (name, input, notAfter) { return this.call(name, input, notAfter); }";
 pub const FIND_ELEMENT: &str = "function (name, input) { return this.element(name, input); }";
+pub const CHOOSE_FILES: &str = "function (input) { this.chooseFiles(input); }";
 
 /// These four are called on an element in the page's own world.
 pub const CATCH_DOWNLOAD: &str = function_with!("download", "", "return scripts.catchDownload(this);");

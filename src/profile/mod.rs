@@ -3,6 +3,8 @@
 pub mod css;
 pub mod edit;
 mod format;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod layout;
 mod load;
 mod route;

@@ -11,6 +11,7 @@ pub mod learn;
 pub mod models;
 pub mod open;
 mod poll;
+pub mod quit;
 mod read;
 pub mod repair;
 mod search;

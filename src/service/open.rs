@@ -9,11 +9,11 @@ use url::Url;
 
 use super::{Selection, Service};
 use crate::caller::{Caller, Progress};
-pub use crate::chrome::launch::DefaultFolder;
-use crate::chrome::launch::{self, Startup};
+use crate::chrome::launch::{self, Launch, Startup};
+pub use crate::chrome::launch::{DefaultFolder, Window};
 use crate::chrome::{Browser, BrowserId, TabPosition, Target};
 use crate::doctor::target;
-use crate::error::Result;
+use crate::error::{Code, Result, Warning};
 use crate::interstitial::{self, Kind, Observation};
 use crate::learn::name;
 use crate::page::Page;
@@ -32,6 +32,7 @@ pub struct Request {
     /// Return only once the page is ready.
     pub wait: bool,
     pub default_folder: DefaultFolder,
+    pub window: Window,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -61,15 +62,21 @@ impl Service {
             None => self.profile(caller, selection, owner.as_deref())?,
         };
         let page_url = url.as_ref().map_or(profile.new_chat.as_str(), Url::as_str);
-        let id = selection.browser_id().cloned().map_or_else(|| BrowserId::own(&self.home), Ok)?;
+        let id = match selection.browser_id() {
+            Some(named) => named.clone(),
+            None => launch::prepare_own_folder(&self.home).and_then(|()| BrowserId::own(&self.home))?,
+        };
         caller
             .bounded(async {
                 let (browser, startup) = match &id {
                     BrowserId::DataDir(folder) => {
-                        launch::ensure_running(folder, page_url, request.default_folder, &self.pool, caller).await?
+                        let (default_folder, window) = (request.default_folder, Some(request.window));
+                        let launch = Launch { first_url: page_url, default_folder, window };
+                        launch::ensure_running(folder, launch, &self.pool, caller).await?
                     }
                     BrowserId::Address { .. } => (self.pool.connect(&id, caller).await?, Startup::WasRunning),
                 };
+                check_window(caller, selection, &id, request.window)?;
                 let tab_id = match (&url, startup) {
                     (Some(_), Startup::WasRunning) => browser.open_tab(page_url, TabPosition::Foreground).await?,
                     _ => self.show_tab(caller, &browser, &profile, startup).await?,
@@ -113,6 +120,25 @@ impl Service {
             None => Ok(browser.open_tab(&profile.new_chat, TabPosition::Foreground).await?),
         }
     }
+}
+
+/// A running browser keeps the window that it was started with.
+fn check_window(caller: &Caller, selection: &Selection, id: &BrowserId, wanted: Window) -> Result<()> {
+    let running = if let BrowserId::DataDir(folder) = id { launch::last_window(folder)? } else { None };
+    match (wanted, running) {
+        (Window::Visible, Some(Window::Headless)) => {
+            let message = "That browser is running without a window; add --headless to use it so, or quit it first";
+            return Err(Code::Usage.because(message).then_run(format!("web-ai quit{}", selection.browser_flag())));
+        }
+        (Window::Headless, None | Some(Window::Visible)) => {
+            caller.warn(Warning::new(
+                "already-running",
+                "The browser was already running, so --headless changed nothing.",
+            ));
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 async fn await_ready(caller: &Caller, page: &Page) -> Result<()> {

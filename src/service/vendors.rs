@@ -38,6 +38,10 @@ pub struct Listing {
 }
 
 impl Service {
+    pub fn vendor_names(&self) -> Result<Vec<String>> {
+        profile::names(&self.home)
+    }
+
     /// The built-in vendors, then the user's own. An invalid profile is a warning.
     pub fn list_vendors(&self, caller: &Caller) -> Result<Listing> {
         let (listing, faults) = self.load_each(&profile::names(&self.home)?)?;

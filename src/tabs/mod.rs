@@ -31,6 +31,8 @@ pub struct OwnTab {
     pub state: LoadState,
     /// What we last loaded into it in this turn.
     pub loaded_url: Option<String>,
+    /// We have loaded its page, and more of the chat's turns may yet arrive.
+    pub is_history_arriving: bool,
     chrome_profile: OnceCell<ChromeProfile>,
 }
 
@@ -148,6 +150,7 @@ impl OwnTab {
             token: record.token.clone(),
             state,
             loaded_url: None,
+            is_history_arriving: false,
             chrome_profile: OnceCell::new(),
         }
     }
@@ -168,7 +171,7 @@ impl OwnTab {
                 self.page.check(self.page.tab.navigate(&blank_url(&self.token), NAVIGATION_TIMEOUT).await).await?;
             }
         }
-        (self.state, self.loaded_url) = (LoadState::Loaded, Some(url.to_owned()));
+        (self.state, self.loaded_url, self.is_history_arriving) = (LoadState::Loaded, Some(url.to_owned()), true);
         let navigated = self.page.tab.navigate(url, NAVIGATION_TIMEOUT).await;
         Ok(self.page.check(navigated.and(self.page.tab.keep_awake())).await?)
     }

@@ -3,6 +3,8 @@
 //! This file reads a transcript: a JSON array, JSON Lines, or an object with `messages`.
 
 pub mod context;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod gitignore;
 pub mod input;
 pub mod reach;

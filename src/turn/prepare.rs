@@ -78,7 +78,7 @@ impl Opened<'_> {
             self.warn(Warning::new("sent-before", message));
         }
         self.tab.record_url(&loaded.signals.url).await?;
-        let turns = ready::settled_turns(&self.tab).await?;
+        let turns = ready::settled_turns(&mut self.tab).await?;
         if let Some(warning) = composer::claim(context, &page, &self.plan.text, request.send.other_draft).await? {
             self.warn(warning);
         }
@@ -198,7 +198,7 @@ impl Opened<'_> {
     }
 
     /// For a chat without an address, only its turns tell that the tab still shows it.
-    async fn check_tab_shows_session(&self, session_id: String) -> Result<()> {
+    async fn check_tab_shows_session(&mut self, session_id: String) -> Result<()> {
         let tab_id = self.tab.id();
         // Its own turn may be unmounted by now, and that of the tab's newest session then stands for it.
         let sessions = self
@@ -206,7 +206,7 @@ impl Opened<'_> {
             .store
             .read(move |database| Ok([Some(database.session(&session_id)?), database.newest_of(&tab_id, None)?]));
         let known: Vec<String> = sessions.await?.into_iter().flatten().filter_map(|session| session.turn_id).collect();
-        if known.is_empty() || ready::settled_turns(&self.tab).await?.iter().any(|turn| known.contains(&turn.id)) {
+        if known.is_empty() || ready::settled_turns(&mut self.tab).await?.iter().any(|turn| known.contains(&turn.id)) {
             return Ok(());
         }
         Err(Code::ChatMissing
@@ -214,9 +214,16 @@ impl Opened<'_> {
     }
 
     async fn show_conversation(&mut self, url: &str, last_session: String) -> Result<ComposerState> {
-        // Loaded anew even in our own tab, which would go on showing a chat that has been deleted.
+        let last_turn = self.context.store.session(&last_session).await?.turn_id;
+        let was_as_left = self.tab.state == LoadState::Resumed && self.ends_with_turn(&last_turn).await?;
+        // Loaded anew even in our own tab, which would go on showing a chat that has been deleted or added to.
         self.tab.load(url).await?;
-        let why = match self.await_composer(Some(url)).await {
+        let shown = self.await_composer(Some(url)).await;
+        // A chat that comes back at once as we left it is not one that arrives in pieces.
+        if shown.is_ok() && was_as_left && self.ends_with_turn(&last_turn).await? {
+            self.tab.is_history_arriving = false;
+        }
+        let why = match shown {
             Ok(state) if self.plan.is_last_resort => {
                 let message = "The transcript is too large for a fresh chat, so it goes on in the old one, whose last turn has no whole answer.";
                 self.warn(Warning::new("chat-kept", message));
@@ -240,8 +247,8 @@ impl Opened<'_> {
     }
 
     async fn show_conversation_in_tab(&mut self, last_session: String) -> Result<ComposerState> {
-        let why = match self.tab.state {
-            LoadState::Blank => "was closed or is in use",
+        let why = match () {
+            _ if self.tab.state == LoadState::Blank => "was closed or is in use",
             _ if self.tab.page.user_turns().await?.is_empty() => "has lost its turns",
             _ if self.plan.is_last_resort || self.ends_with_session(last_session).await? => {
                 return self.await_composer(None).await;
@@ -259,8 +266,12 @@ impl Opened<'_> {
         self.show_new_chat().await
     }
 
-    async fn ends_with_session(&self, id: String) -> Result<bool> {
-        let turns = ready::settled_turns(&self.tab).await?;
+    async fn ends_with_turn(&self, id: &Option<String>) -> Result<bool> {
+        Ok(self.tab.page.user_turns().await?.last().is_some_and(|last| Some(&last.id) == id.as_ref()))
+    }
+
+    async fn ends_with_session(&mut self, id: String) -> Result<bool> {
+        let turns = ready::settled_turns(&mut self.tab).await?;
         let (session, prompt) =
             self.context.store.read(move |database| Ok((database.session(&id)?, database.prompt(&id)?))).await?;
         Ok(!identity::has_later_prompt(&turns, session.turn_id.as_ref(), &prompt))

@@ -48,7 +48,7 @@ pub async fn load_new_chat(tab: &mut OwnTab) -> Result<Option<usize>> {
 /// `chat_url` is the chat that must be on show; `None` takes the tab as it is.
 pub async fn await_composer(tab: &mut OwnTab, chat_url: Option<&str>, grace: Duration) -> Result<ComposerState> {
     let (caller, page, is_new) = (tab.context.caller.clone(), tab.page.clone(), tab.state == LoadState::Loaded);
-    let (poller, obstacle, profile) = (Poller::every(LOAD_INTERVAL), caller.obstacle(), &page.profile);
+    let (poller, obstacle, profile) = (Poller::slowing_to(LOAD_INTERVAL), caller.obstacle(), &page.profile);
     let (mut grace_ends, mut reloads, mut mismatch_since) = (Instant::now() + grace, 0, None);
     caller.report(Progress::Loading);
     loop {
@@ -116,11 +116,12 @@ async fn unusable(page: &Page, state: &ComposerState) -> Error {
 }
 
 /// The user turns on the page, once they have stopped arriving.
-pub(super) async fn settled_turns(tab: &OwnTab) -> Result<Vec<UserTurn>> {
+pub(super) async fn settled_turns(tab: &mut OwnTab) -> Result<Vec<UserTurn>> {
+    let is_arriving = std::mem::take(&mut tab.is_history_arriving);
     let mut earlier_last = None;
     let is_settled = |turns: &Vec<UserTurn>| {
         let last = turns.last().map(|turn| turn.id.clone());
-        tab.state != LoadState::Loaded || last.is_none() || std::mem::replace(&mut earlier_last, last.clone()) == last
+        !is_arriving || last.is_none() || std::mem::replace(&mut earlier_last, last.clone()) == last
     };
     Ok(Poller::every(HISTORY_QUIET).until(|| tab.page.user_turns(), is_settled).await?)
 }

@@ -1,9 +1,9 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::fs::PermissionsExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
-use crate::support::chrome::{Remote, loopback_flags, program};
+use crate::support::chrome::Remote;
+use crate::support::desktop::{Desktop, with_own_chrome};
 use crate::support::*;
 
 fn listen() -> (TcpListener, String) {
@@ -25,7 +25,7 @@ fn each_way_of_missing_the_browser_has_its_own_advice() {
         let (mut stream, _) = listener.accept().unwrap();
         assert!(stream.read(&mut [0; 999]).unwrap() > 0);
         stream.write_all(reply.as_bytes()).unwrap();
-        drop(stream);
+        drop((stream, listener));
         doctor.wait().says(3, "cdp.unreachable", words);
     }
     sandbox.write("data/Local State", "{}");
@@ -78,48 +78,8 @@ fn an_approval_is_announced_and_asked_for_once() {
     assert!(gate.accept().is_err());
 }
 
-/// Quits the Chrome that `open` started, and the display, however the test ends.
-struct Desktop(std::process::Child, std::path::PathBuf);
-
-impl Desktop {
-    /// Makes `wrapper` start a Chrome with a window there.
-    fn start(sandbox: &Sandbox, site: &Site) -> Self {
-        let display = Command::new("Xvfb")
-            .args(["-displayfd", "1", "-nolisten", "tcp"])
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn();
-        let mut desktop = Self(display.expect("the tests need Xvfb"), sandbox.path("home/chrome"));
-        let mut number = String::new();
-        BufReader::new(desktop.0.stdout.take().unwrap()).read_line(&mut number).unwrap();
-        let (flags, display) = (loopback_flags(site.port).join("' '"), number.trim());
-        let script =
-            format!("#!/bin/sh\necho started >> starts\nDISPLAY=:{display} exec '{}' '{flags}' \"$@\"\n", program());
-        sandbox.write("wrapper", script);
-        std::fs::set_permissions(sandbox.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
-        desktop
-    }
-
-    fn quit_chrome(&self) {
-        let remote = Remote::connect(&self.1);
-        remote.call("Browser.close", json!({}));
-        eventually(|| (!self.1.join("SingletonLock").is_symlink()).then_some(()));
-    }
-}
-
-impl Drop for Desktop {
-    fn drop(&mut self) {
-        // Chrome ends with its display.
-        rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), rustix::process::Signal::TERM)
-            .unwrap();
-        self.0.wait().unwrap();
-    }
-}
-
 fn start_in_own_chrome(sandbox: &Sandbox, arguments: &[&str]) -> Running {
-    let mut command = sandbox.command(&[arguments, &["--vendor", "grok", "--json"]].concat());
-    command.env_remove("WEB_AI_USER_DATA_DIR").env("WEB_AI_CHROME", sandbox.path("wrapper"));
-    Running::start(command)
+    Running::start(with_own_chrome(sandbox, &[arguments, &["--vendor", "grok"]].concat()))
 }
 
 #[test]
@@ -136,7 +96,7 @@ fn open_starts_one_lasting_browser_that_other_commands_find() {
         (&json!(true), &json!(false), &first["tabId"])
     );
     assert_eq!(start(&["doctor"]).wait().ok()["tabId"], first["tabId"]);
-    assert_eq!((Remote::connect(&desktop.1).tabs().len(), sandbox.read("starts")), (1, b"started\n".to_vec()));
+    assert_eq!((Remote::connect(&desktop.folder).tabs().len(), sandbox.read("starts")), (1, b"started\n".to_vec()));
 
     desktop.quit_chrome();
     start(&["doctor"]).wait().says(3, "cdp.unreachable", "web-ai open");
@@ -153,10 +113,10 @@ fn a_conversation_stays_in_its_chrome_profile() {
     let say = |prompt| run(&["query", "--conversation", "A", "--prompt", prompt]);
     // A second start hands its request to the running browser, whose new window is then the one used last.
     let open_window = |profile: &str| {
-        let remote = Remote::connect(&desktop.1);
+        let remote = Remote::connect(&desktop.folder);
         let count = remote.tabs().len();
         let arguments =
-            format!("--no-sandbox --user-data-dir='{}' --profile-directory='{profile}'", desktop.1.display());
+            format!("--no-sandbox --user-data-dir='{}' --profile-directory='{profile}'", desktop.folder.display());
         sandbox.shell(&format!("./wrapper {arguments} --new-window about:blank")).ok();
         eventually(|| (remote.tabs().len() > count).then_some(()));
     };
@@ -166,7 +126,7 @@ fn a_conversation_stays_in_its_chrome_profile() {
     open_window("Profile 2");
     assert_eq!(say("In its own tab").ok()["conversationUrl"], url);
     assert!(run(&["query", "--prompt", "New chat"]).ok().warns("several-profiles"));
-    let remote = Remote::connect(&desktop.1);
+    let remote = Remote::connect(&desktop.folder);
     remote.close(&remote.tab_at(&url));
     site.set(json!({ "signedOut": true }));
     say("More").says(2, "session.other-browser", "`Default`");
@@ -186,8 +146,7 @@ fn a_conversation_stays_in_its_chrome_profile() {
 #[test]
 fn a_persons_own_browser_is_neither_suggested_nor_started() {
     let sandbox = Sandbox::new();
-    sandbox.write("wrapper", "#!/bin/sh\ntouch started; exit 1");
-    std::fs::set_permissions(sandbox.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox.write_script("wrapper", "touch started; exit 1");
     let (_, closed) = listen();
     sandbox.write(".config/google-chrome/DevToolsActivePort", format!("{closed}\n/devtools/browser/1"));
     sandbox.write("Library/Application Support/Google/Chrome/Local State", "{}");

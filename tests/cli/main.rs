@@ -28,6 +28,5 @@ mod serve;
 mod serve_access;
 mod serve_retries;
 mod serve_tools;
-mod soak;
 mod store;
 mod turns;

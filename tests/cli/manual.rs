@@ -37,7 +37,7 @@ fn the_generated_reference_and_schemas_are_current() {
     help_pages(&sandbox, &[], &mut pages);
     assert_current("docs/commands.md", &pages);
     for name in
-        "doctor reports status open session results sessions prune conversations chat render models learn serve repair vendors text error"
+        "doctor reports status open quit session results sessions prune conversations chat render models learn serve repair vendors text error"
             .split(' ')
     {
         assert_current(&format!("docs/schemas/{name}.json"), &sandbox.run_text(&["schema", name]).ok().stdout);
@@ -68,7 +68,23 @@ fn the_skill_and_completions_install() {
     let sandbox = Sandbox::new();
     sandbox.run(&["skill", "--install", "skills"]).ok();
     assert_eq!(sandbox.read("skills/web-ai/SKILL.md"), sandbox.run_text(&["skill"]).stdout.as_bytes());
-    sandbox.shell("source <(web-ai completions bash); complete -p web-ai").ok();
+    let complete = "source <(web-ai completions bash); COMP_WORDS=(web-ai query --vendor g); COMP_CWORD=3
+                    _web__ai web-ai g --vendor; echo ${COMPREPLY[@]}";
+    assert_eq!(sandbox.shell(complete).ok().stdout, "gemini grok\n");
+    sandbox.run(&["man", "pages"]).ok();
+    assert!(String::from_utf8(sandbox.read("pages/web-ai-query.1")).unwrap().contains(r"\-\-prompt"));
+}
+
+#[test]
+fn the_skill_goes_to_the_agents_that_are_installed() {
+    for (present, written) in [(".", ".agents .claude"), (".claude", ".claude"), (".codex", ".agents")] {
+        let install = format!(
+            "mkdir -p {present}; HOME=$PWD CLAUDE_CONFIG_DIR= web-ai skill --install >&2
+             echo $(ls -d .[ac]*/skills/web-ai/SKILL.md | cut -d/ -f1)"
+        );
+        assert_eq!(Sandbox::new().shell(&install).ok().stdout.trim(), written);
+    }
+    Sandbox::new().shell("HOME=$PWD web-ai skill --install '~/a b'; test -f 'a b/web-ai/SKILL.md'").ok();
 }
 
 #[test]

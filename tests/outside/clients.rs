@@ -24,7 +24,7 @@ pub fn documented(language: &str, words: &str, server: &Server) -> String {
 }
 
 /// A program with Node 24, `web-ai` and the clients on its path, a home of its own, and nothing else of the environment.
-pub fn isolated(world: &World, program: &str) -> Command {
+pub fn isolated(world: &Sandbox, program: &str) -> Command {
     let folders =
         [repository().join("target/node/bin"), run::binary().parent().unwrap().into(), fixture("node_modules/.bin")];
     let path = std::env::var_os("PATH").unwrap();
@@ -41,7 +41,7 @@ pub fn isolated(world: &World, program: &str) -> Command {
 }
 
 /// Whatever a client would send anywhere else goes to our server too, which refuses it.
-pub fn pointed_at(server: &Server, world: &World, program: &str) -> Command {
+pub fn pointed_at(server: &Server, world: &Sandbox, program: &str) -> Command {
     let (mut command, origin) = (isolated(world, program), format!("http://{}", server.address));
     command.envs(["HTTPS_PROXY", "HTTP_PROXY"].map(|name| (name, &origin))).env("NO_PROXY", "127.0.0.1");
     command.envs(["WEB_AI_TOKEN", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"].map(|name| (name, &server.token)));
@@ -50,7 +50,7 @@ pub fn pointed_at(server: &Server, world: &World, program: &str) -> Command {
 }
 
 /// `client` is `dsh`, `codex`, `claude`, or one of [`SDK_CALLS`]. Each prints the answer, or fails.
-pub fn command(client: &str, world: &World, server: &Server, prompt: &str) -> Command {
+pub fn command(client: &str, world: &Sandbox, server: &Server, prompt: &str) -> Command {
     let mut command = pointed_at(server, world, "node");
     match client {
         "dsh" => {
@@ -78,14 +78,14 @@ pub fn command(client: &str, world: &World, server: &Server, prompt: &str) -> Co
     command
 }
 
-pub fn claude(world: &World, server: &Server) -> Command {
+pub fn claude(world: &Sandbox, server: &Server) -> Command {
     let mut command = pointed_at(server, world, "node");
     command.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
     command.arg(fixture("node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs"));
     command
 }
 
-pub fn start(client: &str, world: &World, server: &Server, prompt: &str) -> Running {
+pub fn start(client: &str, world: &Sandbox, server: &Server, prompt: &str) -> Running {
     Running::start(command(client, world, server, prompt))
 }
 

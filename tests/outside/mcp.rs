@@ -8,7 +8,7 @@ use crate::clients;
 use crate::support::*;
 
 /// fixtures/clients/mcp.js, with the folder `root` as its root.
-struct Client {
+pub struct Client {
     process: Child,
     lines: Lines<BufReader<ChildStdout>>,
     tools: Vec<Value>,
@@ -17,7 +17,7 @@ struct Client {
 }
 
 impl Client {
-    fn start(world: &World, sdk: &str, flags: &[&str]) -> Self {
+    pub fn start(world: &Sandbox, sdk: &str, flags: &[&str]) -> Self {
         world.write("root/.keep", "");
         let mut node = clients::isolated(world, "node");
         node.arg(clients::fixture("mcp.js")).arg(sdk).arg(world.path("root")).args(["web-ai", "mcp"]).args(flags);
@@ -38,7 +38,7 @@ impl Client {
         writeln!(self.process.stdin.as_mut().unwrap(), "{line}").unwrap();
     }
 
-    fn begin(&mut self, name: &str, input: Value) -> u64 {
+    pub fn begin(&mut self, name: &str, input: Value) -> u64 {
         self.calls += 1;
         self.write(json!({ "id": self.calls, "name": name, "input": input }));
         self.calls
@@ -62,7 +62,7 @@ impl Client {
 
     /// Gives the structured result.
     #[track_caller]
-    fn call(&mut self, name: &str, input: Value) -> Value {
+    pub fn call(&mut self, name: &str, input: Value) -> Value {
         let id = self.begin(name, input);
         let mut result = self.result(id);
         assert_eq!(result["isError"], result["structuredContent"]["error"].is_object(), "{result}");

@@ -1,6 +1,7 @@
 // Entry point: every function that Rust may call. The modules keep their state for as long as Rust holds the agent.
 
 import { composerState, focusComposer, pressSend, releasePage, removeAttachments, takeBack, uploadInput, writeDraft } from './controls/composer.js';
+import { addFilePiece, chooseFiles, endFile, probeInput, probedFiles } from './controls/files.js';
 import { closeMenus, menuState, pressItem, stepSlider } from './controls/menus.js';
 import { escapeToolMenu, pressTool, showsTemporary, toolState } from './controls/modes.js';
 import { pressPart } from './controls/press.js';
@@ -34,6 +35,10 @@ const FUNCTIONS = {
   pressSend,
   pressPart,
   uploadInput,
+  probeInput,
+  probedFiles,
+  addFilePiece,
+  endFile,
   removeAttachments,
   takeBack,
   releasePage,
@@ -85,7 +90,8 @@ export function createAgent(layoutsJson) {
   return {
     /** @type {(name: keyof typeof FUNCTIONS, input: string, notAfter: number | null) => string | Promise<string>} */
     call: (name, input, notAfter) => respond(FUNCTIONS[name], input, notAfter),
-    /** @type {(name: 'uploadInput' | 'copyButton' | 'windowedEditor' | 'assetButton' | 'answerCard' | 'documentFrame', input: any) => Element | undefined} */
+    /** @type {(name: 'uploadInput' | 'probeInput' | 'copyButton' | 'windowedEditor' | 'assetButton' | 'answerCard' | 'documentFrame', input: any) => Element | undefined} */
     element: (name, input) => FUNCTIONS[name](input),
+    chooseFiles,
   };
 }

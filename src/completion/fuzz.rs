@@ -1,0 +1,39 @@
+//! The rules that reading an answer keeps, whatever the model wrote.
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use super::reply;
+use super::request::{Format, Request, Tool};
+use super::schemas::Schemas;
+use crate::markdown::fence_around;
+
+fn compiled(request: Request) -> (Request, Schemas) {
+    let schemas = Schemas::of(&request).expect("these schemas are valid");
+    (request, schemas)
+}
+
+static WITH_TOOL: LazyLock<(Request, Schemas)> = LazyLock::new(|| {
+    let parameters = json!({ "properties": { "path": { "type": "string" } }, "required": ["path"] });
+    let tool = Tool { name: "read".into(), description: String::new(), parameters };
+    compiled(Request { tools: vec![tool], ..Request::default() })
+});
+static WITH_FORMAT: LazyLock<(Request, Schemas)> =
+    LazyLock::new(|| compiled(Request { format: Format::Json(json!({ "type": "object" })), ..Request::default() }));
+
+pub fn check(answer: &str) {
+    let read = |answer: &str, (request, schemas): &(Request, Schemas)| reply::read(answer, "S", request, schemas);
+    if let Ok(message) = read(answer, &WITH_TOOL) {
+        assert!(answer.starts_with(&message.text));
+        assert!(message.calls.iter().all(|call| call.name == "read" && call.arguments["path"].is_string()));
+        assert!(message.text == answer || answer.contains("tool_calls") || answer.contains('\\'), "text was dropped");
+    }
+    if let Ok(message) = read(answer, &WITH_FORMAT) {
+        assert!(serde_json::from_str::<Value>(&message.text).is_ok_and(|value| value.is_object()));
+    }
+    // Any text arrives unchanged as an argument.
+    let block = json!({ "tool_calls": [{ "name": "read", "arguments": { "path": answer } }] }).to_string();
+    let message = read(&format!("Wait.\n\n{0}json\n{block}\n{0}", fence_around(&block)), &WITH_TOOL);
+    assert_eq!(message.map(|message| message.calls[0].arguments["path"].clone()), Ok(answer.into()));
+}

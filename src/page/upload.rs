@@ -1,0 +1,77 @@
+//! Puts files into a file input: by their paths, or piece by piece where Chrome cannot read those.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use chromiumoxide::cdp::browser_protocol::dom::{BackendNodeId, ResolveNodeParams, SetFileInputFilesParams};
+use chromiumoxide::cdp::browser_protocol::page;
+use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::call::{Element, call_on};
+use super::{Page, PageError, PageResult, scripts};
+use crate::chrome::Fault;
+
+/// What Chrome finds at a path. For a file that it cannot see, it reports no error and a size of 0.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProbedFile {
+    pub size: u64,
+    pub modified_ms: f64,
+    /// Chrome takes it from the name's ending, so it is right for a missing file too.
+    pub media_type: String,
+    pub is_readable: bool,
+}
+
+impl Page {
+    pub async fn file_input(&self) -> PageResult<Option<Element>> {
+        self.element("uploadInput", ()).await
+    }
+
+    /// From now on, Chrome reports a file chooser to us instead of showing it.
+    pub fn intercept_file_chooser(&self) -> PageResult<()> {
+        self.tab.submit(page::EnableParams::default())?;
+        Ok(self.tab.submit(page::SetInterceptFileChooserDialogParams::new(true))?)
+    }
+
+    /// The input that has opened a file chooser, if one has.
+    pub async fn opened_file_chooser(&self) -> PageResult<Option<Element>> {
+        let events = self.tab.drain(&["Page.fileChooserOpened"]);
+        let Some(node) = events.first().and_then(|event| event.params["backendNodeId"].as_i64()) else {
+            return Ok(None);
+        };
+        let resolve = ResolveNodeParams::builder().backend_node_id(BackendNodeId::new(node));
+        let resolved = self.command(resolve.execution_context_id(self.isolated_world().await?.id).build()).await?;
+        Ok(Some(Element(resolved["object"]["objectId"].as_str().ok_or(Fault::Navigated)?.to_owned())))
+    }
+
+    /// Empty if Chrome refuses the paths outright.
+    pub async fn probe_files(&self, paths: Vec<String>) -> PageResult<Vec<ProbedFile>> {
+        let input = self.element("probeInput", ()).await?.ok_or(Fault::Navigated)?;
+        match self.choose_paths(input, paths).await {
+            Ok(()) => self.act("probedFiles", ()).await,
+            Err(PageError::Chrome(Fault::Refused(_))) => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn choose_paths(&self, Element(input): Element, paths: Vec<String>) -> PageResult<()> {
+        let command = SetFileInputFilesParams { object_id: Some(input.into()), ..SetFileInputFilesParams::new(paths) };
+        self.command(command).await.map(drop)
+    }
+
+    pub async fn add_file_piece(&self, bytes: &[u8]) -> PageResult<()> {
+        self.act("addFilePiece", BASE64_STANDARD.encode(bytes)).await
+    }
+
+    /// Makes a file of the pieces so far, and gives its size.
+    pub async fn end_file(&self, name: &str, media_type: &str) -> PageResult<u64> {
+        self.act("endFile", json!({ "name": name, "mediaType": media_type })).await
+    }
+
+    /// Puts the files that were handed over into the input.
+    pub async fn choose_handed_files(&self, Element(input): Element) -> PageResult<()> {
+        let arguments = Some(vec![CallArgument::builder().object_id(input).build()]);
+        let call = call_on(Some(self.agent().await?), scripts::CHOOSE_FILES, []);
+        self.run_function(CallFunctionOnParams { arguments, user_gesture: Some(true), ..call }).await.map(drop)
+    }
+}

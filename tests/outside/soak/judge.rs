@@ -1,0 +1,129 @@
+//! Holds what the callers were told against what the sites counted and what the store has.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::callers::Outcome;
+use super::plan::{Turn, Way, numbers_in};
+use crate::support::app::App;
+use crate::support::*;
+
+pub struct Records {
+    /// By the turn that each asks.
+    submissions: HashMap<u64, Vec<Value>>,
+    /// The newest session of each turn, as `sessions show` gives it.
+    sessions: HashMap<u64, Value>,
+    stops: Vec<Value>,
+}
+
+fn text<'a>(value: &'a Value, key: &str) -> &'a str {
+    value[key].as_str().unwrap_or_default()
+}
+
+/// The app's page pads tables, and does not say which language its code is in.
+fn letters(markdown: &str) -> String {
+    markdown.replace("```python", "").chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+impl Records {
+    pub fn read(world: &World, app: Option<&App>) -> Self {
+        let mut submissions: HashMap<u64, Vec<Value>> = HashMap::new();
+        for submitted in world.site.submissions().into_iter().chain(app.into_iter().flat_map(App::turns)) {
+            let number = numbers_in(text(&submitted, "prompt")).pop();
+            number.into_iter().for_each(|number| submissions.entry(number).or_default().push(submitted.clone()));
+        }
+        let mut sessions = HashMap::new();
+        for listed in world.run(&["sessions", "list", "--limit", "9999"]).list("sessions").iter().rev() {
+            let shown = world.run(&["sessions", "show", text(listed, "sessionId")]).json;
+            let number = numbers_in(text(&shown, "prompt")).pop().filter(|_| shown["sent"] != "no");
+            sessions.extend(number.map(|number| (number, shown)));
+        }
+        Self { submissions, sessions, stops: world.site.log("stoppedTurns") }
+    }
+
+    fn sent(&self, turn: &Turn) -> &[Value] {
+        self.submissions.get(&turn.number).map_or(&[], Vec::as_slice)
+    }
+
+    fn session(&self, turn: &Turn) -> &Value {
+        self.sessions.get(&turn.number).unwrap_or(&Value::Null)
+    }
+
+    fn is_stopped(&self, turn: &Turn) -> bool {
+        self.sent(turn).iter().any(|sent| self.stops.iter().any(|stop| *stop == sent["turnId"]))
+    }
+
+    fn is_whole(&self, turn: &Turn, answer: &str) -> bool {
+        let is_it = |sent: &Value| match turn.way {
+            Way::App => letters(text(sent, "answer")) == letters(answer),
+            _ => sent["answer"] == answer,
+        };
+        !turn.is_meant_to_fail() && self.sent(turn).iter().any(is_it)
+    }
+
+    /// A stop whose tab was closed before any process saw it leaves nothing but a warning.
+    fn is_stopped_unseen(&self, turn: &Turn) -> bool {
+        self.is_stopped(turn) && self.session(turn)["warnings"].to_string().contains("end-not-seen")
+    }
+
+    /// Whether the chat that a turn went into has the one before it.
+    fn has_its_thread(&self, turn: &Turn) -> bool {
+        let Some(own) = self.sent(turn).first().filter(|_| turn.number > turn.first) else { return true };
+        let earlier = Turn { number: turn.number - 1, ..turn.clone() };
+        let is_same_chat = |sent: &Value| sent["url"] == own["url"] && own["earlierPrompts"] != 0;
+        self.session(&earlier)["status"] != "complete"
+            || numbers_in(text(own, "prompt")).contains(&earlier.number)
+            || self.sent(&earlier).iter().any(is_same_chat)
+    }
+
+    /// Each broken promise.
+    pub fn violations(&self, results: &[(Turn, Outcome)]) -> Vec<String> {
+        let mut found = Vec::new();
+        for (turn, outcome) in results {
+            let (sent, session, answer) = (self.sent(turn), self.session(turn), outcome.answer.as_deref());
+            // Only a chat whose address was never learned is out of reach after its tab has gone.
+            let is_in_reach = !sent.is_empty() && session["conversationUrl"].is_string();
+            let is_answerable = !turn.is_meant_to_fail() && !self.is_stopped(turn);
+            let is_wrong = |answer| !self.is_whole(turn, answer) && !self.is_stopped_unseen(turn);
+            let checks = [
+                (sent.len() > 1, "sent twice"),
+                (outcome.is_said_unsent && !sent.is_empty(), "sent, but reported as not sent"),
+                (answer.is_some_and(is_wrong), "wrong or partial answer"),
+                (answer.is_some_and(|answer| session["answerText"] != answer), "answer lost"),
+                (answer.is_none() && is_in_reach && is_answerable, "left unanswered"),
+                (!self.has_its_thread(turn), "without its thread"),
+            ];
+            for (_, what) in checks.into_iter().filter(|(is_broken, _)| *is_broken) {
+                found.push(format!("{what}: {} by {:?} on {}, {}", turn.number, turn.way, turn.vendor, turn.fault));
+                println!("{what}: {outcome:?}\n{session}\n{}", json!(sent));
+            }
+        }
+        found
+    }
+
+    fn ending(&self, turn: &Turn, outcome: &Outcome) -> String {
+        let is_answered = outcome.answer.as_ref().map(|answer| self.is_whole(turn, answer));
+        match is_answered {
+            Some(true) => "answered".into(),
+            Some(false) => "stopped unseen, and returned with a warning".into(),
+            None if turn.is_meant_to_fail() => "failed as it should".into(),
+            None if self.is_stopped(turn) => "stopped by the person".into(),
+            None if self.sent(turn).is_empty() => format!("missed, never received: {}", outcome.cause),
+            None => format!("missed, received: {}", outcome.cause),
+        }
+    }
+
+    /// Gives how many turns were answered, and how many the site would have answered.
+    pub fn print_counts(&self, results: &[(Turn, Outcome)]) -> (usize, usize) {
+        let mut counts: BTreeMap<String, BTreeMap<Way, usize>> = BTreeMap::new();
+        for (turn, outcome) in results {
+            *counts.entry(self.ending(turn, outcome)).or_default().entry(turn.way).or_insert(0) += 1;
+        }
+        let total = |start: &str| -> usize {
+            counts.iter().filter(|(ending, _)| ending.starts_with(start)).flat_map(|(_, ways)| ways.values()).sum()
+        };
+        for (ending, ways) in &counts {
+            println!("{:5} {ending} {ways:?}", ways.values().sum::<usize>());
+        }
+        (total("answered"), total("answered") + total("missed"))
+    }
+}
