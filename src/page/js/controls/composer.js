@@ -1,21 +1,24 @@
 // Typing, attaching and pressing Send.
 
-import { containerOf, draftOf, draftState, isCovered, isDisabled, isRendered, outermost, pageUrl, textOf, within } from '../core/dom.js';
+import { containerOf, draftOf, draftState, isDisabled, isRendered, outermost, pageUrl, textOf, within } from '../core/dom.js';
 import { pillSelector } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
 import { watchClick } from '../turn/click.js';
 import { activeTools, showsTemporary } from './modes.js';
 import { guardRealInput, press, pressButton, settle } from './press.js';
-/** @import { Found } from '../core/scene.js' */
 /** @import { Press } from './press.js' */
 
 /** Sites turn a longer paste into an attachment. */
 const PASTE_CHARS = 4000;
 
-/** @param {Found} found */
-function controlState({ usable, fallback }) {
-  return usable.length === 1 ? { covered: isCovered(usable[0]), disabled: isDisabled(usable[0]), fallback } : null;
+/**
+ * @param {Scene} scene
+ * @param {string} part
+ */
+function controlState(scene, part) {
+  const { usable, fallback } = scene.control(part);
+  return usable.length === 1 ? { covered: scene.isCovered(usable[0]), disabled: isDisabled(usable[0]), fallback } : null;
 }
 
 /** @type {(scene: Scene) => Element[]} */
@@ -32,9 +35,9 @@ export function composerState() {
   const isBusy = (/** @type {Element} */ chip) => chip.matches('[aria-busy="true"]') || chip.querySelector('[role="progressbar"], [aria-busy="true"]') !== null;
   return {
     signals: gatherSignals(scene, scene.newest),
-    composer: controlState(scene.control('composer')),
+    composer: controlState(scene, 'composer'),
     draft: editor ? draftState(editor) : null,
-    send: controlState(scene.control(scene.layout.submit === 'enter' ? 'composer' : 'send-button')),
+    send: controlState(scene, scene.layout.submit === 'enter' ? 'composer' : 'send-button'),
     attachments: chips.length,
     uploading: [...progress, ...scene.all('attachment-busy')].some(isRendered) || chips.some(isBusy),
     picker: pickerLabel(scene),

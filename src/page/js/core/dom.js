@@ -105,20 +105,6 @@ export function containerOf(element) {
 }
 
 /**
- * Whether a click on the element would land on something outside its own container.
- * @param {Element} element
- */
-export function isCovered(element) {
-  if (isInside(element, '[inert]')) return true;
-  const box = element.getBoundingClientRect();
-  const hit = document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2);
-  if (hit && !hit.contains(element)) return !element.contains(hit) && !containerOf(element).contains(hit);
-  // Off screen, or unreachable by the pointer: only a modal says that something is in the way.
-  const modals = ['dialog:modal', '[aria-modal="true"]'].flatMap((selector) => within(document, selector)).filter(isVisible);
-  return modals.length > 0 && !modals.some((modal) => modal.contains(element));
-}
-
-/**
  * The rendered text under `root`, leaving out what matches `skip`. It stops soon after `limit` characters.
  * @param {Node} root
  * @param {string} skip

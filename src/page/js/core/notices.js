@@ -42,7 +42,7 @@ export function notices(scene, exchange) {
  */
 export function regionNotices(scene, exchange) {
   const words = scene.selector('answer-body', 'user-text', 'not-text');
-  const found = scene.live([DIALOGS, ALERTS, scene.selector('notice')].filter(Boolean).join()).flatMap((region) => {
+  const found = scene.noticesFrom(exchange.user, [DIALOGS, ALERTS, scene.selector('notice')].filter(Boolean).join()).flatMap((region) => {
     const where = isRendered(region) && !isInside(region, words) && regionOf(scene, exchange, region);
     return where ? [describeNotice(scene, [region], where === 'page' && isInside(region, DIALOGS) ? 'dialog' : where, notNoticeText(scene))] : [];
   });

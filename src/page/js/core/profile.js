@@ -35,8 +35,12 @@ export const FEATURES = ['composer', 'send-button', 'model-picker', 'upload', 'r
  */
 export let layouts = [];
 
+/** Sites spell it in two ways. */
+export let testIdAttribute = '';
+
 /** @param {string} json */
 export function setLayouts(json) {
+  testIdAttribute = json.includes('[data-testid') ? 'data-testid' : 'data-test-id';
   layouts = JSON.parse(json);
   if (anyLayout().shadowRoots) enterShadowRoots();
 }

@@ -1,9 +1,12 @@
 // Which layout the page has, and which elements each part of the profile means.
 
-import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, buttonAround, isA, isCodeButton, isInside, isRendered, isVisible, outermost, precedes, textOf, within } from './dom.js';
+import { BUTTONS, DIALOGS, EDITORS, ONE_LINE_INPUTS, ancestry, buttonAround, containerOf, isA, isCodeButton, isInside, isRendered, isVisible, outermost, precedes, textOf, within } from './dom.js';
 import { layouts } from './profile.js';
 import { Search } from './search.js';
+import { matchesIn, surroundingsOf } from './surroundings.js';
 
+/** Below this, a walk of the whole page costs less than leaving the earlier turns out. */
+const FEWEST_TURNS_SKIPPED = 30;
 const CREDENTIALS = 'input[type="password"], input[type="email"], input[autocomplete="username"]';
 
 /** One look at the page. Results are cached, so a scene must not outlive the call that made it. */
@@ -51,7 +54,50 @@ export class Scene {
    * @returns {Element[]}
    */
   live(selector) {
-    return this.once(`live ${selector}`, () => this.query(selector).filter((element) => !this.stale.some((region) => region.contains(element))));
+    return this.once(`live ${selector}`, () => this.withoutStale(this.query(selector)));
+  }
+
+  /** @param {Element[]} elements */
+  withoutStale(elements) {
+    return this.stale.length === 0 ? elements : elements.filter((element) => !this.stale.some((region) => region.contains(element)));
+  }
+
+  /**
+   * As `live`, for a caller that has no use for what is between the chat's first prompt and `start`.
+   * @param {Element | undefined} start
+   * @param {string} selector
+   */
+  liveFrom(start, selector) {
+    const [first] = this.userTurns;
+    const isWorthIt = start && selector && !this.roots && this.userTurns.length >= FEWEST_TURNS_SKIPPED && precedes(first, start);
+    const pieces = isWorthIt && surroundingsOf(first, start);
+    return pieces ? this.withoutStale(matchesIn(pieces, selector)) : this.live(selector);
+  }
+
+  /**
+   * As `live`, for notices. One in an earlier turn is about that turn, unless a dialog is there too.
+   * @param {Element | undefined} start
+   * @param {string} selector
+   */
+  noticesFrom(start, selector) {
+    const { feed } = this;
+    const touchesFeed = (/** @type {Element} */ element) => feed?.contains(element) || element.contains(feed ?? null);
+    const isPlain = this.once('plain feed', () => feed?.contains(this.userTurns[0] ?? null) && ![...this.live(DIALOGS), ...this.oldAlerts].some(touchesFeed));
+    return this.liveFrom(isPlain ? start : undefined, selector);
+  }
+
+  /**
+   * Whether a click on the element would land on something outside its own container.
+   * @param {Element} element
+   */
+  isCovered(element) {
+    if (isInside(element, '[inert]')) return true;
+    const box = element.getBoundingClientRect();
+    const hit = document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2);
+    if (hit && !hit.contains(element)) return !element.contains(hit) && !containerOf(element).contains(hit);
+    // Off screen, or unreachable by the pointer: only a modal says that something is in the way.
+    const modals = this.search.all('dialog:modal, [aria-modal="true"]').filter(isVisible);
+    return modals.length > 0 && !modals.some((modal) => modal.contains(element));
   }
 
   /** The layout with the most parts on show; a tie goes to the newer one, and no match to the union. */
@@ -63,8 +109,8 @@ export class Scene {
       // Counting down from the most it could score, a layout is dropped as soon as it cannot win.
       let score = parts.reduce((sum, part) => sum + weight(part), 0);
       for (const part of parts) {
-        const counts = (/** @type {Element} */ element) => part === 'upload' || isRendered(element);
-        if (score > best.score && !layout.identifying[part]?.some((selector) => this.live(selector).some(counts))) score -= weight(part);
+        const counts = (/** @type {Element} */ element) => (part === 'upload' || isRendered(element)) && this.withoutStale([element]).length > 0;
+        if (score > best.score && !layout.identifying[part]?.some((selector) => this.search.some(selector, counts))) score -= weight(part);
       }
       if (score > best.score) best = { index, score };
     }
@@ -91,14 +137,15 @@ export class Scene {
    * @param {string} part
    * @param {(elements: Element[]) => Element[]} accept
    * @param {(element: Element) => boolean} isUsable
+   * @param {Element} [start] nothing before it is accepted
    * @returns {Found}
    */
-  locate(part, accept, isUsable) {
+  locate(part, accept, isUsable, start) {
     const tiers = [this.layout.selectors, this.layout.fallbacks].map((lists) => lists[part] ?? []);
     /** @type {Found} */
     let found = { selectors: [], matches: [], usable: [], fallback: false };
     for (const selectors of tiers) {
-      const matches = accept(this.live(selectors.join()));
+      const matches = accept(start ? this.liveFrom(start, selectors.join()) : this.live(selectors.join()));
       const usable = matches.filter(isUsable);
       if (usable.length > 0 || (matches.length > 0 && found.matches.length === 0)) {
         found = { selectors, matches, usable, fallback: selectors === tiers[1] };
@@ -199,7 +246,7 @@ export class Scene {
   marksOf(part, turn, next) {
     const selector = this.selector(part);
     const around = selector ? turn.closest(selector) : null;
-    const after = between(this.all(part), turn, next).filter((mark) => !this.isInPrompt(mark));
+    const after = between(this.liveFrom(next ? undefined : turn, selector), turn, next).filter((mark) => !this.isInPrompt(mark));
     return around ? [around, ...after] : after;
   }
 
@@ -212,7 +259,7 @@ export class Scene {
     /** @param {Element[]} buttons */
     const accept = (buttons) => (answer ? between(buttons, answer, next) : buttons.slice(-1)).filter((button) => !this.isInPrompt(button) && !this.isOnCode(button));
     // Sites show action bars on hover in every way there is, and a hidden button still takes a click.
-    return this.locate('copy-fallback', accept, (button) => answer !== undefined || ancestry(button).slice(0, 4).some(isRendered));
+    return this.locate('copy-fallback', accept, (button) => answer !== undefined || ancestry(button).slice(0, 4).some(isRendered), next ? undefined : answer);
   }
 
   /**
@@ -268,7 +315,8 @@ export class Scene {
  */
 
 /**
- * The elements inside or after `start` and before `end`. Comparing positions is slow in long lists, so this bisects.
+ * The elements inside or after `start` and before `end`. Comparing positions is slow in long lists, least so near their
+ * end, so this steps back from there and then bisects.
  * @param {Element[]} elements in document order
  * @param {Element} start
  * @param {Element} [end]
@@ -277,6 +325,10 @@ export function between(elements, start, end) {
   /** @param {Element} bound */
   const firstAfter = (bound) => {
     let [low, high] = [0, elements.length];
+    for (let step = 1; low === 0 && high > step; step *= 2) {
+      if (precedes(bound, elements[high - step])) high -= step;
+      else low = high - step + 1;
+    }
     while (low < high) {
       const middle = (low + high) >> 1;
       if (precedes(bound, elements[middle])) high = middle;

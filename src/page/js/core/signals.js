@@ -53,9 +53,10 @@ function barePage() {
  * @param {Exchange} exchange
  */
 function blockerMarks(scene, exchange) {
-  const present = scene.live(scene.selector(...BLOCKER_PARTS)).filter(isRendered);
+  const present = scene.noticesFrom(exchange.user, scene.selector(...BLOCKER_PARTS)).filter(isRendered);
   return BLOCKER_PARTS.flatMap((part) => {
-    for (const element of present.filter((candidate) => isA(candidate, scene.selector(part)))) {
+    // An open approval holds up the chat wherever it stands.
+    for (const element of part === 'approval' ? scene.shown(part) : present.filter((candidate) => isA(candidate, scene.selector(part)))) {
       const where = regionOf(scene, exchange, element);
       const isEmptyNotice = ['rate-limit', 'downgrade', 'error', 'offline'].includes(part) && textOf(element, '', 1) === '';
       // A decided card stays on the page with its buttons disabled.

@@ -1,6 +1,6 @@
 // Saves the page's structure and visibility with all text masked, for bug reports.
 
-import { BUTTONS, EDITORS, collapseSpaces, isCovered, isInside, isVisible } from '../core/dom.js';
+import { BUTTONS, EDITORS, collapseSpaces, isInside, isVisible } from '../core/dom.js';
 import { FEATURES, allSelectors } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
@@ -37,7 +37,7 @@ export function capture({ phrases, url }) {
   const signals = gatherSignals(scene, scene.newest);
   const selectors = allSelectors().join(' ');
   const literals = [...new Set(Array.from(selectors.matchAll(/"([^"]+)"|[#.]([\w-]+)/g), (match) => match[1] ?? match[2]))];
-  const covered = new Set(FEATURES.flatMap((feature) => featureOf(scene, feature).usable.slice(0, 1)).filter((element) => !scene.feed?.contains(element) && isVisible(element) && isCovered(element)));
+  const covered = new Set(FEATURES.flatMap((feature) => featureOf(scene, feature).usable.slice(0, 1)).filter((element) => !scene.feed?.contains(element) && isVisible(element) && scene.isCovered(element)));
   const announced = [signals.title, signals.bare?.text, ...signals.notices.map((notice) => notice.text)].join(' ');
   const fold = (/** @type {string} */ text) => text.toLowerCase().replaceAll('’', "'");
   const shownPhrases = phrases.filter((phrase) => fold(announced).includes(fold(phrase)));

@@ -1,6 +1,6 @@
 // The one pass of `doctor` and `status`. It only reads.
 
-import { BUTTONS, DIALOGS, EDITORS, SIDEBARS, WRITTEN_BLOCKS, draftOf, isCovered, isDisabled, isInside, isVisible, outermost, textOf, within } from '../core/dom.js';
+import { BUTTONS, DIALOGS, EDITORS, SIDEBARS, WRITTEN_BLOCKS, draftOf, isDisabled, isInside, isVisible, outermost, textOf, within } from '../core/dom.js';
 import { FEATURES } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
@@ -116,7 +116,7 @@ function describeFeature(scene, feature, found, element, withSnippet) {
     usable: usable.size > 0,
     fallback: found.fallback,
     ambiguous: isControl && usable.size > 1,
-    covered: isControl && isCovered(element),
+    covered: isControl && scene.isCovered(element),
     disabled: element !== undefined && feature !== 'response-feed' && isDisabled(element),
     markup: element ? markupOf(scene, feature, element) : null,
     snippet: element && withSnippet ? snippetOf(feature, element) : null,
