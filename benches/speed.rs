@@ -62,6 +62,19 @@ fn doctor(world: &World) -> Command {
     world.command(&["doctor", "--vendor", "grok", "--json"])
 }
 
+/// Scripts that an earlier run left in the tab serve only the same profile, so each run here has a new one.
+fn first_look(world: &World, name: &str) {
+    let time = |run| {
+        world.write("home/vendors/grok.toml", format!("format = 1\n[hints]\ncomposer = ['#run-{run}']"));
+        std::thread::sleep(Duration::from_millis(80 + elements(world) / 100));
+        let started = Instant::now();
+        assert!(doctor(world).stdout(Stdio::null()).status().unwrap().success());
+        started.elapsed().as_secs_f64() * 1e3
+    };
+    println!("| `doctor`, {name}, first in its tab | {:.1} ms | |", median((0..RUNS).map(time).collect()));
+    std::fs::remove_file(world.path("home/vendors/grok.toml")).unwrap();
+}
+
 fn against_floor(world: &World, name: &str) {
     std::thread::sleep(SETTLE);
     let mut floor = Command::new(std::env::current_exe().unwrap());
@@ -211,6 +224,7 @@ fn doctors() {
     for turns in [2000, 200, 20] {
         show_chat(&world, turns, json!({}));
         against_floor(&world, &format!("{turns} turns, {} elements", elements(&world)));
+        first_look(&world, &format!("{turns} turns"));
     }
     println!("| `doctor`, memory | {:.1} MiB | |", usage(&world, "doctor --vendor grok").0);
     many_sessions(&world);

@@ -1,5 +1,6 @@
 //! How a page script is called. Values reach it as arguments, never as source.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Instant;
 
 use chromiumoxide::Command;
@@ -121,19 +122,19 @@ impl Page {
     async fn call<T: DeserializeOwned>(&self, name: &str, input: &Value, kind: CallKind) -> PageResult<T> {
         let (function, input) = (json!(name), json!(input.to_string()));
         let has_agent = lock(&self.agent).object_id.is_some();
-        let call = if kind == CallKind::Inspect && !has_agent {
-            call_in(self.isolated_world().await?.id, scripts::CALL_ONCE, [self.layouts_json(), function, input])
+        let result = if kind == CallKind::Inspect && !has_agent {
+            self.call_inspector(function, input).await?
         } else {
             let (agent, is_action) = (self.agent().await?, kind == CallKind::Act);
             let clocks = lock(&self.agent).clocks.filter(|_| is_action);
             let not_after = clocks.map(|(page, ours)| page + (ours.elapsed() + self.timeout).as_millis() as f64);
-            CallFunctionOnParams {
+            let call = CallFunctionOnParams {
                 await_promise: Some(is_action),
                 user_gesture: Some(is_action),
                 ..call_on(Some(agent), scripts::CALL_AGENT, [function, input, json!(not_after)])
-            }
+            };
+            self.run_function(call).await?
         };
-        let result = self.run_function(call).await?;
         let unreadable = |_| script_failed(&format!("`{name}` returned something unexpected"));
         let reply: Reply = serde_json::from_str(result["value"].as_str().unwrap_or_default()).map_err(unreadable)?;
         lock(&self.agent).clocks = Some((reply.now, Instant::now()));
@@ -142,6 +143,23 @@ impl Page {
             (Some(selector), _) => Err(PageError::Script(self.profile.refused_selector(&selector))),
             (_, Some(exception)) => Err(script_failed(&format!("`{name}` threw {exception}"))),
             _ => serde_json::from_str(reply.value.map_or("null", |raw| raw.get())).map_err(unreadable),
+        }
+    }
+
+    async fn call_inspector(&self, function: Value, input: Value) -> PageResult<Value> {
+        // Chrome makes the world while we write the layouts.
+        let describe = async {
+            tokio::task::yield_now().await;
+            let (layouts, mut hasher) = (self.layouts_json(), DefaultHasher::new());
+            (scripts::KEEP_AND_CALL, layouts.as_str()).hash(&mut hasher);
+            (layouts, json!(hasher.finish().to_string()))
+        };
+        let (world, (layouts, digest)) = tokio::join!(self.isolated_world(), describe);
+        let world = world?.id;
+        let kept = call_in(world, scripts::CALL_KEPT, [digest.clone(), function.clone(), input.clone()]);
+        match self.run_function(kept).await? {
+            result if result["value"].is_string() => Ok(result),
+            _ => self.run_function(call_in(world, scripts::KEEP_AND_CALL, [digest, function, input, layouts])).await,
         }
     }
 

@@ -14,9 +14,15 @@ macro_rules! function_with {
     };
 }
 
-/// Runs one function of `js/inspect.js`.
-pub const CALL_ONCE: &str =
-    function_with!("inspect", "layouts, name, input", "return scripts.callOnce(layouts, name, input);");
+/// Runs one function of `js/inspect.js`, and keeps them all for `CALL_KEPT`.
+pub const KEEP_AND_CALL: &str = function_with!(
+    "inspect",
+    "digest, name, input, layouts",
+    "return scripts.keepInspector(digest, layouts).call(name, input);"
+);
+/// Gives nothing if the page has no such scripts, or those of another release or profile.
+pub const CALL_KEPT: &str = "function (digest, name, input) { const kept = globalThis.webAiInspector; \
+    if (kept?.digest === digest) return kept.call(name, input); }";
 /// Gives the object of `js/agent.js`, on which the next three are called.
 pub const CREATE_AGENT: &str = function_with!("agent", "layouts", "return scripts.createAgent(layouts);");
 pub const CALL_AGENT: &str = "function (name, input, notAfter) { return this.call(name, input, notAfter); }";

@@ -109,3 +109,19 @@ fn plain_prompts_build_a_transcript_that_pruning_leaves_whole() {
     assert_eq!(world.answered(&say("Delta"))["prompt"], "Delta");
     world.run(&["conversations", "forget", "nobody"]).fails(2, "session.not-found");
 }
+
+#[test]
+fn a_turn_that_was_added_elsewhere_is_noticed_however_the_history_arrives() {
+    let world = World::new();
+    let say = |prompt| world.query("grok", prompt, &["--conversation", "A"]);
+    for switches in [json!({}), json!({ "historyMs": 200 })] {
+        let url = world.answered(&say("One"))["url"].clone();
+        assert_eq!(world.answered(&say("Two"))["url"], url);
+        world.chrome.visit(&world.chrome.first_tab, url.as_str().unwrap());
+        world.chrome.until(&world.chrome.first_tab, "window.site");
+        world.chrome.in_front("site.type('Theirs'); site.submit()");
+        world.site.set(switches);
+        let next = say("Three");
+        assert!(next.warns("chat-replaced") && world.answered(&next)["url"] != url, "{next:?}");
+    }
+}

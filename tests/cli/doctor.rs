@@ -374,3 +374,30 @@ fn a_killed_doctor_leaves_no_chrome_and_no_folder() {
     running.kill();
     eventually(|| (std::net::TcpStream::connect(("127.0.0.1", port)).is_err() && !folder.exists()).then_some(()));
 }
+
+#[test]
+fn what_stands_in_an_early_turn_counts_the_same_in_a_long_chat() {
+    let world = World::new();
+    let planted = [
+        ("grok", "", "ok"),
+        ("grok", "<div role=alert>Free tier limit reached</div><a href=/sign-in>Sign in</a>", "ok"),
+        ("grok", "<div role=dialog>Free tier limit reached</div>", "rate-limited"),
+        ("grok", "<dialog open><p data-testid=anon-paywall-sign-up-card>Join</dialog>", "login-required"),
+        ("grok", "<button id=model-select-trigger>Other</button>", "ambiguous"),
+        ("grok", "<form><button aria-label=Stop>Stop</button></form>", "streaming"),
+        ("classic", "<div data-testid=tool-approval-card><button>Allow</button></div>", "approval"),
+    ];
+    for (skin, markup, word) in planted {
+        let layout = Layout::named(skin);
+        let [short, long] = [3, 40].map(|exchanges| {
+            world.show(layout, json!({}), json!(vec![json!({ "prompt": "Hi" }); exchanges]));
+            let second_row = "document.querySelector('main > header + div').children[2]";
+            world.chrome.in_front(&format!("{second_row}.insertAdjacentHTML('afterend', {})", json!(markup)));
+            let report = world.doctor(layout.vendor);
+            assert_eq!(report.feature("response-feed")["selectorMatches"][0]["matched"], exchanges);
+            let verdict = json!([report["state"], report["phase"], report["interstitial"]["kind"], report["warnings"]]);
+            format!("{verdict} {} {} {}", report.each("state"), report.each("reason"), report.each("domHash"))
+        });
+        assert!(short == long && long.contains(word), "{markup}\n{short}\n{long}");
+    }
+}

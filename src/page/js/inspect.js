@@ -1,4 +1,4 @@
-// Entry point: all that `doctor` needs of a healthy page, in one call that leaves nothing behind.
+// Entry point: all that `doctor` needs of a healthy page. It changes nothing that the page can see.
 
 import { setLayouts } from './core/profile.js';
 import { respond } from './core/respond.js';
@@ -7,11 +7,13 @@ import { counts, probe, resourceTypes, signals } from './doctor/probe.js';
 const FUNCTIONS = { signals, probe, counts, resourceTypes };
 
 /**
+ * Sending and compiling these scripts takes longer than running them, so they stay in our isolated world.
+ * @param {string} digest of this bundle and the layouts
  * @param {string} layoutsJson
- * @param {keyof typeof FUNCTIONS} name
- * @param {string} input JSON
  */
-export function callOnce(layoutsJson, name, input) {
+export function keepInspector(digest, layoutsJson) {
   setLayouts(layoutsJson);
-  return respond(FUNCTIONS[name], input, null);
+  /** @type {(name: keyof typeof FUNCTIONS, input: string) => string | Promise<string>} */
+  const call = (name, input) => respond(FUNCTIONS[name], input, null);
+  return (/** @type {{ webAiInspector?: object }} */ (globalThis).webAiInspector = { digest, call });
 }

@@ -47,7 +47,8 @@ export function markupOf(scene, feature, root) {
  * @param {Scene} scene
  */
 export function interactiveOf(scene) {
-  const excluded = new Set([scene.feed, ...scene.stale, ...scene.userTurns, ...scene.answerTurns]);
+  const isInFeed = [scene.userTurns, scene.answerTurns].every((turns) => turns.length === 0 || (scene.feed?.contains(turns[0]) && scene.feed.contains(turns[turns.length - 1])));
+  const excluded = new Set([scene.feed, ...scene.stale, ...(isInFeed ? [] : [...scene.userTurns, ...scene.answerTurns])]);
   const isChatLink = (/** @type {Element | null} */ link) => link instanceof HTMLAnchorElement && /\/[^/]*\d[^/]*$|\/[^/]{16,}$/.test(link.pathname);
   /** @type {Map<string, Token>} */
   const tokens = new Map();

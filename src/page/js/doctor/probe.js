@@ -105,7 +105,7 @@ function describeFeature(scene, feature, found, element, withSnippet) {
   const usable = new Set(found.usable);
   const isHiddenByDesign = feature === 'upload' || feature === 'copy-fallback';
   const matches = found.selectors.flatMap((selector) => {
-    const matched = found.matches.filter((match) => match.matches(selector));
+    const matched = found.selectors.length === 1 ? found.matches : found.matches.filter((match) => match.matches(selector));
     const visible = matched.some((match) => usable.has(match) && (!isHiddenByDesign || isVisible(match)));
     return matched.length > 0 ? [{ selector, matched: matched.length, visible }] : [];
   });
