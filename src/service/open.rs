@@ -127,7 +127,8 @@ fn check_window(caller: &Caller, selection: &Selection, id: &BrowserId, wanted: 
     let running = if let BrowserId::DataDir(folder) = id { launch::last_window(folder)? } else { None };
     match (wanted, running) {
         (Window::Visible, Some(Window::Headless)) => {
-            let message = "That browser is running without a window; add --headless to use it so, or quit it first";
+            let message =
+                "That browser is running without a window, which --headless accepts. To get one, it must quit";
             return Err(Code::Usage.because(message).then_run(format!("web-ai quit{}", selection.browser_flag())));
         }
         (Window::Headless, None | Some(Window::Visible)) => {

@@ -19,6 +19,7 @@ pub struct Outcome {
     pub answer: Option<String>,
     /// The error's code, with its reason if it has one.
     pub cause: String,
+    pub message: String,
     pub is_said_unsent: bool,
     may_retry: bool,
 }
@@ -33,6 +34,7 @@ impl Outcome {
         Self {
             answer: result["answerText"].as_str().filter(|_| result["ok"] == true).map(str::to_owned),
             cause: format!("{code} {}", reason.unwrap_or_default()).trim().to_owned(),
+            message: error["message"].as_str().unwrap_or_default().to_owned(),
             may_retry: is_said_unsent || may_pass || code == "provider.interstitial",
             is_said_unsent,
         }
@@ -115,6 +117,7 @@ impl<'a> Caller<'a> {
             Some(answer) => Outcome::answered(answer),
             None => Outcome {
                 cause: body["error"]["code"].as_str().unwrap().to_owned(),
+                message: body["error"]["message"].to_string(),
                 may_retry: head.contains("x-should-retry: true"),
                 ..Outcome::default()
             },
@@ -128,7 +131,12 @@ impl<'a> Caller<'a> {
         match running.wait() {
             Ran { exit: Some(0), stdout, .. } => Outcome::answered(stdout.trim_end()),
             // Repeating a request that has failed for good must be harmless.
-            _ => Outcome { cause: "the SDK threw".into(), may_retry: !turn.is_meant_to_fail(), ..Outcome::default() },
+            Ran { stderr, .. } => Outcome {
+                cause: "the SDK threw".into(),
+                message: stderr,
+                may_retry: !turn.is_meant_to_fail(),
+                ..Outcome::default()
+            },
         }
     }
 

@@ -116,7 +116,11 @@ impl Records {
     pub fn print_counts(&self, results: &[(Turn, Outcome)]) -> (usize, usize) {
         let mut counts: BTreeMap<String, BTreeMap<Way, usize>> = BTreeMap::new();
         for (turn, outcome) in results {
-            *counts.entry(self.ending(turn, outcome)).or_default().entry(turn.way).or_insert(0) += 1;
+            let ending = self.ending(turn, outcome);
+            if ending.starts_with("missed") {
+                println!("{} by {:?} on {}: {:.900}", turn.number, turn.way, turn.vendor, outcome.message);
+            }
+            *counts.entry(ending).or_default().entry(turn.way).or_insert(0) += 1;
         }
         let total = |start: &str| -> usize {
             counts.iter().filter(|(ending, _)| ending.starts_with(start)).flat_map(|(_, ways)| ways.values()).sum()
