@@ -39,8 +39,7 @@ pub fn check(folder: &Path) -> Result<PathBuf> {
     let Some(existing) = absolute.ancestors().find(|path| path.exists()).filter(|path| path.is_dir()) else {
         return Err(refuse("is not a folder"));
     };
-    #[cfg(unix)]
-    rustix::fs::access(existing, rustix::fs::Access::WRITE_OK).map_err(|_| refuse("cannot be written to"))?;
+    tempfile::tempfile_in(existing).map_err(|_| refuse("cannot be written to"))?;
     Ok(absolute)
 }
 
