@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::RwLock;
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::plan::{Dice, Turn, Way};
 use crate::support::server::{CHAT, Server};
@@ -21,6 +21,7 @@ pub struct Outcome {
     pub cause: String,
     pub message: String,
     pub is_said_unsent: bool,
+    pub told_at: Option<Instant>,
     may_retry: bool,
 }
 
@@ -37,6 +38,7 @@ impl Outcome {
             message: error["message"].as_str().unwrap_or_default().to_owned(),
             may_retry: is_said_unsent || may_pass || code == "provider.interstitial",
             is_said_unsent,
+            told_at: None,
         }
     }
 
@@ -76,7 +78,7 @@ impl<'a> Caller<'a> {
                 Way::Mcp => self.by_mcp(turn, lifetime),
             };
             if outcome.answer.is_some() || !outcome.may_retry || attempt == ATTEMPTS {
-                break outcome;
+                break Outcome { told_at: Some(Instant::now()), ..outcome };
             }
             sleep(Duration::from_millis(500 * attempt));
             attempt += 1;

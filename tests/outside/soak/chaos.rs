@@ -1,8 +1,8 @@
 //! What goes wrong around the callers: the person, the browser, the server and the sites' ways.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::RwLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
@@ -14,6 +14,9 @@ const TURNS_BEFORE_RESTART: usize = 24;
 const TURNS_BETWEEN_RESTARTS: usize = 100;
 const HOSTS: [&str; VENDORS.len()] = ["chatgpt.com", "gemini.google.com", "grok.com", "muse.ai", "claude.ai"];
 
+/// When each tab was closed, crashed or killed with the browser.
+pub type LostTabs = HashMap<String, Instant>;
+
 pub struct Chaos<'a> {
     dice: Dice,
     chrome: &'a mut Chrome,
@@ -23,6 +26,7 @@ pub struct Chaos<'a> {
     /// A chat of the person's on each site. Their own tab shows the last.
     personal: [String; VENDORS.len()],
     counts: BTreeMap<&'static str, usize>,
+    lost: LostTabs,
 }
 
 impl<'a> Chaos<'a> {
@@ -35,7 +39,8 @@ impl<'a> Chaos<'a> {
     ) -> Self {
         let personal = HOSTS.map(|host| site.seed(host, json!([{ "prompt": "Turn", "answer": "Personal" }])));
         let dice = Dice::new(seed, u32::MAX.into());
-        let chaos = Self { dice, chrome, site, sandbox, server, personal, counts: BTreeMap::new() };
+        let chaos =
+            Self { dice, chrome, site, sandbox, server, personal, counts: BTreeMap::new(), lost: LostTabs::new() };
         chaos.open_personal_tab();
         chaos
     }
@@ -60,6 +65,7 @@ impl<'a> Chaos<'a> {
         let done = match (self.dice.roll(60), tab) {
             _ if turns > TURNS_BEFORE_RESTART + restarts * TURNS_BETWEEN_RESTARTS => self.restart_chrome(),
             (0..10, Some((tab, _))) => {
+                self.lose(&tab);
                 self.chrome.close(&tab);
                 "closed tabs"
             }
@@ -68,6 +74,7 @@ impl<'a> Chaos<'a> {
                 "tries at Stop"
             }
             (20..22, Some((tab, _))) => {
+                self.lose(&tab);
                 self.chrome.fire(&tab, "Page.crash", json!({}));
                 "crashed tabs"
             }
@@ -87,8 +94,13 @@ impl<'a> Chaos<'a> {
         *self.counts.entry(done).or_insert(0) += 1;
     }
 
+    fn lose(&mut self, tab: &str) {
+        self.lost.entry(tab.to_owned()).or_insert_with(Instant::now);
+    }
+
     fn restart_chrome(&mut self) -> &'static str {
         self.check_personal_tab();
+        self.chrome.tabs().iter().for_each(|(tab, _)| self.lose(tab));
         self.chrome.stop();
         *self.chrome = Chrome::start(&self.sandbox.path("browser"), self.site.port);
         self.open_personal_tab();
@@ -111,13 +123,13 @@ impl<'a> Chaos<'a> {
     }
 
     /// Closes the tabs that have become the person's, and says what was done.
-    pub fn finish(self) -> Value {
+    pub fn finish(self) -> (Value, LostTabs) {
         self.check_personal_tab();
         for (tab, url) in self.chrome.tabs() {
             if tab != self.chrome.first_tab && self.personal.contains(&url) {
                 self.chrome.close(&tab);
             }
         }
-        json!(self.counts)
+        (json!(self.counts), self.lost)
     }
 }

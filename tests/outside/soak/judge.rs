@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::callers::Outcome;
+use super::chaos::LostTabs;
 use super::plan::{Turn, Way, numbers_in};
 use crate::support::app::App;
 use crate::support::*;
@@ -12,6 +13,8 @@ pub struct Records {
     submissions: HashMap<u64, Vec<Value>>,
     /// The newest session of each turn, as `sessions show` gives it.
     sessions: HashMap<u64, Value>,
+    /// The tab of each session, by its id.
+    tabs: HashMap<String, String>,
     stops: Vec<Value>,
 }
 
@@ -37,7 +40,10 @@ impl Records {
             let number = numbers_in(text(&shown, "prompt")).pop().filter(|_| shown["sent"] != "no");
             sessions.extend(number.map(|number| (number, shown)));
         }
-        Self { submissions, sessions, stops: world.site.log("stoppedTurns") }
+        let store = rusqlite::Connection::open(world.path("home/sessions.db")).unwrap();
+        let mut with_tabs = store.prepare("SELECT id, tab_id FROM sessions WHERE tab_id IS NOT NULL").unwrap();
+        let tabs = with_tabs.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect();
+        Self { submissions, sessions, tabs, stops: world.site.log("stoppedTurns") }
     }
 
     fn sent(&self, turn: &Turn) -> &[Value] {
@@ -100,7 +106,13 @@ impl Records {
         found
     }
 
-    fn ending(&self, turn: &Turn, outcome: &Outcome) -> String {
+    /// The app keeps a chat nowhere but in its tab, so no client could fetch an answer after that.
+    fn is_destroyed(&self, turn: &Turn, outcome: &Outcome, lost: &LostTabs) -> bool {
+        let lost_at = self.tabs.get(text(self.session(turn), "sessionId")).and_then(|tab| lost.get(tab));
+        turn.way == Way::App && lost_at.is_some_and(|lost_at| Some(*lost_at) < outcome.told_at)
+    }
+
+    fn ending(&self, turn: &Turn, outcome: &Outcome, lost: &LostTabs) -> String {
         let is_answered = outcome.answer.as_ref().map(|answer| self.is_whole(turn, answer));
         match is_answered {
             Some(true) => "answered".into(),
@@ -108,15 +120,16 @@ impl Records {
             None if turn.is_meant_to_fail() => "failed as it should".into(),
             None if self.is_stopped(turn) => "stopped by the person".into(),
             None if self.sent(turn).is_empty() => format!("missed, never received: {}", outcome.cause),
+            None if self.is_destroyed(turn, outcome, lost) => "destroyed with the app's tab".into(),
             None => format!("missed, received: {}", outcome.cause),
         }
     }
 
     /// Gives how many turns were answered, and how many the site would have answered.
-    pub fn print_counts(&self, results: &[(Turn, Outcome)]) -> (usize, usize) {
+    pub fn print_counts(&self, results: &[(Turn, Outcome)], lost: &LostTabs) -> (usize, usize) {
         let mut counts: BTreeMap<String, BTreeMap<Way, usize>> = BTreeMap::new();
         for (turn, outcome) in results {
-            let ending = self.ending(turn, outcome);
+            let ending = self.ending(turn, outcome, lost);
             if ending.starts_with("missed") {
                 println!("{} by {:?} on {}: {:.900}", turn.number, turn.way, turn.vendor, outcome.message);
             }

@@ -53,10 +53,11 @@ fn soak() {
         }
         callers.into_iter().flat_map(|caller| caller.join().unwrap()).collect()
     });
-    println!("{turns} turns, seed {seed}: {}", chaos.finish());
+    let (faults, lost_tabs) = chaos.finish();
+    println!("{turns} turns, seed {seed}: {faults}");
 
     let records = Records::read(&world, Some(&app));
-    let (answered, answerable) = records.print_counts(&results);
+    let (answered, answerable) = records.print_counts(&results, &lost_tabs);
     assert_eq!(records.violations(&results), [""; 0]);
     // One restart can cut off every caller, which a short run would not make up for.
     let allowance = if turns < 1000 { CALLERS } else { 0 };
