@@ -332,8 +332,10 @@ fn reading_of(atoms: &[(Atom, Style)]) -> Vec<Reading> {
 /// `None` if the text holds something that we never write. Any other unwanted meaning swallows a sign.
 fn read_back(text: &str, place: Place) -> Option<Vec<Reading>> {
     let document = match place {
-        Place::Paragraph => text.to_owned(),
-        Place::Item => format!("- {}", text.replace('\n', "\n  ")),
+        // It may stand in a quote, where a parser can take the next line's `>` for the end of a tag.
+        Place::Paragraph => format!("> {}", text.replace('\n', "\n> ")),
+        // A lone `[x]` is a task's box only when a line end follows.
+        Place::Item => format!("> - {}\n", text.replace('\n', "\n>   ")),
         Place::Heading => format!("# {text}"),
         Place::Cell => format!("| |\n|-|\n| {text} |"),
     };

@@ -30,8 +30,20 @@ export function declaredLanguage(block) {
   return marked.map((element) => element.getAttribute('data-language') || /(?:^| )language-(\S+)/.exec(element.className)?.[1]).find(Boolean)?.toLowerCase();
 }
 
-/** @type {(block: Element) => Element} a Markdown renderer may wrap a highlighter's block in one of its own */
-export const codeSource = (block) => within(block, 'pre code:not(:has(pre)), .cm-content')[0] ?? within(block, 'pre, code').at(-1) ?? block;
+/**
+ * The element that holds a block's code and nothing else.
+ * @param {Element} block
+ * @returns {Element}
+ */
+export function codeSource(block) {
+  // A Markdown renderer may wrap a highlighter's block in one of its own.
+  const source = within(block, 'pre code:not(:has(pre)), .cm-content')[0] ?? within(block, 'pre, code').at(-1) ?? block;
+  // A `code` may be only one line of its `pre`, or a command beside its output.
+  const pre = source.parentElement;
+  const isMoreCode = (/** @type {Node} */ node) => node !== source && (node instanceof Text ? node.data.trim() !== '' : node.nodeName === 'CODE');
+  const isPart = pre?.matches('pre') && Array.from(pre.childNodes).some(isMoreCode) && getComputedStyle(source).display === 'inline';
+  return pre && isPart ? pre : source;
+}
 
 /**
  * The element that names a block's language: the profile's, else whatever text the block has beside its code.
