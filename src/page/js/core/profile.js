@@ -36,7 +36,7 @@ export const FEATURES = ['composer', 'send-button', 'model-picker', 'upload', 'r
 export let layouts = [];
 
 /** Sites spell it in two ways. */
-export let testIdAttribute = '';
+export let testIdAttribute = 'data-testid';
 
 /** @param {string} json */
 export function setLayouts(json) {
