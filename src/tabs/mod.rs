@@ -38,7 +38,7 @@ pub struct OwnTab {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LoadState {
-    /// Just opened, and showing nothing yet.
+    /// Showing nothing yet.
     Blank,
     /// As an earlier turn left it.
     Resumed,
@@ -65,8 +65,10 @@ pub enum Purpose {
     Type,
 }
 
+const BLANK_PREFIX: &str = "about:blank#web-ai-";
+
 fn blank_url(token: &str) -> String {
-    format!("about:blank#web-ai-{token}")
+    format!("{BLANK_PREFIX}{token}")
 }
 
 fn without_query(url: &str) -> &str {
@@ -77,7 +79,7 @@ fn without_query(url: &str) -> &str {
 fn is_unmoved(profile: &Profile, then: &str, now: &str) -> bool {
     let is_gate = profile.place(now).is_gate() && (profile.owns(now) || profile.is_return_target(now));
     match profile.chat_id(then) {
-        _ if is_gate || now.is_empty() || now.starts_with("about:blank#web-ai-") => true,
+        _ if is_gate || now.is_empty() || now.starts_with(BLANK_PREFIX) => true,
         Some(chat) => profile.chat_id(now) == Some(chat),
         None => without_query(then) == without_query(now) || profile.place(now) == Place::Transient,
     }
@@ -136,7 +138,13 @@ impl OwnTab {
                 tab => tab?,
             };
             tab.keep_awake()?;
-            return Ok(Some(Self::new(context, tab, record, LoadState::Resumed)));
+            // A process can be killed between opening a tab and loading its chat.
+            let is_never_loaded = chat_id.is_some() && target.url.starts_with(BLANK_PREFIX) && {
+                let (record, lease_id) = (record.clone(), context.lease_id());
+                !context.store.read(move |database| database.is_busy(&record, &lease_id)).await?
+            };
+            let state = if is_never_loaded { LoadState::Blank } else { LoadState::Resumed };
+            return Ok(Some(Self::new(context, tab, record, state)));
         }
         Ok(None)
     }

@@ -189,17 +189,16 @@ async fn attach<'a>(
         &session.conversation_url,
     ) {
         (Some(tab), _) => slot.insert(tab),
-        (None, Some(url)) => {
-            let tab = slot.insert(OwnTab::open(context, url, session.chrome_profile.as_ref()).await?);
-            tab.load(url).await?;
-            tab
-        }
+        (None, Some(url)) => slot.insert(OwnTab::open(context, url, session.chrome_profile.as_ref()).await?),
         (None, None) => {
             let why = "The session's tab is gone and its chat has no known address; look for it on the site before sending it anew with --again.";
             // The session stays open, so that running the command again joins it and sends nothing.
             return Err(if session.sent == Sent::Yes { Code::ChatMissing } else { Code::Uncertain }.because(why));
         }
     };
+    if let (Some(url), LoadState::Blank) = (&session.conversation_url, tab.state) {
+        tab.load(url).await?;
+    }
     let tab_id = Some(tab.id());
     if tab_id != session.tab_id {
         session.update(|session| session.tab_id = tab_id).await?;

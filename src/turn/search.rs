@@ -136,11 +136,22 @@ impl Search<'_> {
         if !verdict.kind.shows_the_chat() {
             return Step::Fail(verdict.to_error()).into();
         }
+        if let Some(turn) = self.renamed_unseen() {
+            return Transition { changes: vec![Change::TurnId(turn.id.clone())], step: Step::Next(Next::AT_ONCE) };
+        }
         // The chat that this tab has become is ours, unless it shows a prompt that is not.
         let is_our_chat = session.status == Status::Sending && self.is_where_we_clicked() && self.page.turns.is_empty();
         let address =
             profile.lasting_url(&self.state.signals.url).filter(|_| is_our_chat && session.conversation_url.is_none());
         Transition { changes: address.map(Change::Address).into_iter().collect(), step: self.not_found() }
+    }
+
+    /// The site may have swapped a provisional id while no tab showed the chat. This is tried last, because in a list
+    /// that is not scrolled back yet, another turn can stand in our place.
+    fn renamed_unseen(&self) -> Option<&UserTurn> {
+        let session = self.poll.session;
+        let known = session.turn_id.as_ref().filter(|_| session.conversation_url.is_some())?;
+        self.sought.in_place(&self.page.turns).filter(|turn| turn.id != *known && !self.is_where_we_clicked())
     }
 
     fn not_found(&self) -> Step {

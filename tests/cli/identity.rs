@@ -72,6 +72,23 @@ fn a_provisional_id_is_followed_to_the_lasting_one() {
 }
 
 #[test]
+fn a_provisional_id_that_changed_while_the_tab_was_closed_is_found_by_its_place() {
+    let world = World::new();
+    world.write("home/vendors/grok.toml", "format = 1\n[settings]\nturn-wait = '3s'");
+    let mut flags = vec!["--vendor".to_owned(), "grok".to_owned()];
+    // The second turn has the same text as the first.
+    for _ in 0..2 {
+        world.site.set(json!({ "provisionalIds": true, "hold": true }));
+        let sent = world.run(&["send", "--prompt", "Hi", "--again", &flags[0], &flags[1]]);
+        world.chrome.close(&world.chrome.tab_at(&sent.ok()["conversationUrl"]));
+        world.site.release();
+        let answer = world.run(&["poll"]).ok()["answerText"].clone();
+        assert_eq!(answer, world.site.submissions().last().unwrap()["answer"]);
+        flags = vec!["--session".to_owned(), sent.text("sessionId").to_owned()];
+    }
+}
+
+#[test]
 fn our_prompt_is_recognised_however_it_is_drawn() {
     let world = World::new();
     world.write("sample.py", "def area(r):\n    return 3.14 * r ** 2\n");

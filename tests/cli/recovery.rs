@@ -72,6 +72,15 @@ fn a_killed_query_joins_its_session_when_run_again() {
 }
 
 #[test]
+fn a_tab_that_a_killed_process_left_blank_is_loaded() {
+    let world = World::new();
+    let tab = world.chrome.tab_at(&held_session(&world, "Hi")["conversationUrl"]);
+    world.chrome.visit(&tab, "about:blank#web-ai-1");
+    world.site.release();
+    world.answered(&world.run(&["poll", "--grace", "5s"]));
+}
+
+#[test]
 fn an_unknown_outcome_is_never_resent() {
     let world = World::new();
     world.write("home/vendors/grok.toml", "format = 1\n[settings]\nturn-wait = '1s'");

@@ -9,6 +9,7 @@ const CHAT: &str = "https://grok.com/c/1";
 struct Script {
     watch: Watch,
     session: Session,
+    is_tab_new: bool,
     now: Instant,
     wall_clock: Timestamp,
 }
@@ -21,6 +22,7 @@ impl Script {
         Self {
             watch: Watch::new(Until::Answered, Duration::ZERO, now),
             session,
+            is_tab_new: false,
             now,
             wall_clock: Timestamp::UNIX_EPOCH,
         }
@@ -30,14 +32,14 @@ impl Script {
         let (profile, url) = (crate::profile::for_test("grok", None), &state.signals.url);
         let rules = profile.layouts_at(url).remove(0).behaviour;
         let verdict = interstitial::classify(&profile, &rules, url, TabState::Responded(&state.signals));
-        let Self { watch, session, now, wall_clock } = self;
+        let Self { watch, session, is_tab_new, now, wall_clock } = self;
         let poll = Poll {
             session,
             profile: &profile,
             rules: &rules,
             verdict: &verdict,
             url,
-            is_tab_new: false,
+            is_tab_new: *is_tab_new,
             now: *now,
             wall_clock: *wall_clock,
         };
@@ -120,4 +122,16 @@ fn a_tab_that_the_person_takes_to_another_chat_is_left_to_them() {
     script.poll(&finished("Ours"));
     elsewhere.signals.url = "https://grok.com/c/2".into();
     assert!(matches!(script.poll(&elsewhere), Step::Next(Next::Reopen(OldTab::LeaveToPerson, _))));
+}
+
+#[test]
+fn a_tab_that_moves_right_after_we_opened_it_means_a_lost_chat_only_on_the_start_page() {
+    let step_at = |url: &str| {
+        let (mut script, mut elsewhere) = (Script::new(), TurnState { found: false, ..finished("Theirs") });
+        (script.is_tab_new, script.session.conversation_url) = (true, Some(CHAT.into()));
+        elsewhere.signals.url = url.into();
+        script.poll(&elsewhere)
+    };
+    assert!(matches!(step_at("https://grok.com/"), Step::Fail(error) if error.code == Code::ChatMissing));
+    assert!(matches!(step_at("https://grok.com/c/2"), Step::Next(Next::Reopen(OldTab::LeaveToPerson, _))));
 }
