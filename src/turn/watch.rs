@@ -128,8 +128,9 @@ impl Watch {
         let has_moved = chat.is_some() && !is_in_chat && url.starts_with("http") && !profile.place(url).is_gate();
         has_moved.then(|| {
             let gone = chat_is_gone(&state.signals, verdict);
-            // A site that lacks the chat moves a tab that we have just opened, but never to another chat.
-            let is_moved_by_site = poll.is_tab_new && !self.is_found && profile.chat_id(url).is_none();
+            // A site that lacks the chat takes a tab that we have just opened to an empty one.
+            let shows_other_chat = profile.chat_id(url).is_some() && state.signals.turns;
+            let is_moved_by_site = poll.is_tab_new && !self.is_found && !shows_other_chat;
             if is_moved_by_site { Step::Fail(gone) } else { Step::Next(Next::Reopen(OldTab::LeaveToPerson, gone)) }
                 .into()
         })

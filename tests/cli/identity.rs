@@ -74,7 +74,7 @@ fn a_provisional_id_is_followed_to_the_lasting_one() {
 #[test]
 fn a_provisional_id_that_changed_while_the_tab_was_closed_is_found_by_its_place() {
     let world = World::new();
-    world.write("home/vendors/grok.toml", "format = 1\n[settings]\nturn-wait = '3s'");
+    world.tune("grok", "turn-wait = '3s'");
     let mut flags = vec!["--vendor".to_owned(), "grok".to_owned()];
     // The second turn has the same text as the first.
     for _ in 0..2 {

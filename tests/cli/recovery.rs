@@ -75,7 +75,8 @@ fn a_killed_query_joins_its_session_when_run_again() {
 fn a_tab_that_a_killed_process_left_blank_is_loaded() {
     let world = World::new();
     let tab = world.chrome.tab_at(&held_session(&world, "Hi")["conversationUrl"]);
-    world.chrome.visit(&tab, "about:blank#web-ai-1");
+    world.chrome.call_in(&tab, "Page.navigate", json!({ "url": "about:blank#web-ai-1" }));
+    world.chrome.tab_at(&json!("about:blank#web-ai-1"));
     world.site.release();
     world.answered(&world.run(&["poll", "--grace", "5s"]));
 }
