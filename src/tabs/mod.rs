@@ -130,19 +130,17 @@ impl OwnTab {
                 (None, Purpose::Read) => is_named_tab,
                 (None, Purpose::Type) => is_named_tab && is_unmoved,
             };
-            if !is_wanted || !add_user(context, record.token.clone()).await? {
+            if !is_wanted {
                 continue;
             }
+            let Some(users) = add_user(context, record.token.clone()).await? else { continue };
             let tab = match browser.attach(&target.id).await {
                 Err(Fault::Closed) => continue,
                 tab => tab?,
             };
             tab.keep_awake()?;
             // A process can be killed between opening a tab and loading its chat.
-            let is_never_loaded = chat_id.is_some() && target.url.starts_with(BLANK_PREFIX) && {
-                let (record, lease_id) = (record.clone(), context.lease_id());
-                !context.store.read(move |database| database.is_busy(&record, &lease_id)).await?
-            };
+            let is_never_loaded = chat_id.is_some() && target.url.starts_with(BLANK_PREFIX) && users == Users::OnlyUs;
             let state = if is_never_loaded { LoadState::Blank } else { LoadState::Resumed };
             return Ok(Some(Self::new(context, tab, record, state)));
         }
@@ -184,6 +182,14 @@ impl OwnTab {
         Ok(self.page.check(navigated.and(self.page.tab.keep_awake())).await?)
     }
 
+    /// Loads the chat, if it has an address and the tab shows nothing yet.
+    pub async fn load_if_blank(&mut self, chat_url: Option<&str>) -> Result<()> {
+        match (chat_url, self.state) {
+            (Some(url), LoadState::Blank) => self.load(url).await,
+            _ => Ok(()),
+        }
+    }
+
     /// Stores where we have left the tab. Found anywhere else later, it counts as the person's.
     pub async fn record_url(&self, url: &str) -> Result<()> {
         let (token, url) = (self.token.clone(), url.to_owned());
@@ -216,18 +222,26 @@ impl OwnTab {
     }
 }
 
-/// Marks a tab as in use by this turn. False if it has been forgotten meanwhile.
-async fn add_user(context: &TurnContext, token: String) -> Result<bool> {
+/// The live turns that are using a tab.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Users {
+    OnlyUs,
+    OthersToo,
+}
+
+/// Marks a tab as in use by this turn. `None` if it has been forgotten meanwhile.
+async fn add_user(context: &TurnContext, token: String) -> Result<Option<Users>> {
     let lease_id = context.lease_id();
     context
         .store
         .write(move |database| {
-            let Some(mut record) = database.tab(&token)? else { return Ok(false) };
-            if !database.is_busy(&record, &lease_id)? {
+            let Some(mut record) = database.tab(&token)? else { return Ok(None) };
+            let users = if database.is_busy(&record, &lease_id)? { Users::OthersToo } else { Users::OnlyUs };
+            if users == Users::OnlyUs {
                 record.users.clear();
             }
             record.users.push(lease_id);
-            database.save_tab(&record).map(|()| true)
+            database.save_tab(&record).map(|()| Some(users))
         })
         .await
 }

@@ -196,9 +196,7 @@ async fn attach<'a>(
             return Err(if session.sent == Sent::Yes { Code::ChatMissing } else { Code::Uncertain }.because(why));
         }
     };
-    if let (Some(url), LoadState::Blank) = (&session.conversation_url, tab.state) {
-        tab.load(url).await?;
-    }
+    tab.load_if_blank(session.conversation_url.as_deref()).await?;
     let tab_id = Some(tab.id());
     if tab_id != session.tab_id {
         session.update(|session| session.tab_id = tab_id).await?;

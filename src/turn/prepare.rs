@@ -187,9 +187,7 @@ impl Opened<'_> {
     }
 
     async fn show_named_chat(&mut self, ChatLocation { url, .. }: ChatLocation) -> Result<ComposerState> {
-        if let (Some(url), LoadState::Blank) = (&url, self.tab.state) {
-            self.tab.load(url).await?;
-        }
+        self.tab.load_if_blank(url.as_deref()).await?;
         let state = self.await_composer(url.as_deref()).await?;
         if let (Destination::Session(id), None) = (&self.request.destination, url) {
             self.check_tab_shows_session(id.clone()).await?;

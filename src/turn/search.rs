@@ -71,6 +71,10 @@ fn turns_of_others(
     Ok(taken)
 }
 
+fn take_as_ours(turn: &UserTurn) -> Transition {
+    Transition { changes: vec![Change::TurnId(turn.id.clone())], step: Step::Next(Next::AT_ONCE) }
+}
+
 /// The facts of one search. Its methods are pure, like those of [`Watch`].
 struct Search<'a> {
     poll: &'a Poll<'a>,
@@ -99,10 +103,7 @@ impl Search<'_> {
             }
         };
         if let Some(turn) = ours.filter(|turn| session.turn_id.as_ref() != Some(&turn.id)) {
-            return Some(Transition {
-                changes: vec![Change::TurnId(turn.id.clone())],
-                step: Step::Next(Next::AT_ONCE),
-            });
+            return Some(take_as_ours(turn));
         }
         // A notice in a turn may be about that turn, so it ends nothing before ours has had its time.
         (verdict.kind != Kind::None && !verdict.in_turn).then(|| self.on_interstitial(watch).into())
@@ -137,7 +138,7 @@ impl Search<'_> {
             return Step::Fail(verdict.to_error()).into();
         }
         if let Some(turn) = self.renamed_unseen() {
-            return Transition { changes: vec![Change::TurnId(turn.id.clone())], step: Step::Next(Next::AT_ONCE) };
+            return take_as_ours(turn);
         }
         // The chat that this tab has become is ours, unless it shows a prompt that is not.
         let is_our_chat = session.status == Status::Sending && self.is_where_we_clicked() && self.page.turns.is_empty();

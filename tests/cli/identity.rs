@@ -89,6 +89,21 @@ fn a_provisional_id_that_changed_while_the_tab_was_closed_is_found_by_its_place(
 }
 
 #[test]
+fn a_provisional_id_that_changed_while_the_person_had_the_tab_elsewhere_is_found_by_its_place() {
+    let world = World::new();
+    world.tune("claude", "turn-wait = '2s'");
+    let personal = world.site.seed("claude.ai", json!([{ "prompt": "Hi", "answer": "Personal" }]));
+    world.site.set(json!({ "provisionalIds": true, "hold": true }));
+    let sent = world.run(&["send", "--vendor", "claude", "--prompt", "Hi"]);
+    let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
+    world.chrome.eval(&tab, &format!("site.openChat({})", json!(personal)));
+    world.chrome.until(&tab, "document.body.textContent.includes('Personal')");
+    world.site.release();
+    world.answered(&world.run(&["poll"]));
+    assert_eq!(world.chrome.tab_at(&json!(personal)), tab);
+}
+
+#[test]
 fn our_prompt_is_recognised_however_it_is_drawn() {
     let world = World::new();
     world.write("sample.py", "def area(r):\n    return 3.14 * r ** 2\n");

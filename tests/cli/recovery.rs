@@ -74,11 +74,19 @@ fn a_killed_query_joins_its_session_when_run_again() {
 #[test]
 fn a_tab_that_a_killed_process_left_blank_is_loaded() {
     let world = World::new();
-    let tab = world.chrome.tab_at(&held_session(&world, "Hi")["conversationUrl"]);
-    world.chrome.call_in(&tab, "Page.navigate", json!({ "url": "about:blank#web-ai-1" }));
-    world.chrome.tab_at(&json!("about:blank#web-ai-1"));
+    let sent = held_session(&world, "Hi");
+    let blank_the_tab = || {
+        let tab = world.chrome.tab_at(&sent["conversationUrl"]);
+        world.chrome.call_in(&tab, "Page.navigate", json!({ "url": "about:blank#web-ai-1" }));
+        world.chrome.tab_at(&json!("about:blank#web-ai-1"));
+    };
+    blank_the_tab();
     world.site.release();
     world.answered(&world.run(&["poll", "--grace", "5s"]));
+    world.site.set(json!({}));
+    blank_the_tab();
+    let more = world.query("claude", "More", &["--session", sent.text("sessionId"), "--grace", "5s"]);
+    assert_eq!(world.answered(&more)["url"], sent["conversationUrl"]);
 }
 
 #[test]
