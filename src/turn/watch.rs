@@ -24,6 +24,8 @@ use crate::{identity, locate};
 
 pub const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const ADDRESS_TIMEOUT: Duration = Duration::from_secs(5);
+/// A site changes the address first, and draws that chat's turns when they have arrived.
+const OTHER_CHAT_DELAY: Duration = Duration::from_secs(3);
 /// The most quiet time that one drawn frame is good for.
 const QUIET_PER_FRAME: Duration = Duration::from_millis(200);
 /// Long enough for a frame to be drawn.
@@ -61,6 +63,8 @@ pub struct Watch {
     /// Since when the turn has been on the page, or has been missing from a page that is ready.
     pub(super) since: Instant,
     pub(super) blocked_since: Option<Instant>,
+    /// Since when the tab has been somewhere other than our chat.
+    moved_since: Option<Instant>,
     /// The ids of the user turns on the page, and since when they have been these.
     pub(super) user_turns: (Vec<String>, Instant),
     unchanged: Option<Unchanged>,
@@ -88,6 +92,7 @@ impl Watch {
             is_found: false,
             since: now,
             blocked_since: None,
+            moved_since: None,
             user_turns: (Vec::new(), now),
             unchanged: None,
             address: None,
@@ -97,7 +102,7 @@ impl Watch {
 
     /// For a new tab, or a turn that has left the page: nothing seen so far counts towards a wait.
     pub fn restart(&mut self, now: Instant) {
-        (self.since, self.unchanged) = (now, None);
+        (self.since, self.unchanged, self.moved_since) = (now, None, None);
     }
 
     /// For a tab that is dead, unresponsive or navigating.
@@ -126,14 +131,23 @@ impl Watch {
             return Some(self.on_found(poll, state));
         }
         let has_moved = chat.is_some() && !is_in_chat && url.starts_with("http") && !profile.place(url).is_gate();
-        has_moved.then(|| {
-            let gone = chat_is_gone(&state.signals, verdict);
-            // A site that lacks the chat takes a tab that we have just opened to an empty one.
-            let shows_other_chat = profile.chat_id(url).is_some() && state.signals.turns;
-            let is_moved_by_site = poll.is_tab_new && !self.is_found && !shows_other_chat;
-            if is_moved_by_site { Step::Fail(gone) } else { Step::Next(Next::Reopen(OldTab::LeaveToPerson, gone)) }
-                .into()
-        })
+        has_moved.then(|| self.on_moved(poll, state).into())
+    }
+
+    /// Tells a site that lacks our chat from a person who has taken the tab elsewhere.
+    fn on_moved(&mut self, poll: &Poll, state: &TurnState) -> Step {
+        let gone = chat_is_gone(&state.signals, poll.verdict);
+        // A site that lacks the chat takes a tab that we have just opened to an empty one.
+        let is_at_a_chat = poll.profile.chat_id(poll.url).is_some();
+        if !poll.is_tab_new || self.is_found || (is_at_a_chat && state.signals.turns) {
+            return Step::Next(Next::Reopen(OldTab::LeaveToPerson, gone));
+        }
+        let moved_for = poll.now - *self.moved_since.get_or_insert(poll.now);
+        if is_at_a_chat && moved_for < OTHER_CHAT_DELAY {
+            Step::Next(Next::Wait(POLL_INTERVAL))
+        } else {
+            Step::Fail(gone)
+        }
     }
 
     fn on_found(&mut self, poll: &Poll, state: &TurnState) -> Transition {

@@ -125,13 +125,25 @@ fn a_tab_that_the_person_takes_to_another_chat_is_left_to_them() {
 }
 
 #[test]
-fn a_tab_that_moves_right_after_we_opened_it_means_a_lost_chat_only_on_the_start_page() {
-    let step_at = |url: &str| {
-        let (mut script, mut elsewhere) = (Script::new(), TurnState { found: false, ..finished("Theirs") });
+fn a_tab_that_moves_right_after_we_opened_it_means_a_lost_chat_only_if_it_stays_empty() {
+    let opened = || {
+        let mut script = Script::new();
         (script.is_tab_new, script.session.conversation_url) = (true, Some(CHAT.into()));
-        elsewhere.signals.url = url.into();
-        script.poll(&elsewhere)
+        script
     };
-    assert!(matches!(step_at("https://grok.com/"), Step::Fail(error) if error.code == Code::ChatMissing));
-    assert!(matches!(step_at("https://grok.com/c/2"), Step::Next(Next::Reopen(OldTab::LeaveToPerson, _))));
+    let page = |url: &str, turns| TurnState {
+        signals: Signals { url: url.into(), online: true, editor: true, turns, ..Signals::default() },
+        ..TurnState::default()
+    };
+    let waits_until_lost = |url| match opened().run(&page(url, false), 100) {
+        Some((waits, Step::Fail(error))) if error.code == Code::ChatMissing => waits,
+        _ => panic!("{url} did not fail"),
+    };
+    assert_eq!(waits_until_lost("https://grok.com/"), 0);
+    assert_eq!(waits_until_lost("https://grok.com/c/2"), 30);
+
+    let mut script = opened();
+    assert!(script.run(&page("https://grok.com/c/2", false), 10).is_none());
+    let drawn = script.poll(&page("https://grok.com/c/2", true));
+    assert!(matches!(drawn, Step::Next(Next::Reopen(OldTab::LeaveToPerson, _))));
 }
