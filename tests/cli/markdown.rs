@@ -3,7 +3,7 @@
 use crate::support::*;
 
 /// Each is markup as a site draws it, and the Markdown that it must become.
-const CASES: [(&str, &str); 22] = [
+const CASES: [(&str, &str); 24] = [
     ("<ol><!--[--><li>a</li><li>b</li><!--]--></ol>", "1. a\n2. b"),
     ("<pre class=line-numbers><code class=line-numbers>42</code></pre>", "```\n42\n```"),
     ("<p>Download <button>report.csv</button> and open it.</p>", "Download report.csv and open it."),
@@ -22,6 +22,8 @@ const CASES: [(&str, &str); 22] = [
     ("<pre><code><div><pre><code>x&#10;</code></pre></div>&#10;</code></pre>", "```\nx\n```"),
     ("<pre>$ <code>ls</code>&#10;a.txt</pre>", "```\n$ ls\na.txt\n```"),
     ("<pre><code>a = 1</code>&#10;<code>b = 2</code></pre>", "```\na = 1\nb = 2\n```"),
+    ("<pre>$ <kbd>ls</kbd> <code>-l</code>&#10;<samp>a.txt</samp></pre>", "```\n$ ls -l\na.txt\n```"),
+    ("<pre><b>$</b> <code>ls</code><br><samp>a.txt</samp></pre>", "```\n$ ls\na.txt\n```"),
     ("<div>Output</div><pre>x</pre>", "Output\n\n```\nx\n```"),
     (
         "<div class=cm-editor><div class=cm-gutters><div>1</div><div>2</div></div><div class=cm-content data-language=python>\

@@ -7,6 +7,8 @@ import { findExchange } from './find-exchange.js';
 
 export const CODE_SOURCES = 'pre, .cm-editor';
 export const LANGUAGE_NAME = /^[\w+#.-]{1,30}$/;
+/** In a `pre`, these are part of the text. Any other element may be a frame with a label and buttons. */
+const TERMINAL_TEXT = 'code, kbd, samp, var, br';
 /** Enough to tell a label that stands loose above a block from a paragraph of one word. */
 const COMMON_LANGUAGES = /^(plain ?text|text|txt|bash|sh|shell|zsh|powershell|c|cpp|c\+\+|c#|csharp|css|diff|go|html|java|javascript|js|jsx|json|kotlin|markdown|md|php|python|py|ruby|rust|sql|swift|toml|typescript|ts|tsx|xml|yaml|yml)$/i;
 
@@ -40,7 +42,7 @@ export function codeSource(block) {
   const source = within(block, 'pre code:not(:has(pre)), .cm-content')[0] ?? within(block, 'pre, code').at(-1) ?? block;
   // A `code` may be only one line of its `pre`, or a command beside its output.
   const pre = source.parentElement;
-  const isMoreCode = (/** @type {Node} */ node) => node !== source && (node instanceof Text ? node.data.trim() !== '' : node.nodeName === 'CODE');
+  const isMoreCode = (/** @type {Node} */ node) => node !== source && (node instanceof Text ? node.data.trim() !== '' : node instanceof Element && node.matches(TERMINAL_TEXT));
   const isPart = pre?.matches('pre') && Array.from(pre.childNodes).some(isMoreCode) && getComputedStyle(source).display === 'inline';
   return pre && isPart ? pre : source;
 }
