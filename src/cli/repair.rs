@@ -36,7 +36,10 @@ fn text(repaired: &Repaired) -> String {
         );
     }
     for (heading, gaps) in [("Broken", &repaired.unresolved), ("Not seen", &repaired.unseen)] {
-        text.extend(gaps.iter().map(|gap| format!("{heading}: {}; {}\n", gap.feature, gap.why)));
+        for alike in gaps.chunk_by(|one, other| one.why == other.why) {
+            let features: Vec<String> = alike.iter().map(|gap| gap.feature.to_string()).collect();
+            text += &format!("{heading}: {}; {}\n", features.join(", "), alike[0].why);
+        }
     }
     if let Some(report) = repaired.doctor.as_ref().filter(|_| repaired.applied) {
         text += &format!("Saved. The page now:\n{}", doctor::text(&doctor::findings(report)));

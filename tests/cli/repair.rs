@@ -71,6 +71,15 @@ fn nothing_is_written_or_clicked_without_apply() {
 }
 
 #[test]
+fn parts_that_are_unseen_for_one_reason_share_a_line() {
+    let world = World::new();
+    world.show(Layout::named("grok"), json!({}), json!([]));
+    let text = world.run_text(&["repair", "--vendor", "grok"]).stdout;
+    let lines: Vec<&str> = text.lines().filter(|line| line.contains("no finished answer was recognised")).collect();
+    assert!(matches!(lines[..], [line] if line.starts_with("Not seen: response-feed, user-turn, ")), "{text}");
+}
+
+#[test]
 fn a_supplied_selector_is_verified_first() {
     let world = World::new();
     world.show(Layout::named("claude"), json!({ "rename": ["composer"] }), complete());
