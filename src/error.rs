@@ -164,6 +164,8 @@ pub enum Cause {
     Limit,
     /// That interstitial is a page that has not loaded, and may with another try.
     NotLoaded,
+    /// The tab has crashed, and a new one may not.
+    Crashed,
     /// The site has lost the answer's stream and still waits for it.
     Reconnecting,
     /// Starting the browser would cure it.

@@ -76,7 +76,9 @@ impl From<Error> for Refusal {
         let status = match (error.cause, error.code.class()) {
             (Some(Cause::UnknownVendor), _) => StatusCode::NOT_FOUND,
             (Some(Cause::Limit), _) => StatusCode::TOO_MANY_REQUESTS,
-            (Some(Cause::NotLoaded | Cause::StoreLocked), _) if may_go_on => StatusCode::SERVICE_UNAVAILABLE,
+            (Some(Cause::NotLoaded | Cause::Crashed | Cause::StoreLocked), _) if may_go_on => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
             (_, Class::Browser | Class::Interrupted | Class::Terminated) => StatusCode::SERVICE_UNAVAILABLE,
             (_, Class::Input) => StatusCode::BAD_REQUEST,
             _ => StatusCode::UNPROCESSABLE_ENTITY,

@@ -128,6 +128,7 @@ impl Verdict {
         let cause = match self.kind {
             Kind::RateLimited => Cause::Limit,
             Kind::Loading | Kind::EmptyShell | Kind::NetworkError | Kind::Offline => Cause::NotLoaded,
+            Kind::Crashed => Cause::Crashed,
             _ => Cause::Notice,
         };
         error.evidence(json!(self)).caused_by(cause)

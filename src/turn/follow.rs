@@ -11,7 +11,7 @@ use crate::caller::Progress;
 use crate::context::TurnContext;
 use crate::controls::composer::Draft;
 use crate::controls::tools;
-use crate::error::{Code, Error, Result, Sent, Warning};
+use crate::error::{Cause, Code, Error, Result, Sent, Warning};
 use crate::page::turn::TurnKey;
 use crate::store::{self, Conversation, Session, Status};
 use crate::tabs::{ChatLocation, LoadState, OwnTab, Purpose};
@@ -54,7 +54,7 @@ impl Following {
                 Status::Sending if !self.is_sender() => Next::Wait(POLL_INTERVAL),
                 Status::Polling if until == Until::OnPage && self.tab.is_none() => Next::Done,
                 _ => match self.poll_page(&mut watch).await {
-                    Err(cause) if cause.code == Code::NoTab => Next::Reopen(OldTab::Close, cause),
+                    Err(cause) if self.is_cured_by_new_tab(&cause) => Next::Reopen(OldTab::Close, cause),
                     next => next?,
                 },
             };
@@ -129,6 +129,11 @@ impl Following {
                 record_unsent(session, conversation_before.take()).await.and(Err(error))
             }
         }
+    }
+
+    /// A tab can close or crash during any call. A crashed one is kept if its chat has no other known address.
+    fn is_cured_by_new_tab(&self, error: &Error) -> bool {
+        error.code == Code::NoTab || (error.cause == Some(Cause::Crashed) && self.session.conversation_url.is_some())
     }
 
     fn is_sender(&self) -> bool {

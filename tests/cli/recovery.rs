@@ -90,6 +90,27 @@ fn a_tab_that_a_killed_process_left_blank_is_loaded() {
 }
 
 #[test]
+fn a_tab_that_crashes_while_the_answer_is_written_or_collected_is_replaced() {
+    let world = World::new();
+    let sent = held_session(&world, "Hold on");
+    world.chrome.crash(&world.chrome.tab_at(&sent["conversationUrl"]));
+    world.site.release();
+    world.answered(&world.run(&["poll"]));
+
+    world.site.ask("pages", json!({ "https://grok.com/a.txt": { "hang": true } }));
+    world.site.set(json!({ "answer": "Take <a href=/a.txt download>this</a>." }));
+    let sent = world.run(&["send", "A file", "--vendor", "grok"]);
+    let events = world.site.log("events").len();
+    let poll = world.start(&["poll"]);
+    assert_eq!(world.site.await_log("events", events + 1)[events], "hanging");
+    let file = json!({ "html": "Whole", "headers": { "content-type": "text/plain" } });
+    world.site.ask("pages", json!({ "https://grok.com/a.txt": file }));
+    world.chrome.crash(&world.chrome.tab_at(&sent["conversationUrl"]));
+    assert_eq!(poll.wait().ok()["files"][0]["bytes"], 5);
+    assert_eq!(world.site.submissions().len(), 2);
+}
+
+#[test]
 fn an_unknown_outcome_is_never_resent() {
     let world = World::new();
     world.write("home/vendors/grok.toml", "format = 1\n[settings]\nturn-wait = '1s'");

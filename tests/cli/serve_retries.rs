@@ -76,6 +76,14 @@ fn a_failure_is_given_again_with_a_status_that_says_whether_to_retry() {
     world.site.ask("pages", json!({ "https://claude.ai/new": { "reset": true } }));
     let unloaded = with(&asking("Later"), json!({ "model": "claude" }));
     assert_eq!(server.chat(&unloaded).fails(503, "provider.interstitial")["sent"], "no");
+    world.site.ask(
+        "pages",
+        json!({ "https://claude.ai/new": { "html": "<script>history.replaceState(0, '', '?slow')</script>" } }),
+    );
+    let crashing = server.post(CHAT, &unloaded);
+    world.chrome.crash(&world.chrome.tab_at(&json!("https://claude.ai/new?slow")));
+    let crashed = crashing.wait();
+    assert!(crashed.fails(503, "provider.interstitial")["message"].to_string().contains("crashed"));
     world.site.ask("pages", json!({}));
     world.site.set(json!({}));
     assert_eq!(server.chat(&unloaded).message()["content"], world.site.submissions()[2]["answer"]);
