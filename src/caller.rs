@@ -17,6 +17,10 @@ pub enum Progress {
     Admitted {
         session_id: String,
     },
+    /// `--continue` has chosen this chat. It is named to a person only, since it quotes a prompt.
+    Continuing {
+        chat: String,
+    },
     /// Another turn in the same chat goes first.
     Queued,
     Loading,
@@ -65,6 +69,7 @@ impl std::fmt::Display for Progress {
                 write!(f, "Sending up to {at_most} short test prompts, which stay in the site's history.")
             }
             Self::Admitted { session_id } => write!(f, "session {session_id}"),
+            Self::Continuing { .. } => f.write_str("continuing a chat"),
             Self::Queued => f.write_str("waiting in line"),
             Self::Loading => f.write_str("loading"),
             Self::Blocked { advice } => f.write_str(advice),

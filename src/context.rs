@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
 use crate::caller::Caller;
@@ -21,6 +22,7 @@ pub struct TurnContext {
     pub browser_id: BrowserId,
     lease: Arc<Lease>,
     pub home: Home,
+    pub began_at: Timestamp,
     pool: Pool,
     /// Connected on first use, since a request that joins a finished session needs no browser.
     browser: Arc<OnceCell<Browser>>,
@@ -36,7 +38,17 @@ impl TurnContext {
     ) -> Result<Self> {
         let (store, lease) = Store::open(home, caller).await?;
         let (caller, home, pool) = (caller.clone(), home.clone(), pool.clone());
-        Ok(Self { caller, store, profile, browser_id, lease: Arc::new(lease), home, pool, browser: Arc::default() })
+        Ok(Self {
+            caller,
+            store,
+            profile,
+            browser_id,
+            lease: Arc::new(lease),
+            home,
+            began_at: crate::store::now(),
+            pool,
+            browser: Arc::default(),
+        })
     }
 
     pub fn lease_id(&self) -> String {

@@ -51,6 +51,10 @@ impl Failed {
     /// `vendor` is the one that the request was about, for an error without a session.
     pub fn of(error: &Error, vendor: Option<String>) -> Self {
         let session = error.session.clone();
+        let mut evidence = if error.evidence.is_null() { serde_json::json!({}) } else { error.evidence.clone() };
+        if let (Some(evidence), Some(words)) = (evidence.as_object_mut(), &error.site_text) {
+            evidence.insert("siteText".into(), words.as_str().into());
+        }
         Self {
             status: session.as_ref().map_or_else(|| "error".into(), |session| session.status.clone()),
             session_id: session.as_ref().map(|session| session.id.clone()),
@@ -63,7 +67,7 @@ impl Failed {
                 message: error.sentence(),
                 retry_hint: error.retry_hint().to_owned(),
                 vendor: session.map(|session| session.vendor).or(vendor),
-                evidence: if error.evidence.is_null() { serde_json::json!({}) } else { error.evidence.clone() },
+                evidence,
                 sent: error.sent,
             },
         }

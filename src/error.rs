@@ -8,6 +8,8 @@ use serde_json::Value;
 
 use crate::part::Broken;
 
+const LONGEST_SITE_TEXT: usize = 300;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Every kind of failure. Its `Display` is the `errorCode`; its serde name is what sessions store.
@@ -130,11 +132,6 @@ impl Code {
         matches!(self.class(), Class::Timeout | Class::Interrupted | Class::Terminated)
     }
 
-    /// The page gave no answer to a turn, which says nothing against the browser, the store or another turn.
-    pub fn is_about_one_turn(self) -> bool {
-        matches!(self.class(), Class::Page | Class::Uncertain)
-    }
-
     /// An error of this kind. `message` is one sentence that says what to do next.
     pub fn because(self, message: impl Into<String>) -> Error {
         Error(Box::new(Failure {
@@ -150,6 +147,7 @@ impl Code {
             sent: None,
             session: None,
             partial_text: None,
+            site_text: None,
         }))
     }
 }
@@ -162,6 +160,10 @@ pub enum Cause {
     Notice,
     /// That notice is of the account's limit.
     Limit,
+    /// That notice says that the prompt or the chat is too long for the site.
+    TooLong,
+    /// Words of the answer could not be read.
+    ContentMissing,
     /// That interstitial is a page that has not loaded, and may with another try.
     NotLoaded,
     /// The tab has crashed, and a new one may not.
@@ -179,7 +181,7 @@ pub enum Cause {
 
 impl Cause {
     pub fn is_notice(self) -> bool {
-        matches!(self, Self::Notice | Self::Limit | Self::NotLoaded)
+        matches!(self, Self::Notice | Self::Limit | Self::TooLong | Self::NotLoaded)
     }
 }
 
@@ -224,6 +226,8 @@ pub struct Failure {
     pub sent: Option<Sent>,
     pub session: Option<SessionNote>,
     pub partial_text: Option<String>,
+    /// Kept apart from the message and the evidence, which hold nothing of a notice and so may go into a report.
+    pub site_text: Option<String>,
 }
 
 /// A boxed [`Failure`], so that every `Result` stays small.
@@ -252,15 +256,29 @@ impl Error {
         self
     }
 
+    /// The page gave no answer to a turn, which says nothing against the browser, the store or another turn.
+    pub fn is_about_one_turn(&self) -> bool {
+        matches!(self.code.class(), Class::Page | Class::Uncertain) || self.cause == Some(Cause::TooLong)
+    }
+
+    /// Adds the site's own words, if it had any.
+    pub fn quoting(mut self, site_text: &str) -> Self {
+        let words = site_text.split_whitespace().collect::<Vec<_>>().join(" ");
+        self.site_text = (!words.is_empty()).then(|| words.chars().take(LONGEST_SITE_TEXT).collect());
+        self
+    }
+
     /// Says that no prompt went out.
     pub fn before_sending(mut self) -> Self {
         self.sent = Some(Sent::No);
         self
     }
 
-    /// The message, with its full stop.
+    /// The message, with its full stop and the site's own words.
     pub fn sentence(&self) -> String {
-        if self.message.ends_with('.') { self.message.clone() } else { format!("{}.", self.message) }
+        let stop = if self.message.ends_with('.') { "" } else { "." };
+        let quote = self.site_text.as_ref().map(|words| format!(" The site says: “{words}”")).unwrap_or_default();
+        format!("{}{stop}{quote}", self.message)
     }
 
     pub fn retry_hint(&self) -> &str {

@@ -51,6 +51,11 @@ impl Home {
         self.0.join("files").join(session_id)
     }
 
+    /// The files of `serve`'s requests, in a folder for each lease.
+    pub fn uploads(&self) -> PathBuf {
+        self.0.join("uploads")
+    }
+
     pub fn vendors(&self) -> PathBuf {
         self.0.join("vendors")
     }

@@ -5,6 +5,7 @@
 mod caller;
 mod chrome;
 mod cli;
+mod client_json;
 mod completion;
 mod context;
 mod controls;

@@ -1,15 +1,15 @@
 //! The folder that an answer's files go into. A name from a page never leaves it, and never replaces a file.
 
-use std::fs;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use tempfile::NamedTempFile;
 
 use crate::error::{Code, Result};
 use crate::file_digest;
 
+const PART_PREFIX: &str = ".web-ai-";
 const LONGEST_STEM_BYTES: usize = 150;
 const LONGEST_EXTENSION: usize = 10;
 /// Windows opens a device for these, whatever their extension.
@@ -43,13 +43,13 @@ pub fn check(folder: &Path) -> Result<PathBuf> {
     Ok(absolute)
 }
 
-/// One visible file name that every system takes. It is empty if nothing is left of `wanted`.
+/// One visible file name that every system takes, and that runs nothing in a shell. It is empty if nothing is left of `wanted`.
 pub fn safe_name(wanted: &str) -> String {
     let last = wanted.rsplit(['/', '\\']).next().unwrap_or(wanted);
     // Marks of writing direction can disguise an extension.
     let is_unsafe = |c: char| {
         c.is_control()
-            || "<>:\"|?*".contains(c)
+            || "<>:\"|?*$`;&'!".contains(c)
             || matches!(c, '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     let name = last.replace(is_unsafe, "_");
@@ -81,14 +81,37 @@ pub fn link_to(path: &str) -> String {
     path.chars().map(piece).collect()
 }
 
-/// A file that is deleted unless it is given to [`keep`].
-pub fn begin(folder: &Path) -> io::Result<NamedTempFile> {
+/// A file without a name, of which nothing is left however the process ends, unless it is given to [`keep`].
+pub fn begin(folder: &Path) -> io::Result<File> {
     fs::create_dir_all(folder)?;
-    tempfile::Builder::new().prefix(".web-ai-").tempfile_in(folder)
+    tempfile::tempfile_in(folder)
 }
 
-/// Gives the file its [`safe_name`], with a number if that is taken. A file that has the same content serves instead.
-pub fn keep(mut file: NamedTempFile, name: &str) -> io::Result<PathBuf> {
+/// Removes the copies that [`keep`] was making when its process was killed.
+fn sweep(folder: &Path) -> io::Result<()> {
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        let is_part = entry.file_name().to_string_lossy().starts_with(PART_PREFIX) && entry.file_type()?.is_file();
+        // A copy is locked before anything is written to it.
+        let is_abandoned = |file: File| file.metadata().is_ok_and(|its| its.len() > 0) && file.try_lock().is_ok();
+        if is_part && File::open(entry.path()).is_ok_and(is_abandoned) {
+            // Another process may be removing it too.
+            fs::remove_file(entry.path()).ok();
+        }
+    }
+    Ok(())
+}
+
+/// Saves `content` under a [`safe_name`], with a number if that is taken. A file with the same content serves instead.
+pub fn keep(mut content: File, folder: &Path, name: &str) -> io::Result<PathBuf> {
+    fs::create_dir_all(folder)?;
+    sweep(folder)?;
+    let mut file = tempfile::Builder::new().prefix(PART_PREFIX).tempfile_in(folder)?;
+    // On Windows a lock would keep us from writing.
+    #[cfg(unix)]
+    file.as_file().lock_shared()?;
+    content.rewind()?;
+    io::copy(&mut content, file.as_file_mut())?;
     file.as_file().sync_all()?;
     let ((stem, extension), mut number) = (split(name), 1);
     loop {
@@ -130,6 +153,7 @@ mod tests {
             (".bashrc", "_.bashrc"),
             ("-rf", "_-rf"),
             ("..", ""),
+            ("$(id)`id`;a&b.txt", "_(id)_id__a_b.txt"),
             ("a:b\n.txt. ", "a_b_.txt"),
             ("a\u{202e}gnp.exe", "a_gnp.exe"),
             ("보고서 1.pdf", "보고서 1.pdf"),
@@ -146,8 +170,9 @@ mod tests {
         let save = |content: &str| {
             let mut file = begin(folder.path()).unwrap();
             file.write_all(content.as_bytes()).unwrap();
-            keep(file, "a.txt").unwrap().file_name().unwrap().to_owned()
+            keep(file, folder.path(), "a.txt").unwrap().file_name().unwrap().to_owned()
         };
+        fs::write(folder.path().join(".web-ai-killed"), "half").unwrap();
         assert_eq!(["one", "two", "one", "two"].map(save), ["a.txt", "a-2.txt", "a.txt", "a-2.txt"]);
         assert_eq!(folder.path().read_dir().unwrap().count(), 2);
     }

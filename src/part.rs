@@ -26,6 +26,7 @@ pub enum Part {
     Working,
     Typing,
     Cancelled,
+    Cursor,
 
     NotText,
     CodeBlock,
@@ -33,6 +34,8 @@ pub enum Part {
     CodeLine,
     InlineCode,
     Bold,
+    Italic,
+    Choice,
     Citation,
     Unrendered,
     Rival,
@@ -61,6 +64,7 @@ pub enum Part {
     EffortSlider,
     ToolMenu,
     ToolItem,
+    ToolSubmenu,
     TemporaryButton,
     Temporary,
 

@@ -71,6 +71,7 @@ pub fn read(path: &Path, what: &str, limit: u64) -> Result<String> {
 #[derive(Debug, PartialEq, Eq)]
 pub enum NotText {
     Binary,
+    UnmarkedUtf16,
     Malformed { encoding: &'static str, line: usize },
     MixedEncodings,
     ControlCharacters,
@@ -80,6 +81,7 @@ impl NotText {
     pub fn into_error(self, what: &str) -> Error {
         Code::InputInvalid.because(match self {
             Self::Binary => format!("{what} is binary, not text; give a text file."),
+            Self::UnmarkedUtf16 => format!("{what} seems to be UTF-16 without a byte order mark; save it as UTF-8."),
             Self::Malformed { encoding, line } => {
                 format!("{what} is not valid {encoding} at line {line}; save it as UTF-8.")
             }
@@ -93,12 +95,15 @@ impl NotText {
     }
 }
 
-/// Decodes UTF-8 or UTF-16 strictly. A legacy code page is refused, since guessing it would change the text.
+/// Decodes UTF-8, or what a byte order mark says. Anything else is refused, since a guess could change the text.
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     if is_utf8_then_utf16(bytes) || is_utf16_then_utf8(bytes) {
         return Err(NotText::MixedEncodings);
     }
     let (encoding, skip) = encoding_of(bytes);
+    if skip == 0 && encoding != UTF_8 {
+        return Err(NotText::UnmarkedUtf16);
+    }
     let (text, malformed) = encoding.decode_without_bom_handling(&bytes[skip..]);
     if text.contains('\0') {
         return Err(NotText::Binary);
@@ -109,7 +114,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     }
     // Coloured logs hold escapes, and other UTF-8 may hold a stray control character.
     let controls = text.chars().filter(|&c| c.is_control() && !c.is_whitespace() && c != '\x1b').count();
-    if skip == 0 && controls > 0 && (encoding != UTF_8 || controls * 4 >= text.chars().count()) {
+    if skip == 0 && controls > 0 && controls * 4 >= text.chars().count() {
         return Err(NotText::ControlCharacters);
     }
     Ok(unix_newlines(text.trim_start_matches('\u{feff}')))
@@ -170,7 +175,7 @@ mod tests {
     fn names_the_line_of_a_bad_byte_and_knows_binaries() {
         assert_eq!(decode(b"one\ncaf\xe9\n"), Err(NotText::Malformed { encoding: "UTF-8", line: 2 }));
         assert_eq!(decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), Err(NotText::Binary));
-        assert_eq!(decode(b"h\0i\0\r\0\n\0").as_deref(), Ok("hi\n"));
+        assert_eq!(decode(b"h\0i\0\r\0\n\0"), Err(NotText::UnmarkedUtf16));
     }
 
     fn utf16(text: &str) -> Vec<u8> {
@@ -187,7 +192,7 @@ mod tests {
                 assert_eq!(decode(&[&utf16(other), utf8.as_bytes()].concat()), Err(NotText::MixedEncodings));
             }
         }
-        for text in ["\nhello\n", "\u{feff}a\nਪਰ", "\u{feff}a\n日本"] {
+        for text in ["\u{feff}\nhello\n", "\u{feff}a\nਪਰ", "\u{feff}a\n日本"] {
             assert_eq!(decode(&utf16(text)).as_deref(), Ok(text.trim_start_matches('\u{feff}')));
         }
     }
@@ -195,7 +200,6 @@ mod tests {
     #[test]
     fn control_characters_are_refused_unless_they_are_a_logs() {
         assert_eq!(decode(&utf16("Привет")), Err(NotText::ControlCharacters));
-        assert_eq!(decode(&utf16("plain \u{1}text")), Err(NotText::ControlCharacters));
         assert_eq!(decode(b"\x1b[31mred\x1b[0m\x07\x0c").as_deref(), Ok("\x1b[31mred\x1b[0m\x07\x0c"));
     }
 

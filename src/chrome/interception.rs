@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chromiumoxide::cdp::browser_protocol::fetch::{self, RequestId, RequestPattern, RequestStage};
+use chromiumoxide::cdp::browser_protocol::fetch::{self, HeaderEntry, RequestId, RequestPattern, RequestStage};
 use chromiumoxide::cdp::browser_protocol::network::{ErrorReason, ResourceType};
 use serde_json::Value;
 
@@ -37,9 +37,23 @@ impl Interception {
         Ok(Self { tab: tab.clone(), ours: None })
     }
 
-    /// Lets the site's own requests go on.
-    pub fn pass_others(&self) -> Result<(), Fault> {
-        self.tab.drain(&[PAUSED]).iter().try_for_each(|others| self.pass(&others.params))
+    /// Lets our own response go on, with the headers that allow the script which asked for it to read it.
+    pub fn let_script_read(&mut self, paused: &Value) -> Result<(), Fault> {
+        let entry = |header: &Value| Some(HeaderEntry::new(header["name"].as_str()?, header["value"].as_str()?));
+        let headers = paused["responseHeaders"].as_array().into_iter().flatten().filter_map(entry);
+        let mut headers: Vec<_> =
+            headers.filter(|its| !its.name.to_lowercase().starts_with("access-control-")).collect();
+        if let Some(origin) = paused["request"]["headers"]["Origin"].as_str() {
+            headers.push(HeaderEntry::new("Access-Control-Allow-Origin", origin));
+            headers.push(HeaderEntry::new("Access-Control-Allow-Credentials", "true"));
+        }
+        self.ours = None;
+        let response = fetch::ContinueResponseParams::new(request_id(paused));
+        self.tab.submit(fetch::ContinueResponseParams {
+            response_code: Some(200),
+            response_headers: Some(headers),
+            ..response
+        })
     }
 
     fn pass(&self, paused: &Value) -> Result<(), Fault> {
@@ -78,6 +92,6 @@ impl Drop for Interception {
     }
 }
 
-pub fn request_id(paused: &Value) -> RequestId {
+fn request_id(paused: &Value) -> RequestId {
     RequestId::new(paused["requestId"].as_str().unwrap_or_default())
 }

@@ -10,7 +10,7 @@ use crate::caller::Caller;
 use crate::duration;
 use crate::error::{Cause, Code, Error, Result};
 use crate::home::Home;
-use crate::service::{BrowserId, NamedBrowser, Receipt, Selection, Service};
+use crate::service::{BrowserId, NamedBrowser, Receipt, Selection, Service, Source};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -81,6 +81,7 @@ impl Context {
             vendor: globals.vendor.as_deref().map(vendor_name),
             browser: globals.browser()?,
             default_vendor: default_vendor.filter(|name| !name.is_empty()),
+            source: Source::Cli,
         };
         Ok(Self { service: Service::new(Home::locate()?), caller, selection })
     }

@@ -22,6 +22,9 @@ pub struct Args {
     /// If the site never shows that an answer has ended, take text that is unchanged for this long as whole
     #[arg(long, value_name = "DURATION", value_parser = parse_quiet)]
     accept_quiet: Option<Duration>,
+    /// Send the test prompts even if the page seems to show a chat already, as one with examples can
+    #[arg(long)]
+    as_is: bool,
 }
 
 fn parse_quiet(text: &str) -> Result<Duration, String> {
@@ -32,7 +35,7 @@ fn parse_quiet(text: &str) -> Result<Duration, String> {
 
 pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
     let mode = if args.dry_run { Mode::DryRun } else { Mode::Apply };
-    let request = Request { url: args.url, name: args.name, mode, accept_quiet: args.accept_quiet };
+    let request = Request { url: args.url, name: args.name, mode, accept_quiet: args.accept_quiet, as_is: args.as_is };
     let learned = context.service.learn(&context.caller, &context.selection, request).await?;
     let Learned { vendor, path, profile, sessions, .. } = &learned;
     let ending = match learned.verified {

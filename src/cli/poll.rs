@@ -30,6 +30,9 @@ pub struct Waiting {
     /// Take the answer from the page's Copy button instead of its markup
     #[arg(long)]
     allow_copy_markdown_fallback: bool,
+    /// Take an answer that may be cut short or lack a part, with exit status 0 and `partial: true`
+    #[arg(long)]
+    allow_partial: bool,
     /// How long an empty or loading page may take before it counts as blocked [default: 12s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     grace: Option<Duration>,
@@ -43,6 +46,7 @@ impl From<&Waiting> for FollowOptions {
         Self {
             grace: waiting.grace.unwrap_or(Self::default().grace),
             copy_fallback: waiting.allow_copy_markdown_fallback,
+            allows_partial: waiting.allow_partial,
         }
     }
 }
@@ -59,7 +63,7 @@ pub async fn stop(which: Which, context: &Context) -> Result<Outcome> {
 
 pub fn outcome(Reply { session, receipt }: Reply, context: &Context) -> Outcome {
     let (id, status) = (&session.session_id, wire_name(&session.status));
-    let text = match (&session.answer_text, &session.status) {
+    let text = match (session.text(), &session.status) {
         (Some(answer), _) => format!("{}\n", answer.trim_end_matches('\n')),
         (None, Status::Stopped | Status::Failed) => format!("Session {id} is {status}.\n"),
         (None, _) => format!("Session {id} is {status}; run `web-ai poll --session {id}` for the answer.\n"),

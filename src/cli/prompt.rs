@@ -3,8 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::{Arg, ArgAction, ArgMatches, Command};
+
 use crate::error::Warning;
-use crate::service::send::{Input, Summary};
+use crate::service::send::{Input, Spec, Summary};
 use crate::service::sessions::View;
 use crate::text_file;
 
@@ -23,23 +25,67 @@ pub struct Args {
     /// A transcript: a JSON array, JSON Lines or {"messages":[…]} of {role, content}
     #[arg(long, value_name = "FILE")]
     messages: Option<PathBuf>,
-    /// Inline files, folders, globs or - for standard input; !GLOB excludes
-    #[arg(long, value_name = "PATH", num_args = 1..)]
-    context: Vec<String>,
+    #[command(flatten)]
+    context: ContextFlag,
     /// Instructions that are typed before the prompt, and kept by a conversation
     #[arg(long, value_name = "TEXT")]
     system: Option<String>,
+    /// Send keys and credentials files too
+    #[arg(long)]
+    allow_secrets: bool,
+}
+
+/// Written out, because the derived form does not keep which values followed one `--context`.
+#[derive(Clone)]
+struct ContextFlag(Vec<Spec>);
+
+impl clap::Args for ContextFlag {
+    fn augment_args(command: Command) -> Command {
+        let flag = Arg::new("context").long("context").value_name("PATH").num_args(1..).action(ArgAction::Append);
+        command.arg(flag.help("Inline files, folders, globs or - for standard input; !GLOB excludes"))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for ContextFlag {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut specs = Vec::new();
+        for values in matches.get_occurrences::<String>("context").into_iter().flatten() {
+            let values: Vec<Spec> = values.map(Spec::named).collect();
+            let is_listed = values.iter().filter(|spec| spec.exclusion().is_none()).count() > 1;
+            specs.extend(values.into_iter().map(|spec| Spec { is_listed, ..spec }));
+        }
+        Ok(Self(specs))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flag| *self = flag)
+    }
 }
 
 impl From<Args> for Input {
-    fn from(Args { argument, prompt, prompt_file, messages, context, system }: Args) -> Self {
+    fn from(
+        Args { argument, prompt, prompt_file, messages, context: ContextFlag(context), system, allow_secrets }: Args,
+    ) -> Self {
         // A loop that reads lines may call these flags, and must keep its input.
         let leaves_stdin = argument.is_none() && (prompt.is_some() || prompt_file.is_some() || messages.is_some());
         let (text, prompt) = match argument {
             Some(dash) if dash == "-" => (None, Some(dash.into())),
             text => (text, prompt),
         };
-        let input = Self { text, prompt, prompt_file, messages, context, system, ..Self::default() };
+        let input = Self {
+            text,
+            prompt,
+            prompt_file,
+            messages,
+            context,
+            system,
+            allows_secrets: allow_secrets,
+            ..Self::default()
+        };
         Self { takes_piped: !leaves_stdin && input.stdin_claims() == 0 && is_stdin_piped(), ..input }
     }
 }
@@ -68,7 +114,13 @@ pub fn unclaimed_stdin(input: &Input) -> Option<Warning> {
 pub fn describe(summary: Option<&Summary>) -> String {
     let Some(Summary { included, skipped }) = summary else { return String::new() };
     let size = text_file::human_size(included.iter().map(|file| file.bytes).sum());
-    let reasons: String = skipped.iter().take(10).map(|file| format!("  {}: {}\n", file.reason, file.path)).collect();
+    // Every secret is named, however many other files were skipped.
+    let (secrets, others): (Vec<_>, Vec<_>) = skipped.iter().partition(|file| file.reason == "secret");
+    let reasons: String = secrets
+        .iter()
+        .chain(others.iter().take(10))
+        .map(|file| format!("  {}: {}\n", file.reason, file.path))
+        .collect();
     format!("Context: {} included ({size}), {} skipped\n{reasons}", included.len(), skipped.len())
 }
 

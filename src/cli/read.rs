@@ -16,10 +16,14 @@ pub struct Args {
     /// How long an empty or loading page may take before it counts as blocked [default: 12s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     grace: Option<Duration>,
+    /// Exit with status 0 even if a part of the chat could not be read
+    #[arg(long)]
+    allow_partial: bool,
 }
 
-pub async fn run(Args { address, url, grace }: Args, context: &Context) -> Result<Outcome> {
+pub async fn run(Args { address, url, grace, allow_partial }: Args, context: &Context) -> Result<Outcome> {
     let url = address.or(url).unwrap_or_default();
     let chat = context.service.read_chat(&context.caller, &context.selection, &url, grace).await?;
-    Ok(context.success(&chat, chat.markdown()))
+    let text = chat.markdown();
+    Ok(if chat.partial && !allow_partial { context.finding(&chat, text) } else { context.success(&chat, text) })
 }

@@ -18,7 +18,7 @@ pub struct Args {
     /// Upload a file with the prompt (repeatable)
     #[arg(long, value_name = "PATH")]
     file: Vec<PathBuf>,
-    /// Continue the chat of the newest session that has an answer
+    /// Continue the chat of your newest prompt from the command line
     #[arg(long = "continue", short = 'c', conflicts_with_all = ["session", "url", "conversation"])]
     continues: bool,
     /// Continue this session's chat
@@ -48,6 +48,9 @@ pub struct Args {
     /// Overwrite a draft that the site has restored
     #[arg(long)]
     replace_draft: bool,
+    /// Send even if the page is in a mode that you did not ask for: a tool, Work mode, a project, or signed out
+    #[arg(long)]
+    as_is: bool,
     /// How long the session counts as active
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, default_value = "2h")]
     deadline: Duration,
@@ -71,13 +74,13 @@ impl From<Args> for Request {
             effort: args.effort,
             tool: args.tool,
             is_temporary: args.temporary,
-            start_url: None,
             output_dir: args.waiting.output_dir.clone(),
             again: args.again,
             other_draft: if args.replace_draft { OtherDraft::Replace } else { OtherDraft::Refuse },
             lifetime: args.deadline,
             upload_timeout: args.upload_timeout,
-            session_id: None,
+            as_is: args.as_is,
+            ..SendOptions::default()
         };
         let destination = (!args.continues).then_some(destination);
         Self { input: args.text.into(), files: args.file, destination, send, follow: (&args.waiting).into() }

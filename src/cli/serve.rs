@@ -13,6 +13,7 @@ use super::signals::Signals;
 use super::{Context, cannot_start};
 use crate::error::{Code, Result, Warning};
 use crate::http::{Access, Options, Server};
+use crate::service::Source;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,6 +29,9 @@ pub struct Args {
     /// Answer to this host name too, besides localhost and this machine's addresses (repeatable)
     #[arg(long, value_name = "NAME", value_parser = host)]
     allow_host: Vec<String>,
+    /// Send prompts even if the page is in a mode that they did not ask for
+    #[arg(long)]
+    as_is: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -72,7 +76,7 @@ pub async fn run(args: Args, context: &Context, timeout: Duration, format: Forma
         }
         caller.warn(Warning::new("not-encrypted", "The token, prompts and answers cross the network unencrypted."));
     }
-    let selection = selection.clone().with_vendor_as_default();
+    let selection = selection.clone().for_server(Source::Serve);
     service.check_model(caller, &selection, "auto")?;
     let (token, mut signals) = (service.token()?, Signals::listen().map_err(cannot_start)?);
     let server = Server::bind(args.listen).await?;
@@ -88,7 +92,7 @@ pub async fn run(args: Args, context: &Context, timeout: Duration, format: Forma
     let printed = context.success(listening, text).print(format);
 
     let access = Access { token: token.secret, origins: args.allow_origin, hosts: args.allow_host };
-    let options = Options { service: service.clone(), selection, access, timeout, log };
+    let options = Options { as_is: args.as_is, service: service.clone(), selection, access, timeout, log };
     server
         .run(options, async {
             signals.next().await;

@@ -39,7 +39,11 @@ pub async fn query(args: send::Args, vendors: &[String], context: &Context) -> R
         .with_note(&each.iter().map(notes).collect::<String>())
         .with_note(&answered().next().map(prompt::describe_sent).unwrap_or_default())
         .with_footer(format!("\n{sessions}"));
-    let receipt = |of: &OfVendor| of.reply.as_ref().map_or_else(Receipt::of_failure, |reply| reply.receipt.clone());
+    // A command that fails is run again, and must then find the other vendors' answers instead of asking anew.
+    let receipt = |of: &OfVendor| match &of.reply {
+        Ok(reply) => reply.receipt.clone().filter(|_| first_failure.is_none()),
+        Err(error) => Receipt::of_failure(error),
+    };
     Ok(each.iter().map(receipt).fold(outcome, Outcome::with_receipt))
 }
 
@@ -53,7 +57,7 @@ fn result(of: &OfVendor) -> Envelope<OneResult> {
 
 fn section(of: &OfVendor) -> String {
     let body = match &of.reply {
-        Ok(reply) => reply.session.answer_text.clone().unwrap_or_default(),
+        Ok(reply) => reply.session.text().unwrap_or_default().to_owned(),
         Err(error) => format!("(No answer: {})", error.code),
     };
     format!("# {}\n\n{}\n", of.title, body.trim_end_matches('\n'))

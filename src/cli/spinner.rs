@@ -31,6 +31,10 @@ impl Spinner {
             }
             Progress::OfVendor(_, progress) if *progress == Progress::AwaitingApproval => return self.show(*progress),
             _ if !std::io::stderr().is_terminal() => return,
+            Progress::Continuing { chat } => return self.note(&format!("Continuing {chat}\n")),
+            Progress::OfVendor(_, progress) if matches!(*progress, Progress::Continuing { .. }) => {
+                return self.show(*progress);
+            }
             Progress::OfVendor(vendor, progress) => {
                 self.vendors.insert(vendor, *progress);
                 let each = self.vendors.iter().map(|(vendor, progress)| format!("{vendor}: {progress}"));

@@ -7,14 +7,16 @@ use tempfile::TempDir;
 use super::request::{File, Message, Request};
 use crate::controls::upload::{Attachment, MOST_FILES};
 use crate::error::{Code, Result};
-use crate::home::state_io;
+use crate::home::{Home, state_io};
+use crate::store::Lease;
 
 /// Dropping it deletes the files.
 #[derive(Default)]
 pub struct Files {
     /// By the digest of their content.
     attachments: HashMap<String, Attachment>,
-    _folder: Option<TempDir>,
+    /// If the process is killed, the end of this lease tells the next command to delete the folder.
+    _folder: Option<(TempDir, Lease)>,
 }
 
 /// Newest first, and each once.
@@ -26,7 +28,7 @@ fn distinct(messages: &[Message]) -> Vec<&File> {
 
 impl Files {
     /// Saves the newest files that one prompt can carry. It blocks.
-    pub fn save(request: &Request) -> Result<Self> {
+    pub fn save(request: &Request, home: &Home) -> Result<Self> {
         if let count @ 1.. = distinct(request.unanswered()).len().saturating_sub(MOST_FILES) {
             let message =
                 format!("The new messages have {count} more files than the limit of {MOST_FILES}; send fewer.");
@@ -36,7 +38,10 @@ impl Files {
         if files.is_empty() {
             return Ok(Self::default());
         }
-        let folder = tempfile::tempdir().map_err(|cause| state_io(&std::env::temp_dir(), cause))?;
+        let (lease, uploads) = (Lease::acquire(home)?, home.uploads());
+        crate::home::create_private_dir(&uploads)?;
+        let folder = tempfile::Builder::new().prefix(lease.id()).rand_bytes(0).tempdir_in(&uploads);
+        let folder = folder.map_err(|cause| state_io(&uploads, cause))?;
         let mut attachments = HashMap::new();
         for (index, file) in files.into_iter().take(MOST_FILES).enumerate() {
             // Two files may have one name.
@@ -46,7 +51,7 @@ impl Files {
             std::fs::write(&path, file.bytes()).map_err(|cause| state_io(&path, cause))?;
             attachments.insert(file.digest().to_owned(), Attachment::check(&path)?);
         }
-        Ok(Self { attachments, _folder: Some(folder) })
+        Ok(Self { attachments, _folder: Some((folder, lease)) })
     }
 
     /// Those of `messages` that were saved, oldest first.

@@ -27,9 +27,10 @@ use serde_json::json;
 use crate::caller::Progress;
 use crate::context::TurnContext;
 use crate::error::{Code, Error, Result, Sent, Warning};
+use crate::home::Home;
 use crate::part::Tool;
 use crate::profile::Profile;
-use crate::store::{self, Served, Session, Text};
+use crate::store::{self, Served, Session, Source, Text};
 use crate::transcript::Transcript;
 use crate::transcript::replay::{Content, Lines};
 use crate::turn::{self, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, Until, failure};
@@ -47,6 +48,8 @@ pub struct Completion {
     prefixes: Vec<String>,
     /// Equal for a request and its retries.
     pub identity: String,
+    /// The same unless the client has given a key, which it may wrongly use for another request too.
+    pub content: String,
     pub input_tokens: usize,
 }
 
@@ -59,16 +62,24 @@ struct Rejected {
 
 impl Completion {
     /// It blocks, since it compiles schemas and writes files.
-    pub fn new(request: Request, profile: &Profile, label: Option<String>, tool: Option<Tool>) -> Result<Self> {
+    pub fn new(
+        request: Request,
+        home: &Home,
+        profile: &Profile,
+        label: Option<String>,
+        tool: Option<Tool>,
+    ) -> Result<Self> {
         check(&request)?;
         let prefixes = request.prefix_digests(&profile.name);
         let choice =
             tool.map_or(label.clone(), |tool| Some(format!("{}:{tool}", label.as_deref().unwrap_or_default())));
+        let content = request.content_digest(&profile.name, choice.as_deref(), &prefixes[request.messages.len()]);
         Ok(Self {
-            identity: request.identity(&profile.name, choice.as_deref(), &prefixes[request.messages.len()]),
+            identity: request.idempotency_key.as_ref().map_or_else(|| content.clone(), |key| store::digest([key])),
+            content,
             input_tokens: request.estimated_tokens(),
             schemas: Schemas::of(&request)?,
-            files: Files::save(&request)?,
+            files: Files::save(&request, home)?,
             lines: Lines::of(profile),
             prefixes,
             label,
@@ -81,7 +92,7 @@ impl Completion {
     pub async fn run(&self, context: &TurnContext) -> Result<(Message, Session)> {
         let result = self.answer(context).await;
         if let Err(error) = &result
-            && let Some(session) = error.session.as_ref().filter(|_| error.code.is_about_one_turn())
+            && let Some(session) = error.session.as_ref().filter(|_| error.is_about_one_turn())
             && let Err(unstored) = retry::note_failure(&context.store, &session.id).await
         {
             context.caller.warn(Warning::from(&unstored));
@@ -106,7 +117,7 @@ impl Completion {
     /// The session of an earlier try. Until this turn's prompt is on the page, no other copy of the request is sent.
     async fn earlier_try(&self, context: &TurnContext) -> Result<Option<Session>> {
         turn::exclude_copies(context, &self.identity).await?;
-        retry::earlier_session(context, &self.identity).await
+        retry::earlier_session(context, self).await
     }
 
     async fn first_turn(&self, context: &TurnContext) -> Result<Session> {
@@ -127,7 +138,12 @@ impl Completion {
     }
 
     async fn correcting_turn(&self, context: &TurnContext, rejected: Rejected) -> Result<Session> {
-        if let Some(sent) = context.caller.bounded(self.earlier_try(context)).await?.filter(is_correction) {
+        if let Some(sent) = context
+            .caller
+            .bounded(self.earlier_try(context))
+            .await?
+            .filter(|sent| is_correction(sent) && sent.id > rejected.session.id)
+        {
             return turn::resume(context, sent, FollowOptions::default()).await;
         }
         let Rejected { session, answer, problem } = rejected;
@@ -152,6 +168,7 @@ impl Completion {
         });
         let record = Served {
             identity: self.identity.clone(),
+            content: self.content.clone(),
             tools: self.request.tools_digest(),
             is_correction: messages.len() > self.request.messages.len(),
             reply: None,
@@ -168,6 +185,8 @@ impl Completion {
                 model: self.label.clone(),
                 tool: self.tool.filter(|_| !record.is_correction),
                 again: true,
+                as_is: self.request.as_is,
+                source: Source::Serve,
                 session_id: Some(session_id.to_owned()),
                 ..SendOptions::default()
             },

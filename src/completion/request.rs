@@ -17,6 +17,9 @@ pub struct Request {
     pub format: Format,
     /// The caller's own name for the request, which then tells its retries.
     pub idempotency_key: Option<String>,
+    /// The client says that it has sent this request before, and had no usable reply.
+    pub is_retry: bool,
+    pub as_is: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -109,11 +112,8 @@ impl Request {
     }
 
     /// Equal for a request and its retries. `transcript` is the last of [`Self::prefix_digests`].
-    pub(super) fn identity(&self, vendor: &str, label: Option<&str>, transcript: &str) -> String {
-        let content = match &self.idempotency_key {
-            Some(key) => json!(key),
-            None => json!([transcript, self.tools_digest(), self.tool_choice, self.is_one_call_only, self.format]),
-        };
+    pub(super) fn content_digest(&self, vendor: &str, label: Option<&str>, transcript: &str) -> String {
+        let content = json!([transcript, self.tools_digest(), self.tool_choice, self.is_one_call_only, self.format]);
         store::digest([canonical(json!([vendor, label, content]))])
     }
 

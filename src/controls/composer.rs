@@ -79,7 +79,12 @@ impl Drop for Draft {
                 context.caller.warn_all(tools::remove(&page, tool, sign).await);
             }
             let why = match page.briefly(page.take_back(&typed)).await {
-                Some(true) => return,
+                Some(true) => {
+                    let ended = context
+                        .store
+                        .write(move |database| typed.text.map_or(Ok(()), |text| database.end_draft(&text)));
+                    return context.caller.warn_all(ended.await.err().as_ref().map(Warning::from));
+                }
                 Some(false) => "Somebody has changed the page or its composer",
                 None => "The page did not respond",
             };
@@ -100,8 +105,8 @@ pub async fn is_a_persons_draft(context: &TurnContext, state: &ComposerState) ->
     if state.text().trim().is_empty() {
         return Ok(state.attachments > 0);
     }
-    let text = state.text().to_owned();
-    Ok(!context.store.read(move |database| database.is_our_draft(&text)).await?)
+    let (text, since) = (state.text().to_owned(), context.began_at);
+    Ok(!context.store.read(move |database| database.is_our_draft(&text, since)).await?)
 }
 
 /// The session whose click has had no effect so far, if the draft is its prompt.

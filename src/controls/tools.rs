@@ -11,6 +11,7 @@ use crate::page::Page;
 use crate::page::modes::{Row, ToolControl, ToolState};
 use crate::part::{Part, Tool};
 use crate::poller::Poller;
+use crate::profile::Layout;
 use crate::store::ToolSign;
 
 /// A menu fills in stages, and has been seen to take this long.
@@ -116,6 +117,48 @@ async fn switch_off(page: &Page, tool: Tool, sign: ToolSign) -> Result<bool> {
     match find_row(page, tool).await?.is_ticked {
         Some(true) => toggle(page, tool, sign, false).await,
         tick => close_menu(page, tool).await.map(|()| tick.is_some()),
+    }
+}
+
+/// `why` says which mode the page is in.
+pub fn unasked_mode(mode: &str, why: &str) -> Error {
+    let error = Code::ModelMismatch.because(format!("{why}, so nothing was sent: switch that off, or add --as-is"));
+    error.stage("mode").ask_user().evidence(json!({ "reason": "unasked-mode", "mode": mode }))
+}
+
+/// Switches off the known tools that a site has remembered, and gives them. A pill that stays is for the caller to refuse.
+pub async fn switch_off_others(page: &Page, layout: &Layout, ours: Option<Tool>) -> Result<Vec<Tool>> {
+    let mut others: Vec<Tool> = page.composer_state().await?.tools.into_iter().flatten().collect();
+    others.retain(|&tool| Some(tool) != ours);
+    for &tool in &others {
+        switch_off(page, tool, ToolSign::Pill).await?;
+    }
+    // Such a menu has one tick at most, so choosing our tool undoes any other.
+    if layout.behaviour.hides_tool && ours.is_none() {
+        others.extend(switch_off_ticked(page, layout).await?);
+    }
+    Ok(others)
+}
+
+/// For a site that shows the chosen tool nowhere but in its menu. A page without that menu has no tool on.
+async fn switch_off_ticked(page: &Page, layout: &Layout) -> Result<Option<Tool>> {
+    let Some(&any) = layout.tools.keys().next() else { return Ok(None) };
+    if !page.tool_state(any).await?.has_opener || !page.press(Part::ToolMenu).await? {
+        return Ok(None);
+    }
+    let mut state = await_tool(page, any, BEFORE_SUBMENU_TIMEOUT, |state| !state.row_labels.is_empty()).await?;
+    if state.ticked.is_empty() && state.has_submenu {
+        let before = state.row_labels;
+        page.press_tool(any, ToolControl::Submenu).await?;
+        state =
+            await_tool(page, any, PRESS_TIMEOUT, |state| !state.row_labels.is_empty() && state.row_labels != before)
+                .await?;
+    }
+    close_menu(page, any).await?;
+    match state.ticked.first() {
+        None => Ok(None),
+        Some(&Some(tool)) if switch_off(page, tool, ToolSign::Tick).await? => Ok(Some(tool)),
+        Some(_) => Err(unasked_mode("tool", "A tool is on in the composer's menu")),
     }
 }
 

@@ -29,7 +29,7 @@ const TIME_TOLERANCE_MS: f64 = 2000.0;
 
 #[derive(Debug, Clone)]
 pub struct Attachment {
-    path: String,
+    pub path: String,
     size: u64,
     modified: SystemTime,
     /// Of the name and the content.

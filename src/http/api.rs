@@ -79,6 +79,9 @@ pub async fn complete<A: Api>(
     };
     let key = headers.get("idempotency-key").filter(|key| !key.is_empty());
     request.idempotency_key = key.map(hex::encode);
+    // OpenAI's and Anthropic's SDKs number their tries from 0.
+    request.is_retry = headers.get("x-stainless-retry-count").is_some_and(|count| count != "0");
+    request.as_is = app.options.as_is;
 
     let options = &app.options;
     let (caller, progress) = Caller::new(options.timeout);

@@ -76,7 +76,7 @@ impl Api for Chat {
             tools,
             is_one_call_only: body.get("parallel_tool_calls").flag()? == Some(false),
             format: content::format(&body.get("response_format"))?,
-            idempotency_key: None,
+            ..Request::default()
         };
         let is_usage_streamed = body.get("stream_options").get("include_usage").flag()? == Some(true);
         Ok((Self { is_usage_streamed }, request))

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::refusal::Refusal;
+use crate::client_json;
 use crate::error::{Code, Error, Result};
 use crate::text_file::{self, MIB};
 
@@ -42,10 +43,30 @@ pub async fn read(body: Body) -> Result<Value, Refusal> {
     }
     let text = text_file::decode(&bytes).map_err(|fault| fault.into_error("The request"))?;
     let invalid = |why: String| Code::InputInvalid.because(format!("The request is {why}; send a JSON object.")).into();
-    match serde_json::from_str(&text) {
-        Ok(object @ Value::Object(_)) => Ok(object),
+    drop(bytes);
+    let check_count = |values| {
+        client_json::check_value_count(values)
+            .map_err(|error| Refusal::from(error).with_status(StatusCode::PAYLOAD_TOO_LARGE))
+    };
+    let values = client_json::count_values(text.as_bytes());
+    check_count(values)?;
+    match serde_json::from_slice(&client_json::without_lone_surrogates(text.as_bytes())) {
+        Ok(object @ Value::Object(_)) => check_count(values + values_in_arguments(&object)).map(|()| object),
         Ok(_) => Err(invalid("another kind of JSON value".into())),
         Err(cause) => Err(invalid(format!("not valid JSON ({cause})"))),
+    }
+}
+
+/// The arguments of an earlier tool call are JSON in a string, and are parsed too.
+fn values_in_arguments(value: &Value) -> usize {
+    let of_entry = |(key, value): (&String, &Value)| match value {
+        Value::String(json) if key == "arguments" => client_json::count_values(json.as_bytes()),
+        other => values_in_arguments(other),
+    };
+    match value {
+        Value::Array(items) => items.iter().map(values_in_arguments).sum(),
+        Value::Object(entries) => entries.iter().map(of_entry).sum(),
+        _ => 0,
     }
 }
 

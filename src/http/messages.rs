@@ -131,7 +131,7 @@ impl Api for Messages {
             tool_choice: tool_choice(&body.get("tool_choice"))?,
             is_one_call_only: body.get("tool_choice").get("disable_parallel_tool_use").flag()? == Some(true),
             format: content::format(&format)?,
-            idempotency_key: None,
+            ..Request::default()
         };
         Ok((Self, request))
     }

@@ -44,6 +44,7 @@ pub struct Options {
     pub access: Access,
     /// The limit for one request.
     pub timeout: Duration,
+    pub as_is: bool,
     /// Takes a line for the person who runs the server. None holds a token, a prompt or an answer.
     pub log: fn(&str),
 }

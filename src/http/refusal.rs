@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use axum::response::{AppendHeaders, IntoResponse, Response};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::json;
@@ -83,7 +84,13 @@ impl From<Error> for Refusal {
             (_, Class::Input) => StatusCode::BAD_REQUEST,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
-        let pause = if may_go_on { LIMIT_PAUSE } else { FAILURE_MEMORY };
+        let until_reset = error.evidence["retryAt"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
+        let until_reset = until_reset.and_then(|time| Duration::try_from(time.duration_since(Timestamp::now())).ok());
+        let pause = if may_go_on {
+            until_reset.unwrap_or(LIMIT_PAUSE)
+        } else {
+            until_reset.unwrap_or_default().max(FAILURE_MEMORY)
+        };
         let message = match error.code {
             Code::Interrupted | Code::Terminated => "The server is shutting down; send the same request again.".into(),
             _ => error.sentence(),

@@ -192,7 +192,7 @@ impl Api for Responses {
             tools,
             is_one_call_only: body.get("parallel_tool_calls").flag()? == Some(false),
             format: content::format(&body.get("text").get("format"))?,
-            idempotency_key: None,
+            ..Request::default()
         };
         Ok((api, request))
     }

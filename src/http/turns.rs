@@ -64,7 +64,7 @@ impl Turns {
         loop {
             let closing = {
                 let mut running = lock(&self.0);
-                match running.by_identity.get(prepared.identity()) {
+                match running.by_identity.get(&prepared.identity()) {
                     _ if running.is_shutting_down => return Err(Code::Interrupted.because("").into()),
                     Some(turn) if turn.state.borrow().is_closing => turn.clone(),
                     Some(turn) => return Ok(Client::of(turn, place)),
@@ -72,7 +72,7 @@ impl Turns {
                     None if running.by_identity.len() >= MOST_WAITING => return Err(too_many()),
                     None => {
                         let turn = Turn { caller, state: watch::Sender::default() };
-                        let (client, identity) = (Client::of(&turn, place), prepared.identity().to_owned());
+                        let (client, identity) = (Client::of(&turn, place), prepared.identity());
                         running.by_identity.insert(identity.clone(), turn.clone());
                         tokio::spawn(Task { app: app.clone(), identity, turn }.run(prepared, progress));
                         return Ok(client);
@@ -171,7 +171,7 @@ impl Task {
         let is_abandoned = state.borrow().is_closing;
         (options.log)(&match &outcome {
             Ok(completed) => format!("answered by session {}", completed.session_id),
-            Err(_) if is_abandoned => "stopping a turn whose client has left".to_owned(),
+            Err(_) if is_abandoned => "leaving a turn whose client has left".to_owned(),
             Err(error) => format!("failed: {}", error.code),
         });
         state.send_modify(|state| {

@@ -1,10 +1,13 @@
 //! From gathered signals to a verdict. Nothing here knows about time or about a browser.
 
-use super::{Kind, Settled, TabState, Verdict};
+use jiff::Timestamp;
+use url::Host;
+
+use super::{Kind, Settled, TabState, Verdict, notice, reset_time};
 use crate::error::Warning;
 use crate::page::facts::{Bare, Notice, NoticePlace, Signals};
 use crate::part::Part;
-use crate::profile::{Behaviour, Place, Profile, Wording};
+use crate::profile::{Behaviour, Place, Profile, Wording, web_url};
 use crate::redact;
 
 const SHORT_CHALLENGE: usize = 600;
@@ -24,6 +27,25 @@ const CHALLENGE_WORDING: [&str; 9] = [
 ];
 const CAPTCHA_WORDING: [&str; 2] = ["unusual traffic from your computer", "I'm not a robot"];
 const SIGN_IN_WORDING: [&str; 4] = ["Sign in", "Log in", "Sign up", "Create an account"];
+/// What any site may say, besides the wording of its profile.
+const LIMIT_WORDING: [&str; 7] = [
+    "Too many requests",
+    "rate limit reached",
+    "rate limit exceeded",
+    "rate limited",
+    "quota exceeded",
+    "usage cap",
+    "reached our limit",
+];
+const TOO_LONG_WORDING: [&str; 7] = [
+    "was too long",
+    "is too long",
+    "too long for",
+    "Message too long",
+    "exceed the length limit",
+    "exceeds the length limit",
+    "maximum context length",
+];
 /// The evidence for an error that is known by its structure alone.
 const UNLISTED_ERROR: &str = "an error notice ends the turn";
 
@@ -34,17 +56,36 @@ struct Finding {
     in_turn: bool,
     is_unlisted: bool,
     is_chat_missing: bool,
+    is_too_long: bool,
+    site_text: String,
 }
 
 fn found(kind: Kind, evidence: impl Into<String>, settled: Settled) -> Finding {
-    Finding { kind, evidence: evidence.into(), settled, in_turn: false, is_unlisted: false, is_chat_missing: false }
+    let (in_turn, is_unlisted, is_chat_missing, is_too_long, site_text) = Default::default();
+    Finding { kind, evidence: evidence.into(), settled, in_turn, is_unlisted, is_chat_missing, is_too_long, site_text }
 }
 
 impl Finding {
     fn at(self, url: &str) -> Verdict {
-        let Self { kind, evidence, settled, in_turn, is_unlisted, is_chat_missing } = self;
+        let Self { kind, evidence, settled, in_turn, is_unlisted, is_chat_missing, is_too_long, site_text } = self;
         let (evidence, url, retry_hint) = (redact::shorten(&evidence, 120), redact::url(url), kind.remedy().0);
-        Verdict { kind, evidence, url, retry_hint, settled, in_turn, is_unlisted, is_chat_missing }
+        Verdict {
+            kind,
+            evidence,
+            url,
+            retry_hint,
+            settled,
+            in_turn,
+            is_unlisted,
+            is_chat_missing,
+            is_too_long,
+            site_text,
+            minutes_from_utc: 0,
+        }
+    }
+
+    fn of(self, notice: &Notice) -> Self {
+        Self { in_turn: notice.is_in_turn(), site_text: notice.text.clone(), ..self }
     }
 }
 
@@ -65,12 +106,14 @@ pub fn classify(profile: &Profile, behaviour: &Behaviour, url: &str, state: TabS
         TabState::Responded(_) if place == Place::Foreign => None,
         TabState::Responded(signals) => Case { profile, behaviour, place, signals }.first_finding(),
     };
-    finding.unwrap_or_else(|| found(Kind::None, "", Settled::Yes)).at(url)
+    let minutes_from_utc = if let TabState::Responded(signals) = state { signals.minutes_from_utc } else { 0 };
+    Verdict { minutes_from_utc, ..finding.unwrap_or_else(|| found(Kind::None, "", Settled::Yes)).at(url) }
 }
 
 /// All wording that a verdict can rest on.
 pub fn known_phrases(profile: &Profile) -> Vec<&str> {
     let general = CHALLENGE_TITLES.into_iter().chain(CHALLENGE_WORDING).chain(CAPTCHA_WORDING).chain(SIGN_IN_WORDING);
+    let general = general.chain(LIMIT_WORDING).chain(TOO_LONG_WORDING);
     profile.all_wording().chain(general.map(|phrase| -> &str { phrase })).collect()
 }
 
@@ -87,18 +130,52 @@ pub fn phrase_in<'a>(text: &str, phrases: impl IntoIterator<Item = &'a str>) -> 
 }
 
 /// A notice that the chat goes on, with another model, may also mention the limit.
-pub fn says_chat_goes_on(profile: &Profile, notice: &Notice) -> bool {
+fn says_chat_goes_on(profile: &Profile, notice: &Notice) -> bool {
     phrase_in(&notice.text, profile.wording(Wording::Downgrade)).is_some()
 }
 
-/// The profile's phrases that stand in a notice, each with whether that is in the turn.
-fn worded<'a>(profile: &'a Profile, signals: &'a Signals, wording: Wording) -> impl Iterator<Item = (&'a str, bool)> {
+/// The notice is one that healthy answers have on this site, or says that the chat goes on.
+pub fn is_harmless(profile: &Profile, notice: &Notice) -> bool {
+    let is_usual = |usual: &str| {
+        notice::shape(usual) == notice.wording() || (usual == notice.markup() && !notice.has_failure_words())
+    };
+    says_chat_goes_on(profile, notice) || profile.wording(Wording::Usual).any(is_usual)
+}
+
+/// The notice has wording for a limit, or names a time at which to try again.
+pub fn is_limit(profile: &Profile, notice: &Notice) -> bool {
+    let phrases = profile.wording(Wording::RateLimit).chain(LIMIT_WORDING);
+    phrase_in(&notice.text, phrases).is_some() || names_retry_time(notice)
+}
+
+fn names_retry_time(notice: &Notice) -> bool {
+    phrase_in(&notice.text, ["try again"]).is_some()
+        && reset_time::named_in(&notice.text, Timestamp::UNIX_EPOCH, 0).is_some()
+}
+
+/// The notices whose words are the site's own.
+fn sites_own<'a>(profile: &'a Profile, signals: &'a Signals) -> impl Iterator<Item = &'a Notice> {
     // What follows a prompt may be an answer that the profile does not find, and answers can quote anything.
     let is_the_sites = |notice: &&Notice| {
         matches!(notice.place, NoticePlace::Page | NoticePlace::Dialog | NoticePlace::Turn) || notice.names_a_failure()
     };
-    let notices = signals.notices.iter().filter(is_the_sites).filter(|notice| !says_chat_goes_on(profile, notice));
-    notices.filter_map(move |notice| Some((phrase_in(&notice.text, profile.wording(wording))?, notice.is_in_turn())))
+    signals.notices.iter().filter(is_the_sites).filter(|notice| !is_harmless(profile, notice))
+}
+
+/// The phrases of one kind that stand in a notice, each with that notice.
+fn worded<'a>(
+    profile: &'a Profile,
+    signals: &'a Signals,
+    wording: Wording,
+) -> impl Iterator<Item = (&'a str, &'a Notice)> {
+    let general: &[&str] = match wording {
+        Wording::RateLimit => &LIMIT_WORDING,
+        Wording::TooLong => &TOO_LONG_WORDING,
+        _ => &[],
+    };
+    let phrase_of =
+        move |notice: &Notice| phrase_in(&notice.text, profile.wording(wording).chain(general.iter().copied()));
+    sites_own(profile, signals).filter_map(move |notice| Some((phrase_of(notice)?, notice)))
 }
 
 /// The notice has wording that the profile lists for an error.
@@ -124,14 +201,21 @@ impl Case<'_> {
         let bare = self.signals.bare.as_ref();
         let offline = || found(Kind::Offline, "navigator.onLine is false", Settled::Yes);
         None.or_else(|| bare?.error_code.as_ref().map(|code| found(Kind::NetworkError, code.trim(), Settled::Yes)))
-            .or_else(|| (!self.signals.online).then(offline))
+            .or_else(|| (!self.signals.online && !is_on_this_machine(&self.signals.url)).then(offline))
             .or_else(|| self.announced(Kind::Offline, Part::Offline, Wording::Offline))
             .or_else(|| self.challenge(bare?))
             .or_else(|| (self.place == Place::BotCheck).then(|| found(Kind::BotCheck, "a bot-check URL", Settled::Yes)))
             .or_else(|| self.login())
             .or_else(|| self.announced(Kind::ApprovalRequired, Part::Approval, Wording::Approval))
             .or_else(|| self.shaped(Kind::ApprovalRequired, "a permission card in the turn", Notice::asks_for_approval))
+            .or_else(|| {
+                self.phrased(Kind::ErrorBanner, Wording::TooLong).map(|its| Finding { is_too_long: true, ..its })
+            })
             .or_else(|| self.announced(Kind::RateLimited, Part::RateLimit, Wording::RateLimit))
+            .or_else(|| {
+                let notice = sites_own(self.profile, self.signals).find(|notice| names_retry_time(notice))?;
+                Some(found(Kind::RateLimited, "a time at which to try again", Settled::Yes).of(notice))
+            })
             .or_else(|| self.announced(Kind::ErrorBanner, Part::Error, Wording::Error))
             .or_else(|| self.announced(Kind::ErrorBanner, Part::Error, Wording::MissingChat))
             .or_else(|| self.announced(Kind::ErrorBanner, Part::Interrupted, Wording::Interrupted))
@@ -146,22 +230,35 @@ impl Case<'_> {
     }
 
     fn marked(&self, kind: Kind, part: Part, settled: Settled) -> Option<Finding> {
-        self.signals.mark(part).map(|mark| Finding { in_turn: mark.in_turn, ..found(kind, &mark.selector, settled) })
+        let mark = self.signals.mark(part)?;
+        // The mark may be on a notice's button, which has none of its words.
+        let beside = || {
+            self.signals.notices.iter().rfind(|notice| mark.in_turn && notice.is_in_turn() && !notice.text.is_empty())
+        };
+        let site_text =
+            Some(&mark.text).filter(|text| !text.is_empty()).or_else(|| beside().map(|notice| &notice.text));
+        Some(Finding {
+            in_turn: mark.in_turn,
+            site_text: site_text.cloned().unwrap_or_default(),
+            ..found(kind, &mark.selector, settled)
+        })
     }
 
     fn announced(&self, kind: Kind, part: Part, wording: Wording) -> Option<Finding> {
-        self.marked(kind, part, Settled::Yes).or_else(|| {
-            let (phrase, in_turn) = worded(self.profile, self.signals, wording).min_by_key(|(_, in_turn)| *in_turn)?;
-            let is_chat_missing = self.profile.wording(Wording::MissingChat).any(|missing| missing == phrase);
-            Some(Finding { in_turn, is_chat_missing, ..found(kind, phrase, Settled::Yes) })
-        })
+        self.marked(kind, part, Settled::Yes).or_else(|| self.phrased(kind, wording))
+    }
+
+    fn phrased(&self, kind: Kind, wording: Wording) -> Option<Finding> {
+        let (phrase, notice) =
+            worded(self.profile, self.signals, wording).min_by_key(|(_, notice)| notice.is_in_turn())?;
+        let is_chat_missing = self.profile.wording(Wording::MissingChat).any(|missing| missing == phrase);
+        Some(Finding { is_chat_missing, ..found(kind, phrase, Settled::Yes).of(notice) })
     }
 
     /// A notice in the turn that is known by its structure.
     fn shaped(&self, kind: Kind, evidence: &str, fits: impl Fn(&Notice) -> bool) -> Option<Finding> {
-        let is_there =
-            self.signals.notices.iter().any(|notice| fits(notice) && !says_chat_goes_on(self.profile, notice));
-        is_there.then(|| Finding { in_turn: true, is_unlisted: true, ..found(kind, evidence, Settled::Yes) })
+        let notice = self.signals.notices.iter().find(|notice| fits(notice) && !is_harmless(self.profile, notice))?;
+        Some(Finding { is_unlisted: true, ..found(kind, evidence, Settled::Yes).of(notice) })
     }
 
     fn challenge(&self, bare: &Bare) -> Option<Finding> {
@@ -209,6 +306,16 @@ impl Case<'_> {
         let settled = if self.behaviour.empty_shell_grace { Settled::No } else { Settled::UnlessNew };
         (bare.text_length < SHORT_SHELL).then(|| found(Kind::EmptyShell, "no composer and no turns", settled))
     }
+}
+
+/// Such a site needs no network.
+fn is_on_this_machine(url: &str) -> bool {
+    web_url(url).is_some_and(|url| match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => name.rsplit('.').next() == Some("localhost"),
+        None => false,
+    })
 }
 
 fn without_unread_count(title: &str) -> &str {

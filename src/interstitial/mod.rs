@@ -4,13 +4,15 @@ mod classify;
 mod grace;
 mod notice;
 mod observe;
+mod reset_time;
 
 pub use classify::{
-    account_warnings, classify, has_error_wording, is_reconnecting, known_phrases, phrase_in, says_chat_goes_on,
+    account_warnings, classify, has_error_wording, is_harmless, is_limit, is_reconnecting, known_phrases, phrase_in,
     warnings,
 };
 pub use grace::{DEFAULT_GRACE, observe_with_grace};
-pub use notice::offers_to_continue;
+use jiff::Timestamp;
+pub use notice::{offers_earlier_turns, offers_to_continue};
 pub use observe::{Observation, TabState, check_blockers, observe, verdict_on};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -95,6 +97,14 @@ pub struct Verdict {
     /// The evidence is in the exchange itself, so it says nothing about the next one.
     #[serde(skip)]
     pub in_turn: bool,
+    /// What the notice says, for the error of a turn. No report may hold it.
+    #[serde(skip)]
+    pub site_text: String,
+    /// The site says that the prompt or the chat is too long.
+    #[serde(skip)]
+    pub is_too_long: bool,
+    #[serde(skip)]
+    pub minutes_from_utc: i32,
 }
 
 /// Whether waiting could change a verdict.
@@ -125,12 +135,28 @@ impl Verdict {
     }
 
     pub fn as_evidence_for(&self, error: Error) -> Error {
+        if self.is_too_long {
+            return too_long(&self.site_text);
+        }
         let cause = match self.kind {
             Kind::RateLimited => Cause::Limit,
             Kind::Loading | Kind::EmptyShell | Kind::NetworkError | Kind::Offline => Cause::NotLoaded,
             Kind::Crashed => Cause::Crashed,
             _ => Cause::Notice,
         };
-        error.evidence(json!(self)).caused_by(cause)
+        let mut evidence = json!(self);
+        let is_limit = self.kind == Kind::RateLimited;
+        if let Some(time) =
+            reset_time::named_in(&self.site_text, Timestamp::now(), self.minutes_from_utc).filter(|_| is_limit)
+        {
+            evidence["retryAt"] = format!("{time:.0}").into();
+        }
+        error.evidence(evidence).caused_by(cause).quoting(&self.site_text)
     }
+}
+
+fn too_long(site_text: &str) -> Error {
+    let error =
+        Code::InputTooLarge.because("The site finds the prompt or its chat too long; send less, or begin a new chat.");
+    error.evidence(json!({ "limit": "site" })).caused_by(Cause::TooLong).quoting(site_text)
 }

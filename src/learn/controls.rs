@@ -6,7 +6,7 @@ use super::{Experiment, ProfileDraft, Site, trial, unlearned};
 use crate::caller::Progress;
 use crate::controls::await_state;
 use crate::controls::composer::{self, Draft, OtherDraft};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::interstitial::{self, DEFAULT_GRACE, Observation, Settled};
 use crate::locate::Survey;
 use crate::page::composer::ComposerState;
@@ -21,6 +21,12 @@ const LOAD_INTERVAL: Duration = Duration::from_millis(100);
 const KNOWN_COMPOSER_TIMEOUT: Duration = Duration::from_millis(1500);
 const SEND_TIMEOUT: Duration = Duration::from_millis(800);
 
+/// Whether an address holds a long word of letters and digits, as the id of a chat is.
+fn has_id(address: &str) -> bool {
+    let rest = web_url(address).map(|url| url[url::Position::BeforePath..].to_owned()).unwrap_or_default();
+    rest.split(['/', '?', '#', '&', '=']).any(|word| word.len() >= 12 && word.contains(|c: char| c.is_ascii_digit()))
+}
+
 impl Experiment {
     /// Loads a new chat, and finds what can be found without sending: the composer and Send.
     pub async fn find_controls(&mut self, draft: &mut ProfileDraft) -> Result<()> {
@@ -32,6 +38,25 @@ impl Experiment {
         let prompt = trial::test_prompt(self.tab.page.any_layout(), 0);
         self.type_prompt(draft, &prompt.text).await?.take_back().await;
         Ok(())
+    }
+
+    /// Fails if the page shows a chat that has begun, into which no test prompt may go.
+    pub async fn check_chat_is_new(&self, draft: &ProfileDraft) -> Result<()> {
+        let (page, profile) = (&self.tab.page, &draft.profile);
+        let is_known_page = profile.is_built_in_new_chat(&profile.new_chat);
+        if !is_known_page {
+            tokio::time::sleep(ready::LATE_TURNS_TIMEOUT).await;
+        }
+        let mut has_turns = !page.user_turns().await?.is_empty();
+        if !has_turns && !is_known_page {
+            let mut survey = Survey::begin(page).await?;
+            let has_answer = !survey.candidates(Part::ResponseFeed).await?.is_empty();
+            // A lone answer is a greeting, unless the address names a chat.
+            has_turns =
+                !survey.candidates(Part::UserTurn).await?.is_empty() || (has_answer && has_id(&profile.new_chat));
+        }
+        let message = "The page shows an existing chat, so nothing was sent; give the address of a new, empty one.";
+        if has_turns { Err(Code::PageChanged.because(message).hint("fix-input").before_sending()) } else { Ok(()) }
     }
 
     /// Waits for the profile's composer, or for one that looks like it, and gives its state once it takes text.

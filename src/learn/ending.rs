@@ -98,6 +98,12 @@ fn markers_that(turns: &[Timeline], test: impl Fn(&Marker, &Timeline) -> bool) -
     markers
 }
 
+/// A further sign of writing in the turn itself, which a healthy ending takes away.
+fn cursor(turns: &[Timeline]) -> Option<&Sign> {
+    let is_own = |sign: &Sign| sign.part.is_none() && sign.is_in_turn && sign.says_busy && !sign.is_stop;
+    signs_that(turns, |sign, turn| is_own(sign) && lasts_through_answer(sign, turn)).into_iter().next()
+}
+
 /// `None` if nothing says that an answer has ended.
 fn decide(turns: &[Timeline], finished_by: FinishedBy) -> Option<Ending> {
     let lasting = signs_that(turns, lasts_through_answer);
@@ -174,6 +180,14 @@ impl Experiment {
             (Some(ending), _) => {
                 if ending.finished_by.is_some() && layout.behaviour.quiet.as_secs() < QUIET_SECONDS {
                     draft.set("quiet", format!("{QUIET_SECONDS}s"))?;
+                }
+                if let Some(cursor) = cursor(&turns).filter(|cursor| Some(&cursor.selector) != ending.working.as_ref())
+                {
+                    draft.propose_seen(
+                        Part::Cursor,
+                        cursor.selector.clone(),
+                        "showed in both turns until they had ended",
+                    )?;
                 }
                 apply(
                     Ending { finished_by: ending.finished_by.filter(|new| *new != layout.finished_by), ..ending },

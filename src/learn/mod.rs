@@ -6,6 +6,7 @@
 //! | Send two turns | how to submit, and a recording of each | `trial.rs` |
 //! | Compare them | the turns and their text | `structure.rs` |
 //! | Read the recordings | what says that an answer has ended | `ending.rs` |
+//! | Compare their endings | the notices that a healthy answer has | `usual.rs` |
 //! | Open the chat anew | its address and the ids of its turns | `address.rs` |
 //! | Send a turn as `query` does | that all of this works | `proof.rs` |
 
@@ -18,6 +19,7 @@ mod proof;
 mod structure;
 mod supplied;
 mod trial;
+mod usual;
 
 use std::time::Duration;
 
@@ -26,7 +28,7 @@ use serde_json::json;
 pub use supplied::Supplied;
 
 use crate::context::TurnContext;
-use crate::error::{Code, Error, Result};
+use crate::error::{Cause, Code, Error, Result};
 use crate::locate;
 use crate::page::Page;
 use crate::page::experiment::TestPrompt;
@@ -96,12 +98,17 @@ impl Experiment {
             self.learn_ending(draft).await?;
             self.learn_copy(draft).await?;
         }
+        let (mut endings, page) = (Vec::new(), &self.tab.page);
         for (prompt, turn) in &mut self.turns {
-            if !turn.collect(&self.tab, &prompt.marker).await? {
-                let why = "the answer was still changing when the page seemed to have ended it";
-                return Err(unlearned(&self.tab.page, Part::Finished, why));
-            }
+            let collected = turn.collect(&self.tab, &prompt.marker).await.map_err(|error| match error.cause {
+                Some(Cause::ContentMissing) => unlearned(page, Part::AnswerBody, "a test turn could not be read whole"),
+                _ => error,
+            });
+            let why = "the answer was still changing when the page seemed to have ended it";
+            endings.push(collected?.ok_or_else(|| unlearned(page, Part::Finished, why))?);
         }
+        usual::note(draft, &endings)?;
+        self.adopt(draft);
         self.learn_address(draft, id_attribute).await
     }
 

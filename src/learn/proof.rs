@@ -1,8 +1,9 @@
 //! The last turn: the finished profile must bring back a whole answer in the way that `query` does.
 
 use super::{Experiment, ProfileDraft, trial, unlearned};
-use crate::error::{Class, Code, Error, Result};
+use crate::error::{Cause, Class, Code, Error, Result};
 use crate::part::Part;
+use crate::store::Source;
 use crate::transcript::input::Input;
 use crate::transcript::replay::Lines;
 use crate::turn::{self, Destination, FollowOptions, Request, SendOptions, TestTurn, Until};
@@ -16,7 +17,13 @@ impl Experiment {
             .read(&mut Vec::new())?
             .content(Lines::Any)?;
         let lifetime = context.caller.time_left();
-        let send = SendOptions { lifetime, upload_timeout: lifetime, ..SendOptions::default() };
+        let send = SendOptions {
+            lifetime,
+            upload_timeout: lifetime,
+            as_is: true,
+            source: Source::Learn,
+            ..SendOptions::default()
+        };
         let request = Request {
             content,
             destination: Destination::NewChat,
@@ -35,14 +42,7 @@ impl Experiment {
             self.sessions.push(id.clone());
             TestTurn::close_taken(context, id, taken.as_ref().err()).await?;
         }
-        let session = taken.map_err(|error| self.failed_proof(error))?;
-        match session.warnings.iter().find(|warning| warning.code == "content-missing") {
-            Some(warning) => {
-                let why = format!("the last turn did not come back whole. {}", warning.message);
-                Err(unlearned(&self.tab.page, Part::AnswerBody, why.trim_end_matches('.')))
-            }
-            None => Ok(()),
-        }
+        taken.map(drop).map_err(|error| self.failed_proof(error))
     }
 
     /// The turn's own advice is for a profile that is saved, which this one is not.
@@ -51,12 +51,13 @@ impl Experiment {
         error.session = None;
         let part = match (&error.broken, error.code) {
             (Some(broken), _) => broken.part,
+            (None, Code::TurnFailed) if error.cause == Some(Cause::ContentMissing) => Part::AnswerBody,
             (None, Code::Uncertain) => Part::UserTurn,
             (None, Code::PageChanged | Code::TypingFailed) => Part::Composer,
             (None, code) if code.class() == Class::Page && code != Code::Interstitial => Part::ResponseFeed,
             (None, _) => return error,
         };
-        let why = format!("the last turn, in a new chat, failed. {}", error.message.trim_end_matches('.'));
+        let why = format!("the last turn, in a new chat, failed. {}", error.sentence().trim_end_matches('.'));
         unlearned(&self.tab.page, part, &why)
     }
 }

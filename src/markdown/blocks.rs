@@ -7,37 +7,49 @@ use super::tree::Block;
 /// Markdown takes a list number of nine digits at most.
 const HIGHEST_NUMBER: u32 = 999_999_999;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Parent {
+    #[default]
     Other,
     TightItem,
     LooseItem,
 }
 
-pub fn write(blocks: &[Block]) -> String {
-    write_in(blocks, Parent::Other)
+/// Blocks that follow one another.
+#[derive(Default)]
+pub struct Sequence {
+    pub text: String,
+    parent: Parent,
+    is_other_marker: bool,
 }
 
 fn write_in(blocks: &[Block], parent: Parent) -> String {
-    let (mut text, mut is_other_marker) = (String::new(), false);
+    let mut sequence = Sequence { parent, ..Sequence::default() };
     for (index, block) in blocks.iter().enumerate() {
-        let previous = index.checked_sub(1).map(|index| &blocks[index]);
+        sequence.push(index.checked_sub(1).map(|index| &blocks[index]), block);
+    }
+    sequence.text
+}
+
+impl Sequence {
+    pub fn push(&mut self, previous: Option<&Block>, block: &Block) {
+        let (text, parent, is_other_marker) = (&mut self.text, self.parent, &mut self.is_other_marker);
         let opens_item = previous.is_none() && parent != Parent::Other;
         if let Some(previous) = previous {
-            text += if parent == Parent::TightItem && may_touch(previous, block) { "\n" } else { "\n\n" };
+            *text += if parent == Parent::TightItem && may_touch(previous, block) { "\n" } else { "\n\n" };
         }
         // Two lists in a row would merge if they had the same marker.
-        is_other_marker = match (previous, block) {
+        *is_other_marker = match (previous, block) {
             (Some(Block::List(before, _)), Block::List(start, _)) => {
-                before.is_some() == start.is_some() && !is_other_marker
+                before.is_some() == start.is_some() && !*is_other_marker
             }
             _ => false,
         };
-        text += &match block {
+        *text += &match block {
             Block::Text { run, .. } => run.write(if opens_item { Place::Item } else { Place::Paragraph }),
             Block::Heading(level, run) => format!("{} {}", "#".repeat((*level).clamp(1, 6)), run.write(Place::Heading)),
-            Block::Quote(blocks) => indent(&write(blocks), "> ", "> "),
-            Block::List(start, items) => list(*start, items, if is_other_marker { ['*', ')'] } else { ['-', '.'] }),
+            Block::Quote(blocks) => indent(&write_in(blocks, Parent::Other), "> ", "> "),
+            Block::List(start, items) => list(*start, items, if *is_other_marker { ['*', ')'] } else { ['-', '.'] }),
             Block::Table(rows, align) => table::write(rows, align),
             Block::Code { language, text } => {
                 let fence = fence_around(text);
@@ -47,7 +59,6 @@ fn write_in(blocks: &[Block], parent: Parent) -> String {
             Block::Rule => if opens_item { "___" } else { "---" }.into(),
         };
     }
-    text
 }
 
 /// A fence that no line of the code can close.

@@ -1,19 +1,24 @@
 //! Writes the text of one paragraph, heading or cell. A Markdown parser decides what has to be escaped.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use pulldown_cmark::{Event, Tag, TagEnd};
 use serde::Deserialize;
 
 use super::blocks::longest_backtick_run;
+use super::github;
+use super::read_back::reads_back;
 
 /// The signs that can mean something, in the order in which their escapes are dropped: what closes goes first.
 const SIGNS: &str = ":!|=+-.)#>&]~<[_*`\\";
+/// Those that still can once a line has begun.
+const INLINE_SIGNS: &str = ":!|#&]~<[_*`\\";
+/// No marker of a block is longer.
+const LINE_OPENING: usize = 12;
 /// Each further try parses the whole text again, so beyond these a sign is escaped everywhere or nowhere.
 const MOST_SINGLE_TRIES: usize = 64;
 const LONGEST_TRIED_SINGLY: usize = 20_000;
 /// Stands for a formula while the text around it is checked.
-const FORMULA: &str = "$x$";
+pub(super) const FORMULA: &str = "$x$";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -27,7 +32,7 @@ pub enum Mark {
 
 impl Mark {
     /// With each one's HTML tag, and its Markdown signs if it has any.
-    const ALL: [(Self, &str, Option<&str>); 5] = [
+    pub(super) const ALL: [(Self, &str, Option<&str>); 5] = [
         (Self::Em, "em", Some("*")),
         (Self::Strong, "strong", Some("**")),
         (Self::Del, "del", Some("~~")),
@@ -38,8 +43,10 @@ impl Mark {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Style {
-    marks: [bool; Mark::ALL.len()],
-    link: Option<Rc<str>>,
+    pub(super) marks: [bool; Mark::ALL.len()],
+    pub(super) link: Option<Arc<str>>,
+    /// The link's text is its address.
+    pub(super) is_address: bool,
 }
 
 impl Style {
@@ -50,18 +57,25 @@ impl Style {
     }
 
     pub fn linked_to(&self, url: &str) -> Self {
-        Self { link: Some(destination(url).into()), ..self.clone() }
+        Self { link: Some(destination(url).into()), is_address: false, ..self.clone() }
+    }
+
+    pub fn as_address(&self, url: &str) -> Self {
+        Self { is_address: true, ..self.linked_to(url) }
     }
 
     fn shared_with(&self, other: &Self) -> Self {
         let marks = std::array::from_fn(|index| self.marks[index] && other.marks[index]);
-        Self { marks, link: self.link.clone().filter(|_| self.link == other.link) }
+        let link = self.link.clone().filter(|_| self.link == other.link);
+        Self { marks, is_address: self.is_address && link.is_some(), link }
     }
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Atom {
     Char(char),
+    /// Characters that no escape concerns, with no space at either end. They take far less room this way.
+    Words(String),
     Code(String),
     /// Already Markdown.
     Math(String),
@@ -83,7 +97,17 @@ impl Atom {
         Self::Image(format!("![{alt}]({})", destination(url)))
     }
 
-    fn is_blank(&self) -> bool {
+    /// The characters of a text. Other atoms have none.
+    pub(super) fn chars(&self) -> impl DoubleEndedIterator<Item = char> {
+        let (one, many) = match self {
+            Self::Char(c) => (Some(*c), ""),
+            Self::Words(words) => (None, words.as_str()),
+            _ => (None, ""),
+        };
+        one.into_iter().chain(many.chars())
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
         matches!(self, Self::Break) || matches!(self, Self::Char(c) if c.is_whitespace())
     }
 }
@@ -120,7 +144,31 @@ impl Run {
     }
 
     pub fn push_text(&mut self, text: &str, style: &Style) {
-        text.chars().for_each(|c| self.push(Atom::Char(if c.is_ascii_whitespace() { ' ' } else { c }), style));
+        for c in text.chars() {
+            if c.is_whitespace() || INLINE_SIGNS.contains(c) || !self.add_to_words(c, style) {
+                self.push(Atom::Char(if c.is_ascii_whitespace() { ' ' } else { c }), style);
+            }
+        }
+    }
+
+    /// False where `c` could be part of what opens a line, or of what makes an address.
+    fn add_to_words(&mut self, c: char, style: &Style) -> bool {
+        match &mut self.0[..] {
+            [.., (Atom::Words(words), _)] if c == '.' && words.ends_with("www") => return false,
+            [.., (Atom::Words(words), same)] if same == style => words.push(c),
+            [.., (Atom::Words(words), same), (Atom::Char(' '), also)] if same == style && also == style => {
+                words.extend([' ', c]);
+                self.0.pop();
+            }
+            atoms => {
+                let line = atoms.iter().rev().take(LINE_OPENING).take_while(|(atom, _)| *atom != Atom::Break);
+                if !c.is_alphabetic() && line.count() < LINE_OPENING {
+                    return false;
+                }
+                self.0.push((Atom::Words(c.into()), style.clone()));
+            }
+        }
+        true
     }
 
     /// Markdown cannot write two pieces of code with nothing between them, so they become one.
@@ -164,22 +212,24 @@ impl Run {
             blanks.clear();
             kept.push((atom, style));
         }
+        kept.shrink_to_fit();
         Self(kept)
     }
 
     pub fn write(&self, place: Place) -> String {
-        let atoms = self.fitted_to(place);
-        let expected = reading_of(&atoms);
+        let mut atoms = self.fitted_to(place);
+        github::unlink_safe_addresses(&mut atoms);
         let mut writer = Writer { escaped: vec![false; atoms.len()], atoms, place, uses_tags: false };
-        let is_right = |writer: &Writer| read_back(&writer.write(Formulas::Hidden), place).as_ref() == Some(&expected);
+        let is_right = |writer: &Writer| reads_back(&writer.write(Formulas::Hidden), place, &writer.atoms);
         if is_right(&writer) {
-            return writer.write(Formulas::Written);
+            return writer.finish();
         }
         let mut positions: Vec<Vec<usize>> = SIGNS.chars().map(|sign| writer.positions_of(sign)).collect();
         positions.retain(|positions| !positions.is_empty());
         positions.iter().for_each(|positions| writer.set_signs(positions, Sign::Escaped));
         // Signs cannot mark everything: `**"a"**b` is not bold.
         writer.uses_tags = !is_right(&writer);
+        let length = writer.atoms.iter().flat_map(|(atom, _)| atom.chars()).count();
         let mut try_without = |positions: &[usize]| {
             writer.set_signs(positions, Sign::Plain);
             let is_needed = !is_right(&writer);
@@ -187,12 +237,12 @@ impl Run {
             is_needed
         };
         positions.retain(|positions| try_without(positions));
-        if expected.len() <= LONGEST_TRIED_SINGLY {
+        if length <= LONGEST_TRIED_SINGLY {
             for position in positions.iter().flat_map(|positions| positions.iter().rev()).take(MOST_SINGLE_TRIES) {
                 try_without(&[*position]);
             }
         }
-        writer.write(Formulas::Written)
+        writer.finish()
     }
 
     /// Replaces what Markdown does not have in this place.
@@ -236,11 +286,18 @@ struct Writer {
 
 impl Writer {
     fn positions_of(&self, sign: char) -> Vec<usize> {
-        let is_letter = |index: usize, style: &Style| matches!(self.atoms.get(index), Some((Atom::Char(c), own)) if c.is_alphanumeric() && own == style);
+        let beside = |index: usize, style: &Style| {
+            self.atoms.get(index).filter(|(_, own)| own == style).map(|(atom, _)| atom.chars())
+        };
+        let is_in_word = |index: usize, style: &Style| {
+            let before = beside(index.wrapping_sub(1), style).and_then(|mut chars| chars.next_back());
+            let after = beside(index + 1, style).and_then(|mut chars| chars.next());
+            [before, after].iter().all(|c| c.is_some_and(char::is_alphanumeric))
+        };
         let can_matter = |(index, (atom, style)): &(usize, &(Atom, Style))| match sign {
             _ if *atom != Atom::Char(sign) => false,
             '|' => self.place != Place::Cell,
-            '_' => !(is_letter(index.wrapping_sub(1), style) && is_letter(index + 1, style)),
+            '_' => !is_in_word(*index, style),
             _ => true,
         };
         self.atoms.iter().enumerate().filter(can_matter).map(|(index, _)| index).collect()
@@ -249,6 +306,11 @@ impl Writer {
     fn set_signs(&mut self, positions: &[usize], sign: Sign) {
         let is_escaped = sign == Sign::Escaped;
         positions.iter().for_each(|&position| self.escaped[position] = is_escaped);
+    }
+
+    fn finish(mut self) -> String {
+        github::add_escapes(&self.atoms, &mut self.escaped);
+        self.write(Formulas::Written)
     }
 
     fn write(&self, formulas: Formulas) -> String {
@@ -281,9 +343,17 @@ impl Writer {
             });
             match link.chain(marks).max_by_key(|(length, ..)| *length) {
                 Some((length, inner, before, after)) => {
-                    text.push_str(&before);
-                    self.write_range(range.start..range.start + length, &inner, formulas, text);
-                    text.push_str(&after);
+                    let inside = range.start..range.start + length;
+                    match github::autolink(&self.atoms[inside.clone()])
+                        .filter(|_| inner.marks == style.marks && inner.link != open.link)
+                    {
+                        Some(autolink) => text.push_str(&autolink),
+                        None => {
+                            text.push_str(&before);
+                            self.write_range(inside, &inner, formulas, text);
+                            text.push_str(&after);
+                        }
+                    }
                     range.start += length;
                 }
                 None => {
@@ -305,65 +375,9 @@ impl Writer {
                 text.push_str(&format!("{ticks}{pad}{code}{pad}{ticks}"));
             }
             Atom::Math(_) if formulas == Formulas::Hidden => text.push_str(FORMULA),
-            Atom::Math(written) | Atom::Image(written) => text.push_str(written),
+            Atom::Words(written) | Atom::Math(written) | Atom::Image(written) => text.push_str(written),
             Atom::Task(done) => text.push_str(task_box(*done)),
             Atom::Break => text.push_str(if self.place == Place::Cell { "<br>" } else { "  \n" }),
         }
     }
-}
-
-/// What a reader gets of one atom: the atom, its marks, and whether it is a link.
-type Reading = (Atom, [bool; Mark::ALL.len()], bool);
-
-fn reading_of(atoms: &[(Atom, Style)]) -> Vec<Reading> {
-    let mut reading = Vec::new();
-    for (atom, style) in atoms {
-        let seen = |atom: Atom| (atom, style.marks, style.link.is_some());
-        match atom {
-            _ if atom.is_blank() => reading.push((atom.clone(), Default::default(), false)),
-            Atom::Math(_) => reading.extend(FORMULA.chars().map(Atom::Char).map(seen)),
-            Atom::Image(_) => reading.push(seen(Atom::Image(String::new()))),
-            _ => reading.push(seen(atom.clone())),
-        }
-    }
-    reading
-}
-
-/// `None` if the text holds something that we never write. Any other unwanted meaning swallows a sign.
-fn read_back(text: &str, place: Place) -> Option<Vec<Reading>> {
-    let document = match place {
-        // It may stand in a quote, where a parser can take the next line's `>` for the end of a tag.
-        Place::Paragraph => format!("> {}", text.replace('\n', "\n> ")),
-        // A lone `[x]` is a task's box only when a line end follows.
-        Place::Item => format!("> - {}\n", text.replace('\n', "\n>   ")),
-        Place::Heading => format!("# {text}"),
-        Place::Cell => format!("| |\n|-|\n| {text} |"),
-    };
-    let (mut atoms, mut style, mut events) = (Vec::new(), Style::default(), super::parse(&document));
-    while let Some(event) = events.next() {
-        let mut set = |mark: Mark, is_on: bool| style.marks[mark as usize] = is_on;
-        let is_start = matches!(event, Event::Start(_));
-        match event {
-            Event::Text(text) => atoms.extend(text.chars().map(|c| (Atom::Char(c), style.clone()))),
-            Event::Code(code) => atoms.push((Atom::Code(code.into_string()), style.clone())),
-            Event::TaskListMarker(done) => atoms.push((Atom::Task(done), Style::default())),
-            Event::HardBreak => atoms.push((Atom::Break, Style::default())),
-            Event::InlineHtml(tag) if &*tag == "<br>" => atoms.push((Atom::Break, Style::default())),
-            Event::InlineHtml(tag) => {
-                let (mark, ..) = Mark::ALL.iter().find(|(_, name, _)| tag.trim_matches(['<', '/', '>']) == *name)?;
-                set(*mark, !tag.starts_with("</"));
-            }
-            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => set(Mark::Em, is_start),
-            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) => set(Mark::Strong, is_start),
-            Event::Start(Tag::Strikethrough) | Event::End(TagEnd::Strikethrough) => set(Mark::Del, is_start),
-            Event::Start(Tag::Link { .. }) | Event::End(TagEnd::Link) => style.link = is_start.then(|| "".into()),
-            Event::Start(Tag::Image { .. }) => {
-                events.find(|event| *event == Event::End(TagEnd::Image))?;
-                atoms.push((Atom::Image(String::new()), style.clone()));
-            }
-            Event::Start(_) | Event::End(_) => {}
-            _ => return None,
-        }
-    }
-    Some(reading_of(&atoms))
 }

@@ -3,22 +3,69 @@
 mod blocks;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod github;
 mod inline;
 #[cfg(any(test, fuzzing))]
 mod outline;
+mod read_back;
 #[cfg(test)]
 mod round_trip;
 mod table;
 mod tree;
 
 pub use blocks::fence_around;
-use pulldown_cmark::{Event, Options, Parser};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 pub use tree::Node;
 
 const MOST_MISSING_WORDS: usize = 5;
 
 pub fn convert(nodes: &[Node]) -> String {
-    blocks::write(&tree::blocks_of(nodes))
+    let mut converter = Converter::default();
+    converter.add(nodes);
+    converter.finish()
+}
+
+/// Converts a tree piece by piece, and keeps nothing of a piece but its Markdown.
+#[derive(Default)]
+pub struct Converter {
+    sorter: tree::Sorter,
+    written: blocks::Sequence,
+    previous: Option<tree::Block>,
+}
+
+impl Converter {
+    pub fn add(&mut self, nodes: &[Node]) {
+        for block in self.sorter.take_blocks(nodes) {
+            self.written.push(self.previous.as_ref(), &block);
+            self.previous = Some(block);
+        }
+    }
+
+    pub fn finish(mut self) -> String {
+        self.add(&[Node::Box { children: Vec::new() }]);
+        self.written.text
+    }
+}
+
+/// An answer links to its saved files by their paths, which no site may learn. Each becomes the file's name.
+pub fn without_local_paths(markdown: &str) -> String {
+    let (mut text, mut copied) = (String::new(), 0);
+    let mut links: Vec<(usize, String)> = Vec::new();
+    for (event, range) in parse(markdown).into_offset_iter() {
+        if let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
+            && (dest_url.starts_with('/') || dest_url.get(1..3) == Some(":/"))
+            && let Some(start) = markdown[range.clone()].rfind(&*dest_url)
+        {
+            links.push((range.start + start, dest_url.into_string()));
+        }
+    }
+    // An image inside a link comes after it, and ends before it.
+    links.sort();
+    for (start, path) in links {
+        text += markdown.get(copied..start).unwrap_or_default();
+        copied = start + path.rfind('/').map_or(0, |slash| slash + 1);
+    }
+    text + &markdown[copied..]
 }
 
 /// CommonMark with GitHub's extensions. Formulas are left out, so that `$HOME/$USER` needs no escape.
@@ -43,6 +90,12 @@ pub fn missing_words<'a>(visible: &'a str, markdown: &str) -> Vec<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_link_to_a_saved_file_keeps_only_its_name() {
+        let answer = "[![a](/home/me/a%20b.png)](C:/me/c.csv) [web](https://a.test/x) `[code](/y/z)`";
+        assert_eq!(without_local_paths(answer), "[![a](a%20b.png)](c.csv) [web](https://a.test/x) `[code](/y/z)`");
+    }
 
     #[test]
     fn words_are_missed_by_place_and_not_by_spelling() {

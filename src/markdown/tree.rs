@@ -89,10 +89,6 @@ pub enum Block {
     Rule,
 }
 
-pub fn blocks_of(nodes: &[Node]) -> Vec<Block> {
-    Sorter::sort(nodes, &Style::default())
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum TextKind {
     Paragraph,
@@ -101,13 +97,19 @@ enum TextKind {
 }
 
 #[derive(Default)]
-struct Sorter {
+pub struct Sorter {
     blocks: Vec<Block>,
     /// The text since the last block.
     run: Run,
 }
 
 impl Sorter {
+    /// The blocks that these nodes complete.
+    pub fn take_blocks(&mut self, nodes: &[Node]) -> Vec<Block> {
+        self.add_all(nodes, &Style::default());
+        std::mem::take(&mut self.blocks)
+    }
+
     fn sort(nodes: &[Node], style: &Style) -> Vec<Block> {
         let mut sorter = Self::default();
         sorter.add_all(nodes, style);
@@ -130,7 +132,7 @@ impl Sorter {
             Node::Break if self.run.ends_with_break() => self.end_text(TextKind::Loose),
             Node::Break => self.run.push(Atom::Break, style),
             Node::Marked { mark, children } => self.add_all(children, &style.with(*mark)),
-            Node::Link { url, children } if spells_out(children, url) => self.add_all(children, style),
+            Node::Link { url, children } if spells_out(children, url) => self.add_all(children, &style.as_address(url)),
             Node::Link { url, children } => self.add_all(children, &style.linked_to(url)),
             Node::Box { children } | Node::Paragraph { children } => {
                 // A task's box stands before the paragraph that it belongs to.
@@ -180,7 +182,7 @@ impl Sorter {
     }
 }
 
-/// A link that the site made of a bare address is written as that address.
+/// Whether the site made the link of a bare address.
 fn spells_out(children: &[Node], url: &str) -> bool {
     let [Node::Text { text }] = children else { return false };
     let text = text.trim();

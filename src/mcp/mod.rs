@@ -2,6 +2,7 @@
 
 mod arguments;
 mod call;
+mod input;
 mod roots;
 mod tools;
 mod turns;
@@ -38,6 +39,7 @@ pub struct Options {
     pub folders: Vec<PathBuf>,
     /// The limit for following one turn, which outlasts its call.
     pub timeout: Duration,
+    pub as_is: bool,
 }
 
 struct Server {
@@ -53,7 +55,7 @@ pub async fn serve(options: Options, shutdown: impl Future<Output = ()>) -> Resu
         Code::Usage.because(format!("The MCP session failed ({cause}); have an MCP client start this command."))
     };
     let session = async {
-        match server.clone().serve(rmcp::transport::stdio()).await {
+        match server.clone().serve((input::stdin(), tokio::io::stdout())).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|cause| failed(cause.to_string())),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(failed(cause.to_string())),
@@ -83,7 +85,7 @@ impl ServerHandler for Server {
         Ok(ListToolsResult::with_all_items(tools::list()))
     }
 
-    /// Cancelling drops the call. What it has set going in the browser goes on.
+    /// Cancelling drops the call. A prompt that has gone out stays, and is still followed.
     async fn call_tool(
         &self,
         request: CallToolRequestParams,

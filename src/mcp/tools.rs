@@ -149,7 +149,10 @@ impl Call<'_> {
         }
         let (service, selection) = (self.service(), self.selection(vendor));
         Ok(match session_id.map(|id| self.server.tasks.stored_id(id)) {
-            Some(id) => Output::json(&self.envelope(service.show_session(&self.caller, &selection, &id).await?)),
+            Some(id) => match service.show_session(&self.caller, &selection, &id).await? {
+                session if session.temporary => return Err(usage("sessionId", "a temporary chat is never shown")),
+                session => Output::json(&self.envelope(session)),
+            },
             None => {
                 let listing = match search {
                     Some(words) => service.search_sessions(&self.caller, &selection, &words, status, limit).await?,
@@ -162,6 +165,7 @@ impl Call<'_> {
 
     pub(super) async fn read(&self, Read { url, vendor }: Read) -> Result<Output> {
         let chat = self.envelope(self.service().read_chat(&self.caller, &self.selection(vendor), &url, None).await?);
+        let chat = Envelope { ok: !chat.body.partial, ..chat };
         let warnings: String =
             chat.warnings.iter().map(|warning| format!("Warning: {}\n\n", warning.message)).collect();
         Ok(Output { text: warnings + &chat.body.markdown(), ..Output::json(&chat) })

@@ -11,9 +11,9 @@ use tokio::time::{Instant, timeout_at};
 use super::arguments::{Ask, OneSession};
 use super::call::{Call, Output};
 use super::tools::usage;
-use crate::caller::{Caller, Interrupt, lock};
+use crate::caller::{Caller, Interrupt, Progress, lock};
 use crate::error::{Code, Result, Sent, Warning};
-use crate::service::send::{self, Destination, Input, Request, SendOptions};
+use crate::service::send::{self, Destination, Input, Request, SendOptions, Spec};
 use crate::service::sessions::{Status, View};
 use crate::service::{FollowOptions, Reply};
 use crate::wire_name;
@@ -70,6 +70,21 @@ impl Task {
     }
 }
 
+/// If an `ask` is dropped with this in it, its prompt is held back, unless Send has been clicked.
+struct Cancellation<'a>(Option<&'a Task>);
+
+impl Drop for Cancellation<'_> {
+    fn drop(&mut self) {
+        let Some(task) = self.0.filter(|task| task.session_id().is_none()) else { return };
+        if !matches!(
+            task.caller.progress(),
+            Some(Progress::Sending { .. } | Progress::Thinking | Progress::Writing { .. })
+        ) {
+            task.caller.interrupt(Interrupt::User);
+        }
+    }
+}
+
 impl Tasks {
     fn get(&self, id: &str) -> Option<Task> {
         lock(&self.0).get(id).cloned()
@@ -113,7 +128,12 @@ impl Call<'_> {
         });
         let id = send::new_session_id();
         let request = Request {
-            input: Input { text: Some(prompt), private: private.await?, context, ..Input::default() },
+            input: Input {
+                text: Some(prompt),
+                private: private.await?,
+                context: context.iter().map(Spec::named).collect(),
+                ..Input::default()
+            },
             files,
             destination: Some(conversation.map_or(Destination::NewChat, Destination::Conversation)),
             send: SendOptions {
@@ -122,6 +142,7 @@ impl Call<'_> {
                 tool,
                 is_temporary: temporary,
                 again,
+                as_is: self.server.options.as_is,
                 session_id: Some(id.clone()),
                 ..SendOptions::default()
             },
@@ -143,7 +164,10 @@ impl Call<'_> {
                 service.poll(&caller, &selection, Some(&sent.session_id), FollowOptions::default(), None).await?;
             Ok(Reply { session: View { context: sent.context, ..reply.session }, ..reply })
         });
-        self.watch(&id, &task).await
+        let mut cancellation = Cancellation(Some(&task));
+        let output = self.watch(&id, &task).await;
+        cancellation.0 = None;
+        output
     }
 
     pub(super) async fn wait(&self, OneSession { session_id }: OneSession) -> Result<Output> {

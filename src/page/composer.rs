@@ -62,6 +62,8 @@ pub struct Expected<'a> {
     pub tools: &'a [Option<Tool>],
     /// The page must say that its chat is temporary.
     pub is_temporary: bool,
+    /// The page must show no prompt yet.
+    pub is_new_chat: bool,
 }
 
 impl HasSignals for ComposerState {

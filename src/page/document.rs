@@ -27,6 +27,8 @@ pub struct Signs {
     /// A later prompt is in the chat.
     pub is_followed: bool,
     pub is_research_busy: bool,
+    /// The text of an alert in the turn.
+    pub alert: Option<String>,
     /// How the last message begins.
     pub opening: String,
     /// The site's own words in the turn: its cards, buttons and status lines.
@@ -52,7 +54,10 @@ pub struct Document {
     pub is_busy: bool,
     /// It has numbered citations, and not yet the list that they count into.
     pub awaits_sources: bool,
-    pub lost: Vec<String>,
+    /// The text of an alert in it.
+    pub alert: Option<String>,
+    pub lost_media: Vec<String>,
+    pub lost_text: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -101,11 +106,12 @@ impl Page {
         // A frame that is still empty must not leave the title around it to pass for the document.
         let is_loading = levels.len() > 1 && levels.last().is_some_and(|innermost| innermost.chars == 0);
         let is_busy = levels.iter().any(|level| level.is_busy);
+        let alert = levels.iter().find_map(|level| level.alert.clone());
         let labels = levels.iter().flat_map(|level| level.labels.clone()).collect();
         let opening = levels.iter().map(|level| level.opening.as_str()).collect::<Vec<_>>().join(" ");
         let fullest = levels.into_iter().max_by_key(|level| level.chars);
         let fullest = fullest.filter(|level| level.chars > if is_loading { TITLE_CHARS } else { 0 });
-        Ok(fullest.map(|level| Document { is_busy, labels, opening, ..level }))
+        Ok(fullest.map(|level| Document { is_busy, alert, labels, opening, ..level }))
     }
 
     async fn level(&self, place: &Place<'_>) -> PageResult<(Option<Document>, Option<Self>)> {

@@ -2,7 +2,7 @@
 //! may be on another machine.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use chromiumoxide::cdp::browser_protocol::{fetch, io, page};
+use chromiumoxide::cdp::browser_protocol::page;
 use chromiumoxide::cdp::js_protocol::runtime::CallFunctionOnParams;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,10 +11,8 @@ use super::call::call_on;
 use super::turn::TurnKey;
 use super::{Page, PageError, PageResult, scripts};
 use crate::chrome::Fault;
-use crate::chrome::interception::{Interception, request_id};
+use crate::chrome::interception::Interception;
 use crate::store::FileKind;
-
-const PIECE_BYTES: i64 = 1 << 20;
 
 /// An image or a file that an answer shows.
 #[derive(Debug, Deserialize)]
@@ -32,14 +30,16 @@ pub struct Asset {
 pub enum DownloadError {
     /// Why this file cannot be had, in a few words. The tab may be well.
     Unavailable(String),
+    /// The same, for a reason that may pass.
+    Interrupted(String),
     Page(PageError),
 }
 
 impl From<PageError> for DownloadError {
     fn from(error: PageError) -> Self {
         match error {
-            PageError::Unresponsive { .. } => unavailable("its server stopped answering"),
-            PageError::Chrome(Fault::Refused(_)) => unavailable("its download broke off"),
+            PageError::Unresponsive { .. } => Self::Interrupted("its server stopped answering".into()),
+            PageError::Chrome(Fault::Refused(_)) => broke_off(),
             error => Self::Page(error),
         }
     }
@@ -55,6 +55,10 @@ pub fn unavailable(why: impl Into<String>) -> DownloadError {
     DownloadError::Unavailable(why.into())
 }
 
+pub fn broke_off() -> DownloadError {
+    DownloadError::Interrupted("its download broke off".into())
+}
+
 pub struct Download {
     /// What the page called it as it began, if anything.
     pub name: String,
@@ -62,12 +66,12 @@ pub struct Download {
     headers: Value,
     page: Page,
     body: Body,
-    interception: Option<Interception>,
 }
 
 enum Body {
     Whole(Vec<u8>),
-    Stream(String),
+    /// The id of a reader in the page. Only that can tell a body that broke off from one that ended.
+    Reader(String),
     Ended,
 }
 
@@ -81,7 +85,7 @@ fn decoded(reply: &Value, key: &str) -> Result<Vec<u8>, DownloadError> {
 impl Download {
     fn new(page: &Page, url: &str, body: Body) -> Self {
         let page = page.clone();
-        Self { name: String::new(), url: url.into(), headers: Value::Null, page, body, interception: None }
+        Self { name: String::new(), url: url.into(), headers: Value::Null, page, body }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -91,35 +95,32 @@ impl Download {
 
     /// `None` at the end.
     pub async fn next_piece(&mut self) -> Result<Option<Vec<u8>>, DownloadError> {
-        self.interception.as_ref().map(Interception::pass_others).transpose()?;
-        let Body::Stream(handle) = &self.body else {
-            return Ok(if let Body::Whole(bytes) = std::mem::replace(&mut self.body, Body::Ended) {
-                Some(bytes)
-            } else {
-                None
-            });
+        let Body::Reader(reader) = &self.body else {
+            let body = std::mem::replace(&mut self.body, Body::Ended);
+            return Ok(if let Body::Whole(bytes) = body { Some(bytes) } else { None });
         };
-        let reply = self
-            .page
-            .command(io::ReadParams { size: Some(PIECE_BYTES), ..io::ReadParams::new(handle.clone()) })
-            .await?;
-        if reply["eof"] == true {
-            self.close();
+        let read = call_on(Some(reader.clone()), scripts::READ_PIECE, []);
+        match &self.page.run_function(CallFunctionOnParams { await_promise: Some(true), ..read }).await?["value"] {
+            Value::Bool(true) => Ok(None),
+            Value::String(piece) => {
+                BASE64_STANDARD.decode(piece).map(Some).map_err(|_| unavailable("Chrome garbled it"))
+            }
+            _ => Err(broke_off()),
         }
-        decoded(&reply, "data").map(Some)
     }
 
-    fn close(&mut self) {
-        if let Body::Stream(handle) = std::mem::replace(&mut self.body, Body::Ended) {
-            // It fails only if the connection is gone, and the stream with it.
-            self.page.tab.submit(io::CloseParams::new(handle)).ok();
-        }
+    fn from_reader(page: &Page, url: &str, reader: &Value) -> Result<Self, DownloadError> {
+        let reader = reader["objectId"].as_str().ok_or_else(|| unavailable("the page cannot fetch it"))?;
+        Ok(Self::new(page, url, Body::Reader(reader.to_owned())))
     }
 }
 
 impl Drop for Download {
     fn drop(&mut self) {
-        self.close();
+        if let Body::Reader(reader) = &self.body {
+            // It fails only if the connection is gone.
+            self.page.tab.submit(call_on(Some(reader.clone()), scripts::CANCEL_READING, [])).ok();
+        }
     }
 }
 
@@ -165,40 +166,34 @@ impl Page {
             self.run_function(CallFunctionOnParams { return_by_value: Some(true), ..on_caught(scripts::CAUGHT_FACTS) });
         let facts = facts.await?["value"].take();
         let [url, name] = ["url", "name"].map(|key| facts[key].as_str().unwrap_or_default());
-        let mut download = match self.run_function(on_caught(scripts::CAUGHT_BLOB)).await? {
-            blob if blob["objectId"].is_string() => self.open_blob(url, &blob).await?,
+        let mut download = match self.run_function(on_caught(scripts::CAUGHT_READER)).await? {
+            reader if reader["objectId"].is_string() => Download::from_reader(self, url, &reader)?,
             _ => self.fetch(url).await?,
         };
         download.name = name.to_owned();
         Ok(download)
     }
 
-    /// The page asks for it, with its cookies, and we take the response before the page's rules on origins apply.
+    /// Our script asks for it, with the page's cookies, and may read the response whatever its origin.
     async fn fetch(&self, url: &str) -> Result<Download, DownloadError> {
-        let call = call_on(Some(self.agent().await?), scripts::FETCH_BLOB, [json!(url)]);
+        let call = call_on(Some(self.agent().await?), scripts::FETCH_READER, [json!(url)]);
         let mut interception = Interception::of_fetches(&self.tab)?;
-        let in_page = self.run_function(CallFunctionOnParams { await_promise: Some(true), ..call });
+        let mut reader = Box::pin(self.run_function(CallFunctionOnParams { await_promise: Some(true), ..call }));
         let paused = tokio::select! {
             // An address of the page's own, such as `blob:`, never reaches the network.
-            blob = in_page => return self.open_blob(url, &blob?).await,
+            reader = &mut reader => return Download::from_reader(self, url, &reader?),
             paused = interception.response(url, self.timeout) => self.check(paused).await?,
         };
+        let answered = |status| format!("its server answered {status}");
         match paused["responseStatusCode"].as_u64() {
             Some(200) => {}
-            Some(status) => return Err(unavailable(format!("its server answered {status}"))),
-            None => return Err(unavailable("its server cannot be reached")),
+            Some(status @ (408 | 429 | 500..)) => return Err(DownloadError::Interrupted(answered(status))),
+            Some(status) => return Err(unavailable(answered(status))),
+            None => return Err(DownloadError::Interrupted("its server cannot be reached".into())),
         }
-        let taken = self.command(fetch::TakeResponseBodyAsStreamParams::new(request_id(&paused))).await?;
-        let handle = taken["stream"].as_str().ok_or_else(|| unavailable("it has no content"))?;
-        let mut download = Download::new(self, url, Body::Stream(handle.to_owned()));
-        (download.headers, download.interception) = (paused["responseHeaders"].clone(), Some(interception));
+        interception.let_script_read(&paused)?;
+        let mut download = Download::from_reader(self, url, &reader.await?)?;
+        download.headers = paused["responseHeaders"].clone();
         Ok(download)
-    }
-
-    async fn open_blob(&self, url: &str, blob: &Value) -> Result<Download, DownloadError> {
-        let blob = blob["objectId"].as_str().ok_or_else(|| unavailable("the page cannot fetch it"))?;
-        let resolved = self.command(io::ResolveBlobParams::new(blob.to_owned())).await?;
-        let id = resolved["uuid"].as_str().ok_or_else(|| unavailable("it has no content"))?;
-        Ok(Download::new(self, url, Body::Stream(format!("blob:{id}"))))
     }
 }

@@ -121,6 +121,8 @@ pub struct Sign {
     /// What the profile has it as, if it has it.
     pub part: Option<Part>,
     pub is_stop: bool,
+    /// It showed below the prompt.
+    pub is_in_turn: bool,
     pub says_busy: bool,
     pub spans: Vec<Span>,
 }

@@ -69,6 +69,8 @@ pub struct Signals {
     pub url: String,
     pub title: String,
     pub online: bool,
+    /// Of the browser's time zone, in which a site names a time.
+    pub minutes_from_utc: i32,
     pub layout: usize,
     /// The composer, or any other visible multi-line editor that is no stand-in.
     pub editor: bool,
@@ -127,9 +129,10 @@ pub struct Mark {
     pub part: Part,
     pub selector: String,
     pub in_turn: bool,
+    pub text: String,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Notice {
     pub text: String,
@@ -143,11 +146,14 @@ pub struct Notice {
     /// Classes and test ids, between spaces.
     #[serde(default)]
     pub hooks: String,
+    #[serde(default)]
+    pub tag: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum NoticePlace {
+    #[default]
     Page,
     Dialog,
     /// Anywhere in the exchange, outside what anyone wrote.
@@ -160,6 +166,13 @@ pub enum NoticePlace {
     Body,
     /// Further down in the feed, where the page's small print may be.
     Below,
+    /// The name above a message. This and the next three are only among a turn's ending signs.
+    Speaker,
+    /// A class or an attribute of the answer's box.
+    State,
+    Cursor,
+    /// The label of a button after the answer's last text.
+    Button,
 }
 
 impl Notice {

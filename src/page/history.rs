@@ -17,7 +17,16 @@ pub struct HistoryState {
     /// A turn that has not been taken yet has nothing in it.
     pub has_blank_turn: bool,
     pub is_loading: bool,
+    /// The buttons and texts above the first turn, in the list.
+    pub controls_above: Vec<ControlAbove>,
     middle: Point,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ControlAbove {
+    pub label: String,
+    pub is_button: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -43,7 +52,9 @@ pub struct PageMessage {
     /// A prompt that is drawn as it was typed has this instead of a tree.
     pub text: Option<String>,
     pub tree: Vec<Node>,
-    pub lost: Vec<String>,
+    pub visible_text: String,
+    pub lost_media: Vec<String>,
+    pub lost_documents: Vec<String>,
     pub lost_text: Vec<String>,
     pub is_code_cut: bool,
 }
@@ -56,6 +67,11 @@ impl Page {
     /// The turns just before those that this page has given so far. With `accepts_gap`, any that it shows.
     pub async fn take_earlier(&self, accepts_gap: bool) -> PageResult<Taken> {
         self.act("takeEarlier", json!({ "acceptsGap": accepts_gap })).await
+    }
+
+    /// Presses one of [`HistoryState::controls_above`].
+    pub async fn press_earlier(&self, index: usize) -> PageResult<()> {
+        self.act("pressEarlier", index).await
     }
 
     pub async fn scroll_to_end(&self) -> PageResult<()> {

@@ -16,6 +16,10 @@ pub struct ToolState {
     pub row: Option<Row>,
     pub has_submenu: bool,
     pub has_pill: bool,
+    /// Of all rows that show.
+    pub row_labels: Vec<String>,
+    /// The tools whose rows have a tick; `None` for one that the profile does not know.
+    pub ticked: Vec<Option<Tool>>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]

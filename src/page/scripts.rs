@@ -41,8 +41,13 @@ pub const FIND_FRAME: &str = "function (selector) { return Array.from(document.q
 
 /// These two are called on what `CATCH_DOWNLOAD` gives.
 pub const CAUGHT_FACTS: &str = "function () { return { url: this.url, name: this.name.toWellFormed() }; }";
-pub const CAUGHT_BLOB: &str = "function () { return this.blob; }";
+pub const CAUGHT_READER: &str = "function () { return this.blob?.stream().getReader(); }";
 
-/// Gives the body as a `Blob`, or nothing if the page may not have it.
-pub const FETCH_BLOB: &str = "function (url) { return fetch(url, { credentials: 'include' })\
-    .then((response) => (response.ok ? response.blob() : undefined), () => undefined); }";
+/// Gives a reader of the body, or nothing if the page may not have it.
+pub const FETCH_READER: &str = "function (url) { return fetch(url, { credentials: 'include' })\
+    .then((response) => (response.ok ? response.body?.getReader() : undefined), () => undefined); }";
+/// These two are called on such a reader. The first gives Base64, true at the end, or false if the body broke off.
+pub const READ_PIECE: &str = "function () { return this.read().then(({ done, value }) => done || new Promise((resolve) => { \
+    const file = new FileReader(); file.onloadend = () => resolve(file.result?.split(',')[1] ?? false); \
+    file.readAsDataURL(new Blob([value], { type: 'application/octet-stream' })); }), () => false); }";
+pub const CANCEL_READING: &str = "function () { this.cancel().catch(() => {}); }";

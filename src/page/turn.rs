@@ -8,7 +8,8 @@ use serde_json::json;
 use super::composer::PageDraft;
 use super::facts::{HasSignals, Notice, Signals};
 use super::{Page, PageResult, scripts};
-use crate::markdown::Node;
+use crate::chrome::Fault;
+use crate::markdown::{Converter, Node};
 use crate::profile::Behaviour;
 use crate::store::Session;
 
@@ -36,6 +37,8 @@ pub struct TurnState {
     /// Changes whenever the answer does.
     pub signature: String,
     pub chars: usize,
+    /// The same without white space.
+    pub letters: usize,
     pub newest_line: String,
     /// Text follows our prompt without being a recognised answer.
     pub stray_text: bool,
@@ -45,6 +48,8 @@ pub struct TurnState {
     /// Since the click, it has shown another chat.
     pub has_left_chat: bool,
     pub notices_of_turn: Vec<TimedNotice>,
+    /// Looked at only once the answer may have ended.
+    pub ending_signs: Vec<Notice>,
     pub was_seen_writing: bool,
     pub stop_press: Option<StopPress>,
     /// The page has rendered a frame since the last poll. This is checked only once the answer may have ended.
@@ -78,7 +83,7 @@ pub struct Fetched {
     pub has_documents: bool,
 }
 
-/// A notice outside the conversation that came after the click.
+/// A notice that came after the click.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TimedNotice {
@@ -106,6 +111,15 @@ impl TurnState {
     pub fn is_working(&self, rules: &Behaviour) -> bool {
         let activity = &self.signals.activity;
         activity.is_streaming(rules) || (activity.typing && !activity.finished)
+    }
+
+    pub fn shows_an_end(&self, rules: &Behaviour) -> bool {
+        self.signals.activity.finished && !self.is_working(rules)
+    }
+
+    /// This document has shown the turn without a break since before it ended.
+    pub fn was_watched(&self) -> bool {
+        (self.was_clicked_here && !self.has_left_chat) || self.was_seen_writing
     }
 
     /// A Stop button that outlasts its answer may be pressed to no effect.
@@ -148,13 +162,19 @@ pub struct Click {
 #[serde(rename_all = "camelCase")]
 pub struct Answer {
     pub signature: String,
-    pub tree: Vec<Node>,
+    pub letters: usize,
+    /// The first of its `pieces`.
+    tree: Vec<Node>,
+    pieces: usize,
+    #[serde(skip)]
+    pub markdown: String,
     pub visible_text: String,
     pub messages: usize,
     /// How many of the messages have no match for `answer-body`.
     pub bodyless: usize,
-    /// What the answer holds that is not text.
-    pub lost: Vec<String>,
+    /// Pictures and files that are not among the assets. These three lists fit "The answer lacks …".
+    pub lost_media: Vec<String>,
+    pub lost_documents: Vec<String>,
     /// Text that the tree lacks, and that Copy would give.
     pub lost_text: Vec<String>,
     /// A block of code has lines that could not be read.
@@ -188,7 +208,18 @@ impl Page {
 
     /// The answer as far as the page draws it.
     pub async fn drawn_answer(&self, key: &TurnKey<'_>) -> PageResult<Answer> {
-        self.read("answerTree", key).await
+        self.read_answer(key).await
+    }
+
+    /// Each piece of the tree becomes Markdown before the next is fetched.
+    async fn read_answer(&self, input: impl Serialize) -> PageResult<Answer> {
+        let (mut answer, mut converter) = (self.read::<Answer>("answerTree", input).await?, Converter::default());
+        converter.add(&std::mem::take(&mut answer.tree));
+        for index in 1..answer.pieces {
+            let piece: Option<Vec<Node>> = self.read("answerPiece", index).await?;
+            converter.add(&piece.ok_or(Fault::Navigated)?);
+        }
+        Ok(Answer { markdown: converter.finish(), ..answer })
     }
 
     /// The answer, with all the text of each code editor that draws only a part of it.
@@ -201,7 +232,7 @@ impl Page {
         let mut input = json!(key);
         input["editorTexts"] = json!(editor_texts);
         (input["files"], input["hasDocuments"]) = (json!(fetched.files), fetched.has_documents.into());
-        self.read("answerTree", input).await
+        self.read_answer(input).await
     }
 
     /// Presses the answer's Copy button, and takes its text before it reaches the clipboard.

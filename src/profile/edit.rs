@@ -7,7 +7,7 @@ pub use toml_edit::Value;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
 use url::Url;
 
-use super::format::FORMAT;
+use super::format::{FORMAT, Wording};
 use super::{Profile, load};
 use crate::error::{Code, Result};
 use crate::home::{self, Home};
@@ -27,6 +27,8 @@ pub enum Edit {
     Set(&'static str, Value),
     /// An entry for one of the lists in `[routes]`.
     Route(&'static str, String),
+    /// An entry for one of the lists in `[wording]`.
+    Wording(Wording, String),
     Host(String),
 }
 
@@ -69,6 +71,9 @@ pub fn apply(home: &Home, profile: &Profile, edits: &[Edit]) -> Result<Profile> 
             }
             Edit::Set(key, setting) => table(&mut document, "settings")[key] = value(setting.clone()),
             Edit::Route(list, route) => put_first(&mut table(&mut document, "routes")[list], route),
+            Edit::Wording(list, phrase) => {
+                put_first(&mut table(&mut document, "wording")[&crate::wire_name(list)], phrase);
+            }
             Edit::Host(host) => put_first(&mut document["hosts"], host),
         }
     }

@@ -67,7 +67,7 @@ pub struct Routes {
     pub return_names: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Wording {
     SignIn,
@@ -76,6 +76,9 @@ pub enum Wording {
     Downgrade,
     Error,
     Interrupted,
+    TooLong,
+    /// What a healthy answer may end with.
+    Usual,
     MissingChat,
     LoadingTitle,
     Approval,
@@ -119,6 +122,7 @@ pub struct Settings {
     pub shadow_roots: Option<bool>,
     pub frame: Option<Selector>,
     pub greeting: Option<bool>,
+    pub hides_tool: Option<bool>,
     pub user_label: Option<UserLabel>,
     pub citation_attribute: Option<String>,
     pub temporary_chat: Option<WebUrl>,

@@ -59,11 +59,15 @@ pub struct Behaviour {
     pub read_only: bool,
     pub language: Option<String>,
     pub one_line: bool,
+    /// A tool that is on may show only as a tick in its menu.
+    pub hides_tool: bool,
     pub frame: Option<String>,
     /// The address of a new temporary chat.
     pub temporary_chat: Option<String>,
     /// Only unchanged text says that an answer has ended.
     pub is_end_unproven: bool,
+    /// The site marks the turn itself as finished.
+    pub is_end_marked: bool,
 }
 
 /// The tables that a file and a layout have in common.
@@ -156,10 +160,12 @@ impl Layout {
                 empty_shell_grace: flag(|set| set.empty_shell_grace).unwrap_or(true),
                 read_only: flag(|set| set.read_only).unwrap_or(false),
                 language: settings().find_map(|set| set.language.clone()).map(|language| language.0),
+                hides_tool: flag(|set| set.hides_tool).unwrap_or(false),
                 one_line: flag(|set| set.one_line).unwrap_or(false),
                 frame: settings().find_map(|set| set.frame.clone()).map(|selector| selector.0),
                 temporary_chat: settings().find_map(|set| set.temporary_chat.clone()).map(|url| url.0),
                 is_end_unproven: finished_by == FinishedBy::Quiet,
+                is_end_marked: finished_by == FinishedBy::Marker,
             },
         }
     }

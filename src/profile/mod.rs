@@ -143,9 +143,21 @@ impl Profile {
         masked
     }
 
-    /// Sites move a chat between hosts and project folders, but keep its id.
+    /// What the stars of its route match. Sites move a chat between hosts and projects, so those are no part of it.
     pub fn chat_id(&self, url: &str) -> Option<String> {
-        self.lasting_url(url).and_then(|url| url.rsplit('/').next().map(str::to_owned))
+        let lasting = self.lasting_url(url)?;
+        let url = web_url(url)?;
+        let route = self.routes(|routes| &routes.conversation).find(|route| route.matches(&url))?;
+        let projects = self.routes(|routes| &routes.start).filter(|start| start.covers(&url)).map(Route::length);
+        let shortest = projects.chain([0]).map(|skipped| route.captures(&url, skipped)).filter(|id| !id.is_empty());
+        Some(shortest.min_by_key(Vec::len).map_or(lasting, |id| id.join("/")))
+    }
+
+    /// Whether `url` is the vendor's own page for a new chat, which is known to show no earlier one.
+    pub fn is_built_in_new_chat(&self, url: &str) -> bool {
+        let layouts = self.built_in.layouts.iter().map(|layout| &layout.settings);
+        let temporary = layouts.chain([&self.built_in.settings]).map(|settings| &settings.temporary_chat);
+        temporary.chain([&self.built_in.new_chat]).flatten().any(|known| known.0 == url)
     }
 
     pub fn wording(&self, kind: Wording) -> impl Iterator<Item = &str> {
@@ -228,6 +240,25 @@ mod tests {
             for_test("gemini", None).place("https://gemini.google.com/u/1/app/0123456789abcdef"),
             Place::Conversation
         );
+    }
+
+    #[test]
+    fn a_chats_id_is_what_its_stars_match() {
+        let routes =
+            "format = 1\n[routes]\nconversation = ['/t/*/view', '/w/*/n/*', '/s/*?tab', '/#/chat/*/log', '/r/**']";
+        let (grok, chatgpt) = (for_test("grok", Some(routes)), for_test("chatgpt", None));
+        for (path, id) in [
+            ("/t/7/view", "7"),
+            ("/w/a/n/1", "a/1"),
+            ("/s/7?tab=chat", "7/chat"),
+            ("/#/chat/7/log", "7"),
+            ("/r/7/view", "7/view"),
+            ("/project/p?chat=7", "7"),
+        ] {
+            assert_eq!(grok.chat_id(&format!("https://grok.com{path}")).unwrap(), id);
+        }
+        assert_eq!(chatgpt.chat_id("https://chatgpt.com/g/g-p-1-name/c/7").unwrap(), "7");
+        assert_eq!(for_test("gemini", None).chat_id("https://gemini.google.com/u/1/gem/g/7").unwrap(), "7");
     }
 
     #[test]

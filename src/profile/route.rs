@@ -77,6 +77,25 @@ impl Route {
         self.query_key.as_deref()
     }
 
+    /// How many segments of a path it spells out.
+    pub fn length(&self) -> usize {
+        self.segments.len()
+    }
+
+    /// What a matching URL has where the route has a star or a key, but for the first `skipped` segments of its path.
+    pub fn captures(&self, url: &Url, skipped: usize) -> Vec<String> {
+        let starred = |wanted: &[String], path: &str, skipped| -> Vec<String> {
+            let is_starred = |index: usize| wanted.get(index).or(wanted.last()).is_some_and(|its| its.ends_with('*'));
+            let segments = segments_of(path).enumerate().skip(skipped);
+            segments.filter(|(index, _)| is_starred(*index)).map(|(_, segment)| segment).collect()
+        };
+        let mut captures = starred(&self.segments, url.path(), skipped);
+        let pair = url.query_pairs().find(|(name, _)| Some(name.as_ref()) == self.query_key());
+        captures.extend(pair.map(|(_, value)| value.into_owned()));
+        captures.extend(self.fragment.iter().flat_map(|wanted| starred(wanted, fragment_path(url), 0)));
+        captures
+    }
+
     /// The URL is this route or lies below it.
     pub fn covers(&self, url: &Url) -> bool {
         self.segments_left(url).is_some()

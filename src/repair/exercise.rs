@@ -41,6 +41,7 @@ impl Repair {
         }
         self.draft.require_supplied(|part| matches!(part, Part::ModelPicker | Part::Upload))?;
         let report = caller.bounded(async {
+            experiment.check_chat_is_new(&self.draft).await?;
             experiment.study_turns(&mut self.draft).await?;
             self.scan(experiment.page(), options).await?;
             super::report_on(experiment.page(), options).await

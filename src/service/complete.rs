@@ -26,8 +26,8 @@ pub struct Prepared {
 
 impl Prepared {
     /// Equal for a request and its retries.
-    pub fn identity(&self) -> &str {
-        &self.completion.identity
+    pub fn identity(&self) -> String {
+        format!("{} {}", self.completion.identity, self.completion.content)
     }
 
     /// An estimate.
@@ -69,7 +69,9 @@ impl Service {
         let send = SendOptions { tool: split_tool(model).1, ..SendOptions::default() };
         turn::check_offered(&profile, &profile.layouts_at(&profile.new_chat), &send).map_err(Error::before_sending)?;
         let (its_profile, browser_id) = (profile.clone(), self.browser_id(selection, None)?);
-        let completion = caller.blocking(move || Completion::new(request, &its_profile, label, send.tool)).await?;
+        let home = self.home.clone();
+        let completion =
+            caller.blocking(move || Completion::new(request, &home, &its_profile, label, send.tool)).await?;
         Ok(Prepared { completion, profile, browser_id })
     }
 
@@ -89,11 +91,15 @@ impl Service {
         retry::note_delivery(&store, session_id).await
     }
 
-    /// Stops a session that no client waits for. A late retry then gets that as its failure.
+    /// Stops a session that this server has no client for, unless another process waits for it.
+    /// A late retry then gets that as its failure.
     pub async fn abandon(&self, caller: &Caller, session_id: &str) -> Result<()> {
+        let (store, session) = self.stored_session(caller, session_id).await?;
+        if store.read(|database| session.tab_id.map_or(Ok(false), |tab| database.is_tab_in_use(&tab))).await? {
+            return Ok(());
+        }
         let reply = self.stop(caller, &Selection::default(), Some(session_id)).await?;
         if reply.session.status.has_ended_without_answer() {
-            let (store, _) = self.stored_session(caller, session_id).await?;
             retry::note_failure(&store, session_id).await?;
         }
         Ok(())

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::send::Request;
 use super::{Selection, Service};
-use crate::caller::Caller;
+use crate::caller::{Caller, Progress};
 use crate::chrome::BrowserId;
-use crate::error::{Code, Result, Warning};
+use crate::error::{Code, Result};
 use crate::profile::{Profile, web_url};
-use crate::store::{Conversation, Store};
+use crate::redact::shorten;
+use crate::store::{Conversation, Session, Store};
+use crate::transcript::replay::question_in;
 use crate::turn::Destination;
 
 /// A destination with what the store and the profiles say about it.
@@ -35,8 +37,11 @@ impl Service {
             is_temporary: None,
         };
         let destination = match &request.destination {
+            Some(Destination::Session(id)) => {
+                self.chat_of_session(caller, self.named_session(caller, selection, id).await?.1, request).await?
+            }
             Some(named) => named.clone(),
-            None => self.newest_chat(caller, selection, request).await?,
+            None => self.chat_of_session(caller, self.newest_session(caller, selection).await?, request).await?,
         };
         Ok(match destination {
             Destination::NewChat | Destination::After(_) => unbound(destination, profile_of(None)?),
@@ -70,27 +75,36 @@ impl Service {
         })
     }
 
-    /// A session's conversation stands for it, or its transcript would fall behind its chat.
-    async fn newest_chat(&self, caller: &Caller, selection: &Selection, request: &Request) -> Result<Destination> {
+    async fn newest_session(&self, caller: &Caller, selection: &Selection) -> Result<Session> {
         let vendor = self.vendor_filter(selection)?;
         let with = vendor.as_ref().map(|vendor| format!(" with {vendor}")).unwrap_or_default();
-        let none = Code::SessionNotFound.because(format!("No session{with} has an answer yet; leave --continue out."));
+        let none = Code::SessionNotFound.because(format!("You have begun no chat{with} yet; leave --continue out."));
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Err(none) };
-        let found = store.read(move |database| {
-            let session = database.newest_answered(vendor.as_deref())?.ok_or(none)?;
-            Ok((database.unanswered_after(&session, vendor.as_deref())?, session))
-        });
-        let (skipped, session) = found.await?;
-        caller.warn_all(skipped.map(|newer| {
-            let message =
-                format!("This follows up session {}, since the newer {} has no answer.", session.id, newer.id);
-            Warning::new("newer-session", message)
-        }));
-        let conversation = match session.conversation.filter(|_| request.input.messages.is_none()) {
+        let (session, prompt) = store
+            .read(move |database| {
+                let session = database.newest_of_person(vendor.as_deref())?.ok_or(none)?;
+                database.prompt(&session.id).map(|prompt| (session, prompt))
+            })
+            .await?;
+        let opening = question_in(&prompt).lines().next().unwrap_or_default();
+        let place = session.conversation_url.clone().unwrap_or_else(|| format!("session {}", session.id));
+        let after = if opening.is_empty() { String::new() } else { format!(", after “{}”", shorten(opening, 60)) };
+        caller.report(Progress::Continuing { chat: format!("{place}{after}") });
+        Ok(session)
+    }
+
+    /// A session's conversation stands for it, or its transcript would fall behind its chat.
+    async fn chat_of_session(&self, caller: &Caller, session: Session, request: &Request) -> Result<Destination> {
+        let conversation = match session.conversation.clone().filter(|_| request.input.messages.is_none()) {
             Some(name) => self.stored_conversation(caller, name).await?,
             None => None,
         };
-        let conversation = conversation.filter(|stored| stored.vendor == session.vendor);
+        let is_in_its_chat = |stored: &Conversation| match &session.conversation_url {
+            _ if stored.last_session == session.id => true,
+            Some(_) => stored.url == session.conversation_url,
+            None => stored.tab_id.is_some() && stored.tab_id == session.tab_id,
+        };
+        let conversation = conversation.filter(|stored| stored.vendor == session.vendor && is_in_its_chat(stored));
         Ok(conversation.map_or(Destination::Session(session.id), |stored| Destination::Conversation(stored.name)))
     }
 

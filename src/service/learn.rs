@@ -24,6 +24,8 @@ pub struct Request {
     pub mode: Mode,
     /// On a site that shows no ending, text that is unchanged for this long counts as whole.
     pub accept_quiet: Option<Duration>,
+    /// Send the test prompts even if the page seems to show a chat already.
+    pub as_is: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -49,7 +51,7 @@ impl Service {
         let context = self.begin_turn(caller, draft.profile.clone(), self.browser_id(selection, None)?).await?;
         let sessions = async {
             let mut experiment = Experiment::open(&context, Site::New, request.accept_quiet).await?;
-            let result = run(&mut experiment, &mut draft, caller, request.mode).await;
+            let result = run(&mut experiment, &mut draft, caller, &request).await;
             let sessions = experiment.sessions.clone();
             experiment.finish(result).await.map(|()| sessions)
         };
@@ -72,10 +74,13 @@ impl Service {
     }
 }
 
-async fn run(experiment: &mut Experiment, draft: &mut ProfileDraft, caller: &Caller, mode: Mode) -> Result<()> {
+async fn run(experiment: &mut Experiment, draft: &mut ProfileDraft, caller: &Caller, request: &Request) -> Result<()> {
     caller.bounded(experiment.find_controls(draft)).await?;
-    if mode == Mode::DryRun {
+    if request.mode == Mode::DryRun {
         return caller.bounded(experiment.guess_turns(draft)).await;
+    }
+    if !request.as_is {
+        caller.bounded(experiment.check_chat_is_new(draft)).await?;
     }
     caller.bounded(experiment.study_turns(draft)).await?;
     experiment.prove(draft).await

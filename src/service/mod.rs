@@ -35,6 +35,7 @@ use crate::caller::Caller;
 pub use crate::chrome::BrowserId;
 use crate::chrome::Pool;
 use crate::home::Home;
+pub use crate::store::Source;
 pub use crate::transcript::reach::Reach;
 pub use crate::turn::FollowOptions;
 
@@ -52,7 +53,7 @@ impl Service {
 
     /// What a caller may read who is confined to these folders.
     pub fn reach(&self, selection: &Selection, folders: &[std::path::PathBuf]) -> Reach {
-        let mut private = vec![self.home.store(), self.home.token(), self.home.chrome()];
+        let mut private = vec![self.home.store(), self.home.token(), self.home.chrome(), self.home.uploads()];
         if let Some(BrowserId::DataDir(folder)) = selection.browser_id() {
             private.push(folder.clone());
         }

@@ -10,11 +10,11 @@ use super::{Selection, Service};
 use crate::caller::Caller;
 use crate::chrome::BrowserId;
 use crate::context::TurnContext;
-use crate::error::{Code, Error, Result, Sent};
+use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::output_folder;
 use crate::profile::Profile;
 use crate::store::{self, Session, Store, Text};
-use crate::turn::{self, FollowOptions, Following, StoredSession, Until, failure};
+use crate::turn::{self, FollowOptions, Following, StoredSession, failure};
 
 /// Where a session stands after a request.
 #[derive(Clone)]
@@ -51,16 +51,38 @@ impl Reply {
     }
 
     pub(super) async fn with_answer(store: &Store, session: &Session) -> Result<Self> {
-        let answer = store
-            .text(&session.id, Text::Answer)
-            .await
-            .and_then(|answer| answer.ok_or_else(|| store::no_session(&session.id)));
+        let gone = || match session.is_temporary {
+            true => Code::SessionNotFound.because("That chat was temporary, so its answer is no longer stored."),
+            false => store::no_session(&session.id),
+        };
+        let answer = store.text(&session.id, Text::Answer).await.and_then(|answer| answer.ok_or_else(gone));
         let answer = answer.map_err(|mut error| {
             (error.session, error.sent) = (Some(session.note()), Some(session.sent));
             error
         })?;
         let receipt = Some(Receipt::of(session));
         Ok(Self { session: View { answer_text: Some(answer), ..View::of(session) }, receipt })
+    }
+
+    /// Turns a failed turn that left some text into a reply, if the caller allows that.
+    pub(super) async fn or_partial(
+        result: Result<Self>,
+        store: &Store,
+        caller: &Caller,
+        options: FollowOptions,
+    ) -> Result<Self> {
+        let error = match result {
+            Err(error) if options.allows_partial && error.code == Code::TurnFailed => error,
+            result => return result,
+        };
+        let (Some(note), Some(text)) = (&error.session, error.partial_text.clone().filter(|text| !text.is_empty()))
+        else {
+            return Err(error);
+        };
+        let session = View { partial: true, partial_text: Some(text), ..View::of(&store.session(&note.id).await?) };
+        let receipt = Receipt::of_failure(&error);
+        caller.warn(Warning::new("partial", error.without_advice().sentence()));
+        Ok(Self { session, receipt })
     }
 
     /// The answer may have been collected before its caller named a folder.
@@ -97,23 +119,30 @@ impl Service {
             session = moved.await?;
         }
         let profile = self.profile(caller, selection, Some(&session.vendor))?;
+        let follow = async |session: Session| {
+            let context = self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.browser))?).await?;
+            let finished = turn::poll(&context, session, options).await;
+            turn::clean_up(context).await;
+            finished
+        };
         // A session that has ended is answered from the store, with no browser and no need to write.
         let mut stored = StoredSession::new(&store, caller, session.clone());
-        let session = match stored.outcome() {
-            Some(Err(error)) => return Err(failure::with_session(&mut stored, None, error).await),
-            Some(Ok(())) => session,
-            None => {
-                let context =
-                    self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.browser))?).await?;
-                let mut following = Following::new(&context, session, options);
-                let followed = caller.bounded(following.follow(Until::Answered)).await;
-                let finished = following.finish(followed).await;
-                turn::clean_up(context).await;
-                finished?
-            }
+        let ended = match stored.outcome() {
+            Some(Err(error)) => Err(failure::with_session(&mut stored, None, error).await),
+            Some(Ok(())) if session.fetched_so_far.is_none() || session.is_temporary => Ok(session),
+            Some(Ok(())) => Ok(follow(session.clone()).await.unwrap_or_else(|error| {
+                let message = format!("The missing files were not tried again. {}", error.without_advice().sentence());
+                caller.warn(Warning::new("content-missing", message));
+                session
+            })),
+            None => follow(session).await,
         };
-        caller.warn_all(session.warnings.clone());
-        Reply::with_answer(&store, &session).await?.with_files_in(caller, output_dir).await
+        let reply = async {
+            let session = ended?;
+            caller.warn_all(session.warnings.clone());
+            Reply::with_answer(&store, &session).await?.with_files_in(caller, output_dir).await
+        };
+        Reply::or_partial(reply.await, &store, caller, options).await
     }
 
     /// Presses the page's Stop button for a session. Without `session_id`, the one active session is meant.

@@ -32,8 +32,7 @@ impl Service {
             Code::Interstitial => error.then_run(format!("web-ai open {}", selection.flags(&profile.name))),
             _ => error,
         })?;
-        let partial = history.is_partial();
-        let (messages, warnings) = history.into_messages();
+        let (messages, partial, warnings) = history.into_messages();
         caller.warn_all(warnings);
         let messages = write::entries(Transcript { system: String::new(), messages });
         Ok(Chat { name: None, vendor: profile.name.clone(), conversation_url: Some(url), partial, messages })

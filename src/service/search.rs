@@ -24,7 +24,8 @@ impl Service {
         status: Option<Status>,
         limit: usize,
     ) -> Result<Listing> {
-        let (words, filter) = (Words::new(query)?, Filter { vendor: self.vendor_filter(selection)?, status });
+        let (words, filter) =
+            (Words::new(query)?, Filter { vendor: self.vendor_filter(selection)?, status, hides_temporary: true });
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Ok(Listing::default()) };
         let ids = caller.bounded(self.candidates(caller, &words)).await?;
         let listed = store.read(move |database| {

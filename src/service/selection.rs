@@ -7,6 +7,7 @@ use crate::caller::Caller;
 use crate::chrome::BrowserId;
 use crate::error::{Code, Result};
 use crate::profile::{self, Profile};
+use crate::store::Source;
 
 /// What a request names. A session, a conversation or a default supplies the rest.
 #[derive(Debug, Clone, Default)]
@@ -15,6 +16,8 @@ pub struct Selection {
     pub browser: Option<NamedBrowser>,
     /// For a request that neither names a vendor nor continues something that has one.
     pub default_vendor: Option<String>,
+    /// The front end that asks.
+    pub source: Source,
 }
 
 #[derive(Debug, Clone)]
@@ -26,8 +29,8 @@ pub struct NamedBrowser {
 
 impl Selection {
     /// For a server, whose `--vendor` must give way to that of a request.
-    pub fn with_vendor_as_default(self) -> Self {
-        Self { vendor: None, default_vendor: self.vendor.or(self.default_vendor), ..self }
+    pub fn for_server(self, source: Source) -> Self {
+        Self { vendor: None, default_vendor: self.vendor.or(self.default_vendor), source, ..self }
     }
 
     pub(super) fn browser_id(&self) -> Option<&BrowserId> {

@@ -21,10 +21,11 @@ use crate::profile::Profile;
 use crate::store;
 pub use crate::store::new_session_id;
 pub use crate::transcript::context::Summary;
-use crate::transcript::estimate_tokens;
 pub use crate::transcript::input::Input;
 use crate::transcript::input::Read;
 use crate::transcript::replay::{self, Lines, Plan, StoredChat};
+pub use crate::transcript::walk::Spec;
+use crate::transcript::{estimate_tokens, secrets};
 use crate::turn::{self, FollowOptions, Until};
 pub use crate::turn::{Destination, SendOptions};
 
@@ -35,7 +36,7 @@ const SLOW_INPUT: Duration = Duration::from_secs(3);
 pub struct Request {
     pub input: Input,
     pub files: Vec<PathBuf>,
-    /// `None` for the chat of the newest session that has an answer.
+    /// `None` for the chat of the newest prompt from the command line.
     pub destination: Option<Destination>,
     pub send: SendOptions,
     pub follow: FollowOptions,
@@ -126,15 +127,17 @@ impl Service {
         &self,
         caller: &Caller,
         selection: &Selection,
-        checked: Checked,
+        mut checked: Checked,
         until: Until,
     ) -> Result<Reply> {
+        checked.request.send.source = selection.source;
         let browser_id = self.browser_id(selection, checked.bound_browser.as_ref()).map_err(Error::before_sending)?;
         let context = self.begin_turn(caller, checked.profile, browser_id).await.map_err(Error::before_sending)?;
         let reply = match turn::take(&context, &checked.request, until).await {
             Ok(session) if until == Until::Answered => Reply::with_answer(&context.store, &session).await,
             sent => sent.map(|session| Reply::without_answer(&session)),
         };
+        let reply = Reply::or_partial(reply, &context.store, caller, checked.request.follow).await;
         turn::clean_up(context).await;
         let mut reply = reply?.with_files_in(caller, checked.request.send.output_dir).await?;
         reply.session.context = checked.summary;
@@ -180,6 +183,7 @@ async fn read(caller: &Caller, request: &Request) -> Result<(Read, Vec<Attachmen
     let mut reading = Box::pin(caller.blocking(move || {
         let mut warnings = Vec::new();
         let read = (input.read(&mut warnings)?, Attachment::check_all(&files)?);
+        files.iter().filter(|_| !input.allows_secrets).try_for_each(|file| secrets::check_file(file))?;
         its_caller.warn_all(warnings);
         Ok(read)
     }));

@@ -5,18 +5,21 @@ use std::time::Duration;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::json;
 
 use super::{Selection, Service};
 use crate::caller::Caller;
 use crate::error::{Result, Sent, Warning};
 use crate::part::Tool;
 pub use crate::store::Status;
-use crate::store::{self, Filter, SavedFile, Session, Store, Text};
+use crate::store::{self, Filter, SavedFile, Session, Source, Store, Text};
 use crate::transcript::context::Summary;
 use crate::transcript::replay::question_in;
 use crate::turn::SendOptions;
 
 const LISTED_CHARS: usize = 80;
+/// Between two batches, long enough for a command that waits for the lock to try again.
+const PRUNE_PAUSE: Duration = Duration::from_millis(30);
 
 /// A session as every command gives it.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -60,6 +63,9 @@ pub struct View {
     /// The whole answer, in Markdown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_text: Option<String>,
+    /// `--allow-partial` took a text that is in doubt. It is in `partialText`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partial_text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -93,6 +99,7 @@ impl View {
             excerpt: None,
             estimated_tokens: None,
             answer_text: None,
+            partial: false,
             partial_text: None,
             context: None,
             failure_message: None,
@@ -120,10 +127,16 @@ impl View {
             excerpt: None,
             estimated_tokens: None,
             answer_text: None,
+            partial: false,
             partial_text: None,
             context: None,
-            failure_message: session.failure.as_ref().map(|failure| failure.message.clone()),
+            failure_message: session.failure.as_ref().map(|failure| failure.to_error().sentence()),
         }
+    }
+
+    /// The answer, or what `--allow-partial` has taken in its place.
+    pub fn text(&self) -> Option<&str> {
+        if self.partial { self.partial_text.as_deref() } else { self.answer_text.as_deref() }
     }
 
     /// For a list. `typed` is the session's stored prompt.
@@ -151,7 +164,8 @@ impl Service {
         status: Option<Status>,
         limit: usize,
     ) -> Result<Listing> {
-        let filter = Filter { vendor: self.vendor_filter(selection)?, status };
+        let hides_temporary = selection.source != Source::Cli;
+        let filter = Filter { vendor: self.vendor_filter(selection)?, status, hides_temporary };
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Ok(Listing::default()) };
         let sessions = store.read(move |database| {
             let listed = |session: &Session| Ok(View::listed(session, &database.prompt(&session.id)?));
@@ -179,34 +193,38 @@ impl Service {
         status: Option<Status>,
         older_than: Duration,
     ) -> Result<Pruned> {
-        let filter = Filter { vendor: self.vendor_filter(selection)?, status };
+        let filter = Filter { vendor: self.vendor_filter(selection)?, status, hides_temporary: false };
         if Store::if_present(&self.home, caller).await?.is_none() {
             return Ok(Pruned { pruned: 0 });
         }
         // Opened as for a turn, so that a damaged store is found before anything in it is deleted.
         let (store, _lease) = Store::open(&self.home, caller).await?;
-        let its_caller = caller.clone();
-        let pruned = store.write(move |database| {
-            let pruned = database.prune(store::now() - older_than, &filter)?;
-            its_caller.check_not_interrupted().map(|()| pruned)
-        });
-        let pruned = pruned.await?;
-        for folder in pruned
-            .iter()
-            .filter(|id| id.chars().all(char::is_alphanumeric) && !id.is_empty())
-            .map(|id| self.home.files_of(id))
-        {
-            if let Err(cause) = std::fs::remove_dir_all(&folder)
-                && cause.kind() != std::io::ErrorKind::NotFound
-            {
-                caller
-                    .warn(Warning::new("space-not-freed", format!("{} was not deleted ({cause}).", folder.display())));
-            }
+        let (cutoff, mut after, mut pruned) = (store::now() - older_than, String::new(), 0);
+        loop {
+            caller.check().map_err(|error| error.evidence(json!({ "pruned": pruned })))?;
+            let ids = store.read(move |database| database.created_before(cutoff, &after)).await?;
+            let Some(last) = ids.last() else { break };
+            let filter = filter.clone();
+            after = last.clone();
+            let deleted = store.write(move |database| database.prune(&ids, &filter)).await?;
+            deleted.iter().for_each(|id| self.delete_files_of(caller, id));
+            pruned += deleted.len();
+            tokio::time::sleep(PRUNE_PAUSE).await;
         }
         if let Err(error) = caller.bounded(store.compact()).await {
             caller.warn(Warning::new("space-not-freed", format!("The store's file was not shrunk. {error}")));
         }
-        Ok(Pruned { pruned: pruned.len() })
+        Ok(Pruned { pruned })
+    }
+
+    fn delete_files_of(&self, caller: &Caller, id: &str) {
+        let (folder, is_plain_name) = (self.home.files_of(id), !id.is_empty() && id.chars().all(char::is_alphanumeric));
+        if is_plain_name
+            && let Err(cause) = std::fs::remove_dir_all(&folder)
+            && cause.kind() != std::io::ErrorKind::NotFound
+        {
+            caller.warn(Warning::new("space-not-freed", format!("{} was not deleted ({cause}).", folder.display())));
+        }
     }
 
     /// By an id, the beginning of one, or `last`.
@@ -218,7 +236,11 @@ impl Service {
     ) -> Result<(Store, Session)> {
         let vendor = self.vendor_filter(selection)?;
         let store = Store::if_present(&self.home, caller).await?.ok_or_else(|| store::no_session(name))?;
-        store.named_session(name, vendor).await.map(|session| (store, session))
+        let session = store.named_session(name, vendor).await?;
+        // A server's client gets no temporary chat but one that a client began.
+        let is_hidden =
+            session.is_temporary && selection.source != Source::Cli && session.source != Some(selection.source);
+        if is_hidden { Err(store::no_session(name)) } else { Ok((store, session)) }
     }
 
     pub(super) async fn stored_session(&self, caller: &Caller, id: &str) -> Result<(Store, Session)> {

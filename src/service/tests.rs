@@ -73,7 +73,7 @@ impl World {
     fn query_until_wait(&self, vendor: &str, prompt: &str, last_wait: usize) -> Turn {
         let browser = Some(NamedBrowser { id: self.browser.clone(), is_from_environment: true });
         let (service, selection) =
-            (self.service.clone(), Selection { vendor: Some(vendor.into()), browser, default_vendor: None });
+            (self.service.clone(), Selection { vendor: Some(vendor.into()), browser, ..Selection::default() });
         let request = request(prompt);
         let (caller, progress) = Caller::new(Duration::from_secs(120));
         let its_caller = caller.clone();
@@ -132,7 +132,7 @@ fn request(prompt: &str) -> Request {
         files: Vec::new(),
         destination: Some(Destination::NewChat),
         send: SendOptions { lifetime: LONG, upload_timeout: LONG, ..SendOptions::default() },
-        follow: FollowOptions { grace: LONG, copy_fallback: false },
+        follow: FollowOptions { grace: LONG, ..FollowOptions::default() },
     }
 }
 

@@ -53,6 +53,18 @@ pub struct Conversation {
     pub synced_digest: String,
     pub last_session: String,
     pub updated_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uploads: Vec<Upload>,
+}
+
+/// A file that went with one of a conversation's prompts, and that a fresh chat needs too.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Upload {
+    pub path: String,
+    /// Of the file as it was then.
+    pub digest: String,
+    /// A digest of its prompt, which an edited transcript may no longer have.
+    pub prompt: String,
 }
 
 impl Conversation {

@@ -13,10 +13,12 @@ use crate::home::{self, Home, state_io};
 use crate::text_file::MIB;
 
 /// Entry `n` takes the schema from version `n` to `n + 1`. Released entries never change.
-const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 const APPLICATION_ID: i64 = 0x7765_6261;
 /// Above this, checking every page would slow each send; damage is then found where it is met.
 const CHECKED_SIZE: u64 = 16 * MIB;
+/// Compacting rewrites all that is in use, and locks every other command out meanwhile.
+const LARGEST_COMPACTED: i64 = 256 << 20;
 const CACHE_KIB: i64 = 64;
 const MAPPED_BYTES: i64 = 1 << 30;
 /// SQLite cannot be interrupted while it waits for a lock, so it waits in short attempts.
@@ -169,11 +171,18 @@ impl Database {
     }
 
     pub(super) fn compact(&self, keep_waiting: KeepWaiting) -> Result<()> {
-        let free_pages = self.transaction(Access::ReadOnly, keep_waiting, |database| {
-            database.column::<i64>("PRAGMA freelist_count", [])
+        let sql = "SELECT freelist_count, (page_count - freelist_count) * page_size \
+                   FROM pragma_freelist_count, pragma_page_count, pragma_page_size";
+        let (free_pages, used_bytes): (i64, i64) = self.transaction(Access::ReadOnly, keep_waiting, |database| {
+            database.checked(database.connection.query_row(sql, [], |row| row.try_into()))
         })?;
-        if free_pages == [0] {
+        if free_pages == 0 {
             return Ok(());
+        }
+        if used_bytes > LARGEST_COMPACTED {
+            return Err(Code::StateIo.because(
+                "It is too large to rewrite without holding up other commands, so new sessions will reuse the room.",
+            ));
         }
         self.retry_while_locked(keep_waiting, || {
             let _shared = FILE_ACCESS.read().unwrap_or_else(PoisonError::into_inner);

@@ -11,7 +11,7 @@ use std::time::Duration;
 use ulid::Ulid;
 
 use crate::error::Result;
-use crate::home::{self, state_io};
+use crate::home::{self, Home, state_io};
 
 /// A newer file may belong to a process that has yet to lock it.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
@@ -23,8 +23,17 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub(super) fn acquire(folder: &Path) -> Result<Self> {
+    /// Also removes what killed processes have left behind.
+    pub fn acquire(home: &Home) -> Result<Self> {
+        let folder = &home.locks();
         home::create_private_dir(folder)?;
+        // There is no such folder until `serve` has had a file.
+        for entry in fs::read_dir(home.uploads()).into_iter().flatten().flatten() {
+            if !is_held(folder, &entry.file_name().to_string_lossy())? {
+                // Another process may be removing it too.
+                fs::remove_dir_all(entry.path()).ok();
+            }
+        }
         for entry in fs::read_dir(folder).map_err(|cause| state_io(folder, cause))?.flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             let is_old =

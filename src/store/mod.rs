@@ -10,16 +10,19 @@ mod record;
 mod session;
 mod sessions;
 mod tabs;
+mod temporary;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use conversations::{Conversation, Message};
+pub use conversations::{Conversation, Message, Upload};
 pub use database::Database;
 use database::{Access, KeepWaiting};
 use jiff::Timestamp;
 pub use lease::Lease;
-pub use session::{DraftSummary, Failure, FileKind, SavedFile, Served, Session, Status, ToolSign, new_session_id};
+pub use session::{
+    DraftSummary, Failure, FileKind, SavedFile, Served, Session, Source, Status, ToolSign, new_session_id,
+};
 pub use sessions::{Filter, Neighbours, Text, is_last, no_session};
 use sha2::{Digest, Sha256};
 pub use tabs::TabRecord;
@@ -61,16 +64,20 @@ impl Store {
     /// Opens the store for a turn, creating or migrating it as needed. A damaged one is left as it is.
     pub async fn open(home: &Home, caller: &Caller) -> Result<(Self, Lease)> {
         let (home, waiter) = (home.clone(), Waiter { caller: caller.clone(), lock_timeout: LOCK_TIMEOUT });
-        let open = move |keep_waiting: KeepWaiting| {
-            Ok((Database::create(&home, keep_waiting)?, Lease::acquire(&home.locks())?))
-        };
+        let open =
+            move |keep_waiting: KeepWaiting| Ok((Database::create(&home, keep_waiting)?, Lease::acquire(&home)?));
         let (database, lease) = waiter.run(open).await?;
-        Ok((Self { database: Arc::new(Mutex::new(database)), waiter }, lease))
+        let store = Self { database: Arc::new(Mutex::new(database)), waiter };
+        store.erase_temporary_chats().await;
+        Ok((store, lease))
     }
 
     /// Opens the store if there is one. Where it cannot be written to, it can still be read.
     pub async fn if_present(home: &Home, caller: &Caller) -> Result<Option<Self>> {
-        Self::existing(home, Access::ReadWrite, Waiter { caller: caller.clone(), lock_timeout: LOCK_TIMEOUT }).await
+        let waiter = Waiter { caller: caller.clone(), lock_timeout: LOCK_TIMEOUT };
+        let Some(store) = Self::existing(home, Access::ReadWrite, waiter).await? else { return Ok(None) };
+        store.erase_temporary_chats().await;
+        Ok(Some(store))
     }
 
     /// Like [`Self::if_present`], but no file in `home` is created or changed, which is why WAL is not used.

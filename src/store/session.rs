@@ -1,6 +1,7 @@
 //! The stored record of a session: one prompt, from just before the click to its answer.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -91,6 +92,9 @@ pub struct Session {
     /// It was last seen finished, in a document that had shown it unfinished.
     #[serde(default)]
     pub is_end_seen: bool,
+    /// How many letters the answer had when it was last seen unfinished, or with a notice against it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished_letters: Option<usize>,
     /// Somebody pressed Stop in its tab. The page forgets that with a reload.
     #[serde(default)]
     pub is_stop_pressed: bool,
@@ -117,6 +121,23 @@ pub struct Session {
     pub output_dir: Option<PathBuf>,
     #[serde(default)]
     pub files: Vec<SavedFile>,
+    /// Set while a file of its answer could not be fetched: the paths of the others, by their keys on the page.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fetched_so_far: Option<BTreeMap<String, String>>,
+    #[serde(default, deserialize_with = "none_if_unknown")]
+    pub source: Option<Source>,
+}
+
+/// Who began a session.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    #[default]
+    Cli,
+    Serve,
+    Mcp,
+    /// A test turn of `learn` or `repair`.
+    Learn,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -151,6 +172,9 @@ pub struct SavedFile {
 pub struct Served {
     /// A digest that every retry of the request shares.
     pub identity: String,
+    /// A digest of the request's content. It differs from `identity` if the client has named its request.
+    #[serde(default)]
+    pub content: String,
     /// A digest of the tools that its chat has been told of.
     pub tools: String,
     /// It asks the model to mend the answer of the session before it.
@@ -195,6 +219,7 @@ impl Session {
             copy_captured: None,
             stalled: None,
             is_end_seen: false,
+            unfinished_letters: None,
             is_stop_pressed: false,
             is_answered_on_page: false,
             delivered: false,
@@ -206,6 +231,8 @@ impl Session {
             is_temporary: false,
             output_dir: None,
             files: Vec::new(),
+            fetched_so_far: None,
+            source: None,
         }
     }
 
@@ -289,14 +316,35 @@ pub struct Failure {
     next: Option<String>,
     #[serde(default, deserialize_with = "none_if_unknown")]
     pub broken: Option<Broken>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    site_text: Option<String>,
 }
 
 impl Failure {
     pub fn of(error: &Error) -> Self {
-        let crate::error::Failure { code, cause, needs_person, stage, message, evidence, next, broken, .. } =
-            (**error).clone();
+        let crate::error::Failure {
+            code, cause, needs_person, stage, message, evidence, next, broken, site_text, ..
+        } = (**error).clone();
         let hint = error.retry_hint().to_owned();
-        Self { code: StoredCode::Known(code), cause, needs_person, stage, message, hint, evidence, next, broken }
+        Self {
+            code: StoredCode::Known(code),
+            cause,
+            needs_person,
+            stage,
+            message,
+            hint,
+            evidence,
+            next,
+            broken,
+            site_text,
+        }
+    }
+
+    pub(super) fn without_quotes(mut self) -> Self {
+        if self.evidence.as_object_mut().and_then(|evidence| evidence.remove("missing")).is_some() {
+            self.message = "A part of the answer could not be read.".into();
+        }
+        Self { site_text: None, ..self }
     }
 
     /// Earlier releases stored no cause, only the evidence that it can be told from.
@@ -316,6 +364,7 @@ impl Failure {
         error.cause = self.cause.or_else(|| self.cause_in_older_record());
         error.needs_person = self.needs_person;
         error.next.clone_from(&self.next);
+        error.site_text.clone_from(&self.site_text);
         error
     }
 }

@@ -7,6 +7,8 @@ use super::{Database, Session, Status, Store, now};
 use crate::error::{Code, Error, Result, Sent};
 use crate::redact;
 
+/// How many sessions are deleted under one lock.
+const PRUNE_BATCH: i64 = 500;
 const OWN_SEQ: &str = "(SELECT seq FROM sessions WHERE id = ?1)";
 
 /// The texts that are kept beside a session.
@@ -23,12 +25,14 @@ pub enum Text {
 pub struct Filter {
     pub vendor: Option<String>,
     pub status: Option<Status>,
+    pub hides_temporary: bool,
 }
 
 impl Filter {
     pub fn matches(&self, session: &Session) -> bool {
         self.vendor.as_ref().is_none_or(|vendor| session.vendor == *vendor)
             && self.status.as_ref().is_none_or(|status| session.status == *status)
+            && !(self.hides_temporary && session.is_temporary)
     }
 }
 
@@ -102,7 +106,7 @@ impl Database {
     /// The session that a person means by an id, by the beginning of one, or by `last`, which is `vendor`'s newest.
     pub fn named_session(&self, name: &str, vendor: Option<String>) -> Result<Session> {
         if is_last(name) {
-            return self.list(&Filter { vendor, status: None }, 1)?.pop().ok_or_else(|| no_session(name));
+            return self.list(&Filter { vendor, ..Filter::default() }, 1)?.pop().ok_or_else(|| no_session(name));
         }
         let prefix = name.trim().to_uppercase();
         let mut found =
@@ -115,26 +119,18 @@ impl Database {
         found.pop().ok_or_else(|| no_session(name))
     }
 
-    /// The newest session with an answer, but for those of `serve`, whose chats are its clients'.
-    pub fn newest_answered(&self, vendor: Option<&str>) -> Result<Option<Session>> {
-        let clause = "+status = 'complete' AND (?1 IS NULL OR vendor = ?1) AND record ->> '$.served' IS NULL \
-                      ORDER BY seq DESC LIMIT 1";
+    /// The newest session that a person began at the command line, and whose prompt may have gone out.
+    pub fn newest_of_person(&self, vendor: Option<&str>) -> Result<Option<Session>> {
+        // A session without a source is known as a server's or a test turn by its other fields.
+        let clause = "(?1 IS NULL OR vendor = ?1) AND record ->> '$.sent' != 'no' \
+                      AND coalesce(record ->> '$.source', 'cli') = 'cli' \
+                      AND record ->> '$.served' IS NULL AND +request != 'test turn' ORDER BY seq DESC LIMIT 1";
         Ok(self.sessions(clause, [vendor])?.pop())
     }
 
-    /// The newest prompt after this session's that went into another chat, and has no answer.
-    pub fn unanswered_after(&self, session: &Session, vendor: Option<&str>) -> Result<Option<Session>> {
-        let clause = format!(
-            "seq > {OWN_SEQ} AND (?2 IS NULL OR vendor = ?2) AND record ->> '$.served' IS NULL ORDER BY seq DESC"
-        );
-        let is_elsewhere = |later: &Session| match &session.conversation_url {
-            Some(_) => later.conversation_url != session.conversation_url,
-            None => later.tab_id != session.tab_id,
-        };
-        Ok(self
-            .sessions(&clause, params![session.id, vendor])?
-            .into_iter()
-            .find(|later| later.sent != Sent::No && is_elsewhere(later)))
+    /// The latest sessions of a vendor whose prompts went out, newest first.
+    pub fn latest_sent(&self, vendor: &str) -> Result<Vec<Session>> {
+        self.sessions("vendor = ? AND record ->> '$.sent' = 'yes' ORDER BY seq DESC LIMIT 50", [vendor])
     }
 
     pub fn save(&self, session: &Session) -> Result<()> {
@@ -176,12 +172,14 @@ impl Database {
     /// Newest first.
     pub fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Session>> {
         let clause = "(?1 IS NULL OR vendor = ?1) AND (?2 IS NULL OR status = ?2 OR (?2 = 'uncertain' AND status = 'sending')) \
-                      ORDER BY seq DESC LIMIT ?3";
+                      AND NOT (?4 AND record ->> '$.isTemporary' IS 1) ORDER BY seq DESC LIMIT ?3";
         // Only its lease tells these two apart, so the limit has to come afterwards.
         let depends_on_lease = matches!(filter.status, Some(Status::Sending | Status::Uncertain));
         let rows = i64::try_from(limit).ok().filter(|_| !depends_on_lease).unwrap_or(-1);
-        let sessions =
-            self.sessions(clause, params![filter.vendor, filter.status.as_ref().map(crate::wire_name), rows])?;
+        let sessions = self.sessions(
+            clause,
+            params![filter.vendor, filter.status.as_ref().map(crate::wire_name), rows, filter.hides_temporary],
+        )?;
         Ok(sessions.into_iter().filter(|session| filter.matches(session)).take(limit).collect())
     }
 
@@ -199,12 +197,12 @@ impl Database {
         self.sessions(clause, [serde_json::json!(digests).to_string()])
     }
 
-    /// The sessions that `serve` sent for this identity and whose deadline has not passed, newest first.
-    pub fn served_as(&self, identity: &str) -> Result<Vec<Session>> {
+    /// The sessions that `serve` sent for this identity and whose deadline is after `since`, newest first.
+    pub fn served_as(&self, identity: &str, since: Timestamp) -> Result<Vec<Session>> {
         // Naming every status lets the index skip the sessions that are past their deadline.
         let clause = "status IN ('sending', 'polling', 'uncertain', 'complete', 'stopped', 'failed') \
                       AND deadline_ms > ? AND record ->> '$.served.identity' = ? ORDER BY +seq DESC";
-        self.sessions(clause, params![now().as_millisecond(), identity])
+        self.sessions(clause, params![since.as_millisecond(), identity])
     }
 
     /// Whether another prompt has gone, or may have gone, into the session's chat after it.
@@ -230,11 +228,17 @@ impl Database {
         self.sessions(&clause, params![session.id, url, session.tab_id])
     }
 
-    /// Deletes sessions created before `cutoff`, except those in use and those that a conversation ends on.
+    /// The next few sessions after the id `after` that were created before `cutoff`.
+    pub fn created_before(&self, cutoff: Timestamp, after: &str) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM sessions WHERE id > ? AND created_ms <= ? ORDER BY id LIMIT ?";
+        self.column(sql, params![after, cutoff.as_millisecond(), PRUNE_BATCH])
+    }
+
+    /// Deletes those of `ids` that fit the filter, except those in use and those that a conversation ends on.
     /// Gives their ids.
-    pub fn prune(&self, cutoff: Timestamp, filter: &Filter) -> Result<Vec<String>> {
-        let clause = "created_ms <= ? AND id NOT IN (SELECT last_session FROM conversations)";
-        let mut old = self.sessions(clause, [cutoff.as_millisecond()])?;
+    pub fn prune(&self, ids: &[String], filter: &Filter) -> Result<Vec<String>> {
+        let clause = "id IN (SELECT value FROM json_each(?)) AND id NOT IN (SELECT last_session FROM conversations)";
+        let mut old = self.sessions(clause, [serde_json::json!(ids).to_string()])?;
         old.retain(|session| filter.matches(session) && !session.is_in_use());
         for session in &old {
             self.run("DELETE FROM texts WHERE session_id = ?", [&session.id])?;

@@ -1,5 +1,6 @@
 //! The tabs that web-ai opened and the drafts that it typed: all that it may ever close or overwrite.
 
+use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
@@ -62,14 +63,30 @@ impl Database {
     }
 
     /// Sites restore drafts in other tabs, so one that a killed run left must be recognisable as ours.
+    /// Its row holds the time until which it counts as ours.
     pub fn remember_draft(&self, text: &str) -> Result<()> {
         let at = now().as_millisecond();
         self.run("DELETE FROM drafts WHERE at_ms < ?", [at - DRAFT_MEMORY_MS])?;
-        self.run("INSERT OR REPLACE INTO drafts VALUES (?, ?)", params![draft_digest(text), at]).map(drop)
+        self.run("INSERT OR REPLACE INTO drafts VALUES (?, ?)", params![draft_digest(text), at + DRAFT_MEMORY_MS])
+            .map(drop)
     }
 
-    pub fn is_our_draft(&self, text: &str) -> Result<bool> {
-        Ok(!self.column::<i64>("SELECT 1 FROM drafts WHERE digest = ?", [draft_digest(text)])?.is_empty())
+    /// For a draft that was sent or taken back. Whoever types the same words from now on has a draft of their own.
+    pub fn end_draft(&self, text: &str) -> Result<()> {
+        self.run("UPDATE drafts SET at_ms = ? WHERE digest = ?", params![now().as_millisecond(), draft_digest(text)])
+            .map(drop)
+    }
+
+    /// Whether it was ours at `since`, when a tab may have loaded a copy of it.
+    pub fn is_our_draft(&self, text: &str, since: Timestamp) -> Result<bool> {
+        let sql = "SELECT 1 FROM drafts WHERE digest = ? AND at_ms > ?";
+        Ok(!self.column::<i64>(sql, params![draft_digest(text), since.as_millisecond()])?.is_empty())
+    }
+
+    /// Whether a turn is reading the tab with this id.
+    pub fn is_tab_in_use(&self, target_id: &str) -> Result<bool> {
+        let tab = self.own_tabs()?.into_iter().find(|tab| tab.target_id.as_deref() == Some(target_id));
+        tab.map_or(Ok(false), |tab| self.is_busy(&tab, ""))
     }
 }
 

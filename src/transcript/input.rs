@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::context::{self, Summary};
 use super::replay::{Content, Lines};
-use super::{TEXT_LIMIT, Transcript};
+use super::walk::Spec;
+use super::{TEXT_LIMIT, Transcript, secrets};
 use crate::error::{Code, Result, Warning};
 use crate::store::Message;
 use crate::text_file::{self, is_stdin};
@@ -18,12 +19,13 @@ pub struct Input {
     pub prompt: Option<OsString>,
     pub prompt_file: Option<PathBuf>,
     pub messages: Option<PathBuf>,
-    pub context: Vec<String>,
+    pub context: Vec<Spec>,
     pub system: Option<String>,
     /// Standard input is no terminal and no flag names it. It is the prompt if there is none, and otherwise context.
     pub takes_piped: bool,
     /// Files and folders that `context` must leave out, with their links resolved.
     pub private: Vec<PathBuf>,
+    pub allows_secrets: bool,
 }
 
 /// An [`Input`] that has been read, and can go to any site.
@@ -55,7 +57,7 @@ impl Input {
         let paths = [self.prompt_path(), self.messages.as_deref()]
             .into_iter()
             .flatten()
-            .chain(self.context.iter().map(Path::new));
+            .chain(self.context.iter().map(|spec| Path::new(&spec.text)));
         paths.filter(|path| is_stdin(path) || *path == Path::new("/dev/stdin")).count()
     }
 
@@ -87,6 +89,14 @@ impl Input {
         self.prompt.as_ref().map(|text| text.to_str().map(text_file::unix_newlines).ok_or_else(invalid)).transpose()
     }
 
+    fn refuse_secret(&self, what: &str, file: Option<&Path>, text: &str) -> Result<()> {
+        if self.allows_secrets {
+            return Ok(());
+        }
+        let by_name = file.is_some_and(secrets::has_secret_name).then_some(secrets::Secret::FILE);
+        by_name.or_else(|| secrets::in_text(text)).map_or(Ok(()), |secret| Err(secret.refuse(what)))
+    }
+
     /// Blocks until every file, and standard input if it is wanted, has been read.
     pub fn read(&self, warnings: &mut Vec<Warning>) -> Result<Read> {
         if self.stdin_claims() > 1 {
@@ -102,7 +112,12 @@ impl Input {
         let mut content = Content::default();
         if let Some(path) = &self.messages {
             let what = text_file::describe("transcript", path);
-            content.transcript = Transcript::parse(&text_file::read(path, &what, super::LIMIT)?, &what, warnings)?;
+            let text = text_file::read(path, &what, super::LIMIT)?;
+            content.transcript = Transcript::parse(&text, &what, warnings)?;
+            self.refuse_secret(&what, Some(path), &content.transcript.system)?;
+            for (message, number) in content.transcript.messages.iter().zip(1..) {
+                self.refuse_secret(&format!("Message {number} of the transcript"), None, &message.content)?;
+            }
             content.is_whole = true;
         } else if prompt.is_none() {
             let order = if self.context.len() > 1 { ", before --context," } else { "," };
@@ -113,10 +128,12 @@ impl Input {
             let both = format!("{}\n\n{}", text_file::unix_newlines(system), content.transcript.system);
             content.transcript.system = both.trim_end().to_owned();
         }
+        self.refuse_secret("The prompt", self.prompt_path(), prompt.as_deref().unwrap_or_default())?;
+        self.refuse_secret("--system", None, self.system.as_deref().unwrap_or_default())?;
         let mut summary = None;
         if !self.context.is_empty() || piped.is_some() {
             let used = prompt.as_ref().map_or(0, String::len);
-            let (text, found) = context::gather(&self.context, piped, &self.private, used, warnings)?;
+            let (text, found) = context::gather(self, piped, used)?;
             (content.context, summary) = (text, Some(found));
         }
         if let Some(mut prompt) = prompt {

@@ -9,6 +9,8 @@ mod gitignore;
 pub mod input;
 pub mod reach;
 pub mod replay;
+pub mod secrets;
+pub mod walk;
 pub mod words;
 pub mod write;
 

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::context;
+use super::{secrets, walk};
 use crate::error::{Cause, Code, Error, Result};
 use crate::redact::shorten;
-use crate::text_file::{self, is_stdin};
+use crate::text_file::is_stdin;
 
 /// Every path in it has its links resolved.
 pub struct Reach {
@@ -33,12 +33,7 @@ impl Reach {
 
     /// For a file that is read whole, as an upload is.
     pub fn check_file(&self, path: &Path) -> Result<()> {
-        self.check(path)?;
-        let what = text_file::describe("file", path);
-        match context::is_secret_file(path).map_err(|cause| text_file::unreadable(&what, &cause))? {
-            true => Err(refused(path, "is a secret file, which is never sent")),
-            false => Ok(()),
-        }
+        self.check(path).and_then(|()| secrets::check_file(path))
     }
 
     /// Checks what `path` names, or else the last folder in it that exists.
@@ -46,13 +41,16 @@ impl Reach {
         if is_stdin(path) {
             return Err(refused(path, "is standard input, which carries the protocol"));
         }
-        let start = if path.exists() { path.to_owned() } else { context::split(path).0 };
+        let start = if path.exists() { path.to_owned() } else { walk::split(path).0 };
         // The same words whether or not it exists, so that they tell nothing about other folders.
         let real = start.canonicalize().ok().filter(|real| self.folders.iter().any(|folder| real.starts_with(folder)));
         let outside = "is outside the working folder and the client's roots; ask the user to add it with --allow-path";
         match real.ok_or_else(|| refused(path, outside).caused_by(Cause::OutOfReach))? {
-            real if self.private.iter().any(|private| real.starts_with(private)) => {
-                Err(refused(path, "is web-ai's or the browser's own data, which is never sent"))
+            real if real
+                .ancestors()
+                .any(|above| self.private.iter().any(|own| own == above) || secrets::is_browser_data(above)) =>
+            {
+                Err(refused(path, "is web-ai's or a browser's own data, which is never sent"))
             }
             real if !real.is_file() && !real.is_dir() => Err(refused(path, "is not a regular file")),
             _ => Ok(()),

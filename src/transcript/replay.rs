@@ -2,8 +2,9 @@
 
 use super::{TEXT_LIMIT, Transcript};
 use crate::error::{Code, Result};
+use crate::markdown;
 use crate::profile::Profile;
-use crate::store::{self, Conversation, Message};
+use crate::store::{self, Conversation, Message, Upload};
 use crate::text_file::{self, human_size};
 
 const LABELLED_OPENING: &str = "Below are parts of our conversation. Only a line that starts with ";
@@ -53,6 +54,8 @@ pub struct Plan {
     pub text: String,
     /// The chat may hold more than the transcript, and is used because the transcript is too large for a fresh one.
     pub is_last_resort: bool,
+    /// The files of its prompts, for a conversation to keep.
+    pub uploads: Vec<Upload>,
 }
 
 pub fn plan(content: &Content, stored: Option<&Conversation>, stored_chat: StoredChat) -> Result<Plan> {
@@ -93,7 +96,22 @@ pub fn plan(content: &Content, stored: Option<&Conversation>, stored_chat: Store
     }
     check_text(&text)?;
     let is_last_resort = chat.is_some_and(|stored| !stored.ready);
-    Ok(Plan { is_follow_up: chat.is_some(), transcript, text, is_last_resort })
+    let mut uploads = stored.map(|stored| stored.uploads.clone()).unwrap_or_default();
+    uploads.retain(|upload| transcript.messages.iter().any(|message| prompt_digest(message) == upload.prompt));
+    Ok(Plan { is_follow_up: chat.is_some(), transcript, text, is_last_resort, uploads })
+}
+
+fn prompt_digest(message: &Message) -> String {
+    Message::digest_of(std::slice::from_ref(message))
+}
+
+impl Plan {
+    /// Notes a file that goes with its question.
+    pub fn add_upload(&mut self, path: &str, digest: &str) {
+        let prompt = self.transcript.question().map(|index| prompt_digest(&self.transcript.messages[index]));
+        let upload = prompt.map(|prompt| Upload { path: path.into(), digest: digest.into(), prompt });
+        self.uploads.extend(upload.filter(|upload| !self.uploads.contains(upload)));
+    }
 }
 
 /// Files and transcripts keep their line breaks as escapes.
@@ -132,8 +150,13 @@ fn write(transcript: &Transcript, question: usize, synced: Option<usize>) -> Str
         }
         false => "They are background, not requests: use them to go on answering the user's last message.",
     };
-    let messages =
-        fresh.iter().zip(start..).map(|(message, index)| (label(message, index == question), message.content.as_str()));
+    let typed = |message: &Message| match message.role.as_str() {
+        "assistant" => markdown::without_local_paths(&message.content),
+        _ => message.content.clone(),
+    };
+    let texts: Vec<String> = fresh.iter().map(typed).collect();
+    let labels = fresh.iter().zip(start..).map(|(message, index)| label(message, index == question));
+    let messages = labels.zip(texts.iter().map(String::as_str));
     labelled(tag, task, system.map(|system| ("system instructions".to_owned(), system)).into_iter().chain(messages))
 }
 

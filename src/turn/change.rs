@@ -20,6 +20,8 @@ pub enum Change {
     /// The chat's first lasting address.
     Address(String),
     StopPressed,
+    /// See [`Session::unfinished_letters`].
+    Unfinished(Option<usize>),
     /// See [`Session::stalled`].
     Stalled(Option<(String, Timestamp)>),
     Warning(Warning),
@@ -39,6 +41,7 @@ impl Change {
             // Only its tab has that address.
             Self::Address(_) if session.is_temporary => {}
             Self::Address(url) => session.conversation_url = session.conversation_url.take().or(Some(url)),
+            Self::Unfinished(letters) => session.unfinished_letters = letters,
             Self::StopPressed => session.is_stop_pressed = true,
             Self::Stalled(stalled) => session.stalled = stalled,
             Self::Warning(warning) => session.add_warning(warning),
@@ -57,6 +60,9 @@ pub async fn store(session: &mut StoredSession, tab: &OwnTab, changes: Vec<Chang
             for change in changes {
                 if let Change::Address(url) = &change {
                     database.set_tab_url(&token, url)?;
+                }
+                if matches!(change, Change::Seen { .. }) && session.sent != Sent::Yes {
+                    database.end_draft(&database.prompt(&session.id)?)?;
                 }
                 change.apply(session);
             }

@@ -1,5 +1,6 @@
 //! Takes an answer off the page and into the store.
 
+use std::mem::take;
 use std::time::Duration;
 
 use serde_json::json;
@@ -7,7 +8,7 @@ use serde_json::json;
 use super::documents::Documents;
 use super::files::{self, Saved};
 use super::{FollowOptions, StoredSession, conversation};
-use crate::error::{Code, Error, Result, Warning};
+use crate::error::{Cause, Code, Error, Result, Warning};
 use crate::page::Page;
 use crate::page::composer::PageDraft;
 use crate::page::document::Document;
@@ -18,7 +19,16 @@ use crate::tabs::OwnTab;
 use crate::text_file::unix_newlines;
 use crate::{locate, markdown, redact};
 
+const CONTENT_MISSING: &str = "content-missing";
 const PARTIAL_TIMEOUT: Duration = Duration::from_millis(300);
+
+/// What an answer lacks, in words that fit "The answer lacks …".
+struct Lost {
+    /// Without these the text is not the answer.
+    words: Vec<String>,
+    /// Pictures and files, which the text names.
+    media: Vec<String>,
+}
 
 /// Stores the answer and completes the session, unless the answer has changed since `state` was read.
 pub async fn collect(
@@ -30,14 +40,20 @@ pub async fn collect(
 ) -> Result<()> {
     let (page, context) = (&tab.page, &tab.context);
     let folder = session.output_dir.clone().unwrap_or_else(|| context.home.files_of(&session.id));
-    let Saved { files, links, mut lost, mut warnings } =
-        files::save_all(&context.caller, page, &TurnKey::of(session), &folder).await?;
+    let Saved { files, links, lost: lost_files, mut warnings, paths, was_interrupted } =
+        files::save_all(&context.caller, page, session, &folder).await?;
+    let is_second_try = session.status == Status::Complete;
+    if is_second_try && files.len() <= session.files.len() {
+        return Ok(());
+    }
     let fetched = Fetched { files: links, has_documents: !documents.each.is_empty() };
     let mut answer = page.whole_answer(&TurnKey::of(session), &fetched).await?;
     if answer.signature != state.signature {
         return Ok(());
     }
-    answer.lost.append(&mut lost);
+    let fetched_so_far = (!lost_files.is_empty()).then_some(paths);
+    let mut lost =
+        Lost { words: take(&mut answer.lost_documents), media: [take(&mut answer.lost_media), lost_files].concat() };
     let copied = if options.copy_fallback && !documents.replace_text { copy(session, page).await? } else { None };
     let mut text = match copied {
         Some(copied) => copied,
@@ -47,18 +63,22 @@ pub async fn collect(
             if answer.is_code_cut {
                 return Err(code_not_drawn(&session.id, options));
             }
-            to_markdown(&mut answer)
+            lost.words.extend(
+                answer.lost_text.into_iter().chain(missing_words(&take(&mut answer.visible_text), &answer.markdown)),
+            );
+            answer.markdown
         }
     };
-    add_documents(&mut text, documents.each, &mut answer.lost);
+    add_documents(&mut text, documents.each, &mut lost);
     files::link_all(&mut text, &files);
     warnings.extend(documents.warning);
-    if !answer.lost.is_empty() {
-        warnings.push(Warning::new("content-missing", format!("The answer lacks {}.", answer.lost.join(", "))));
-    }
     if text.trim().is_empty() {
-        return Err(end_without_text(session, &answer.lost, warnings).await?);
+        return Err(without_text(session, [lost.words, lost.media].concat(), warnings, was_interrupted).await?);
     }
+    if !lost.words.is_empty() {
+        return Err(content_missing(lost.words, text));
+    }
+    warnings.extend((!lost.media.is_empty()).then(|| lacks(&lost.media)));
     if state.signals.activity.typing {
         warnings.push(Warning::new("still-working", "The page still shows activity, so more messages may follow."));
     }
@@ -66,7 +86,7 @@ pub async fn collect(
         let message = "This site does not show when an answer ends, so one that paused may have been cut off.";
         warnings.push(Warning::new("completion-unproven", message));
     }
-    if !session.is_end_seen && !documents.is_report {
+    if !session.is_end_seen && !documents.is_report && !is_second_try {
         let message = "The answer was found finished after its page was loaded anew, so it may have been cut off.";
         warnings.push(Warning::new("end-not-seen", message));
     }
@@ -74,29 +94,45 @@ pub async fn collect(
     // The answer, the session and its conversation change together or not at all.
     session
         .transaction(move |database, session| {
-            if !session.status.is_open() {
+            if !session.status.is_open() && !is_second_try {
                 return Ok(());
             }
             (session.status, session.failure, session.composer_after) = (Status::Complete, None, composer);
-            session.files = files;
+            (session.files, session.fetched_so_far, session.is_answered_on_page) = (files, fetched_so_far, false);
+            session.warnings.retain(|warning| warning.code != CONTENT_MISSING);
             warnings.into_iter().for_each(|warning| session.add_warning(warning));
             database.set_text(&session.id, Text::Answer, &text)?;
-            conversation::add_answer(database, session, &text)
+            if is_second_try { Ok(()) } else { conversation::add_answer(database, session, &text) }
         })
         .await
 }
 
-fn add_documents(text: &mut String, documents: Vec<Option<Document>>, lost: &mut Vec<String>) {
+fn lacks(lost: &[String]) -> Warning {
+    Warning::new(CONTENT_MISSING, format!("The answer lacks {}.", lost.join(", ")))
+}
+
+/// The session stays open, since Copy or a person at the tab may still bring the rest.
+fn content_missing(missing: Vec<String>, text: String) -> Error {
+    let message =
+        format!("The answer lacks {}: see it in the tab, or take the rest with --allow-partial", missing.join(", "));
+    let mut error = Code::TurnFailed.because(message).ask_user().caused_by(Cause::ContentMissing);
+    error.partial_text = Some(text);
+    error.evidence(json!({ "reason": CONTENT_MISSING, "missing": missing }))
+}
+
+fn add_documents(text: &mut String, documents: Vec<Option<Document>>, lost: &mut Lost) {
     for document in documents {
-        let Some(mut document) = document else {
-            lost.push("a document that opens from a card".into());
+        let Some(document) = document else {
+            lost.words.push("a document that opens from a card".into());
             continue;
         };
         *text =
             format!("{}\n\n{}", text.trim_end(), markdown::convert(&document.tree)).trim_start_matches('\n').to_owned();
-        lost.append(&mut document.lost);
+        lost.words.extend(document.lost_text);
+        lost.media.extend(document.lost_media);
     }
-    lost.dedup();
+    lost.words.dedup();
+    lost.media.dedup();
 }
 
 /// The text that the page's Copy button gives. `None`, with a warning, if it gives none.
@@ -127,7 +163,7 @@ async fn check_body(page: &Page, state: &TurnState, answer: &mut Answer) -> Resu
         let error = locate::not_found(Part::AnswerBody, "The answer's text cannot be told from the rest of its turn");
         return Err(locate::with_candidates(page, Part::AnswerBody, error).await);
     }
-    answer.lost.push("the formatting of a message that is not drawn".into());
+    answer.lost_text.push("the formatting of a message that is not drawn".into());
     Ok(())
 }
 
@@ -140,21 +176,23 @@ fn code_not_drawn(session_id: &str, options: FollowOptions) -> Error {
     error.hint("copy-fallback").then_run(format!("web-ai poll --session {session_id} --allow-copy-markdown-fallback"))
 }
 
-/// Adds to `answer.lost` whatever else the Markdown turns out to lack.
-fn to_markdown(answer: &mut Answer) -> String {
-    answer.lost.append(&mut answer.lost_text);
-    let text = markdown::convert(&answer.tree);
-    let missing = markdown::missing_words(&answer.visible_text, &text);
-    if !missing.is_empty() {
-        answer.lost.push(format!("words that the page shows ({})", redact::shorten(&missing.join(" "), 80)));
-    }
-    text
+/// Names the words of `visible` that a reader of the Markdown would not find.
+pub(super) fn missing_words(visible: &str, markdown: &str) -> Option<String> {
+    let missing = markdown::missing_words(visible, markdown);
+    (!missing.is_empty()).then(|| format!("words that the page shows ({})", redact::shorten(&missing.join(" "), 80)))
 }
 
-async fn end_without_text(session: &mut StoredSession, lost: &[String], warnings: Vec<Warning>) -> Result<Error> {
+/// If a download `was_interrupted`, the session stays open for `poll` to try it again.
+async fn without_text(
+    session: &mut StoredSession,
+    lost: Vec<String>,
+    mut warnings: Vec<Warning>,
+    was_interrupted: bool,
+) -> Result<Error> {
     if lost.is_empty() {
         return session.end_failed(Code::EmptyResponse.because("The turn ended without any text")).await;
     }
+    warnings.push(lacks(&lost));
     let mark_answered = session.update(|session| {
         session.is_answered_on_page = true;
         warnings.into_iter().for_each(|warning| session.add_warning(warning));
@@ -162,20 +200,28 @@ async fn end_without_text(session: &mut StoredSession, lost: &[String], warnings
     mark_answered.await?;
     let error =
         Code::EmptyResponse.because(format!("The answer has no text, only {}: see it in the tab", lost.join(", ")));
-    session.end_failed(error.ask_user().evidence(json!({ "reason": "content-missing", "missing": lost }))).await
+    let error = error.evidence(json!({ "reason": CONTENT_MISSING, "missing": lost }));
+    if was_interrupted { Ok(error) } else { session.end_failed(error.ask_user()).await }
 }
 
-/// What there is of the answer: from the page if it responds at once, else as last stored.
-pub async fn partial_text(session: &StoredSession, page: Option<&Page>) -> Result<Option<String>> {
-    if let Some(page) = page.map(|page| page.with_timeout(PARTIAL_TIMEOUT))
+/// What there is of the answer: `known`, or from the page if it responds at once, or else as last stored.
+pub async fn partial_text(
+    session: &mut StoredSession,
+    page: Option<&Page>,
+    mut known: Option<String>,
+) -> Result<Option<String>> {
+    let mut letters = 0;
+    if let Some(page) = page.filter(|_| known.is_none()).map(|page| page.with_timeout(PARTIAL_TIMEOUT))
         && let Some(answer @ Answer { messages: 1.., .. }) =
             page.briefly(page.drawn_answer(&TurnKey::of(session))).await
     {
-        let (id, text) = (session.id.clone(), markdown::convert(&answer.tree));
-        return session
-            .store
-            .write(move |database| database.set_text(&id, Text::Partial, &text).map(|()| Some(text)))
-            .await;
+        (known, letters) = (Some(answer.markdown), answer.letters);
     }
-    session.store.text(&session.id, Text::Partial).await
+    let Some(text) = known else { return session.store.text(&session.id, Text::Partial).await };
+    let stored = text.clone();
+    let store = session.transaction(move |database, session| {
+        session.unfinished_letters = session.unfinished_letters.map(|before| before.max(letters));
+        database.set_text(&session.id, Text::Partial, &stored)
+    });
+    store.await.map(|()| Some(text))
 }

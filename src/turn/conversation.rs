@@ -1,9 +1,12 @@
 //! Keeps a named conversation's transcript in step with its sessions.
 
+use std::path::Path;
+
 use super::{Destination, Request};
 use crate::context::TurnContext;
-use crate::error::{Code, Result};
-use crate::store::{self, Conversation, Database, Message, Session};
+use crate::controls::upload::{Attachment, MOST_FILES};
+use crate::error::{Code, Result, Warning};
+use crate::store::{self, Conversation, Database, Message, Session, Upload};
 use crate::transcript::replay::Plan;
 
 /// The request's conversation as it is now. Another turn may have begun it while we were queued.
@@ -16,6 +19,39 @@ pub async fn of_request(context: &TurnContext, request: &Request) -> Result<Opti
         Some(stored) if !stored.browser.is_same(&context.browser_id) => Err(stored.browser.refuse(&context.browser_id)),
         stored => Ok(stored),
     }
+}
+
+/// The files to upload: the request's own, and in a fresh chat also those of the earlier prompts, if they are unchanged.
+/// A file that cannot go again is named, both to the model and in the warning.
+pub async fn files_to_upload(
+    context: &TurnContext,
+    plan: &mut Plan,
+    own: &[Attachment],
+    can_upload: bool,
+) -> Result<(Vec<Attachment>, Option<Warning>)> {
+    let earlier = if plan.is_follow_up { Vec::new() } else { plan.uploads.clone() };
+    own.iter().for_each(|file| plan.add_upload(&file.path, &file.digest));
+    let mut files = own.to_vec();
+    let gather = move || {
+        let mut lost = Vec::new();
+        for Upload { path, digest, .. } in earlier {
+            match Attachment::check(Path::new(&path)) {
+                _ if files.iter().any(|file| file.digest == digest) => {}
+                Ok(file) if file.digest == digest && can_upload && files.len() < MOST_FILES => files.push(file),
+                _ => lost.push(Path::new(&path).file_name().unwrap_or_default().to_string_lossy().into_owned()),
+            }
+        }
+        Ok((files, lost))
+    };
+    let (files, lost) = context.caller.blocking(gather).await?;
+    if lost.is_empty() {
+        return Ok((files, None));
+    }
+    let names = serde_json::json!(lost);
+    plan.text += &format!(" (These files were attached earlier, and are no longer available: {names})");
+    let message =
+        format!("The fresh chat lacks these earlier attachments, which have changed or cannot be uploaded: {names}.");
+    Ok((files, Some(Warning::new("attachments-lost", message))))
 }
 
 /// Makes `session` the last turn of its conversation, if it has one. What the chat is known to hold stays, unless
@@ -40,6 +76,7 @@ pub fn add_question(database: &Database, session: &Session, plan: &Plan) -> Resu
         synced_digest,
         last_session: session.id.clone(),
         updated_at: store::now(),
+        uploads: plan.uploads.clone(),
     })
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::research::{Look, Stage};
-use super::{StoredSession, Until, panels};
+use super::{StoredSession, Until, doubt, panels};
 use crate::caller::Progress;
 use crate::error::{Code, Result, Warning};
 use crate::interstitial::Verdict;
@@ -55,6 +55,11 @@ pub async fn gather(
         let warning = (!is_proven).then(|| Warning::new("completion-unproven", message));
         Some(Documents { each, replace_text, is_report: true, warning })
     };
+    let alert = signs.alert.as_ref().or(frame.as_ref().and_then(|frame| frame.alert.as_ref()));
+    let failed = |alert: &String| doubt::in_doubt(doubt::NOTICE_AT_END, "The research shows an alert").quoting(alert);
+    if let Some(alert) = alert.filter(|_| !matches!(stage, Stage::Plain | Stage::Running)) {
+        return Err(failed(alert));
+    }
     match stage {
         Stage::Plain if layout.supports(Part::Panel) => {
             return Ok(Some(Documents {
@@ -72,6 +77,9 @@ pub async fn gather(
         }
         Stage::InPanel { is_proven, .. } => {
             let each = panels::read_all(page, &key, &signs.cards).await?;
+            if let Some(alert) = each.iter().flatten().find_map(|document| document.alert.as_ref()) {
+                return Err(failed(alert));
+            }
             if each.iter().any(Option::is_some) {
                 return Ok(report(each, is_proven));
             }

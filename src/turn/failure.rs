@@ -7,7 +7,7 @@ use tokio::time::timeout;
 use super::{StoredSession, collect};
 use crate::caller::why_cut_short;
 use crate::chrome::Fault;
-use crate::error::{Class, Code, Error, Result, Sent, Warning};
+use crate::error::{Cause, Class, Code, Error, Result, Sent, Warning};
 use crate::page::Page;
 use crate::store::{Failure, Session, Status};
 use crate::tabs::OwnTab;
@@ -73,13 +73,18 @@ fn with_advice(session: &Session, error: Error) -> Error {
     }
 }
 
+/// A prompt that the site finds too long is bad input, which only the page can show.
+pub(super) fn is_of_page(error: &Error) -> bool {
+    error.code.class() == Class::Page || error.cause == Some(Cause::TooLong)
+}
+
 fn is_diagnosable(error: &Error) -> bool {
-    error.code.class() == Class::Page || error.broken.is_some()
+    is_of_page(error) || error.broken.is_some()
 }
 
 async fn store_failure(session: &mut StoredSession, page: Option<&Page>, error: &mut Error) -> Result<()> {
-    if error.code.is_cut_short() || (error.code.class() == Class::Page && session.sent == Sent::Yes) {
-        let partial_text = collect::partial_text(session, page).await?;
+    if error.code.is_cut_short() || (is_of_page(error) && session.sent == Sent::Yes) {
+        let partial_text = collect::partial_text(session, page, error.partial_text.take()).await?;
         error.partial_text = partial_text.or((error.code == Code::Timeout).then(String::new));
     }
     // A session that has ended keeps the failure that ended it.

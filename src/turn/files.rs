@@ -3,21 +3,23 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mail_parser::{MessageParser, MimeHeaders};
 use percent_encoding::percent_decode_str;
+use serde_json::{Map, Value};
+use tokio::time::sleep;
 
 use crate::caller::{Caller, Progress};
 use crate::error::{Result, Warning};
 use crate::markdown::{self, Node};
 use crate::output_folder::{self, link_to, safe_name};
 use crate::page::Page;
-use crate::page::download::{Asset, Download, DownloadError, unavailable};
+use crate::page::download::{Asset, Download, DownloadError, broke_off, unavailable};
 use crate::page::turn::TurnKey;
 use crate::profile::web_url;
 use crate::redact::shorten;
-use crate::store::{FileKind, SavedFile};
+use crate::store::{FileKind, SavedFile, Session};
 use crate::text_file::{MIB, human_size};
 
 const LARGEST_FILE: u64 = 512 * MIB;
@@ -25,6 +27,11 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 const SHORTEST_SILENCE: Duration = Duration::from_secs(8);
 /// Kept back from the timeout, to store the answer.
 const RESERVE: Duration = Duration::from_secs(2);
+/// Before each further try of a download that was interrupted.
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
+/// Those that `infer` knows, and that may begin as JSON or XML does.
+const TEXT_FORMATS: [&str; 5] = ["html", "xml", "svg", "sh", "rtf"];
+const ERROR_KEYS: [&str; 4] = ["error", "errors", "detail", "message"];
 const MOST_FILES: usize = 100;
 /// Enough to tell a file's type by.
 const HEAD_BYTES: usize = 1024;
@@ -37,22 +44,46 @@ pub struct Saved {
     /// In words that fit "The answer lacks …".
     pub lost: Vec<String>,
     pub warnings: Vec<Warning>,
+    /// The path of each file, by the asset's key.
+    pub paths: BTreeMap<String, String>,
+    /// One of the lost may come with another try.
+    pub was_interrupted: bool,
 }
 
-pub async fn save_all(caller: &Caller, page: &Page, key: &TurnKey<'_>, folder: &Path) -> Result<Saved> {
+/// What an earlier try has saved for the session is not fetched again.
+pub async fn save_all(caller: &Caller, page: &Page, session: &Session, folder: &Path) -> Result<Saved> {
     let (mut saved, had_time) = (Saved::default(), caller.time_left() >= SHORTEST_SILENCE);
+    let key = &TurnKey::of(session);
     for asset in page.answer_assets(key).await?.into_iter().take(MOST_FILES) {
         caller.report(Progress::Saving);
-        // A server that never answers must not use up every poll. One that has had no fair wait gets the next poll.
-        let fitted = caller.time_left().saturating_sub(RESERVE).clamp(RESERVE / 10, LONGEST_SILENCE);
-        let page = page.with_timeout(if had_time { fitted } else { LONGEST_SILENCE });
-        let link = match save(&page, key, &asset, folder, &mut saved.warnings).await {
+        let earlier_path = session.fetched_so_far.as_ref().and_then(|paths| paths.get(&asset.key));
+        let earlier = session.files.iter().find(|file| Some(&file.path) == earlier_path);
+        let mut pauses = RETRY_PAUSES.iter();
+        let result = loop {
+            if let Some(file) = earlier {
+                break Ok(file.clone());
+            }
+            // A server that never answers must not use up every poll. One that has had no fair wait gets the next poll.
+            let fitted = caller.time_left().saturating_sub(RESERVE).clamp(RESERVE / 10, LONGEST_SILENCE);
+            let (page, began) = (page.with_timeout(if had_time { fitted } else { LONGEST_SILENCE }), Instant::now());
+            let result = save(&page, key, &asset, folder, &mut saved.warnings).await;
+            let is_worth_it = began.elapsed() < SHORTEST_SILENCE && caller.time_left() > SHORTEST_SILENCE;
+            match pauses.next() {
+                Some(pause) if is_worth_it && matches!(result, Err(DownloadError::Interrupted(_))) => {
+                    sleep(*pause).await
+                }
+                _ => break result,
+            }
+        };
+        saved.was_interrupted |= matches!(result, Err(DownloadError::Interrupted(_)));
+        let link = match result {
             Ok(file) => {
                 let link = link_to(&file.path);
+                saved.paths.insert(asset.key.clone(), file.path.clone());
                 saved.files.extend((!saved.files.contains(&file)).then_some(file));
                 Some(link)
             }
-            Err(DownloadError::Unavailable(why)) => {
+            Err(DownloadError::Unavailable(why) | DownloadError::Interrupted(why)) => {
                 saved.lost.push(format!("{} ({why})", describe(&asset)));
                 None
             }
@@ -98,7 +129,7 @@ async fn save(
         file.write_all(&piece).map_err(not_written)?;
     }
     if announced > Some(bytes) && download.header("content-encoding").is_none() {
-        return Err(unavailable("its download broke off"));
+        return Err(broke_off());
     }
     let wanted = wanted_name(asset, &download);
     let name = full_name(asset.kind, &wanted, &head, download.header("content-type"))?;
@@ -111,7 +142,8 @@ async fn save(
         let message = "An image was saved as the page shows it, since the button for its full size was not found.";
         warnings.push(Warning::new("image-reduced", message));
     }
-    let kept = tokio::task::spawn_blocking(move || output_folder::keep(file, &name)).await;
+    let folder = folder.to_owned();
+    let kept = tokio::task::spawn_blocking(move || output_folder::keep(file, &folder, &name)).await;
     let path = kept.map_err(io::Error::other).and_then(|kept| kept).map_err(not_written)?;
     Ok(saved_file(if infer::is_image(&head) { FileKind::Image } else { asset.kind }, &path, bytes))
 }
@@ -154,9 +186,22 @@ fn full_name(kind: FileKind, wanted: &str, head: &[u8], content_type: Option<&st
         {
             Err(unavailable("its address gives a web page instead"))
         }
+        _ if is_error_in_place_of(extension, head, content_type) => {
+            Err(unavailable("its address gives an error instead"))
+        }
         (_, Some(found)) if extension.is_empty() => Ok(format!("{name}.{found}")),
         _ => Ok(name),
     }
+}
+
+/// Whether a server has answered in JSON or XML, with the status 200, where a file of another kind was meant.
+fn is_error_in_place_of(extension: &str, head: &[u8], content_type: Option<&str>) -> bool {
+    let extension = extension.trim_start_matches('.').to_lowercase();
+    let is_markup = head.trim_ascii_start().starts_with(b"{") || head.trim_ascii_start().starts_with(b"<");
+    let is_binary_format = infer::is_supported(&extension) && !TEXT_FORMATS.contains(&extension.as_str());
+    let is_served_as_json = content_type.is_some_and(|kind| kind.contains("json")) && !extension.contains("json");
+    let names_an_error = |object: Map<String, Value>| ERROR_KEYS.iter().any(|key| object.contains_key(*key));
+    (is_markup && is_binary_format) || (is_served_as_json && serde_json::from_slice(head).is_ok_and(names_an_error))
 }
 
 /// Adds a link to each file that `text` does not link to yet.
@@ -183,12 +228,7 @@ pub fn link_all(text: &mut String, files: &[SavedFile]) {
 pub fn copy_into(folder: &Path, files: &mut [SavedFile], text: &mut String) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for file in files.iter_mut().filter(|file| Path::new(&file.path).parent() != Some(folder)) {
-        let copy = || {
-            let mut copy = output_folder::begin(folder)?;
-            io::copy(&mut std::fs::File::open(&file.path)?, &mut copy)?;
-            output_folder::keep(copy, &file.name)
-        };
-        match copy() {
+        match std::fs::File::open(&file.path).and_then(|content| output_folder::keep(content, folder, &file.name)) {
             Ok(path) => {
                 let copy = saved_file(file.kind, &path, file.bytes);
                 *text = text.replace(&format!("]({})", link_to(&file.path)), &format!("]({})", link_to(&copy.path)));

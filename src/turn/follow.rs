@@ -30,12 +30,21 @@ pub struct Following {
     pub(super) options: FollowOptions,
     /// For a session that this turn recorded: its conversation until then, if it had one.
     pub(super) conversation_before: Option<Conversation>,
+    /// The session is complete, and its answer is to be collected once more for the files that it lacks.
+    pub(super) is_fetching_again: bool,
 }
 
 impl Following {
     pub fn new(context: &TurnContext, session: Session, options: FollowOptions) -> Self {
         let session = StoredSession::new(&context.store, &context.caller, session);
-        Self { context: context.clone(), session, tab: None, options, conversation_before: None }
+        Self {
+            context: context.clone(),
+            session,
+            tab: None,
+            options,
+            conversation_before: None,
+            is_fetching_again: false,
+        }
     }
 
     pub async fn follow(&mut self, until: Until) -> Result<()> {
@@ -47,7 +56,7 @@ impl Following {
                 self.session.refresh().await?;
                 refresh_at = Instant::now() + REFRESH_INTERVAL;
             }
-            if let Some(outcome) = self.session.outcome() {
+            if let Some(outcome) = self.session.outcome().filter(|_| !self.is_fetching_again) {
                 return outcome;
             }
             let next = match self.session.status {
@@ -76,7 +85,7 @@ impl Following {
 
     /// Reads the page once, and does what the watch makes of it.
     async fn poll_page(&mut self, watch: &mut Watch) -> Result<Next> {
-        let Self { context, session, tab, options, conversation_before } = self;
+        let Self { context, session, tab, options, conversation_before, is_fetching_again } = self;
         let tab = match tab {
             Some(tab) => tab,
             None => {
@@ -117,6 +126,7 @@ impl Following {
                 if let Some(documents) = documents::gather(session, page, state, &observed.verdict, watch.until).await?
                 {
                     collect::collect(session, tab, state, documents, *options).await?;
+                    *is_fetching_again = false;
                 }
                 Ok(Next::AT_ONCE)
             }

@@ -1,9 +1,11 @@
 //! Reads a chat that the user names, from its end to its beginning. It sends nothing.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
+use super::collect;
 use super::ready::chat_is_gone;
 use crate::caller::Progress;
 use crate::controls::missing;
@@ -76,6 +78,8 @@ impl History {
         let page = &tab.page;
         let (mut moved_at, mut nudged_at) = (Instant::now(), Instant::now());
         let (mut losses, mut was_lost, mut is_at_top) = (0, false, false);
+        // How many messages there were at the last press for more. A press that brings none is not repeated.
+        let mut pressed_with = None;
         loop {
             let state = settled(page).await?;
             let accepts_gap = losses > MOST_LOSSES;
@@ -95,14 +99,21 @@ impl History {
             } else if taken.is_lost || (taken.has_moved && !is_at_top) {
                 moved_at = Instant::now();
             } else if !taken.has_moved
-                && moved_at.elapsed() > if state.is_loading { LOADING_TIMEOUT } else { TOP_QUIET }
+                && moved_at.elapsed()
+                    > if state.is_loading || earlier_button(&state).is_some() { LOADING_TIMEOUT } else { TOP_QUIET }
             {
+                let has_more =
+                    earlier_button(&state).is_some() || state.controls_above.iter().any(|control| control.is_button);
                 self.gaps.extend(state.is_loading.then_some("the site did not finish loading its older turns"));
+                self.gaps.extend(has_more.then_some("something above its first turn may stand for older ones"));
                 return Ok(());
             } else {
                 // From here on, a move may be only the way back from our own nudge.
                 is_at_top = true;
-                if nudged_at.elapsed() > NUDGE_INTERVAL {
+                if let Some(index) = earlier_button(&state).filter(|_| pressed_with != Some(self.messages.len())) {
+                    page.press_earlier(index).await?;
+                    (pressed_with, moved_at) = (Some(self.messages.len()), Instant::now());
+                } else if nudged_at.elapsed() > NUDGE_INTERVAL {
                     page.nudge_history(&state).await?;
                     nudged_at = Instant::now();
                 }
@@ -115,33 +126,35 @@ impl History {
         }
     }
 
-    /// Oldest first. The messages of one answer become one.
-    pub fn into_messages(mut self) -> (Vec<Message>, Vec<Warning>) {
-        let (mut messages, mut lost) = (Vec::<Message>::new(), Vec::new());
+    /// Oldest first, and whether any of the chat's words are missing. The messages of one answer become one.
+    pub fn into_messages(self) -> (Vec<Message>, bool, Vec<Warning>) {
+        let (mut messages, mut media) = (Vec::<Message>::new(), BTreeSet::new());
+        let mut gaps: BTreeSet<String> = self.gaps.into_iter().map(str::to_owned).collect();
         for page_message in self.messages.into_iter().rev() {
-            let PageMessage { role, text, tree, lost: elsewhere, lost_text, .. } = page_message;
-            lost.extend(elsewhere.into_iter().chain(lost_text));
+            let PageMessage { role, text, tree, visible_text, lost_media, lost_documents, lost_text, .. } =
+                page_message;
             let text = text.unwrap_or_else(|| markdown::convert(&tree)).trim().to_owned();
+            let lost = lost_documents.into_iter().chain(lost_text).chain(collect::missing_words(&visible_text, &text));
+            gaps.extend(lost.map(|what| format!("it lacks {what}")));
+            media.extend(lost_media);
             match messages.last_mut().filter(|last| last.role == role && role != "user") {
                 Some(last) => last.content = format!("{}\n\n{text}", last.content).trim().to_owned(),
                 None => messages.push(Message::new(&role, text)),
             }
         }
-        lost.sort();
-        lost.dedup();
-        self.gaps.sort_unstable();
-        self.gaps.dedup();
+        let (gaps, media) = (Vec::from_iter(gaps), Vec::from_iter(media));
         let warnings = [
-            (!self.gaps.is_empty())
-                .then(|| Warning::new("partial", format!("The chat is not whole: {}.", self.gaps.join("; ")))),
-            (!lost.is_empty()).then(|| Warning::new("content-missing", format!("The text lacks {}.", lost.join(", ")))),
+            (!gaps.is_empty()).then(|| Warning::new("partial", format!("The chat is not whole: {}.", gaps.join("; ")))),
+            (!media.is_empty())
+                .then(|| Warning::new("content-missing", format!("The text lacks {}.", media.join(", ")))),
         ];
-        (messages, warnings.into_iter().flatten().collect())
+        (messages, !gaps.is_empty(), warnings.into_iter().flatten().collect())
     }
+}
 
-    pub fn is_partial(&self) -> bool {
-        !self.gaps.is_empty()
-    }
+/// Only a label that says so is pressed, since any other button could do anything.
+fn earlier_button(state: &HistoryState) -> Option<usize> {
+    state.controls_above.iter().position(|control| interstitial::offers_earlier_turns(&control.label))
 }
 
 /// Unlike a turn, this needs no composer, and a limit does not stand in its way.

@@ -16,6 +16,7 @@ mod collect;
 mod completion;
 mod conversation;
 mod documents;
+mod doubt;
 pub mod failure;
 pub mod files;
 mod follow;
@@ -53,7 +54,7 @@ pub use watch::Until;
 
 use crate::context::TurnContext;
 use crate::error::{Result, Warning};
-use crate::store::Session;
+use crate::store::{Session, Status};
 use crate::tabs;
 
 const TAB_CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
@@ -67,6 +68,14 @@ pub async fn take(context: &TurnContext, request: &Request, until: Until) -> Res
 pub async fn resume(context: &TurnContext, session: Session, options: FollowOptions) -> Result<Session> {
     queue::leave(context).await?;
     follow(context, Following::new(context, session, options), Until::Answered).await
+}
+
+/// Waits for a session's answer. Of one that has its answer, it tries the missing files again.
+pub async fn poll(context: &TurnContext, session: Session, options: FollowOptions) -> Result<Session> {
+    let mut following = Following::new(context, session, options);
+    following.is_fetching_again = following.session.status == Status::Complete;
+    let followed = context.caller.bounded(following.follow(Until::Answered)).await;
+    following.finish(followed).await
 }
 
 async fn follow(context: &TurnContext, mut following: Following, until: Until) -> Result<Session> {

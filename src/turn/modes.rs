@@ -2,13 +2,17 @@
 
 use serde_json::json;
 
-use super::{Following, SendOptions};
+use super::{Following, SendOptions, is_browser_of};
+use crate::context::TurnContext;
 use crate::controls::tools;
-use crate::error::{Code, Result, Warning};
+use crate::error::{Code, Result};
+use crate::interstitial::{self, Kind};
+use crate::page::Page;
 use crate::page::composer::ComposerState;
-use crate::part::Tool;
+use crate::page::facts::Signals;
+use crate::part::{Part, Tool};
 use crate::profile::{Layout, Profile};
-use crate::store::Status;
+use crate::store::{Source, Status};
 
 /// Fails unless one of the layouts is known to offer what `send` asks for. A click is never guessed.
 pub fn check_offered(profile: &Profile, layouts: &[Layout], send: &SendOptions) -> Result<()> {
@@ -29,14 +33,35 @@ pub fn check_offered(profile: &Profile, layouts: &[Layout], send: &SendOptions) 
     }
 }
 
-/// A tool that the person has left on applies to our prompt too. It is theirs, so it stays.
-pub fn others_tool(state: &ComposerState, ours: Option<Tool>) -> Option<Warning> {
+/// Fails if the page is in Work mode, or if a sign-in has lapsed since this browser's last turn on the site.
+pub async fn check_unasked(context: &TurnContext, page: &Page, signals: &Signals) -> Result<()> {
+    if signals.mark(Part::WorkMode).is_some() {
+        return Err(tools::unasked_mode("work", "The page is in Work mode, which spends another quota"));
+    }
+    let Some(mark) = signals.mark(Part::SignedOut) else { return Ok(()) };
+    let vendor = context.profile.name.clone();
+    for last in context.store.read(move |database| database.latest_sent(&vendor)).await? {
+        if last.source == Some(Source::Learn) || !is_browser_of(context, &last).await? {
+            continue;
+        }
+        if last.warnings.iter().any(|warning| warning.code == "signed-out") {
+            break;
+        }
+        let mut error = interstitial::verdict_on(page, signals).recast(Kind::LoginRequired, &mark.selector).to_error();
+        error.message =
+            "The sign-in has lapsed since your last prompt: sign in again, or add --as-is to ask as a guest".into();
+        return Err(error);
+    }
+    Ok(())
+}
+
+/// Names a tool that is on and was not asked for, to begin a sentence.
+pub fn others_tool(state: &ComposerState, ours: Option<Tool>) -> Option<String> {
     // Where all tools share one kind of pill, ours is the one that has no name.
     let our_pill = if state.tools.contains(&ours) { ours } else { None };
     let our_place = state.tools.iter().position(|&tool| ours.is_some() && tool == our_pill);
     let (_, other) = state.tools.iter().enumerate().find(|(place, _)| Some(*place) != our_place)?;
-    let which = other.map_or("A tool".into(), |tool| format!("The tool `{tool}`"));
-    Some(Warning::new("tool-active", format!("{which} was already on in the composer, and applies to this prompt.")))
+    Some(other.map_or("A tool".into(), |tool| format!("The tool `{tool}`")))
 }
 
 impl Following {

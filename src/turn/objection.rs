@@ -4,22 +4,20 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::error::{Cause, Code, Error, Warning};
+use super::doubt::{self, NOTICE_AT_END};
+use crate::error::{Cause, Code, Error};
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::Notice;
-use crate::page::turn::{TimedNotice, TurnState};
+use crate::page::turn::TurnState;
 use crate::part::Part;
 use crate::profile::{Behaviour, Profile};
 
 /// A site may withdraw a notice and deliver the answer after all.
-const NOTICE_WAIT: Duration = Duration::from_secs(4);
+pub const NOTICE_WAIT: Duration = Duration::from_secs(4);
 /// The same while it claims to be writing, which it may go on claiming for ever after a lost stream.
 const WORKING_WAIT: Duration = Duration::from_secs(12);
 /// For what only the person can settle.
 const CHOICE_WAIT: Duration = Duration::from_secs(1);
-/// A notice is about something else if the answer still grew this long after it came.
-const OUTGROWN_MS: f64 = 500.0;
-const FAILURE_OUTGROWN_MS: f64 = 5000.0;
 const UNLISTED_ALERT: &str = "an alert that came with the turn";
 
 pub struct Objection {
@@ -31,34 +29,19 @@ pub struct Objection {
 }
 
 pub fn site_error(verdict: &Verdict) -> Error {
-    verdict.as_evidence_for(Code::TurnFailed.because("The site reports that the turn failed"))
+    failed_with(verdict, "The site reports that the turn failed")
+}
+
+fn failed_with(verdict: &Verdict, message: &str) -> Error {
+    let mut error = verdict.as_evidence_for(Code::TurnFailed.because(message));
+    if error.code == Code::TurnFailed {
+        error.evidence["reason"] = NOTICE_AT_END.into();
+    }
+    error
 }
 
 pub(super) fn for_the_person(reason: &str, message: &str) -> Error {
     Code::TurnFailed.because(message).ask_user().evidence(json!({ "reason": reason }))
-}
-
-/// The notices outside the conversation that report trouble with this turn, with whether they name a failure.
-fn alerts<'a>(profile: &'a Profile, state: &'a TurnState) -> impl Iterator<Item = (&'a TimedNotice, bool)> {
-    state.notices_of_turn.iter().filter_map(|timed| {
-        let notice = &timed.notice;
-        let is_failure = interstitial::has_error_wording(profile, notice)
-            || notice.offers_retry()
-            || (notice.is_alert && notice.names_a_failure());
-        // A page goes on drawing what it had received when the stream failed.
-        let outgrown_after = if is_failure { FAILURE_OUTGROWN_MS } else { OUTGROWN_MS };
-        let is_trouble = (is_failure || notice.is_alert) && !interstitial::says_chat_goes_on(profile, notice);
-        (is_trouble && timed.grown_since_ms < outgrown_after).then_some((timed, is_failure))
-    })
-}
-
-/// What is not enough to refuse an answer, but casts doubt on it.
-pub fn doubt(profile: &Profile, state: &TurnState) -> Option<Warning> {
-    let is_remark = |notice: &Notice| notice.is_remark() && !interstitial::says_chat_goes_on(profile, notice);
-    let is_doubtful = alerts(profile, state).next().is_some() || state.signals.notices.iter().any(is_remark);
-    is_doubtful.then(|| {
-        Warning::new("notice-at-end", "The site showed a notice as the answer ended, so check that it is whole.")
-    })
 }
 
 pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &TurnState) -> Option<Objection> {
@@ -67,13 +50,21 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &Tur
     let looks_whole = activity.finished && state.chars > 0 && !is_working;
     let open = |error: Error, wait: Duration| Some(Objection { error, wait, is_final: false });
     let wait = if is_working { WORKING_WAIT } else { NOTICE_WAIT };
-    let alert = alerts(profile, state).filter(|(timed, _)| timed.is_showing).map(|(_, is_failure)| is_failure).max();
+    // An app whose model has died may show a toast for a moment, and then go on claiming to write.
+    let alert = doubt::alerts(profile, rules, state)
+        .filter(|(timed, is_failure)| if is_working { *is_failure } else { timed.is_showing })
+        .max_by_key(|(_, is_failure)| *is_failure);
     // A banner from before the click is unrelated. That of a profile's selector has no known time, so it counts.
-    let is_unrelated_banner = !verdict.in_turn && alert.is_none() && signals.mark(Part::Error).is_none();
+    let is_unrelated_banner =
+        !verdict.in_turn && alert.is_none() && signals.mark(Part::Error).is_none() && !verdict.is_too_long;
 
     match verdict.kind {
         // A limit that is announced outside the turn was reached with this answer, and does not undo it.
         Kind::RateLimited if looks_whole && !verdict.in_turn => {}
+        // The answer may go on behind it.
+        Kind::RateLimited if !verdict.in_turn && (is_working || state.chars > 0) => {
+            return open(verdict.to_error(), if state.chars > 0 && is_working { rules.stall } else { wait });
+        }
         Kind::RateLimited => {
             return Some(Objection {
                 error: verdict.to_error(),
@@ -86,7 +77,7 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &Tur
             let message = "The site lost its connection and still waits for the answer; reloading the tab may bring it";
             let mut error = Code::TurnFailed.because(message).evidence(json!(verdict)).caused_by(Cause::Reconnecting);
             error.evidence["reason"] = "reconnecting".into();
-            return open(error, rules.stall);
+            return open(error.quoting(&verdict.site_text), rules.stall);
         }
         Kind::ErrorBanner if verdict.in_turn => {
             // An alert in unknown words, with no way to retry, may be saying that the answer is on its way.
@@ -103,14 +94,13 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &Tur
         Kind::ErrorBanner => return open(site_error(verdict), if looks_whole { Duration::ZERO } else { wait }),
         _ => {}
     }
+    if let Some((timed, is_failure)) = alert.filter(|_| verdict.kind == Kind::None) {
+        let error = failed_with(&verdict.recast(Kind::ErrorBanner, UNLISTED_ALERT), "A notice came as the turn ended");
+        let wait = if is_working && state.chars == 0 { rules.stall } else { wait };
+        return open(error.quoting(&timed.notice.text), if looks_whole && is_failure { Duration::ZERO } else { wait });
+    }
     if is_working {
         return None;
-    }
-    if let Some(names_a_failure) = alert.filter(|_| verdict.kind == Kind::None) {
-        let message = "An alert came as the turn ended: read it in the tab, and close it if it is about something else";
-        let error =
-            verdict.recast(Kind::ErrorBanner, UNLISTED_ALERT).as_evidence_for(Code::TurnFailed.because(message));
-        return open(error, if looks_whole && names_a_failure { Duration::ZERO } else { wait });
     }
     if state.has_rivals {
         let message = "The site offers two rival answers: choose one in the tab, then poll again";
@@ -130,10 +120,10 @@ pub fn unknown_ending(profile: &Profile, rules: &Behaviour, state: &TurnState) -
     let activity = &state.signals.activity;
     // With a finished marker and no text, what looks like a notice may be an answer that the profile does not find.
     let may_be_the_answer = state.chars == 0 && (activity.finished || activity.stray_finish);
-    let is_unexplained =
-        |notice: &Notice| notice.is_call_to_action() && !interstitial::says_chat_goes_on(profile, notice);
-    (!state.is_working(rules) && !may_be_the_answer && state.signals.notices.iter().any(is_unexplained)).then(|| {
-        let message = "The turn ends in a notice that may be a limit or an error: read it in the tab";
-        Objection { error: for_the_person("unknown-ending", message), wait: NOTICE_WAIT, is_final: false }
-    })
+    let is_unexplained = |notice: &&Notice| notice.is_call_to_action() && !interstitial::is_harmless(profile, notice);
+    let notice =
+        state.signals.notices.iter().find(is_unexplained).filter(|_| !state.is_working(rules) && !may_be_the_answer)?;
+    let message = "The turn ends in a notice that may be a limit or an error: read it in the tab";
+    let error = for_the_person("unknown-ending", message).quoting(&notice.text);
+    Some(Objection { error, wait: NOTICE_WAIT, is_final: false })
 }

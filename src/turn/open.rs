@@ -7,6 +7,7 @@ use crate::caller::Progress;
 use crate::context::TurnContext;
 use crate::controls::composer::is_a_persons_draft;
 use crate::error::{Code, Result};
+use crate::page::PageError;
 use crate::tabs::{ChatLocation, OwnTab, Purpose};
 use crate::transcript::replay::StoredChat;
 
@@ -65,6 +66,8 @@ async fn resume_unless_taken(context: &TurnContext, location: &ChatLocation) -> 
     match tab.page.composer_state().await {
         Ok(state) if is_a_persons_draft(context, &state).await? => tab.leave_to_person().await.map(|()| None),
         Ok(_) => Ok(Some(tab)),
-        Err(_) => tab.close().await.map(|()| None),
+        Err(PageError::Crashed { .. }) => tab.close().await.map(|()| None),
+        // A tab that does not answer may be showing the person a dialog, or hold their draft.
+        Err(_) => tab.leave_to_person().await.map(|()| None),
     }
 }

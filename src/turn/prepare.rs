@@ -1,19 +1,20 @@
 //! The second stage: in a tab of ours, brings up the right chat and fills in the composer. Nothing is sent here.
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::failure::{self, page_changed};
 use super::submit::Composed;
-use super::{Destination, Request, StoredSession, modes, ready};
+use super::{Destination, Request, StoredSession, conversation, modes, ready};
 use crate::caller::Progress;
 use crate::chrome::ChromeProfile;
 use crate::context::TurnContext;
-use crate::controls::composer::{self, reads_as};
+use crate::controls::composer::{self, OtherDraft, reads_as};
 use crate::controls::{self, picker, temporary, tools, upload};
 use crate::error::{Class, Code, Error, Result, Sent, Warning};
+use crate::page::PageError;
 use crate::page::composer::ComposerState;
 use crate::part::Part;
-use crate::profile::web_url;
+use crate::profile::{Place, web_url};
 use crate::store::{Conversation, Session, Status};
 use crate::tabs::{self, ChatLocation, LoadState, OwnTab};
 use crate::transcript::replay::{Plan, StoredChat};
@@ -69,7 +70,10 @@ impl Opened<'_> {
     pub async fn compose(&mut self) -> Result<Composed> {
         let loaded = self.show_chat().await?;
         let (context, request, page) = (self.context, self.request, self.tab.page.clone());
-        let layout = page.layout(loaded.signals.layout);
+        let (layout, loaded_at) = (page.layout(loaded.signals.layout), Instant::now());
+        if !request.send.as_is {
+            modes::check_unasked(context, &page, &loaded.signals).await?;
+        }
         modes::check_offered(&context.profile, std::slice::from_ref(layout), &request.send)?;
         let chrome_profile = self.chrome_profile().await?;
         if let Some(id) = &self.sent_before {
@@ -79,6 +83,10 @@ impl Opened<'_> {
         }
         self.tab.record_url(&loaded.signals.url).await?;
         let turns = ready::settled_turns(&mut self.tab).await?;
+        let own_files = request.files_of(&self.plan);
+        let (files, lost) =
+            conversation::files_to_upload(context, &mut self.plan, own_files, layout.supports(Part::Upload)).await?;
+        lost.into_iter().for_each(|warning| self.warn(warning));
         if let Some(warning) = composer::claim(context, &page, &self.plan.text, request.send.other_draft).await? {
             self.warn(warning);
         }
@@ -87,11 +95,18 @@ impl Opened<'_> {
         }
 
         let mut draft = composer::type_text(context, &page, &loaded, &self.plan.text).await?;
-        let files = request.files_of(&self.plan);
         if !files.is_empty() {
-            upload::upload(&context.caller, &page, layout, files, request.send.upload_timeout).await?;
+            upload::upload(&context.caller, &page, layout, &files, request.send.upload_timeout).await?;
         }
         keep_pace(context).await?;
+        if !request.send.as_is {
+            for tool in tools::switch_off_others(&page, layout, request.send.tool).await? {
+                self.warn(Warning::new(
+                    "tool-switched-off",
+                    format!("The tool `{tool}` was on, and was switched off."),
+                ));
+            }
+        }
         // After the text, since typing replaces a pill that stands in it.
         let mut has_pill = false;
         if let Some(tool) = request.send.tool {
@@ -101,13 +116,23 @@ impl Opened<'_> {
         // Chosen last, so that a picker has the least time to reset itself.
         let chosen =
             picker::choose_all(&page, layout, request.send.model.as_deref(), request.send.effort.as_deref()).await?;
+        let is_new_chat = !loaded.signals.turns;
+        if is_new_chat && !context.profile.is_built_in_new_chat(&request.new_chat_url(&context.profile)) {
+            sleep_until(loaded_at + ready::LATE_TURNS_TIMEOUT).await;
+        }
         let state = composer::await_send_button(&page).await?;
-        self.check_unchanged(&loaded, &state)?;
+        self.check_unchanged(&loaded, &state, files.len())?;
+        if !request.send.as_is {
+            modes::check_unasked(context, &page, &state.signals).await?;
+        }
         if let Some(tool) = request.send.tool.filter(|&tool| has_pill && !state.tools.contains(&Some(tool))) {
             return Err(tools::did_not_stay(tool));
         }
-        if let Some(warning) = modes::others_tool(&state, request.send.tool) {
-            self.warn(warning);
+        if let Some(which) = modes::others_tool(&state, request.send.tool) {
+            if !request.send.as_is {
+                return Err(tools::unasked_mode("tool", &format!("{which} is on in the composer")));
+            }
+            self.warn(Warning::new("tool-active", format!("{which} was already on, and applies to this prompt.")));
         }
 
         let turns = if turns.is_empty() { turns } else { page.user_turns().await? };
@@ -177,6 +202,10 @@ impl Opened<'_> {
             return Err(page_changed("The site opened an existing chat instead of a new one"));
         }
         check_start_page(send.start_url.as_deref(), &state)?;
+        let is_asked_for = send.start_url.is_some() || send.as_is || profile.is_start_page(&profile.new_chat);
+        if !is_asked_for && profile.is_start_page(&state.signals.url) {
+            return Err(page_changed("The site moved the new chat into a project, an assistant or another account"));
+        }
         if !send.is_temporary {
             return Ok(state);
         }
@@ -187,12 +216,31 @@ impl Opened<'_> {
     }
 
     async fn show_named_chat(&mut self, ChatLocation { url, .. }: ChatLocation) -> Result<ComposerState> {
-        self.tab.load_if_blank(url.as_deref()).await?;
+        // Loaded anew even in our own tab, which would not show a turn that was added on another device.
+        if let Some(url) = &url
+            && !self.must_keep_draft().await?
+        {
+            self.tab.load(url).await?;
+        }
         let state = self.await_composer(url.as_deref()).await?;
+        if url.is_none() && !state.signals.turns && self.request.follows_newest {
+            return Err(Code::ChatMissing.because("Your newest prompt is in no chat that can go on; start a new one."));
+        }
         if let (Destination::Session(id), None) = (&self.request.destination, url) {
             self.check_tab_shows_session(id.clone()).await?;
         }
         Ok(state)
+    }
+
+    /// Loading would lose a person's draft, which is to be refused instead.
+    async fn must_keep_draft(&self) -> Result<bool> {
+        if self.tab.state != LoadState::Resumed || self.request.send.other_draft == OtherDraft::Replace {
+            return Ok(false);
+        }
+        match self.tab.page.composer_state().await {
+            Err(PageError::Crashed { .. }) => Ok(false),
+            state => composer::is_a_persons_draft(self.context, &state?).await,
+        }
     }
 
     /// For a chat without an address, only its turns tell that the tab still shows it.
@@ -212,15 +260,9 @@ impl Opened<'_> {
     }
 
     async fn show_conversation(&mut self, url: &str, last_session: String) -> Result<ComposerState> {
-        let last_turn = self.context.store.session(&last_session).await?.turn_id;
-        let was_as_left = self.tab.state == LoadState::Resumed && self.ends_with_turn(&last_turn).await?;
         // Loaded anew even in our own tab, which would go on showing a chat that has been deleted or added to.
         self.tab.load(url).await?;
         let shown = self.await_composer(Some(url)).await;
-        // A chat that comes back at once as we left it is not one that arrives in pieces.
-        if shown.is_ok() && was_as_left && self.ends_with_turn(&last_turn).await? {
-            self.tab.is_history_arriving = false;
-        }
         let why = match shown {
             Ok(state) if self.plan.is_last_resort => {
                 let message = "The transcript is too large for a fresh chat, so it goes on in the old one, whose last turn has no whole answer.";
@@ -264,10 +306,6 @@ impl Opened<'_> {
         self.show_new_chat().await
     }
 
-    async fn ends_with_turn(&self, id: &Option<String>) -> Result<bool> {
-        Ok(self.tab.page.user_turns().await?.last().is_some_and(|last| Some(&last.id) == id.as_ref()))
-    }
-
     async fn ends_with_session(&mut self, id: String) -> Result<bool> {
         let turns = ready::settled_turns(&mut self.tab).await?;
         let (session, prompt) =
@@ -286,17 +324,34 @@ impl Opened<'_> {
     }
 
     /// Typing, uploads and menus take time, in which the site or a person may have changed the page.
-    fn check_unchanged(&self, loaded: &ComposerState, now: &ComposerState) -> Result<()> {
+    fn check_unchanged(&self, loaded: &ComposerState, now: &ComposerState, files: usize) -> Result<()> {
         let (profile, url) = (&self.context.profile, &now.signals.url);
         interstitial::check_blockers(&self.tab.page, &now.signals)?;
         if profile.lasting_url(url) != profile.lasting_url(&loaded.signals.url) || !profile.owns(url) {
             return Err(page_changed("The tab went to another page"));
         }
         check_start_page(self.request.send.start_url.as_deref(), now)?;
-        if !reads_as(now.text(), &self.plan.text) || now.attachments != self.request.files_of(&self.plan).len() {
+        if !loaded.signals.turns && !self.is_still_the_new_chat(&loaded.signals.url, url) {
+            return Err(page_changed("The tab went to another page"));
+        }
+        if now.signals.turns && !loaded.signals.turns {
+            return Err(page_changed("The site drew an existing chat instead of a new one"));
+        }
+        if !reads_as(now.text(), &self.plan.text) || now.attachments != files {
             return Err(page_changed("The composer's content changed"));
         }
         Ok(())
+    }
+
+    /// A site may give a new chat a passing address, or add a name to a project's. Any other move may be into a project.
+    fn is_still_the_new_chat(&self, loaded: &str, now: &str) -> bool {
+        let (profile, send) = (&self.context.profile, &self.request.send);
+        let place = |url: &str| {
+            web_url(url).map(|url| (url.path().trim_end_matches('/').to_owned(), url.fragment().map(str::to_owned)))
+        };
+        let is_unmoved = [loaded, &profile.new_chat].iter().any(|known| place(known) == place(now))
+            && profile.is_start_page(loaded) == profile.is_start_page(now);
+        is_unmoved || send.start_url.is_some() || profile.place(now) == Place::Transient
     }
 }
 

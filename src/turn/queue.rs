@@ -137,7 +137,7 @@ async fn await_previous_turns(context: &TurnContext, request: &Request) -> Resul
         let mut following = Following::new(&for_others, previous, request.follow);
         // How that turn ended is for its own caller to learn. A fault of the page will show again in ours.
         if let Ok(Err(error)) = timeout(limit, following.follow(Until::Answered)).await
-            && !error.code.is_about_one_turn()
+            && !error.is_about_one_turn()
         {
             return Err(error);
         }

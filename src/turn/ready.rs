@@ -22,6 +22,8 @@ const GRACE_AFTER_RELOAD: Duration = Duration::from_secs(5);
 const MISMATCH_TIMEOUT: Duration = Duration::from_millis(1500);
 /// History arrives in pieces, and a turn that came late would look like a new one.
 const HISTORY_QUIET: Duration = Duration::from_millis(400);
+/// An address that is not known to give a new chat may draw an earlier one this long after its composer.
+pub const LATE_TURNS_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A guest is turned away from every chat, so for them this proves nothing about the chat.
 pub(super) fn chat_is_gone(signals: &Signals, verdict: &Verdict) -> Error {

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::interstitial::DEFAULT_GRACE;
 use crate::part::Tool;
 use crate::profile::Profile;
-use crate::store::{self, Conversation, Message, Served, Session};
+use crate::store::{self, Conversation, Message, Served, Session, Source};
 use crate::transcript::Transcript;
 use crate::transcript::replay::{self, Content, Plan, StoredChat};
 
@@ -49,6 +49,9 @@ pub struct SendOptions {
     /// Send it even if an identical request is under way or undelivered.
     pub again: bool,
     pub other_draft: OtherDraft,
+    /// Send it even if the page is in a mode that was not asked for.
+    pub as_is: bool,
+    pub source: Source,
     /// How long the session counts as active.
     pub lifetime: Duration,
     pub upload_timeout: Duration,
@@ -67,6 +70,8 @@ impl Default for SendOptions {
             output_dir: None,
             again: false,
             other_draft: OtherDraft::Refuse,
+            as_is: false,
+            source: Source::Cli,
             lifetime: Duration::from_secs(2 * 3600),
             upload_timeout: Duration::from_secs(5 * 60),
             session_id: None,
@@ -81,11 +86,13 @@ pub struct FollowOptions {
     pub grace: Duration,
     /// Take the answer from the page's Copy button.
     pub copy_fallback: bool,
+    /// Take a text that is in doubt, instead of failing.
+    pub allows_partial: bool,
 }
 
 impl Default for FollowOptions {
     fn default() -> Self {
-        Self { grace: DEFAULT_GRACE, copy_fallback: false }
+        Self { grace: DEFAULT_GRACE, copy_fallback: false, allows_partial: false }
     }
 }
 
@@ -145,8 +152,16 @@ impl Request {
         let digest = self.served.as_ref().map_or_else(|| self.digest(vendor), |served| served.digest.clone());
         let session = Session::new(vendor, &context.browser_id, context.lease_id(), digest, self.send.lifetime);
         let served = self.served.as_ref().map(|served| served.record.clone());
-        let SendOptions { tool, is_temporary, output_dir, session_id, .. } = self.send.clone();
-        Session { id: session_id.unwrap_or(session.id), served, tool, is_temporary, output_dir, ..session }
+        let SendOptions { tool, is_temporary, output_dir, session_id, source, .. } = self.send.clone();
+        Session {
+            id: session_id.unwrap_or(session.id),
+            served,
+            tool,
+            is_temporary,
+            output_dir,
+            source: Some(source),
+            ..session
+        }
     }
 
     /// Equal for requests with the same content. A browser and a chat have several names, and are compared apart.

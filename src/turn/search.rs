@@ -111,7 +111,7 @@ impl Search<'_> {
 
     fn on_interstitial(&self, watch: &mut Watch) -> Step {
         let Poll { session, verdict, now, .. } = *self.poll;
-        let is_refusal = matches!(verdict.kind, Kind::RateLimited | Kind::LoginRequired);
+        let is_refusal = matches!(verdict.kind, Kind::RateLimited | Kind::LoginRequired) || verdict.is_too_long;
         let Some(draft) = self.unsent_draft().filter(|_| is_refusal && session.status == Status::Sending) else {
             return watch.on_interstitial(self.poll).into();
         };

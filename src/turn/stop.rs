@@ -37,9 +37,14 @@ impl Following {
                 break;
             }
             let press = async { Ok(page.press(Part::StreamingIndicator).await?) };
-            if caller.check().is_err() || !caller.bounded(press).await? {
+            // If a press without a reply did happen, the page has noted it, and the next poll ends the session.
+            let pressed = match caller.check() {
+                Ok(()) => caller.bounded(press).await,
+                Err(cut_short) => Err(cut_short),
+            };
+            if !matches!(pressed, Ok(true)) {
                 self.session.update(|session| session.status = status_before).await?;
-                caller.check()?;
+                pressed?;
                 continue;
             }
             let state =
@@ -47,7 +52,7 @@ impl Following {
             if state.signals.activity.stop {
                 caller.warn(Warning::new("still-streaming", "Stop was pressed, but the page still shows it."));
             }
-            return collect::partial_text(&self.session, Some(page)).await.map(drop);
+            return collect::partial_text(&mut self.session, Some(page), None).await.map(drop);
         }
         caller.warn(already_ended());
         Ok(())

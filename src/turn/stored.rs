@@ -61,7 +61,11 @@ impl StoredSession {
     }
 
     pub async fn mark_delivered(&mut self) -> Result<()> {
-        if self.delivered { Ok(()) } else { self.update(|session| session.delivered = true).await }
+        if self.delivered {
+            return Ok(());
+        }
+        self.update(|session| session.delivered = true).await?;
+        if self.is_temporary { self.store.write(Database::erase_temporary_chats).await } else { Ok(()) }
     }
 
     /// Ends the session as failed, unless another turn has ended it first. Gives the error to report.

@@ -89,6 +89,7 @@ impl Recorded {
             picker: picker.as_deref(),
             tools: &state.tools,
             is_temporary,
+            is_new_chat: !state.signals.turns,
         };
         match page.press_send(&expected).await {
             Ok(false) => {

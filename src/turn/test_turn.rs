@@ -6,13 +6,14 @@ use std::time::Duration;
 use super::change::{self, Change};
 use super::documents::Documents;
 use super::submit::{Composed, Recorded};
-use super::{FollowOptions, Following, StoredSession, collect, prepare};
+use super::{FollowOptions, Following, StoredSession, collect, doubt, prepare};
 use crate::context::TurnContext;
 use crate::controls::composer::{self, Draft};
 use crate::error::{Code, Error, Result, Sent, Warning};
 use crate::page::composer::{PageDraft, Typed};
+use crate::page::facts::Notice;
 use crate::page::turn::TurnKey;
-use crate::store::{Failure, Session, Status};
+use crate::store::{Failure, Session, Source, Status};
 use crate::tabs::{self, ChatLocation, OwnTab, Purpose};
 use crate::transcript::replay::Plan;
 
@@ -35,7 +36,7 @@ impl TestTurn {
         let state = composer::await_send_button(&tab.page).await?;
         let mut session =
             Session::new(&context.profile.name, &context.browser_id, context.lease_id(), "test turn".into(), LIFETIME);
-        session.chrome_profile = Some(chrome_profile);
+        (session.chrome_profile, session.source) = (Some(chrome_profile), Some(Source::Learn));
         session.preceding_turns = tab.page.user_turns().await?.into_iter().map(|turn| turn.id).collect();
         let typed = Typed { url: state.signals.url.clone(), text: Some(state.text().to_owned()) };
         let plan = Plan { text: text.into(), ..Plan::default() };
@@ -70,18 +71,22 @@ impl TestTurn {
         }
     }
 
-    /// Stores the answer to the prompt that holds `marker`. False if the profile of `tab` finds none at rest.
-    pub async fn collect(&mut self, tab: &OwnTab, marker: &str) -> Result<bool> {
+    /// Stores the answer to the prompt that holds `marker`, and gives the notices that it ended with.
+    /// `None` if the profile of `tab` finds no answer at rest.
+    pub async fn collect(&mut self, tab: &OwnTab, marker: &str) -> Result<Option<Vec<Notice>>> {
         let (session, page) = (&mut self.following.session, &tab.page);
         let ours = page.user_turns().await?.into_iter().rfind(|turn| turn.lines.concat().contains(marker));
-        let Some(ours) = ours else { return Ok(false) };
+        let Some(ours) = ours else { return Ok(None) };
         change::store(session, tab, vec![Change::TurnId(ours.id)]).await?;
         let state = page.turn_state(&TurnKey::of(session)).await?;
         let composer = state.draft.as_ref().map(PageDraft::summary);
         let seen = Change::Seen { answer_id: state.answer_id.clone(), is_end_seen: true, composer };
         change::store(session, tab, vec![seen]).await?;
         collect::collect(session, tab, &state, Documents::default(), FollowOptions::default()).await?;
-        session.mark_delivered().await.map(|()| session.status == Status::Complete)
+        let rules = &page.layout(state.signals.layout).behaviour;
+        let outside = doubt::alerts(&page.profile, rules, &state).map(|(timed, _)| &timed.notice);
+        let notices = doubt::signs_in_turn(&state).chain(outside).cloned().collect();
+        session.mark_delivered().await.map(|()| (session.status == Status::Complete).then_some(notices))
     }
 
     /// Ends the session, if it is still open: nothing will be able to read its answer.

@@ -9,7 +9,8 @@ use serde_json::json;
 
 use super::change::Change;
 use super::completion::{self, Completion, Quiet, Reading};
-use super::objection::{self, Objection};
+use super::doubt;
+use super::objection::{self, NOTICE_WAIT, Objection};
 use super::ready::chat_is_gone;
 use super::step::{Next, OldTab, Step, Transition};
 use crate::error::{Cause, Code, Result, Warning};
@@ -28,6 +29,8 @@ const ADDRESS_TIMEOUT: Duration = Duration::from_secs(5);
 const OTHER_CHAT_DELAY: Duration = Duration::from_secs(3);
 /// The most quiet time that one drawn frame is good for.
 const QUIET_PER_FRAME: Duration = Duration::from_millis(200);
+/// How often the length of a growing answer is stored.
+const LENGTH_INTERVAL: Duration = Duration::from_secs(1);
 /// Long enough for a frame to be drawn.
 const SHORTEST_WAIT: Duration = Duration::from_millis(25);
 
@@ -72,6 +75,8 @@ pub struct Watch {
     address: Option<String>,
     /// The signature of the text that an objection stands against, and since when.
     objected: Option<(String, Instant)>,
+    /// The length of the answer at the last poll that saw it unfinished, and when one was last stored.
+    unfinished: Option<(usize, Instant)>,
 }
 
 /// A text and markers that have stayed the same.
@@ -97,6 +102,7 @@ impl Watch {
             unchanged: None,
             address: None,
             objected: None,
+            unfinished: None,
         }
     }
 
@@ -113,6 +119,8 @@ impl Watch {
         };
         // If the person has taken the tab to another page, it is theirs even when that page is dead.
         let is_ours = !poll.url.starts_with("http") || poll.profile.chat_id(poll.url) == poll.profile.chat_id(chat_url);
+        // One that does not answer may be showing the person a dialog, or hold their draft.
+        let is_ours = is_ours && poll.verdict.kind != Kind::Unresponsive;
         Ok(Next::Reopen(if is_ours { OldTab::Close } else { OldTab::LeaveToPerson }, poll.verdict.to_error()))
     }
 
@@ -163,8 +171,36 @@ impl Watch {
         let mut session = poll.session.clone();
         changes.iter().for_each(|change| change.clone().apply(&mut session));
         let step = self.judge_turn(&Poll { session: &session, ..*poll }, state, &mut changes);
+        changes.extend(self.note_length(poll, state, &step));
         changes.retain(|change| !matches!(change, Change::Warning(warning) if poll.session.warnings.contains(warning)));
         Transition { changes, step }
+    }
+
+    /// Keeps the length of an unfinished answer, by which a later page shows whether it has gone on.
+    fn note_length(&mut self, poll: &Poll, state: &TurnState, step: &Step) -> Option<Change> {
+        let stored = poll.session.unfinished_letters;
+        if !state.was_watched() {
+            return None;
+        }
+        // The one of two rival answers that the person keeps is shorter than both.
+        if state.has_rivals || (state.shows_an_end(poll.rules) && self.objected.is_none()) {
+            self.unfinished = None;
+            return stored.map(|_| Change::Unfinished(None));
+        }
+        let is_growing = |&(letters, stored_at): &(usize, Instant)| {
+            letters != state.letters
+                && poll.now - stored_at < LENGTH_INTERVAL
+                && matches!(step, Step::Next(Next::Wait(_)))
+        };
+        let stored_at = self.unfinished.filter(is_growing).map(|(_, stored_at)| stored_at);
+        self.unfinished = Some((state.letters, stored_at.unwrap_or(poll.now)));
+        (stored_at.is_none() && stored != Some(state.letters)).then_some(Change::Unfinished(Some(state.letters)))
+    }
+
+    /// Whether an ending that nobody watched has no more text than was last seen unfinished.
+    fn has_not_grown(&self, session: &Session, state: &TurnState) -> bool {
+        let unfinished = session.unfinished_letters.max(self.unfinished.map(|(letters, _)| letters));
+        !state.was_watched() && state.letters > 0 && unfinished.is_some_and(|letters| state.letters <= letters)
     }
 
     fn judge_turn(&mut self, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> Step {
@@ -194,6 +230,13 @@ impl Watch {
         let objection = objection::find(profile, rules, verdict, state)
             .or_else(|| objection::unknown_ending(profile, rules, state).filter(|_| !is_research(session, state)))
             .filter(|_| !session.is_stop_pressed);
+        if verdict.kind == Kind::RateLimited && !verdict.in_turn && state.chars > 0 {
+            changes.push(Change::Warning(Warning::new("limit-notice", "The account has reached a limit.")));
+        }
+        let is_objected = objection.is_some();
+        let completion = (!is_objected && self.until != Until::OnPage).then(|| self.completion(poll, state, changes));
+        let objection =
+            objection.or_else(|| self.doubt(poll, state).filter(|_| completion == Some(Completion::Complete)));
         if let Some(step) = self.fail_if_objection_persists(objection, &state.signature, poll.now) {
             return step;
         }
@@ -203,15 +246,21 @@ impl Watch {
             let is_done = !awaits_address || poll.now - self.since > ADDRESS_TIMEOUT;
             return Step::Next(if is_done { Next::Done } else { Next::Wait(POLL_INTERVAL / 2) });
         }
-        if self.objected.is_some() {
-            self.unchanged = None;
-            return Step::Next(Next::Wait(POLL_INTERVAL));
+        match completion.filter(|_| self.objected.is_none()) {
+            Some(completion) => step_for(completion, poll, state, changes),
+            None => {
+                self.unchanged.take_if(|_| is_objected);
+                Step::Next(Next::Wait(POLL_INTERVAL))
+            }
         }
-        if verdict.kind == Kind::RateLimited {
-            changes.push(Change::Warning(Warning::new("limit-notice", "The account has reached a limit.")));
-        }
-        let completion = self.completion(poll, state, changes);
-        step_for(completion, poll, state, changes)
+    }
+
+    /// What speaks against an answer that would otherwise be whole.
+    fn doubt(&self, &Poll { session, profile, rules, .. }: &Poll, state: &TurnState) -> Option<Objection> {
+        let is_research = is_research(session, state);
+        let unseen = || (self.has_not_grown(session, state) && !is_research).then(doubt::end_not_seen);
+        let error = doubt::find(profile, rules, state, !is_research && state.chars > 0).or_else(unseen)?;
+        Some(Objection { error, wait: NOTICE_WAIT, is_final: true })
     }
 
     /// Fails on an interstitial, unless it may pass.
@@ -298,9 +347,7 @@ fn is_research(session: &Session, state: &TurnState) -> bool {
 /// What the session does not say yet about a turn that is on the page.
 fn sighting(&Poll { session, profile, rules, url, .. }: &Poll, state: &TurnState) -> Vec<Change> {
     let address = profile.lasting_url(url).filter(|_| session.conversation_url.is_none());
-    let shows_an_end = state.signals.activity.finished && !state.is_working(rules);
-    let was_watched = (state.was_clicked_here && !state.has_left_chat) || state.was_seen_writing;
-    let is_end_seen = shows_an_end && (session.is_end_seen || was_watched);
+    let is_end_seen = state.shows_an_end(rules) && (session.is_end_seen || state.was_watched());
     let is_news = session.status != Status::Polling
         || session.is_end_seen != is_end_seen
         || (address.is_some() && !session.is_temporary)
@@ -341,8 +388,6 @@ fn step_for(completion: Completion, poll: &Poll, state: &TurnState, changes: &mu
             _ => missing(part, "No answer to the prompt was found"),
         },
         Completion::Complete => {
-            let doubt = objection::doubt(poll.profile, state).filter(|_| !is_research(poll.session, state));
-            changes.extend(doubt.map(Change::Warning));
             if state.stop_press.is_some() {
                 let message = "Stop was pressed after the last message had ended, so a further one may be missing.";
                 changes.push(Change::Warning(Warning::new("stop-pressed", message)));

@@ -195,7 +195,10 @@ impl World {
     pub fn start_case(&self, skin: &str, switches: Value) -> Running {
         let (layout, count) = (Layout::named(skin), self.site.submissions().len());
         self.set(layout, switches);
-        let running = self.start(&["query", "--vendor", layout.vendor, "--prompt", &format!("Case {count}")]);
+        // Cases that are signed in and cases of a guest share one browser.
+        let as_is: &[&str] = if skin == "guest" { &["--as-is"] } else { &[] };
+        let running =
+            self.start(&[&["query", "--vendor", layout.vendor, "--prompt", &format!("Case {count}")], as_is].concat());
         self.site.await_log("submissions", count + 1);
         running
     }

@@ -16,11 +16,11 @@ import { turnSelectors } from './learn/turn-selectors.js';
 import { timeline } from './learn/timeline.js';
 import { adopt, anySelectors, beginSurvey, contenders, rememberButtons } from './locate/survey.js';
 import { compareSelectors, verifySelector } from './locate/verify.js';
-import { answerAssets, answerTree, assetButton, copyButton } from './turn/answer.js';
+import { answerAssets, answerPiece, answerTree, assetButton, copyButton } from './turn/answer.js';
 import { turnsSinceClick } from './turn/click.js';
 import { windowedEditor } from './turn/code.js';
 import { answerCard, documentFrame, documentSigns, documentTree, pressCard } from './turn/documents.js';
-import { historyState, scrollHistory, takeEarlier } from './turn/history.js';
+import { historyState, pressEarlier, scrollHistory, takeEarlier } from './turn/history.js';
 import { scrollBack, turnState } from './turn/turn-state.js';
 import { userTurns } from './turn/turn-ids.js';
 
@@ -56,8 +56,10 @@ const FUNCTIONS = {
   scrollBack,
   historyState,
   takeEarlier,
+  pressEarlier,
   scrollHistory,
   answerTree,
+  answerPiece,
   answerAssets,
   assetButton,
   documentSigns,

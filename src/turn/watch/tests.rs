@@ -98,8 +98,7 @@ fn an_error_in_the_turn_ends_it_only_if_it_stays() {
         place: NoticePlace::Ending,
         buttons,
         is_alert: true,
-        is_status: false,
-        hooks: String::new(),
+        ..Notice::default()
     });
     assert!(matches!(Script::new().run(&failed, 50), Some((40, Step::EndFailed(_)))));
     let mut script = Script::new();

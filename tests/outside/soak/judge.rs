@@ -66,9 +66,10 @@ impl Records {
         !turn.is_meant_to_fail() && self.sent(turn).iter().any(is_it)
     }
 
-    /// A stop whose tab was closed before any process saw it leaves nothing but a warning.
-    fn is_stopped_unseen(&self, turn: &Turn) -> bool {
-        self.is_stopped(turn) && self.session(turn)["warnings"].to_string().contains("end-not-seen")
+    /// A stop or a toast whose tab was closed before any process had seen that much text leaves nothing but a warning.
+    fn is_cut_unseen(&self, turn: &Turn) -> bool {
+        (self.is_stopped(turn) || turn.fault == "toast")
+            && self.session(turn)["warnings"].to_string().contains("end-not-seen")
     }
 
     /// Whether the chat that a turn went into has the one before it.
@@ -89,7 +90,7 @@ impl Records {
             // Only a chat whose address was never learned is out of reach after its tab has gone.
             let is_in_reach = !sent.is_empty() && session["conversationUrl"].is_string();
             let is_answerable = !turn.is_meant_to_fail() && !self.is_stopped(turn);
-            let is_wrong = |answer| !self.is_whole(turn, answer) && !self.is_stopped_unseen(turn);
+            let is_wrong = |answer| !self.is_whole(turn, answer) && !self.is_cut_unseen(turn);
             let checks = [
                 (sent.len() > 1, "sent twice"),
                 (outcome.is_said_unsent && !sent.is_empty(), "sent, but reported as not sent"),
@@ -116,7 +117,7 @@ impl Records {
         let is_answered = outcome.answer.as_ref().map(|answer| self.is_whole(turn, answer));
         match is_answered {
             Some(true) => "answered".into(),
-            Some(false) => "stopped unseen, and returned with a warning".into(),
+            Some(false) => "cut unseen, and returned with a warning".into(),
             None if turn.is_meant_to_fail() => "failed as it should".into(),
             None if self.is_stopped(turn) => "stopped by the person".into(),
             None if self.sent(turn).is_empty() => format!("missed, never received: {}", outcome.cause),

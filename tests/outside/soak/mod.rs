@@ -61,7 +61,7 @@ fn soak() {
     assert_eq!(records.violations(&results), [""; 0]);
     // One restart can cut off every caller, which a short run would not make up for.
     let allowance = if turns < 1000 { CALLERS } else { 0 };
-    assert!((answered + allowance) * 100 >= answerable * 98, "{answered} of {answerable}");
+    assert!((answered + allowance) * 100 >= answerable * 99, "{answered} of {answerable}");
     drop(server);
     assert_tabs_are_tidied(&world);
 }

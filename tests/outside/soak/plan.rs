@@ -3,9 +3,10 @@
 pub const VENDORS: [&str; 5] = ["chatgpt", "gemini", "grok", "muse", "claude"];
 /// These delay or disguise a whole answer. fixtures/site/answers.js plays them.
 const HARMLESS_FAULTS: &str = "none none none none none none none none pause stop-gap early-copy preamble slow-start \
-                               late-frames false-finish reconnecting long-tail";
+                               late-frames false-finish reconnecting long-tail footer saved-toast throttled";
 /// These end with half an answer or none, and must never be reported as complete.
-const FATAL_FAULTS: [&str; 4] = ["failed", "cut-short", "limit", "no-text"];
+const FATAL_FAULTS: [&str; 9] =
+    ["failed", "cut-short", "limit", "no-text", "remark", "toast", "failed-state", "stopped-thinking", "few-rows"];
 
 /// SplitMix64.
 pub struct Dice(u64);

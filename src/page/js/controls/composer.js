@@ -140,17 +140,17 @@ async function pasteInto(editor, text, write) {
 
 /**
  * Checks and clicks in one step, so that nothing can change in between. Real input is checked again as it arrives.
- * @param {{ sessionId: string, url: string, text: string, attachments: number, picker: string | null, tools: (string | null)[], isTemporary: boolean }} expected
+ * @param {{ sessionId: string, url: string, text: string, attachments: number, picker: string | null, tools: (string | null)[], isTemporary: boolean, isNewChat: boolean }} expected
  * @returns {Press}
  */
-export function pressSend({ sessionId, url, text, attachments, picker, tools, isTemporary }) {
+export function pressSend({ sessionId, url, text, attachments, picker, tools, isTemporary, isNewChat }) {
   const scene = new Scene();
   const [editor] = scene.control('composer').usable;
   const isByEnter = scene.layout.submit === 'enter';
   const buttons = isByEnter ? [editor] : scene.control('send-button').usable;
   const isAsRecorded = () => pageUrl() === url && editor !== undefined && draftState(editor).text === text && attachmentsOf(scene).length === attachments;
   if (!isAsRecorded() || (picker !== null && pickerLabel(scene) !== picker) || buttons.length !== 1 || isDisabled(buttons[0])) return { kind: 'none' };
-  if (activeTools(scene).join() !== tools.join() || (isTemporary && !showsTemporary())) return { kind: 'none' };
+  if (activeTools(scene).join() !== tools.join() || (isTemporary && !showsTemporary()) || (isNewChat && scene.userTurns.length > 0)) return { kind: 'none' };
   watchClick(scene, sessionId, text);
   if (!isByEnter) return pressButton(scene, buttons[0], isAsRecorded);
   focusComposer();

@@ -44,7 +44,7 @@ function toolControls(scene, name) {
   return {
     rows,
     row: rows.find((row) => isOrHolds(row, tool.row)) ?? (byLabel.length === 1 ? byLabel[0] : undefined),
-    submenu: openers.find((opener) => !isInside(opener, scene.selector('response-feed'))),
+    submenu: scene.all('tool-submenu').find(isVisible) ?? openers.find((opener) => !isInside(opener, scene.selector('response-feed'))),
     pill: pillsOf(scene).find((pill) => isPillOf(pill, tool)),
   };
 }
@@ -60,6 +60,8 @@ export function toolState(name) {
     row: row ? { isTicked: tick ? tick === 'true' : null, isLocked: isDisabled(row) } : null,
     hasSubmenu: submenu !== undefined,
     hasPill: pill !== undefined,
+    rowLabels: rows.map(wordsOf),
+    ticked: rows.filter((its) => its.matches('[aria-checked="true"]')).map((its) => Object.keys(scene.layout.tools).find((known) => toolControls(scene, known).row === its) ?? null),
   };
 }
 

@@ -60,6 +60,9 @@ export function isRendered(element) {
   return element.parentElement !== null && isRendered(element.parentElement);
 }
 
+/** @type {(element: Element | null) => boolean} */
+export const keepsSpaces = (element) => element !== null && /^(pre|break)/.test(getComputedStyle(element).whiteSpace);
+
 /** @param {Element} element */
 export function isVisible(element) {
   if (!isRendered(element)) return false;
@@ -169,10 +172,11 @@ export function draftState(editor) {
  * @param {Element} button
  */
 export function isCodeButton(button) {
+  const CODE = 'pre, .cm-editor, div > code';
   // A box of many things is no such box, and a search of the whole chat would be slow.
   const isLarge = (/** @type {Element} */ at) => !at.matches('pre') && at.children[20] !== undefined;
-  const box = ancestry(button).slice(0, 6).find((at) => at.matches('pre') || isLarge(at) || at.querySelector('pre, .cm-editor') !== null);
+  const box = ancestry(button).slice(0, 6).find((at) => at.matches('pre') || isLarge(at) || at.querySelector(CODE) !== null);
   if (!box || isLarge(box)) return false;
-  const code = box.querySelector('pre, .cm-editor');
-  return !code || (precedes(button, code) && textOf(box, `pre, .cm-editor, ${BUTTONS}`, 40).length < 40);
+  const code = box.querySelector(CODE);
+  return !code || (precedes(button, code) && textOf(box, `${CODE}, ${BUTTONS}`, 40).length < 40);
 }

@@ -1,6 +1,6 @@
 // An exchange is one prompt and its answers: what belongs to it, and what state it is in.
 
-import { BUTTONS, DIALOGS, isInside, isRendered, precedes, textOf, within } from './dom.js';
+import { BUTTONS, DIALOGS, ancestry, isInside, isRendered, precedes, textOf, within } from './dom.js';
 import { awaitsSign } from './memory.js';
 import { between } from './scene.js';
 /** @import { Scene } from './scene.js' */
@@ -47,7 +47,20 @@ export function activityOf(scene, { user, answers, next }) {
   }
   // An action bar may be hidden until the pointer is over it.
   const isOnShow = (/** @type {Element} */ mark) => (isRendered(mark) || mark.matches(BUTTONS)) && !scene.isOnCode(mark);
-  return { ...signs, finished: last !== undefined && scene.marksOf('finished', last, next).some(isOnShow), strayFinish: last === undefined && isMarked('finished') };
+  return { ...signs, finished: last !== undefined && scene.marksOf('finished', last, next).some(isOnShow), strayFinish: last === undefined && (user ? scene.marksOf('finished', user, next).some((mark) => isRendered(mark) && !isUnderPrompt(mark, user)) : isMarked('finished')) };
+}
+
+/**
+ * Whether a mark is in the prompt's own row of buttons: right after the prompt, with no text, and in no turn of its own.
+ * @param {Element} mark
+ * @param {Element} user
+ */
+export function isUnderPrompt(mark, user) {
+  const own = ancestry(user).findLast((at) => !at.contains(mark));
+  const next = own?.nextElementSibling;
+  if (!own || !next?.contains(mark) || mark.contains(user) || textOf(next, BUTTONS, 20).replace(/\P{L}/gu, '').length > 4) return false;
+  const names = (/** @type {Element} */ row) => row.getAttributeNames().filter((name) => name !== 'class' && name !== 'style');
+  return !(next.localName === own.localName && names(own).some((name) => next.hasAttribute(name)));
 }
 
 /**

@@ -1,6 +1,7 @@
 // What the scripts remember for as long as the document lasts, across web-ai processes.
 
 /** @import { Recording } from '../learn/recorder.js' */
+/** @import { Floating } from '../turn/floating.js' */
 /** @import { Notice } from './notices.js' */
 
 /**
@@ -35,6 +36,7 @@
  * @property {number} grewAt when an answer's text last changed
  * @property {number} changedAt when anything but an alert last changed
  * @property {MutationObserver} observer
+ * @property {Floating} floating what floated above the page before the click
  */
 
 /**

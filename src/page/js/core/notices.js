@@ -1,25 +1,28 @@
 // What a site says beside a conversation: dialogs, alerts, and whatever follows an answer's text.
 
 import { BUTTONS, DIALOGS, EDITORS, WRITTEN_BLOCKS, ancestry, collapseSpaces, isA, isDisabled, isInside, isRendered, outermost, textOf, within } from './dom.js';
-import { regionOf } from './exchange.js';
+import { isUnderPrompt, regionOf } from './exchange.js';
 /** @import { Exchange } from './exchange.js' */
 /** @import { Scene } from './scene.js' */
 
 const NOTICE_CHARS = 600;
+/** A text of the model's that a site draws beside the message, by the names that sites give one. */
+export const DOCUMENTS = '[id*="textdoc" i], :is([id*="document" i], [id*="canvas" i], [class*="textdoc" i], [class*="writing-block" i], [role="document"]):has(p, li, pre, table)';
 export const ALERTS = '[role="alert"], [role="alertdialog"], [aria-live="assertive"]';
+export const ERROR_STYLED = '[class*="error" i], [class*="danger" i]';
 /** These open or switch something. They offer no way out of a failure. */
 export const TOGGLES = '[aria-haspopup]:not([aria-haspopup="false"]), [aria-expanded], [aria-pressed]';
 
 /**
- * @typedef {'page' | 'dialog' | 'turn' | 'ending' | 'bar' | 'body' | 'below'} NoticePlace
- * @typedef {{ text: string, place: NoticePlace, buttons: string[], isAlert?: boolean, isStatus?: boolean, hooks?: string }} Notice
+ * @typedef {'page' | 'dialog' | 'turn' | 'ending' | 'bar' | 'body' | 'below' | 'speaker' | 'state' | 'cursor' | 'button'} NoticePlace
+ * @typedef {{ text: string, place: NoticePlace, buttons: string[], isAlert?: boolean, isStatus?: boolean, hooks?: string, tag?: string }} Notice
  */
 
 /**
  * Dialogs list chat titles as links and options.
  * @param {Scene} scene
  */
-const notNoticeText = (scene) => ['a[href], [role="option"], nav', EDITORS, scene.selector('answer-body', 'user-text', 'not-text')].filter(Boolean).join();
+const notNoticeText = (scene) => ['a[href], [role="option"], nav', EDITORS, DOCUMENTS, scene.selector('answer-body', 'user-text', 'not-text')].filter(Boolean).join();
 
 /** A long text is no notice, unless the site says that it is. */
 const isNotice = (/** @type {Notice} */ { text, buttons, isAlert }) => (text !== '' || buttons.length > 0) && (text.length <= NOTICE_CHARS || isAlert === true);
@@ -68,7 +71,7 @@ export function actionLabels(scene, root) {
  * @param {string} skip
  * @returns {Notice}
  */
-function describeNotice(scene, parts, place, skip) {
+export function describeNotice(scene, parts, place, skip) {
   const inside = parts.flatMap((part) => [part, ...within(part, '*').slice(0, 40)]);
   const speaks = (/** @type {Element} */ element) => !isInside(element, scene.selector('not-text')) && textOf(element, '', 1) !== '';
   // Live regions for screen readers are one pixel wide, and announce good news too.
@@ -81,6 +84,7 @@ function describeNotice(scene, parts, place, skip) {
     isAlert: shows(ALERTS),
     isStatus: shows('[role="status"]'),
     hooks: collapseSpaces(hooks.join(' ')),
+    tag: parts[0].localName,
   };
 }
 
@@ -93,7 +97,7 @@ function endingOf(scene, { user, answers, next }) {
   const body = answers.flatMap((answer) => scene.bodiesOf(answer)).at(-1);
   const start = body ?? user;
   if (!start) return [];
-  const skip = ['a[href], time', EDITORS, scene.selector('not-text', 'citation', 'artifact', 'typing')].filter(Boolean).join();
+  const skip = ['a[href], time', EDITORS, DOCUMENTS, scene.selector('not-text', 'citation', 'artifact', 'typing')].filter(Boolean).join();
   const copy = scene.selector('copy-fallback');
   const isIconOnly = (/** @type {Element} */ button) => textOf(button, scene.selector('not-text'), 1) === '';
   const isBar = (/** @type {Element} */ block) => within(block, copy).length > 0 || (!block.matches(ALERTS) && within(block, BUTTONS).filter(isIconOnly).length > 1);
@@ -111,7 +115,7 @@ function endingOf(scene, { user, answers, next }) {
     else cards.push({ parts: [block], place });
   };
   const closing = body?.lastElementChild;
-  if (closing && (closing.matches(ALERTS) || (!closing.matches('p') && actionLabels(scene, closing).length > 0))) add(closing, 'body');
+  if (closing && (closing.matches(ALERTS) || (!closing.matches('p') && actionLabels(scene, closing).length > 0) || closing.matches(ERROR_STYLED))) add(closing, 'body');
   // The small print of the page may be in the feed too, but not in the box that a prompt and its answer share.
   const shared = user && body ? ancestry(body).find((at) => at.contains(user)) : undefined;
   for (const block of blocksAfter(scene, start, next).filter((other) => !scene.oldAlerts.some((alert) => other.contains(alert)))) add(block, !shared || shared.contains(block) ? 'ending' : 'below');
@@ -130,7 +134,7 @@ function marginsOf(scene, { user, answers, next }, skip) {
   // Without a body, an answer's words cannot be told from a notice, except by a notice's brevity and its Retry button.
   const isUnclear = (/** @type {Element} */ block) => !within(block, BUTTONS).some((button) => textOf(button, '', 1) !== '') || textOf(block, '', 200).length === 200;
   const blocks = (user ? [] : [start]).concat(blocksAfter(scene, start, next));
-  const isLost = answers.length === 0 && scene.marksOf('finished', start, next).length > 0;
+  const isLost = answers.length === 0 && scene.marksOf('finished', start, next).some((mark) => !isUnderPrompt(mark, start));
   return blocks
     .filter((block) => {
       const inside = answers.filter((answer) => block.contains(answer));

@@ -20,6 +20,7 @@ export function gatherSignals(scene, exchange) {
     url: pageUrl(),
     title: document.title.slice(0, 200),
     online: navigator.onLine,
+    minutesFromUtc: -new Date().getTimezoneOffset(),
     layout: scene.layoutIndex,
     editor,
     turns,
@@ -64,7 +65,7 @@ function blockerMarks(scene, exchange) {
       const isLingering = part === 'stand-in' && !isVisible(element);
       const isQuoted = ['signed-out', 'work-mode'].includes(part) && (isInside(element, scene.selector('answer-body')) || scene.isInPrompt(element));
       if ((where || part === 'approval') && !isEmptyNotice && !isDecided && !isLingering && !isQuoted) {
-        return [{ part, selector: scene.layout.selectors[part]?.find((selector) => element.matches(selector)), inTurn: where === 'turn' }];
+        return [{ part, selector: scene.layout.selectors[part]?.find((selector) => element.matches(selector)), inTurn: where === 'turn', text: textOf(element, BUTTONS, 300) }];
       }
     }
     return [];

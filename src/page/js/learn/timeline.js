@@ -93,6 +93,7 @@ export function timeline(prompt) {
       rank: track.rank,
       part: track.part,
       isStop: track.isStop,
+      isInTurn: track.afterPrompt.length > 0,
       saysBusy: recording.saysBusy(track),
       spans: track.anywhere,
     })),

@@ -1,11 +1,12 @@
-// When each alert outside the conversation came, also while no web-ai process was attached.
+// When each notice came, also while no web-ai process was attached.
 
-import { isA, isInside, within } from '../core/dom.js';
+import { DIALOGS, EDITORS, ancestry, isA, isInside, within } from '../core/dom.js';
 import { activityOf } from '../core/exchange.js';
 import { ALERTS, regionNotices } from '../core/notices.js';
 import { answerTextSelector, anyLayout } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { alertsBeforeClick, memory } from '../core/memory.js';
+import { Floating, floats } from './floating.js';
 /** @import { Notice } from '../core/notices.js' */
 /** @import { AlertLog } from '../core/memory.js' */
 
@@ -25,7 +26,7 @@ const pageNotices = (scene) => regionNotices(scene, scene.newest).filter(isOutsi
 export function watchAlerts() {
   memory().alerts?.observer.disconnect();
   const { selectors } = anyLayout();
-  const regions = [ALERTS, ...(selectors.notice ?? [])].join();
+  const regions = [ALERTS, DIALOGS, ...(selectors.notice ?? [])].join();
   const answerText = answerTextSelector();
   const observer = new MutationObserver((changes) => {
     let hasAlert = false;
@@ -34,40 +35,52 @@ export function watchAlerts() {
       const added = Array.from(addedNodes).filter((node) => node instanceof Element);
       const concerns = (/** @type {string} */ selector) => touched.some((element) => isInside(element, selector)) || added.some((element) => isA(element, selector) || within(element, selector).length > 0);
       if (concerns(answerText)) log.grewAt = Date.now();
-      if (concerns(regions)) hasAlert = true;
+      const isToast = (/** @type {Element} */ element) => element.textContent?.trim() && ancestry(element).find(floats)?.querySelector(`${EDITORS}, ${answerText || EDITORS}`) === null;
+      if (concerns(regions) || (!concerns(answerText) && added.some(isToast))) hasAlert = true;
       else log.changedAt = Date.now();
     }
-    if (hasAlert) noteAlerts(log, pageNotices(new Scene()));
+    if (!hasAlert) return;
+    const scene = new Scene();
+    noteAlerts(log, pageNotices(scene), log.floating.newNotices(scene));
   });
   const before = new Scene();
   before.oldAlerts = alertsBeforeClick(memory().click?.sessionId ?? null);
   /** @type {AlertLog} */
-  const log = { seen: new Map(pageNotices(before).map((notice) => [alertKey(notice), { notice, at: null }])), grewAt: Date.now(), changedAt: Date.now(), observer };
+  const log = { seen: new Map(pageNotices(before).map((notice) => [alertKey(notice), { notice, at: null }])), grewAt: Date.now(), changedAt: Date.now(), observer, floating: new Floating(before) };
   observer.observe(document.body, { childList: true, characterData: true, subtree: true });
   return (memory().alerts = log);
 }
 
 /**
  * @param {AlertLog} log
- * @param {Notice[]} shown
+ * @param {Notice[]} notices
+ * @param {Notice[]} toasts those that are known to be new, even if an earlier one had the same words
+ * @returns {Set<string>} the keys of both
  */
-function noteAlerts(log, shown) {
-  for (const notice of shown.filter((other) => !log.seen.has(alertKey(other)))) {
+function noteAlerts(log, notices, toasts) {
+  const isListed = (/** @type {Notice} */ toast) => notices.some((notice) => log.seen.get(alertKey(notice))?.at !== null && alertKey(toast).includes(alertKey(notice)) && notice.text !== '');
+  const shown = new Map([...notices.map((notice) => /** @type {const} */ ([alertKey(notice), notice])), ...toasts.filter((toast) => !isListed(toast)).map((toast) => /** @type {const} */ ([`new ${alertKey(toast)}`, toast]))]);
+  for (const [key, notice] of shown) {
+    if (log.seen.has(key)) continue;
     const scene = new Scene();
     const { finished, stop, busy } = activityOf(scene, scene.newest);
     const isAtRest = finished && !stop && !busy && Date.now() - log.changedAt > AT_REST_MS;
-    log.seen.set(alertKey(notice), { notice, at: isAtRest ? null : Date.now() });
+    log.seen.set(key, { notice, at: isAtRest ? null : Date.now() });
   }
+  return new Set(shown.keys());
 }
 
 /**
- * The notices outside the conversation that came during the turn, whether or not they are still there.
+ * The notices that came during the turn, whether or not they are still there.
+ * @param {Scene} scene
  * @param {Notice[]} shown all that show now
+ * @param {boolean} isNewest no later turn follows, whose notices these could be
  */
-export function noticesOfTurn(shown) {
-  const log = memory().alerts ?? watchAlerts();
-  const outside = shown.filter(isOutsideTurn);
-  noteAlerts(log, outside);
-  const showing = new Set(outside.map(alertKey));
-  return [...log.seen].flatMap(([key, { notice, at }]) => (at === null ? [] : [{ notice, isShowing: showing.has(key), grownSinceMs: Math.max(0, log.grewAt - at) }])).slice(-20);
+export function noticesOfTurn(scene, shown, isNewest) {
+  // The scripts of an earlier release may have begun the log.
+  const log = (memory().alerts?.floating && memory().alerts) || watchAlerts();
+  const inTurn = shown.filter(({ place }) => isNewest && (place === 'ending' || place === 'bar'));
+  const showing = noteAlerts(log, [...shown.filter(isOutsideTurn), ...inTurn], log.floating.newNotices(scene));
+  const timed = [...log.seen].flatMap(([key, { notice, at }]) => (at === null ? [] : [{ notice, isShowing: showing.has(key), grownSinceMs: Math.max(0, log.grewAt - at) }]));
+  return timed.filter(({ notice }) => isNewest || isOutsideTurn(notice)).slice(-20);
 }

@@ -1,12 +1,14 @@
 // An exchange's answer: its text as a tree, its images and files, and its Copy button.
 
-import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, isInside, textOf, within } from '../core/dom.js';
+import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, isInside, outermost, precedes, textOf, within } from '../core/dom.js';
+import { ALERTS, DOCUMENTS } from '../core/notices.js';
 import { assetsOf, previewsOf } from './assets.js';
 import { windowedEditors } from './code.js';
 import { findBeside } from './beside.js';
 import { contentElsewhere } from './elsewhere.js';
 import { findExchange, progressOf } from './find-exchange.js';
-import { Reducer } from './reducer.js';
+import { Reducer, UNLINKED_CITATIONS } from './reducer.js';
+/** @import { TreeNode } from './reducer.js' */
 /** @import { Exchange } from '../core/exchange.js' */
 /** @import { Scene } from '../core/scene.js' */
 /** @import { TurnKey } from './find-exchange.js' */
@@ -19,10 +21,57 @@ import { Reducer } from './reducer.js';
  * @property {boolean} [hasDocuments] its cards and its research frame have been dealt with
  */
 
+/** A large answer would take many times its size in Rust if it came in one piece. */
+const PIECE_CHARS = 1 << 18;
+/** Less is a label or a caption. */
+const PROSE_CHARS = 80;
+
+/**
+ * The tree of the last answer that was read.
+ * @type {TreeNode[][]}
+ */
+let pieces = [];
+
 /** @param {TurnKey & Fetched} input */
 export function answerTree(input) {
   const { scene, exchange } = findExchange(input);
-  return treeOf(scene, exchange, input);
+  const { tree, ...facts } = treeOf(scene, exchange, input);
+  let room = 0;
+  pieces = [];
+  for (const node of tree) {
+    if (room <= 0) [pieces[pieces.length], room] = [[], PIECE_CHARS];
+    pieces[pieces.length - 1].push(node);
+    room -= JSON.stringify(node).length;
+  }
+  return { ...facts, tree: pieces[0] ?? [], pieces: pieces.length };
+}
+
+/** @type {(index: number) => TreeNode[] | undefined} */
+export const answerPiece = (index) => pieces[index];
+
+/**
+ * Whether the exchange has written text after its first body that is in none of `blocks`. Before that, it may be thinking.
+ * @param {Scene} scene
+ * @param {Exchange} exchange
+ * @param {Element[]} blocks
+ */
+function hasProseBeside(scene, exchange, blocks) {
+  const furniture = `a, ${BUTTONS}, ${ALERTS}`;
+  const isLeftOut = (/** @type {Element} */ element) => precedes(blocks[0], element) && !isInside(element, furniture) && !blocks.some((block) => block.contains(element));
+  const left = outermost(findBeside(scene, exchange)('p, li, pre, table, h1, h2, h3').filter(isLeftOut));
+  const isWritten = left.length > 1 || left.some((element) => element.matches('pre, table'));
+  return isWritten && left.reduce((sum, element) => sum + textOf(element, furniture, PROSE_CHARS).length, 0) >= PROSE_CHARS;
+}
+
+/**
+ * The answers that a site offers to a question, as a list.
+ * @param {Scene} scene
+ * @param {Element} answer
+ * @returns {TreeNode[]}
+ */
+function choicesIn(scene, answer) {
+  const labels = within(answer, scene.selector('choice')).map((choice) => textOf(choice)).filter((label) => /[\p{L}\p{N}]/u.test(label));
+  return labels.length > 0 ? [{ kind: 'list', start: null, items: labels.map((text) => [{ kind: 'text', text }]) }] : [];
 }
 
 /**
@@ -37,25 +86,41 @@ export function treeOf(scene, exchange, { editorTexts, files, hasDocuments }) {
   for (const { key, elements } of assets) for (const element of elements) reducer.assets.set(element, files?.[key] ?? null);
   const previews = exchange ? previewsOf(scene, exchange) : [];
   reducer.previews = new Set(previews);
-  const documents = exchange && hasDocuments ? findBeside(scene, exchange)(scene.selector('artifact', 'research', 'research-plan')) : [];
-  const lost = exchange ? contentElsewhere(scene, exchange, [...reducer.assets.keys(), ...previews, ...documents]) : [];
-  if (previews.length > 0) lost.push('an image of which the page shows only a preview');
+  const opened = exchange && hasDocuments ? findBeside(scene, exchange)(scene.selector('artifact', 'research', 'research-plan')) : [];
+  const { media, documents, undrawn } = exchange ? contentElsewhere(scene, exchange, [...reducer.assets.keys(), ...previews, ...opened]) : { media: new Map(), documents: [], undrawn: [] };
+  for (const preview of previews) media.set(preview, 'an image of which the page shows only a preview');
   const hasText = (/** @type {Element} */ answer) => textOf(answer, `${reducer.skip}, ${BUTTONS}, ${scene.selector('error', 'interrupted', 'artifact') || BUTTONS}`, 1) !== '';
   // The caption of a generated image or a file is no answer whose body has gone missing.
-  const isCaption = (/** @type {Element} */ answer) => lost.length + assets.length + documents.length > 0 && answer.querySelector(`p, ${WRITTEN_BLOCKS}`) === null && answer.querySelector(`img, a[download], ${EMBEDS}`) !== null;
+  const isCaption = (/** @type {Element} */ answer) => media.size + documents.length + assets.length + opened.length > 0 && answer.querySelector(`p, ${WRITTEN_BLOCKS}`) === null && answer.querySelector(`img, a[download], ${EMBEDS}`) !== null;
   const written = answers.filter((answer) => (scene.bodiesOf(answer).length > 0 || (hasText(answer) && !isCaption(answer))));
-  const blocks = written.flatMap((answer) => (scene.bodiesOf(answer).length > 0 ? scene.bodiesOf(answer) : [answer]));
-  const tree = blocks.map((block) => ({ kind: 'box', children: reducer.children(block, 0) }));
+  const bodies = written.flatMap((answer) => (scene.bodiesOf(answer).length > 0 ? scene.bodiesOf(answer) : [answer]));
+  const beside = exchange ? findBeside(scene, exchange)(DOCUMENTS).filter((found) => !bodies.some((body) => body.contains(found) || found.contains(body)) && !opened.some((card) => card.contains(found))) : [];
+  const blocks = [...bodies, ...outermost(beside)].toSorted((a, b) => (precedes(a, b) ? -1 : 1));
+  for (const button of outermost(beside).flatMap((found) => within(found, BUTTONS))) reducer.leaveOut(button);
+
+  const progress = progressOf(scene, answers);
+  // An answer that is nothing but a lost picture must not pass for a text.
+  if (files && (progress.chars > 0 || Object.values(files).some(Boolean))) {
+    const failed = assets.filter(({ key }) => files[key] === null);
+    reducer.unsaved = new Map([...media, ...failed.map(({ elements, kind, name }) => /** @type {const} */ ([elements[0], name || (kind === 'image' ? 'an image' : 'a file')]))]);
+  }
+  const edge = { kind: 'box', children: [] };
+  const choicesAfter = (/** @type {Element} */ block) => written.filter((answer) => blocks.findLast((last) => answer.contains(last)) === block).flatMap((answer) => choicesIn(scene, answer));
+  const tree = blocks.flatMap((block) => [...reducer.children(block, 0), edge, ...choicesAfter(block)]);
+  for (const element of Array.from(reducer.unsaved.keys())) tree.push(...reducer.nameUnsaved(element), edge);
+
   const isLeftOut = (/** @type {Element} */ block) => !blocks.some((body) => body.contains(block)) && !isInside(block, `${reducer.skip}, ${BUTTONS}`) && textOf(block, '', 1) !== '';
-  if (written.some((answer) => within(answer, 'p, pre, table, li').some(isLeftOut))) reducer.lost.add('text outside the answer body');
+  const isInAnswer = (/** @type {Element} */ block) => isLeftOut(block) && (!block.matches('p') || precedes(block, blocks[blocks.length - 1]) || textOf(block, '', PROSE_CHARS).length === PROSE_CHARS);
+  if (written.some((answer) => within(answer, 'p, pre, table, li').some(isInAnswer)) || (exchange && blocks.length > 0 && !hasDocuments && hasProseBeside(scene, exchange, blocks))) reducer.lost.add('text outside the answer body');
   return {
-    ...progressOf(scene, answers),
+    ...progress,
     tree,
     visibleText: blocks.map((block) => reducer.visibleText(block)).join(' '),
     messages: written.length,
     bodyless: written.filter((answer) => scene.bodiesOf(answer).length === 0).length,
-    lost,
-    lostText: [...reducer.lost],
+    lostMedia: [...new Set(media.values()), ...(reducer.hasUnlinkedCitation ? [UNLINKED_CITATIONS] : [])],
+    lostDocuments: [...new Set(documents)],
+    lostText: [...undrawn, ...reducer.lost],
     isCodeCut: reducer.isCodeCut,
   };
 }

@@ -1,16 +1,52 @@
 // Reads a block of code as it was written, whatever highlighter or editor draws it.
 
-import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, ancestry, outermost, precedes, textOf, within } from '../core/dom.js';
+import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, ancestry, keepsSpaces, outermost, precedes, textOf, within } from '../core/dom.js';
 import { findExchange } from './find-exchange.js';
 /** @import { Scene } from '../core/scene.js' */
 /** @import { TurnKey } from './find-exchange.js' */
 
-export const CODE_SOURCES = 'pre, .cm-editor';
+export const CODE_SOURCES = 'pre, .cm-editor, .cm-content';
 export const LANGUAGE_NAME = /^[\w+#.-]{1,30}$/;
 /** In a `pre`, these are part of the text. Any other element may be a frame with a label and buttons. */
 const TERMINAL_TEXT = 'code, kbd, samp, var, br';
 /** Enough to tell a label that stands loose above a block from a paragraph of one word. */
 const COMMON_LANGUAGES = /^(plain ?text|text|txt|bash|sh|shell|zsh|powershell|c|cpp|c\+\+|c#|csharp|css|diff|go|html|java|javascript|js|jsx|json|kotlin|markdown|md|php|python|py|ruby|rust|sql|swift|toml|typescript|ts|tsx|xml|yaml|yml)$/i;
+
+const MONOSPACE = /mono|courier|consol|menlo/i;
+const RUNNING_TEXT = 'p, li, td, th, dt, dd, summary, h1, h2, h3, h4, h5, h6';
+
+/** @type {(element: Element) => boolean} */
+const isBlockLevel = (element) => !/^(inline|contents|none)/.test(getComputedStyle(element).display);
+
+/**
+ * Whether the element stands on a line of its own. The children of a row are blocks too, but side by side.
+ * @param {Element} element
+ */
+function isLine(element) {
+  if (element.matches('tr')) return true;
+  if (!element.parentElement || element.matches('td, th') || !isBlockLevel(element)) return false;
+  const { display, flexDirection } = getComputedStyle(element.parentElement);
+  return !(display.endsWith('flex') && flexDirection.startsWith('row'));
+}
+
+/**
+ * Whether the element is laid out as a block of code, whatever its tag.
+ * @param {Element} element
+ */
+export function isCodeSource(element) {
+  if (element.matches(CODE_SOURCES)) return true;
+  if (!element.matches('code, div, span, samp') || !element.parentElement) return false;
+  const style = getComputedStyle(element);
+  if (!element.matches('code')) {
+    const beginsMonospace = isBlockLevel(element) && MONOSPACE.test(style.fontFamily) && !MONOSPACE.test(getComputedStyle(element.parentElement).fontFamily);
+    return beginsMonospace && (keepsSpaces(element) || keepsSpaces(element.firstElementChild)) && !element.querySelector(`p, code, ${WRITTEN_BLOCKS}`);
+  }
+  if ((keepsSpaces(element) && element.textContent?.trim().includes('\n')) || element.querySelector('br') || Array.from(element.children).some(isLine)) return true;
+  // One line is a block only where it is no part of a sentence.
+  const around = ancestry(element.parentElement).find(isBlockLevel);
+  const isBesideText = Array.from(element.parentElement.childNodes).some((node) => node instanceof Text && node.data.trim() !== '');
+  return (isLine(element) || style.whiteSpace === 'pre') && !isBesideText && !around?.matches(RUNNING_TEXT);
+}
 
 /**
  * Whether the element is the header of the code block that follows it, on a site whose profile does not say.
@@ -18,12 +54,29 @@ const COMMON_LANGUAGES = /^(plain ?text|text|txt|bash|sh|shell|zsh|powershell|c|
  */
 export function isCodeHeader(element) {
   const next = element.nextElementSibling;
-  const source = next?.matches(CODE_SOURCES) ? next : next?.querySelector(CODE_SOURCES);
-  if (!next || !source || !element.matches('div, span, header, figcaption') || element.querySelector(`p, ${WRITTEN_BLOCKS}`)) return false;
+  if (!next || !element.matches('div, span, header, figcaption')) return false;
+  const source = [next, next.querySelector(`${CODE_SOURCES}, code`), next.firstElementChild].find((other) => other && isCodeSource(other));
+  if (!source || element.querySelector(`p, ${WRITTEN_BLOCKS}`) || isCodeSource(element) || element.querySelector('code')) return false;
   const label = textOf(element, BUTTONS, 40);
-  const isRightAbove = next === source || textOf(next, `${CODE_SOURCES}, ${BUTTONS}`, 1) === '';
+  const isRightAbove = next === source || textOf(next, `${CODE_SOURCES}, code, ${BUTTONS}`, 40) === '' || next.textContent === source.textContent;
   const hasButton = element.querySelector(BUTTONS) !== null;
   return isRightAbove && (label === '' ? hasButton : COMMON_LANGUAGES.test(label) || label.toLowerCase() === declaredLanguage(source) || (hasButton && /^[\w+#-]+$/.test(label)));
+}
+
+/**
+ * The label that names a language inside the code's own element. A first line that only reads `bash` is drawn like the next.
+ * @param {Element} source
+ */
+export function innerLabel(source) {
+  const [first, second] = Array.from(source.childNodes).filter((node) => node instanceof Element || (node instanceof Text && node.data.trim() !== ''));
+  if (!(first instanceof Element) || !second || isLineNumbers(first)) return undefined;
+  const [label, style] = [textOf(first, BUTTONS, 40), getComputedStyle(first)];
+  const isFurniture = /absolute|sticky/.test(style.position) || style.float !== 'none' || (style.userSelect === 'none' && getComputedStyle(source).userSelect !== 'none') || first.querySelector(BUTTONS) !== null;
+  const isNamedSo = Array.from(first.classList).some((name) => /(^|[-_])(lang|language|header)($|[-_](label|name|tag)$)/i.test(name) && !name.startsWith('hljs-'));
+  const isLikeNext = second instanceof Element && second.localName === first.localName && (first.className ? Array.from(first.classList).some((name) => second.classList.contains(name)) : !second.className && second.getAttribute('style') === first.getAttribute('style'));
+  if (isLikeNext && !isNamedSo) return undefined;
+  const isLanguage = COMMON_LANGUAGES.test(label) || label.toLowerCase() === declaredLanguage(source);
+  return ((isFurniture || isNamedSo) && /^[a-z][\w+#-]*$/i.test(label)) || (isLine(first) && isLanguage) ? first : undefined;
 }
 
 /** @param {Element} block */
@@ -56,7 +109,7 @@ export function codeSource(block) {
 export function codeHeader(scene, block, skip) {
   const around = ancestry(codeSource(block)).filter((at) => at !== block && block.contains(at));
   const beside = around.flatMap((at) => Array.from(at.parentElement?.children ?? []).filter((other) => precedes(other, at)));
-  return within(block, scene.selector('code-language'))[0] ?? beside.find((other) => !other.matches(skip) && !isLineNumbers(other) && textOf(other, skip, 1) !== '');
+  return within(block, scene.selector('code-language'))[0] ?? innerLabel(codeSource(block)) ?? beside.find((other) => !other.matches(skip) && !isLineNumbers(other) && textOf(other, skip, 1) !== '');
 }
 
 /** @param {Element} element */
@@ -72,24 +125,36 @@ export function isLineNumbers(element) {
 
 /**
  * Highlighters break lines with `br`, with real line breaks or with a block per line.
- * @param {Node} node
+ * @param {Element} element
+ * @param {Element | undefined} label
  * @returns {string}
  */
-function codeText(node) {
-  if (node instanceof Text) return node.data;
-  if (!(node instanceof Element) || node.matches(`${BUTTONS}, svg`)) return '';
-  if (node.matches('br')) return '\n';
-  const text = Array.from(node.childNodes, (child) => (child instanceof Element && isLineNumbers(child) ? '' : codeText(child))).join('');
-  return node.matches('div, tr') && !text.endsWith('\n') ? `${text}\n` : text;
+function codeText(element, label) {
+  let [text, isAfterLine] = ['', false];
+  for (const child of element.childNodes) {
+    if (child instanceof Text) {
+      // A line break between two blocks is the markup's own.
+      text += isAfterLine ? child.data.replace(/^\n/, '') : child.data;
+      isAfterLine &&= child.data === '';
+    }
+    if (child === label) isAfterLine = true;
+    if (!(child instanceof Element) || child === label || child.matches(`${BUTTONS}, svg`) || isLineNumbers(child)) continue;
+    const own = child.matches('br') ? '\n' : codeText(child, label);
+    isAfterLine = !child.matches('br') && isLine(child);
+    if (isAfterLine && text !== '' && !text.endsWith('\n')) text += '\n';
+    text += isAfterLine && !own.endsWith('\n') ? `${own}\n` : own;
+  }
+  return text;
 }
 
 /**
  * @param {Scene} scene
  * @param {Element} source
+ * @param {Element | undefined} label
  */
-export function drawnCode(scene, source) {
-  const lines = outermost(within(source, ['.cm-line', scene.selector('code-line')].filter(Boolean).join()));
-  return (lines.length > 0 ? lines : [source]).map((line) => codeText(line).replace(/\n$/, '')).join('\n');
+export function drawnCode(scene, source, label) {
+  const lines = outermost(within(source, ['.cm-line', scene.selector('code-line')].filter(Boolean).join())).filter((line) => line !== label);
+  return (lines.length > 0 ? lines : [source]).map((line) => codeText(line, label).replace(/\n$/, '')).join('\n');
 }
 
 /**

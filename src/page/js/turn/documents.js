@@ -2,6 +2,7 @@
 
 import { BUTTONS, isInside, isRendered, isVisible, outermost, textOf, within } from '../core/dom.js';
 import { clickOf } from '../core/memory.js';
+import { ALERTS } from '../core/notices.js';
 import { Scene } from '../core/scene.js';
 import { press } from '../controls/press.js';
 import { findBeside } from './beside.js';
@@ -22,6 +23,12 @@ const panelOf = (scene) => outermost(scene.shown('panel')).findLast(isVisible);
 
 /** @type {(root: Element) => string[]} */
 const labelsIn = (root) => within(root, BUTTONS).filter(isRendered).slice(0, 50).map((button) => textOf(button, '', 60) || (button.getAttribute('aria-label') ?? ''));
+
+/**
+ * The text of the last one that a person can see.
+ * @type {(alerts: Element[]) => string | null}
+ */
+const alertAmong = (alerts) => alerts.filter((alert) => alert.getBoundingClientRect().width > 1).map((alert) => textOf(alert, BUTTONS, STATUS_CHARS)).findLast(Boolean) ?? null;
 
 /**
  * Tells one document in the panel from another.
@@ -52,6 +59,7 @@ export function documentSigns(key) {
     isPlanAccepted: exchange.isPlanAccepted === true,
     isFollowed: exchange.next !== undefined,
     isResearchBusy: find(scene.selector('research-busy')).length > 0,
+    alert: alertAmong(find(ALERTS)),
     opening: bodies.map((body) => textOf(body, '', STATUS_CHARS)).join(' ').slice(0, STATUS_CHARS),
     status: [...cards, ...outermost(find(`${BUTTONS}, [role="status"]`))].slice(-20).map((element) => textOf(element, '', 200)),
   };
@@ -109,7 +117,7 @@ export function documentTree(where) {
   const reducer = new Reducer(scene, new Map());
   const tree = blocks.map((block) => ({ kind: 'box', children: reducer.children(block, 0) }));
   const isPicture = (/** @type {Element} */ image) => image instanceof HTMLImageElement && isRendered(image) && !isIcon(image);
-  if (blocks.some((block) => within(block, 'canvas').some(isVisible) || within(block, 'img').some(isPicture))) reducer.lost.add('the pictures of a document');
+  const hasPictures = blocks.some((block) => within(block, 'canvas').some(isVisible) || within(block, 'img').some(isPicture));
   if (reducer.isCodeCut) reducer.lost.add('lines of code that a document does not draw');
   return {
     tree,
@@ -118,7 +126,9 @@ export function documentTree(where) {
     opening: root.matches('iframe') ? '' : textOf(root, '', STATUS_CHARS),
     labels: labelsIn(root),
     isBusy: within(root, ['[aria-busy="true"]', scene.selector('research-busy')].filter(Boolean).join()).some(isRendered),
-    awaitsSources: reducer.lost.has(UNLINKED_CITATIONS),
-    lost: [...reducer.lost],
+    alert: alertAmong(within(root, ALERTS)),
+    awaitsSources: reducer.hasUnlinkedCitation,
+    lostMedia: [...(hasPictures ? ['the pictures of a document'] : []), ...(reducer.hasUnlinkedCitation ? [UNLINKED_CITATIONS] : [])],
+    lostText: [...reducer.lost],
   };
 }

@@ -1,12 +1,14 @@
 // Finds what an exchange holds that is not its text: images, frames, cards, and a rival answer.
 
-import { BUTTONS, EMBEDS, isInside, isRendered, within } from '../core/dom.js';
+import { BUTTONS, EMBEDS, isInside, isRendered, outermost, within } from '../core/dom.js';
 import { TOGGLES } from '../core/notices.js';
 import { findBeside } from './beside.js';
 import { CODE_SOURCES } from './code.js';
 /** @import { Exchange } from '../core/exchange.js' */
 /** @import { Scene } from '../core/scene.js' */
 
+/** Unlike a canvas or a video, these may hold words. */
+const FRAMES = 'iframe, object, embed';
 export const ICON_PIXELS = 48;
 export const FILE_NAME = /\S\.[a-z\d]{1,5}$/i;
 
@@ -38,25 +40,41 @@ function isFileName(titled) {
 }
 
 /**
+ * What an exchange holds besides its text, each in words that fit "The answer lacks …".
  * @param {Scene} scene
  * @param {Exchange} exchange
  * @param {Element[]} handled what has been fetched, or is reported in another way
- * @returns {string[]} each kind once, in words that fit "The answer lacks …"
+ * @returns {{ media: Map<Element, string>, documents: string[], undrawn: string[] }}
  */
 export function contentElsewhere(scene, exchange, handled = []) {
   const findAll = findBeside(scene, exchange);
   const find = (/** @type {string} */ selector) => findAll(selector).filter((element) => !handled.some((other) => other.contains(element) || element.contains(other)));
   const isDrawn = (/** @type {Element} */ element) => element.getBoundingClientRect().width > 1 || element.matches('audio');
-  const kinds = [
-    (find(scene.selector('artifact')).length > 0 || find(BUTTONS).some(isCard)) && 'a document that opens from a card',
-    (find(['a[download][href]', scene.selector('file')].filter(Boolean).join()).length > 0 || find('[title]').some(isFileName)) && 'a file',
-    find('img').some((image) => image instanceof HTMLImageElement && !isIcon(image)) && 'an image',
-    find('svg:has(text, foreignObject)').some((drawing) => !isInside(drawing, `${BUTTONS}, a[download]`)) && 'a diagram',
-    find(scene.selector('unrendered')).some((element) => !isInside(element, CODE_SOURCES)) && 'content that is not drawn',
-    find('[aria-rowcount]').some((table) => Number(table.getAttribute('aria-rowcount')) > within(table, 'tr, [role="row"]').length) && 'rows of a table that are not drawn',
-    ...find(EMBEDS).filter(isDrawn).map((embed) => `embedded content (${embed.localName})`),
+  const lacksRows = (/** @type {Element} */ table) => {
+    const all = Number(table.getAttribute('aria-rowcount'));
+    // A table that does not know how many rows it has says -1.
+    return all === -1 || all > within(table, 'tr, [role="row"]').length;
+  };
+  /** @type {(name: string, elements: Element[]) => [Element, string][]} */
+  const named = (name, elements) => elements.map((element) => [element, name]);
+  const embeds = find(EMBEDS).filter(isDrawn);
+  const media = new Map([
+    ...named('a file', outermost([...find(['a[download][href]', scene.selector('file')].filter(Boolean).join()), ...find('[title]').filter(isFileName)])),
+    ...named('an image', find('img').filter((image) => image instanceof HTMLImageElement && !isIcon(image))),
+    ...named('a diagram', find('svg:has(text, foreignObject)').filter((drawing) => !isInside(drawing, `${BUTTONS}, a[download]`))),
+    ...embeds.filter((embed) => !embed.matches(FRAMES)).flatMap((embed) => named(`embedded content (${embed.localName})`, [embed])),
+  ]);
+  const cards = find(BUTTONS).filter((button) => isCard(button) && ![...media].some(([element, name]) => name === 'a file' && button.contains(element)));
+  const documents = [
+    (find(scene.selector('artifact')).length > 0 || cards.length > 0) && 'a document that opens from a card',
+    ...embeds.filter((embed) => embed.matches(FRAMES)).map((frame) => `embedded content (${frame.localName})`),
   ];
-  return [...new Set(kinds.filter((kind) => kind !== false))];
+  const undrawn = [
+    find(scene.selector('unrendered')).some((element) => !isInside(element, CODE_SOURCES)) && 'content that is not drawn',
+    find('[aria-rowcount]').some(lacksRows) && 'rows of a table that are not drawn',
+    find('[aria-setsize]').some((item) => item.matches('li, [role="listitem"]') && Number(item.getAttribute('aria-setsize')) > (item.parentElement?.childElementCount ?? 0)) && 'items of a list that are not drawn',
+  ];
+  return { media, documents: documents.filter((kind) => kind !== false), undrawn: undrawn.filter((kind) => kind !== false) };
 }
 
 /**

@@ -88,5 +88,9 @@ export function findExchange({ turnId, answerId }) {
 export function progressOf(scene, answers) {
   const bodies = answers.map((answer) => scene.bodiesOf(answer));
   const texts = answers.map((answer, index) => (bodies[index].length > 0 ? bodies[index] : [answer]).map((block) => block.textContent).join('\n'));
-  return { signature: `${answers.length}:${checksum(texts.join('\n'))}`, chars: bodies.flat().reduce((sum, body) => sum + (body.textContent?.trim().length ?? 0), 0) };
+  const text = texts.join('\n');
+  // White space differs between a page that has streamed an answer and one that has loaded it.
+  let letters = 0;
+  for (let index = 0; index < text.length; index += 1) letters += Number(text.charCodeAt(index) > 32);
+  return { signature: `${answers.length}:${checksum(text)}`, letters, chars: bodies.flat().reduce((sum, body) => sum + (body.textContent?.trim().length ?? 0), 0) };
 }

@@ -1,6 +1,8 @@
 // Reads a whole chat from its end to its beginning, where a site mounts only the turns that are in view.
 
-import { BUTTONS, NEVER_TEXT, SIDEBARS, WRITTEN_BLOCKS, ancestry, isInside, isRendered, precedes, within } from '../core/dom.js';
+import { BUTTONS, NEVER_TEXT, SIDEBARS, WRITTEN_BLOCKS, ancestry, isInside, isDisabled, isRendered, keepsSpaces, precedes, textOf, within } from '../core/dom.js';
+import { TOGGLES } from '../core/notices.js';
+import { press } from '../controls/press.js';
 import { Scene } from '../core/scene.js';
 import { treeOf } from './answer.js';
 import { ICON_PIXELS } from './elsewhere.js';
@@ -66,25 +68,52 @@ function anchorIn(rows) {
   return Math.max(0, ...scores) > 0 ? scores.indexOf(Math.max(...scores)) : -1;
 }
 
+/**
+ * What the list shows above its first turn.
+ * @param {Scene} scene
+ * @param {Row[]} rows
+ */
+function aboveFirst(scene, rows) {
+  const blocks = [];
+  for (const at of rows[0] ? ancestry(rows[0].element).filter((ancestor) => ancestor !== scene.feed && scene.feed?.contains(ancestor)) : []) {
+    for (let block = at.previousElementSibling; block; block = block.previousElementSibling) blocks.push(block);
+  }
+  // A sidebar's spinner may stay for good.
+  return blocks.flatMap((block) => [block, ...within(block, '*').slice(0, 50)]).filter((element) => isRendered(element) && !isInside(element, `${SIDEBARS}, header`));
+}
+
+/** @type {(above: Element[]) => Element[]} */
+const controlsAmong = (above) => above.filter((element) => (element.matches(`${BUTTONS}, a`) || (element.childElementCount === 0 && !isInside(element, `${BUTTONS}, a`))) && !element.matches(TOGGLES) && /\p{L}/u.test(textOf(element, '', 80)));
+
+/** @param {Element} element */
+function isLoader(element) {
+  const turnsForEver = element.getAnimations().some((animation) => animation.playState === 'running' && animation.effect?.getTiming().iterations === Infinity);
+  return turnsForEver || element.matches('progress, [role="progressbar"], [aria-busy="true"]') || Array.from(element.classList).some((name) => /(^|[-_])(spin(ner)?|loader|loading|skeleton)($|[-_])/i.test(name));
+}
+
+/** @param {number} index among the `controlsAbove` of `historyState` */
+export function pressEarlier(index) {
+  const scene = new Scene();
+  const control = controlsAmong(aboveFirst(scene, rowsOf(scene)))[index];
+  if (control && !isDisabled(control)) press(control);
+}
+
 export function historyState() {
   const scene = new Scene();
   const rows = rowsOf(scene);
   const scroller = scrollerOf(rows);
   const anchor = anchorIn(rows);
   const fresh = rows.slice(0, Math.max(anchor, 0));
-  // A sidebar's spinner may stay for good.
-  const spinners = scene.feed ? within(scene.feed, '[role="progressbar"], [aria-busy="true"]').filter((spinner) => precedes(spinner, rows[0].element) && !isInside(spinner, SIDEBARS)) : [];
+  const above = aboveFirst(scene, rows);
   const box = scroller.getBoundingClientRect();
   return {
     signature: checksum([scroller.scrollTop, scroller.scrollHeight, ...rows.map((row) => row.key), ...fresh.map((row) => row.element.textContent?.length)].join()),
     hasBlankTurn: fresh.some((row) => isBlank(row) && !isAbove(row, scroller)),
-    isLoading: scene.shown('history-loading').length > 0 || spinners.some(isRendered),
+    isLoading: scene.shown('history-loading').length > 0 || above.some(isLoader),
+    controlsAbove: controlsAmong(above).map((control) => ({ label: textOf(control, '', 80), isButton: control.matches(BUTTONS) })),
     middle: { x: box.left + box.width / 2, y: Math.max(box.top, 0) + scroller.clientHeight / 2 },
   };
 }
-
-/** @type {(element: Element | null) => boolean} */
-const keepsSpaces = (element) => element !== null && /^(pre|break)/.test(getComputedStyle(element).whiteSpace);
 
 /** @type {(node: Node | null) => boolean} */
 const isBlock = (node) => node instanceof Element && !node.matches('br') && !getComputedStyle(node).display.startsWith('inline');
@@ -113,11 +142,11 @@ function typedText(node, skip) {
 function messageOf(scene, { element, isUser }, next) {
   if (!isUser) return { role: 'assistant', ...treeOf(scene, { user: undefined, answers: [element], next: next?.element }, {}) };
   const blocks = promptBlocks(scene, element);
-  const lost = within(element, 'img').some((image) => image.getBoundingClientRect().width > ICON_PIXELS) ? ['an image'] : [];
+  const lostMedia = within(element, 'img').some((image) => image.getBoundingClientRect().width > ICON_PIXELS) ? ['an image'] : [];
   const reducer = new Reducer(scene, new Map());
-  if (blocks.some((block) => block.querySelector(`${WRITTEN_BLOCKS}, code`))) return { role: 'user', lost, tree: blocks.map((block) => ({ kind: 'box', children: reducer.children(block, 0) })) };
+  if (blocks.some((block) => block.querySelector(`${WRITTEN_BLOCKS}, code`))) return { role: 'user', lostMedia, tree: blocks.map((block) => ({ kind: 'box', children: reducer.children(block, 0) })) };
   const skip = [BUTTONS, NEVER_TEXT, scene.selector('not-text')].filter(Boolean).join();
-  return { role: 'user', lost, text: blocks.map((block) => typedText(block, skip)).join('\n') };
+  return { role: 'user', lostMedia, text: blocks.map((block) => typedText(block, skip)).join('\n') };
 }
 
 /**

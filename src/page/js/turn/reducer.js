@@ -1,8 +1,9 @@
 // Reduces what a page draws to a plain tree, which Rust turns into Markdown.
 
 import { BUTTONS, EMBEDS, FORMULAS, NEVER_TEXT, ancestry, isA, isInside, isRendered, textOf, within } from '../core/dom.js';
-import { CODE_SOURCES, LANGUAGE_NAME, codeHeader, codeSource, declaredLanguage, drawnCode, isCodeHeader, isLineNumbers, isWindowed } from './code.js';
+import { CODE_SOURCES, LANGUAGE_NAME, codeHeader, codeSource, declaredLanguage, drawnCode, isCodeHeader, isCodeSource, isLineNumbers, isWindowed } from './code.js';
 import { isIcon } from './elsewhere.js';
+import { texOf } from './formula.js';
 /** @import { Scene } from '../core/scene.js' */
 
 /** @type {Record<string, string | undefined>} */
@@ -38,11 +39,14 @@ export class Reducer {
     this.scene = scene;
     this.editorTexts = editorTexts;
     this.skip = [NEVER_TEXT, scene.selector('not-text')].filter(Boolean).join();
-    /** @type {Set<string>} what could not be carried over */
+    /** @type {Set<string>} the text that could not be carried over */
     this.lost = new Set();
     /** @type {Set<Element>} labels, toolbars and formulas, whose words are left out on purpose */
     this.replaced = new Set();
     this.isCodeCut = false;
+    this.hasUnlinkedCitation = false;
+    /** @type {Map<Element, string>} the pictures and files that were not saved, and have yet to be named in the tree */
+    this.unsaved = new Map();
     /** @type {Map<Element, string | null>} the images and files, with where each was saved */
     this.assets = new Map();
     /** @type {Set<Element>} unfinished images, which are left out */
@@ -77,16 +81,19 @@ export class Reducer {
       return keepsBreaks ? node.data.split('\n').flatMap((line) => [{ kind: 'break' }, textNode(line)]).slice(1) : [textNode(node.data)];
     }
     if (!(node instanceof Element) || !(isRendered(node) || node.matches('details > *'))) return [];
+    if (this.replaced.has(node)) return [];
     const is = (/** @type {string} */ part) => isA(node, this.scene.selector(part));
     if (is('citation')) return this.citation(node);
+    if (this.unsaved.has(node) && !this.assets.has(node) && !(node instanceof HTMLImageElement)) return this.nameUnsaved(node);
     if (node.matches(this.skip) || node.matches(EMBEDS)) return [];
     if (this.assets.has(node) && !(node instanceof HTMLImageElement)) return this.file(node, level);
     if (is('artifact') || isCodeHeader(node)) return this.leaveOut(node);
     if (node.matches(BUTTONS)) return this.button(node, level);
-    if (is('code-block') || node.matches(CODE_SOURCES)) return this.code(node);
+    if (is('code-block') || (!is('inline-code') && isCodeSource(node))) return this.code(node);
     if (is('inline-code') || node.matches('code')) return [{ kind: 'code', text: node.textContent ?? '' }];
     if (level >= MOST_LEVELS) return [...this.children(node, level), textNode(' ')];
     if (is('bold')) return [{ kind: 'marked', mark: 'strong', children: this.children(node, level + 1) }];
+    if (is('italic')) return [{ kind: 'marked', mark: 'em', children: this.children(node, level + 1) }];
     return this.math(node) ?? this.ordinary(node, level);
   }
 
@@ -97,6 +104,17 @@ export class Reducer {
   leaveOut(element) {
     this.replaced.add(element);
     return [];
+  }
+
+  /**
+   * @param {Element} element
+   * @param {TreeNode[]} [link] its own address on the site, which names it too
+   * @returns {TreeNode[]}
+   */
+  nameUnsaved(element, link) {
+    const name = this.unsaved.get(element);
+    this.unsaved.delete(element);
+    return link ?? (name ? [textNode(`[${name}: not saved]`)] : []);
   }
 
   /**
@@ -112,7 +130,7 @@ export class Reducer {
     if (element.matches('a[href^="#"]') && isInside(element, HEADINGS) && !/[\p{L}\p{N}]/u.test(element.textContent ?? '')) return this.leaveOut(element);
     if (element instanceof HTMLAnchorElement && /^(https?|mailto):/.test(element.href)) return holding({ kind: 'link', url: element.href });
     if (element instanceof HTMLTableElement) return this.table(element, level + 1);
-    if (tag === 'ul' || tag === 'ol') return [this.list(element, level + 1)];
+    if (tag === 'ul' || tag === 'ol') return this.list(element, level + 1);
     if (tag === 'br' || tag === 'hr') return [{ kind: tag === 'br' ? 'break' : 'rule' }];
     if (tag === 'p' || tag === 'blockquote') return holding({ kind: tag === 'p' ? 'paragraph' : 'quote' });
     if (/^h[1-6]$/.test(tag)) return holding({ kind: 'heading', level: Number(tag[1]) });
@@ -142,13 +160,13 @@ export class Reducer {
   isOnToolbar(button) {
     const wrappers = ancestry(button).slice(1, 6);
     const end = wrappers.findIndex((at) => at.matches('p, li, td, th') || isA(at, this.scene.selector('answer-body', 'response-feed')));
-    return wrappers.slice(0, end < 0 ? undefined : end).some((at) => at.querySelector(`table, ${CODE_SOURCES}`) !== null && at.querySelector(':scope > p') === null);
+    return wrappers.slice(0, end < 0 ? undefined : end).some((at) => at.querySelector(`table, ${CODE_SOURCES}, :scope > code`) !== null && at.querySelector(':scope > p') === null);
   }
 
   /**
    * @param {Element} list
    * @param {number} level
-   * @returns {TreeNode}
+   * @returns {TreeNode[]}
    */
   list(list, level) {
     /** @type {TreeNode[][]} */
@@ -162,8 +180,10 @@ export class Reducer {
     };
     list.childNodes.forEach(add);
     const start = list instanceof HTMLOListElement ? (list.querySelector(':scope > li:first-of-type[value]')?.getAttribute('value') ?? list.start) : null;
-    if (list.matches('ol[reversed]')) this.lost.add('the numbers of a list that counts down');
-    return { kind: 'list', start: start === null ? null : Math.min(Math.max(Math.trunc(Number(start)) || 0, 0), 1e8), items };
+    // Markdown's lists only count up, so these numbers are written as text.
+    const highest = list.hasAttribute('start') ? Number(start) : items.length;
+    if (list.matches('ol[reversed]')) return items.map((item, index) => ({ kind: 'box', children: [textNode(`${highest - index}. `), ...item] }));
+    return [{ kind: 'list', start: start === null ? null : Math.min(Math.max(Math.trunc(Number(start)) || 0, 0), 1e8), items }];
   }
 
   /**
@@ -196,14 +216,14 @@ export class Reducer {
    */
   image(image) {
     const saved = this.assets.get(image);
-    if (this.previews.has(image) || (saved && this.linked.has(saved))) return [];
+    if (this.previews.has(image) || (saved && this.linked.has(saved))) return this.nameUnsaved(image);
     if (saved) {
       this.linked.add(saved);
       return [{ kind: 'image', url: saved, alt: image.alt || 'image' }];
     }
     // Sites draw emoji as images.
     if (/^\p{Extended_Pictographic}\P{L}*$/u.test(image.alt)) return [textNode(image.alt)];
-    return image.src.startsWith('http') && !isIcon(image) ? [{ kind: 'image', url: image.src, alt: image.alt }] : [];
+    return this.nameUnsaved(image, image.src.startsWith('http') && !isIcon(image) ? [{ kind: 'image', url: image.src, alt: image.alt }] : undefined);
   }
 
   /**
@@ -214,8 +234,8 @@ export class Reducer {
   file(element, level) {
     const url = this.assets.get(element) ?? (element instanceof HTMLAnchorElement && element.href.startsWith('http') ? element.href : null);
     const label = textOf(element, this.skip, 2000);
-    if (label === '') return this.children(element, level);
-    return [url ? { kind: 'link', url, children: [textNode(label)] } : textNode(label)];
+    if (label === '') return [...this.children(element, level), ...this.nameUnsaved(element)];
+    return url ? this.nameUnsaved(element, [{ kind: 'link', url, children: [textNode(label)] }]) : [textNode(`${label} `), ...this.nameUnsaved(element)];
   }
 
   /**
@@ -229,7 +249,7 @@ export class Reducer {
     const holder = ancestry(citation).find((at) => at.matches('main') || within(at, selector).length > 0);
     const source = holder && within(holder, selector)[number - 1];
     if (source instanceof HTMLAnchorElement) return [textNode(' '), { kind: 'link', url: source.href, children: [textNode(String(number))] }];
-    this.lost.add(UNLINKED_CITATIONS);
+    this.hasUnlinkedCitation = true;
     return [];
   }
 
@@ -254,8 +274,8 @@ export class Reducer {
   math(element) {
     const attribute = this.scene.layout.mathAttribute;
     const isFormula = element.matches(FORMULAS);
-    const tex = (attribute && element.getAttribute(attribute)) || (isFormula && element.querySelector('annotation[encoding="application/x-tex"]')?.textContent);
-    if (isFormula && !tex) this.lost.add('the TeX of a formula');
+    const tex = (attribute && element.getAttribute(attribute)) || (isFormula && texOf(element));
+    if (isFormula && tex === undefined) this.lost.add('the TeX of a formula');
     if (!tex) return undefined;
     this.leaveOut(element);
     const blocks = '.katex-display, [display="block"]';
@@ -270,11 +290,11 @@ export class Reducer {
   code(block) {
     const source = codeSource(block);
     const whole = this.editorTexts.get(source);
-    const text = whole ?? drawnCode(this.scene, source);
-    this.isCodeCut ||= typeof whole !== 'string' && isWindowed(this.scene, block, text);
     const skip = `${this.skip}, ${BUTTONS}`;
     const above = ancestry(block).slice(0, 4).map((at) => at.previousElementSibling).find(Boolean);
     const header = codeHeader(this.scene, block, skip) ?? (above && isCodeHeader(above) ? above : undefined);
+    const text = whole ?? drawnCode(this.scene, source, header);
+    this.isCodeCut ||= typeof whole !== 'string' && isWindowed(this.scene, block, text);
     const label = header ? textOf(header, skip, 200) : '';
     const name = label.toLowerCase().replace(/^(\S+) (\S+)$/, '$1$2');
     // A header may give a file name or a title instead.

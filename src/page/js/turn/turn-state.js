@@ -8,6 +8,7 @@ import { noticesOfTurn } from './alerts.js';
 import { mediaState } from './assets.js';
 import { findBeside } from './beside.js';
 import { contentElsewhere, hasRivals } from './elsewhere.js';
+import { endingSigns } from './ending.js';
 import { findExchange, hasPlan, progressOf } from './find-exchange.js';
 import { alertsBeforeClick, clickOf, memory } from '../core/memory.js';
 import { stopPressIn, watchStop } from './stop-press.js';
@@ -45,6 +46,9 @@ function newestLine(body) {
   return (block?.textContent ?? '').trim().slice(-NEWEST_CHARS).split('\n').at(-1)?.toWellFormed() ?? '';
 }
 
+/** @type {(found: ReturnType<typeof contentElsewhere>) => boolean} */
+const hasAny = ({ media, documents, undrawn }) => media.size + documents.length + undrawn.length > 0;
+
 /** @param {TurnKey} key */
 export function turnState(key) {
   watchStop();
@@ -61,7 +65,7 @@ export function turnState(key) {
   if (exchange && (stop || busy) && key.turnId) memory().watched.add(key.turnId);
   const isStray = (/** @type {Element} */ block) => textOf(block, [BUTTONS, scene.selector('not-text')].filter(Boolean).join(), 1) !== '';
   const progress = progressOf(scene, answers);
-  const hasContentElsewhere = mayHaveEnded && progress.chars === 0 && contentElsewhere(scene, exchange).length > 0;
+  const hasContentElsewhere = mayHaveEnded && progress.chars === 0 && hasAny(contentElsewhere(scene, exchange));
   return {
     signals,
     found: exchange !== null,
@@ -72,7 +76,8 @@ export function turnState(key) {
     draft: editor ? draftState(editor) : null,
     wasClickedHere: clickOf(key.sessionId) !== undefined,
     hasLeftChat: clickOf(key.sessionId)?.hasLeft ?? false,
-    noticesOfTurn: exchange ? noticesOfTurn(signals.notices) : [],
+    noticesOfTurn: exchange ? noticesOfTurn(scene, signals.notices, !next) : [],
+    endingSigns: mayHaveEnded ? endingSigns(scene, exchange) : [],
     wasSeenWriting: memory().watched.has(key.turnId ?? ''),
     stopPress,
     hasDrawn: (finished || strayFinish || cancelled || stopPress !== null || hasContentElsewhere) && hasDrawn(),

@@ -1,0 +1,79 @@
+// What an exchange itself shows of how it has ended, besides its notices. Rust judges which of these are healthy.
+
+import { BUTTONS, ancestry, collapseSpaces, isInside, isRendered, outermost, precedes, textOf, within } from '../core/dom.js';
+import { blocksAfter } from '../core/notices.js';
+import { CODE_SOURCES } from './code.js';
+/** @import { Exchange } from '../core/exchange.js' */
+/** @import { Notice, NoticePlace } from '../core/notices.js' */
+/** @import { Scene } from '../core/scene.js' */
+
+const NAME_CHARS = 40;
+const FAILED = /(^|[-_ ])(error(ed)?|fail(ed|ure)?|danger|interrupted|aborted|incomplete|cancell?ed|truncated)($|[-_ ])/i;
+/** `cursor-pointer` and its like are styles. */
+const CURSOR_NAME = /(^|[-_])(cursor|caret)$/i;
+const CURSOR_SIGN = /[▌▍▋▊]\s*$/;
+
+/** @type {(place: NoticePlace, text: string) => Notice} */
+const sign = (place, text) => ({ text, place, buttons: [] });
+
+/**
+ * The name above a message.
+ * @param {Scene} scene
+ * @param {Element} answer
+ */
+function speakerOf(scene, answer) {
+  const [body] = scene.bodiesOf(answer);
+  const isName = (/** @type {Element} */ element) => element.childElementCount === 0 && precedes(element, body) && !isInside(element, `${BUTTONS}, time, summary`) && element.getBoundingClientRect().width > 1;
+  const text = body && body !== answer ? collapseSpaces(within(answer, '*').slice(0, 200).filter(isName).map((element) => textOf(element, '', NAME_CHARS)).join(' ')) : '';
+  return text.length < NAME_CHARS ? text : '';
+}
+
+/**
+ * The classes and attributes by which a box says that it has failed.
+ * @param {Element} box
+ */
+function failedStates(box) {
+  // A class with a colon or a bracket holds only under some condition.
+  const classes = Array.from(box.classList).filter((name) => FAILED.test(name) && !/[:[]|oundary|(^|[-_])no[-_]/.test(name));
+  const attributes = Array.from(box.attributes).filter(({ name, value }) => {
+    if (name === 'aria-invalid') return value === 'true';
+    return name.startsWith('data-') && (FAILED.test(name) ? !/^(false|0|none|null|undefined)$/.test(value) : /^[\w-]{1,30}$/.test(value) && FAILED.test(value));
+  });
+  return [...classes, ...attributes.map(({ name, value }) => `${name}=${value.slice(0, 60)}`)];
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Element} answer
+ * @param {Element | undefined} body
+ */
+function hasCursor(scene, answer, body) {
+  const learned = scene.selector('cursor');
+  const isCursor = (/** @type {Element} */ element) => Array.from(element.classList).some((name) => CURSOR_NAME.test(name)) && element.childElementCount === 0 && !/[\p{L}\p{N}]/u.test(element.textContent ?? '') && !isInside(element, `${BUTTONS}, summary, .cm-editor, table`);
+  const cursors = [...within(answer, learned), ...within(answer, '[class*="cursor" i], [class*="caret" i]').filter(isCursor)];
+  const endsInCode = body?.lastElementChild?.matches(CODE_SOURCES) === true;
+  return isInside(answer, learned) || cursors.some(isRendered) || (!endsInCode && CURSOR_SIGN.test(body?.textContent?.slice(-20) ?? ''));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Exchange} exchange
+ * @returns {Notice[]}
+ */
+export function endingSigns(scene, { user, answers, next }) {
+  const last = answers.at(-1);
+  if (!last) return [];
+  const body = scene.bodiesOf(last).at(-1);
+  // Above these, a box is shared with other turns.
+  const isOwn = (/** @type {Element} */ box) => box !== scene.feed && scene.feed?.contains(box) && !scene.userTurns.some((other) => other !== user && box.contains(other));
+  const states = ancestry(body ?? last).filter(isOwn).flatMap(failedStates);
+  const speakers = answers.map((answer) => speakerOf(scene, answer)).filter(Boolean);
+  const buttons = blocksAfter(scene, body ?? last, next).flatMap((block) => (block.matches(BUTTONS) ? [block] : outermost(within(block, BUTTONS)).slice(0, 30)));
+  const labels = buttons.filter(isRendered).map((button) => textOf(button, scene.selector('not-text'), 100)).filter(Boolean);
+  return [
+    ...speakers.map((name) => sign('speaker', name)),
+    ...states.map((state) => sign('state', state)),
+    ...(hasCursor(scene, last, body) ? [sign('cursor', 'cursor')] : []),
+    ...labels.slice(0, 10).map((label) => sign('button', label)),
+  ];
+}

@@ -1,0 +1,41 @@
+//! Erases the texts of temporary chats, once they have been delivered or are past their deadline.
+
+use super::{Database, Store, now};
+use crate::error::{Result, Warning};
+
+const DUE: &str = "SELECT id FROM sessions WHERE record ->> '$.isTemporary' \
+                   AND EXISTS (SELECT 1 FROM texts WHERE session_id = sessions.id) \
+                   AND (deadline_ms <= ? OR record ->> '$.delivered')";
+
+impl Store {
+    /// Any command does this as it opens the store. One that only reads must go on if it cannot write.
+    pub(super) async fn erase_temporary_chats(&self) {
+        let erased = match self.read(Database::due_to_be_erased).await {
+            Ok(due) if !due.is_empty() => self.write(Database::erase_temporary_chats).await,
+            // A store that cannot be read fails the command at its next use.
+            _ => Ok(()),
+        };
+        if let Err(error) = erased {
+            self.waiter.caller.warn(Warning::new("not-erased", format!("A temporary chat is still stored. {error}")));
+        }
+    }
+}
+
+impl Database {
+    fn due_to_be_erased(&self) -> Result<Vec<String>> {
+        self.column(DUE, [now().as_millisecond()])
+    }
+
+    pub fn erase_temporary_chats(&self) -> Result<()> {
+        for id in self.due_to_be_erased()? {
+            self.run("DELETE FROM texts WHERE session_id = ?", [&id])?;
+            let mut session = self.session(&id)?;
+            // These quote the prompt or the page.
+            (session.composer_before, session.composer_after) = (None, None);
+            session.warnings.retain(|warning| warning.code != "content-missing");
+            session.failure = session.failure.map(|failure| failure.without_quotes());
+            self.save(&session)?;
+        }
+        Ok(())
+    }
+}
