@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Captures, Regex};
 use serde_json::json;
 
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 
 /// A parsed value takes up to a hundred times the bytes that it was written in.
 const MOST_VALUES: usize = 250_000;
@@ -27,11 +27,12 @@ pub fn count_values(json: &[u8]) -> usize {
 
 /// Fails if parsing this many values would take too much memory.
 pub fn check_value_count(values: usize) -> Result<()> {
-    if values <= MOST_VALUES {
-        return Ok(());
-    }
+    if values <= MOST_VALUES { Ok(()) } else { Err(too_many_values()) }
+}
+
+pub fn too_many_values() -> Error {
     let message = format!("The request has more than {MOST_VALUES} JSON values; send a smaller one.");
-    Err(Code::InputTooLarge.because(message).evidence(json!({ "limitValues": MOST_VALUES })))
+    Code::InputTooLarge.because(message).evidence(json!({ "limitValues": MOST_VALUES }))
 }
 
 /// JavaScript writes half of a surrogate pair when it cuts a text inside an emoji. Each such half becomes U+FFFD.

@@ -109,6 +109,13 @@ pub async fn is_a_persons_draft(context: &TurnContext, state: &ComposerState) ->
     Ok(!context.store.read(move |database| database.is_our_draft(&text, since)).await?)
 }
 
+/// Whether the draft is a person's, or the prompt of a session whose click the site may yet act on.
+pub async fn is_draft_in_use(context: &TurnContext, state: &ComposerState) -> Result<bool> {
+    let (vendor, draft) = (context.profile.name.clone(), state.text().to_owned());
+    let session = context.store.read(move |database| session_of_draft(database, &vendor, &draft)).await?;
+    Ok(session.is_some() || is_a_persons_draft(context, state).await?)
+}
+
 /// The session whose click has had no effect so far, if the draft is its prompt.
 fn session_of_draft(database: &Database, vendor: &str, draft: &str) -> Result<Option<String>> {
     for session in database.active()? {

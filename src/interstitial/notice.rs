@@ -136,7 +136,7 @@ impl Notice {
     /// Facts about the answer, such as "model · 6s".
     fn is_footer(&self) -> bool {
         static MEASURE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i-u)\d ?(m?s|secs?|seconds?|min|tok(ens?)?|t/s|words|sources|[ap]m)|\d:\d\d")
+            Regex::new(r"(?i-u)\d ?(m?s|secs?|seconds?|min|tok(ens?)?|t/s|words|sources|[ap]m)\b|\d:\d\d")
                 .expect("it is valid")
         });
         let has_digit = self.text.contains(|c: char| c.is_ascii_digit());

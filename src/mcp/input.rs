@@ -9,6 +9,8 @@ use crate::client_json;
 
 /// The library refuses a longer line by itself, so that is passed on in pieces.
 const LONGEST_LINE: u64 = rmcp::transport::async_rw::DEFAULT_MAX_LINE_LENGTH as u64 + 1;
+/// The method that stands for a request with too many values, so that the server can refuse it by its id.
+pub const TOO_LARGE: &str = "web-ai/too-large";
 const PIPE_BYTES: usize = 1 << 16;
 
 pub fn stdin() -> impl AsyncRead + Send + Unpin + 'static {
@@ -31,7 +33,6 @@ async fn pass_on(mut writer: DuplexStream) -> io::Result<()> {
     }
 }
 
-/// A message without a method, which gets the error "Invalid request".
 fn with_id_only(line: &[u8]) -> Option<Vec<u8>> {
     #[derive(Deserialize)]
     struct Message<'a> {
@@ -39,5 +40,5 @@ fn with_id_only(line: &[u8]) -> Option<Vec<u8>> {
         id: Option<&'a RawValue>,
     }
     let Message { id } = serde_json::from_slice(line).ok()?;
-    Some(format!("{}\n", json!({ "jsonrpc": "2.0", "id": id, "method": null })).into_bytes())
+    Some(format!("{}\n", json!({ "jsonrpc": "2.0", "id": id, "method": TOO_LARGE })).into_bytes())
 }

@@ -166,13 +166,15 @@ pub enum NoticePlace {
     Body,
     /// Further down in the feed, where the page's small print may be.
     Below,
-    /// The name above a message. This and the next three are only among a turn's ending signs.
+    /// The name above a message. This and the next four are only among a turn's ending signs.
     Speaker,
     /// A class or an attribute of the answer's box.
     State,
     Cursor,
     /// The label of a button after the answer's last text.
     Button,
+    /// Bare text that follows the last paragraph inside the answer's text.
+    Loose,
 }
 
 impl Notice {

@@ -91,6 +91,8 @@ pub struct TimedNotice {
     pub is_showing: bool,
     /// For how long the answer went on growing after it came.
     pub grown_since_ms: f64,
+    /// The answer still grew after it had gone.
+    pub is_outlasted: bool,
 }
 
 /// What the turn showed when somebody pressed Stop in its tab.

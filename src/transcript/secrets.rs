@@ -88,9 +88,10 @@ fn is_secret_name(path: &Path) -> bool {
     NAMES.is_match(&name) && !TEMPLATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-/// By its own name, or by that of the file that it links to.
+/// By its own name, or by the name or the place of the file that it links to.
 pub fn has_secret_name(file: &Path) -> bool {
-    is_secret_name(file) || file.canonicalize().is_ok_and(|real| is_secret_name(&real))
+    is_secret_name(file)
+        || file.canonicalize().is_ok_and(|real| is_secret_name(&real) || real.ancestors().any(is_browser_data))
 }
 
 /// Whether the folder holds a Chrome's cookies and passwords, whichever browser that is.

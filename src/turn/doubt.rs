@@ -26,7 +26,8 @@ pub fn alerts<'a>(
 ) -> impl Iterator<Item = (&'a TimedNotice, bool)> {
     state.notices_of_turn.iter().filter(|timed| !timed.notice.is_in_turn()).filter_map(|timed| {
         let (notice, is_failure) = (&timed.notice, is_failure(profile, &timed.notice));
-        let is_outgrown = timed.grown_since_ms >= if is_failure { FAILURE_OUTGROWN_MS } else { OUTGROWN_MS };
+        let outgrown_ms = if is_failure && !timed.is_outlasted { FAILURE_OUTGROWN_MS } else { OUTGROWN_MS };
+        let is_outgrown = timed.grown_since_ms >= outgrown_ms;
         // A limit that is announced outside the turn was reached with this answer, and does not undo it.
         let is_excused = interstitial::is_harmless(profile, notice) || interstitial::is_limit(profile, notice);
         let is_trouble = is_failure || notice.looks_like_error() || !rules.is_end_marked;
@@ -39,6 +40,7 @@ pub fn signs_in_turn(state: &TurnState) -> impl Iterator<Item = &Notice> {
     let first_speaker = state.ending_signs.iter().find(|sign| sign.place == NoticePlace::Speaker).map(Notice::wording);
     let signs = state.ending_signs.iter().filter(move |sign| match sign.place {
         NoticePlace::Speaker => sign.has_failure_words() || Some(sign.wording()) != first_speaker,
+        NoticePlace::Loose => sign.has_failure_words(),
         NoticePlace::Button => sign.says_cut_short(),
         _ => true,
     });

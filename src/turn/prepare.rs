@@ -232,14 +232,14 @@ impl Opened<'_> {
         Ok(state)
     }
 
-    /// Loading would lose a person's draft, which is to be refused instead.
+    /// Loading would lose a draft, which is to be refused instead.
     async fn must_keep_draft(&self) -> Result<bool> {
         if self.tab.state != LoadState::Resumed || self.request.send.other_draft == OtherDraft::Replace {
             return Ok(false);
         }
         match self.tab.page.composer_state().await {
             Err(PageError::Crashed { .. }) => Ok(false),
-            state => composer::is_a_persons_draft(self.context, &state?).await,
+            state => composer::is_draft_in_use(self.context, &state?).await,
         }
     }
 

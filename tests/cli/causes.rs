@@ -136,7 +136,8 @@ fn an_ignored_click_says_where_the_text_is_and_the_next_prompt_leaves_it_there()
     lost.says(5, "session.uncertain", "still in the composer");
     world.query("grok", "Second", &["--url", &url]).says(1, "provider.draft-present", lost.text("sessionId"));
     let tab = world.chrome.tab_at(&json!(url));
-    assert_eq!(world.chrome.eval(&tab, "config.ignoreClick = false; site.draft()"), "First");
+    assert_eq!(world.chrome.eval(&tab, "site.draft()"), "First");
+    world.site.set(json!({}));
     world.run(&["stop"]).ok();
     assert_eq!(world.answered(&world.query("grok", "Second", &["--url", &url]))["prompt"], "Second");
 }
@@ -178,7 +179,7 @@ fn what_send_warns_of_stays_with_the_session() {
     ] {
         let layout = Layout::named(skin);
         world.set(layout, json!({ "extra": extra }));
-        let sent = world.run(&["send", "--vendor", layout.vendor, "--prompt", code]);
+        let sent = world.run(&["send", "--vendor", layout.vendor, "--prompt", code, "--as-is"]);
         world.set(layout, json!({}));
         world.chrome.close(&world.chrome.tab_at(&sent["conversationUrl"]));
         for ran in [&sent, &world.run(&["poll"]), &world.run(&["sessions", "show", sent.text("sessionId")])] {

@@ -61,5 +61,25 @@ fn an_exclusion_is_a_path_as_well_as_a_glob() {
     let render =
         |specs: [&str; 2]| sandbox.run(&["render", "--prompt", "q", "--context", specs[0], "--context", specs[1]]);
     assert_eq!(included(&render(["app/[id]/*", "!app/[id]/*.tsx"])), ["app/[id]/q.css"]);
-    assert!(render(["app", "!typo"]).ok().warns("exclusion-unused"));
+    render(["app", "!typo"]).says(2, "input.invalid", "!typo excludes nothing");
+}
+
+#[test]
+fn gits_own_settings_hold_also_for_a_glob_that_the_shell_has_expanded() {
+    let sandbox = Sandbox::new();
+    for name in ["repo/a.txt", "repo/b.log", "repo/c.log", "repo/build/d.txt", "repo/:odd.txt"] {
+        sandbox.write(name, "text");
+    }
+    sandbox.write("my rules", "*.log\nbuild/\n");
+    sandbox.write("more", "[core]\n\texcludesFile = \"~/my rules\" # A comment.\n");
+    sandbox.write(".gitconfig", "[include]\n\tpath = more\n");
+    let render = |context: &str| {
+        sandbox.shell(&format!(
+            "{OWN_HOME}; cd repo; git init -q; git add -f c.log; web-ai render --json q --context {context}"
+        ))
+    };
+    for context in [".", "*", "'**'"] {
+        assert_eq!(included(&render(context)), [":odd.txt", "a.txt", "c.log"], "{context}");
+    }
+    assert_eq!(included(&render("b.log --context build")), ["b.log", "build/d.txt"]);
 }

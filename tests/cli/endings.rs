@@ -37,7 +37,8 @@ fn an_answer_that_the_person_stops_is_partial_even_with_nobody_watching() {
     crate::turns::hurry_muse(&world);
     for layout in ["classic", "grok", "muse", "guest"].map(Layout::named) {
         world.set(layout, json!({ "hold": true, "provisionalIds": layout.skin == "grok" }));
-        let sent = world.run(&["send", "--vendor", layout.vendor, "--prompt", "Hi", "--conversation", layout.skin]);
+        let sent =
+            world.run(&["send", "--vendor", layout.vendor, "--prompt", "Hi", "--conversation", layout.skin, "--as-is"]);
         let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
         world.chrome.until(&tab, "document.body.textContent.includes('Answer')");
         world.chrome.eval(&tab, "site.stop()");
@@ -122,21 +123,6 @@ fn a_limit_an_offer_to_continue_or_an_alert_at_the_end_fails_the_turn() {
 }
 
 #[test]
-fn a_notice_that_came_and_went_unwatched_or_that_offers_nothing_is_a_warning() {
-    let world = World::new();
-    world.site.set(json!({ "hold": true, "extraAtEnd": "<div id=toast role=alert>Yhteys katkesi.</div>" }));
-    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Hi"]);
-    let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
-    world.site.release();
-    world.chrome.until(&tab, "window.toast");
-    world.chrome.eval(&tab, "toast.remove()");
-    assert!(world.run(&["poll"]).ok().warns("notice-at-end"));
-    let remark =
-        json!({ "fault": "noted", "notice": "<div>Das ist keine Rechtsberatung. <a href=/more>Mehr</a></div>" });
-    assert!(world.start_case("gemini", remark).wait().ok().warns("notice-at-end"));
-}
-
-#[test]
 fn what_stands_around_a_whole_answer_does_not_undo_it() {
     let world = World::new();
     let after = |notice: &str| json!({ "fault": "noted", "notice": notice });
@@ -168,25 +154,6 @@ fn what_stands_around_a_whole_answer_does_not_undo_it() {
         let url = world.site.seed("chatgpt.com", json!([{ "prompt": "Old", "fault": "failed", "notice": notice }]));
         world.answered(&world.query("chatgpt", "New", &["--url", &url]));
     }
-}
-
-#[test]
-fn an_answer_that_is_found_finished_after_a_reload_says_so() {
-    let world = World::new();
-    world.site.set(json!({ "hold": true }));
-    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Hi"]);
-    world.chrome.close(&world.chrome.tab_at(&sent.ok()["conversationUrl"]));
-    world.site.ask("cut", sent["conversationUrl"].clone());
-    assert!(world.run(&["poll"]).ok().warns("end-not-seen"));
-    assert!(world.run(&["sessions", "show", sent.text("sessionId")]).warns("end-not-seen"));
-
-    // The same without a new document: the person looks at another chat, and comes back.
-    let next = world.run(&["send", "--vendor", "grok", "--prompt", "Again"]);
-    let tab = world.chrome.tab_at(&next.ok()["conversationUrl"]);
-    world.chrome.eval(&tab, &format!("site.openChat({})", sent["conversationUrl"]));
-    world.site.ask("cut", next["conversationUrl"].clone());
-    world.chrome.eval(&tab, &format!("site.openChat({})", next["conversationUrl"]));
-    assert!(world.run(&["poll"]).ok().warns("end-not-seen"));
 }
 
 #[test]
@@ -227,23 +194,6 @@ fn code_of_which_only_a_window_is_drawn_is_read_whole_or_fails() {
         assert_eq!(cut.fails(1, "provider.turn-failed")["evidence"]["reason"], "code-not-drawn");
         assert!(cut.text("partialText").contains("    line 40"), "{cut:?}");
         assert!(world.shell(&format!("{} --json", cut.text("next"))).ok().text("answerText").starts_with("Copied"));
-    }
-}
-
-#[test]
-fn substance_that_is_not_in_the_text_is_named() {
-    let world = World::new();
-    let beside = |notice: &str| json!({ "fault": "noted", "notice": notice });
-    let cases = [
-        ("claude", beside("<div role=button><div class=artifact-block-cell>Report</div></div>"), "document"),
-        ("grok", beside("<div role=button><div>Quarterly report</div><div>Document</div></div>"), "document"),
-        ("shell", beside("<iframe title='A map'></iframe>"), "iframe"),
-        ("gemini", beside(IMAGE), "image"),
-    ];
-    for (running, kind) in cases.map(|(skin, switches, kind)| (world.start_case(skin, switches), kind)) {
-        let ran = running.wait();
-        world.got_its_answer(&ran);
-        assert!(ran.warns("content-missing") && ran["warnings"].to_string().contains(kind), "{ran:?}");
     }
 }
 

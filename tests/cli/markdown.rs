@@ -1,9 +1,36 @@
-//! The Markdown says what the page shows, or a warning says that it does not.
+//! The Markdown says what the page shows, or the turn fails.
 
 use crate::support::*;
 
 /// Each is markup as a site draws it, and the Markdown that it must become.
-const CASES: [(&str, &str); 24] = [
+const CASES: [(&str, &str); 36] = [
+    (
+        "<div><div>python<button>Copy</button></div><code style=white-space:pre>if a:&#10;    b</code></div>",
+        "```python\nif a:\n    b\n```",
+    ),
+    ("<div><div>bash</div><code style=white-space:pre>ls  -l</code></div>", "```bash\nls  -l\n```"),
+    (
+        "<code class=language-js><span style=display:block>if (a)</span><span style=display:block></span><span style=display:block>  b</span></code>",
+        "```js\nif (a)\n\n  b\n```",
+    ),
+    (
+        "<pre><code style=display:grid><span class=line>bash</span>&#10;<span class=line>  exit</span></code></pre>",
+        "```\nbash\n  exit\n```",
+    ),
+    ("<pre><code><span style=display:block>python</span>a = 1&#10;b = 2</code></pre>", "```python\na = 1\nb = 2\n```"),
+    ("<pre><code><span class=code-lang>Haskell</span>main = a</code></pre>", "```haskell\nmain = a\n```"),
+    ("<div style=white-space:pre;font-family:monospace>a:&#10;  b: *c*</div>", "```\na:\n  b: *c*\n```"),
+    ("<div style=white-space:pre-wrap><code>alone</code></div>", "`alone`"),
+    (
+        "<p><span class=katex><span class=katex-mathml><math><mrow><msup><mi>x</mi><mn>2</mn></msup><mo>+</mo><mfrac><mn>1</mn><mi>y</mi></mfrac></mrow></math></span><span class=katex-html aria-hidden=true>x2+y1</span></span></p>",
+        r"$x^2+\frac{1}{y}$",
+    ),
+    (
+        "<p><span class=katex><span class=katex-mathml><math><mrow><mi>a</mi></mrow>\\alpha</math></span><span class=katex-html>a</span></span></p>",
+        r"$\alpha$",
+    ),
+    ("<ol reversed><li>silver<li>gold</ol>", "2\\. silver\n\n1\\. gold"),
+    ("<p>About ~5 or ~6, in ~/a</p>", "About ~5 or ~6, in ~/a"),
     ("<ol><!--[--><li>a</li><li>b</li><!--]--></ol>", "1. a\n2. b"),
     ("<pre class=line-numbers><code class=line-numbers>42</code></pre>", "```\n42\n```"),
     ("<p>Download <button>report.csv</button> and open it.</p>", "Download report.csv and open it."),
@@ -56,11 +83,21 @@ fn visible_words_that_do_not_reach_the_markdown_are_named() {
     for (html, word) in [
         ("<p>Here.</p><div><button>Quarterly figures</button></div>", "Quarterly"),
         ("<div data-markdown-code><div>js</div><pre><code>a</code></pre><div>Prints seven</div></div>", "seven"),
-        ("<ol reversed><li>silver<li>gold</ol>", "counts down"),
     ] {
         let ran = world.start_case("grok", json!({ "answer": html })).wait();
-        assert!(ran.ok().warns("content-missing") && ran["warnings"].to_string().contains(word), "{ran:?}");
+        let evidence = &ran.fails(1, "provider.turn-failed")["evidence"];
+        assert!(evidence["reason"] == "content-missing" && evidence["missing"].to_string().contains(word), "{ran:?}");
     }
+}
+
+#[test]
+fn code_keeps_its_lines_and_language_after_a_redesign_and_its_repair() {
+    let world = World::new();
+    let (shell, answer) = (Layout::named("shell"), "Run:\n\n```python\nif a:\n    b  = 1\n\nc\n```");
+    world.show(shell, json!({ "rename": "all", "draft": "x" }), json!([{ "prompt": "One" }, { "prompt": "Two" }]));
+    world.run(&["repair", "--apply"]).ok();
+    world.set(shell, json!({ "rename": "all", "answer": answer }));
+    assert_eq!(world.query("chatgpt", "Hi", &[]).ok()["answerText"], answer);
 }
 
 #[test]
@@ -68,4 +105,22 @@ fn deep_nesting_loses_no_text() {
     let world = World::new();
     let answer = format!("{}deep", "<blockquote><ul><li><table><tr><td>".repeat(40));
     assert!(world.start_case("grok", json!({ "answer": answer })).wait().ok().text("answerText").contains("deep"));
+}
+
+#[test]
+fn githubs_parser_finds_the_same_text_and_addresses() {
+    let link = |address: &str| format!("<a href=\"{address}\">{address}</a>");
+    let cases = [
+        "1~3 days or 5~7 days".to_owned(),
+        "a~b <del>gone</del> ~c".to_owned(),
+        format!("See {} now", link("https://a.example/_x_/y")),
+        format!("请看{}。然后", link("https://a.example/x")),
+        format!("At {}, or {}", link("https://a.example/~me/a_b"), link("https://a.example/x*")),
+        format!("({}).", link("https://a.example/plain")),
+        "Not a link: https://a.example/_x_/y".to_owned(),
+    ];
+    let html: String = cases.iter().map(|case| format!("<p>{case}</p>")).collect();
+    let world = World::new();
+    world.write("answer.md", world.start_case("grok", json!({ "answer": html })).wait().ok().text("answerText"));
+    assert_eq!(world.shell("cmark-gfm -e autolink -e strikethrough answer.md").ok().stdout.replace('\n', ""), html);
 }

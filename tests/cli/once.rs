@@ -17,7 +17,7 @@ fn a_browser_and_a_chat_are_the_same_by_whatever_name() {
         let sent = world.run(&[&["send", "--prompt", prompt][..], &sent_by].concat());
         assert_eq!(world.query("grok", prompt, &rerun_by).ok()["sessionId"], sent.ok()["sessionId"]);
     }
-    assert_eq!(world.run(&["conversations", "list"])["conversations"][0]["messages"], 6);
+    assert_eq!(world.run(&["conversations", "list"])["conversations"][0]["messages"], 8);
 
     let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Five", "--cdp", &port]);
     world.restart_chrome();

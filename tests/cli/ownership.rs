@@ -127,3 +127,19 @@ fn a_conversations_tab_is_given_up_once_a_person_types_or_browses_in_it() {
     say("Three");
     assert!(world.chrome.tabs().contains(&(browsed, friends.to_owned())));
 }
+
+#[test]
+fn a_tab_that_does_not_answer_stays_open() {
+    let world = World::new();
+    let asked = world.query("grok", "Hi", &["--conversation", "A"]);
+    world.site.set(json!({ "hold": true }));
+    let sent = world.run(&["send", "--vendor", "claude", "--prompt", "Hi"]);
+    world.site.set(json!({}));
+    let tabs = [&asked, &sent].map(|ran| world.chrome.tab_at(&ran.ok()["conversationUrl"]));
+    tabs.iter().for_each(|tab| world.chrome.block(tab, "alert(1)"));
+    let running = [world.start(&["poll"]), world.start(&["query", "--prompt", "More", "--conversation", "A"])];
+    world.site.release();
+    running.into_iter().for_each(|command| world.got_its_answer(&command.wait()));
+    let open = world.chrome.tabs();
+    assert!(tabs.iter().all(|tab| open.iter().any(|(id, _)| id == tab)), "{open:?}");
+}

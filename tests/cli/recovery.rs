@@ -229,3 +229,16 @@ fn the_pace_holds_across_processes() {
     let third = world.run(&["send", "--vendor", "muse", "--prompt", "C", "--timeout", "4s"]);
     assert_eq!((&third.fails(4, "provider.poll-timeout")["sent"], world.site.submissions().len()), (&json!("no"), 2));
 }
+
+#[test]
+fn a_stop_that_does_not_reach_the_site_leaves_the_session_open() {
+    let mut world = World::new();
+    let sent = held_session(&world, "Hold on");
+    let tab = world.chrome.tab_at(&sent["conversationUrl"]);
+    world.chrome.eval(&tab, "addEventListener('click', () => { for (;;); }, true)");
+    let stop = world.run(&["stop", "--timeout", "4s"]);
+    assert_eq!((&stop["ok"], &stop["status"]), (&json!(false), &json!("polling")), "{stop:?}");
+    world.restart_chrome();
+    world.site.release();
+    world.answered(&world.run(&["poll"]));
+}

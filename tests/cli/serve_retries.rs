@@ -42,15 +42,23 @@ fn a_retry_joins_the_turn_or_takes_its_answer_until_that_is_delivered() {
     let anew = server.chat(&request);
     let answers: Vec<Value> = world.site.submissions().iter().map(|sent| sent["answer"].clone()).collect();
     assert_eq!(answers, [taken, anew].map(|response| response.message()["content"].clone()));
+}
 
-    world.site.set(json!({ "hold": true }));
-    let keyed = |key, prompt| {
-        let body = streamed(&asking(prompt)).to_string();
-        let mut client = server.request(&format!("POST {CHAT}"), &[("Idempotency-Key", key)], &body);
-        client.head().headers["x-web-ai-session"].clone()
+#[test]
+fn a_reply_that_was_never_read_is_given_again_to_a_key_or_to_an_sdks_retry() {
+    let world = World::new();
+    let mut server = Server::start(&world, &[]);
+    let post = |server: &Server, header, prompt| {
+        server.request(&format!("POST {CHAT}"), &[header], &asking(prompt).to_string()).wait()
     };
-    let first = keyed("a", "At noon");
-    assert!(keyed("a", "At one") == first && keyed("b", "At noon") != first);
+    let (key, retry) = (("Idempotency-Key", "a"), ("X-Stainless-Retry-Count", "1"));
+    let (keyed, plain) = (post(&server, key, "At noon"), post(&server, ("X-Stainless-Retry-Count", "0"), "At two"));
+    server.restart(&world, Signal::TERM);
+    assert_eq!(post(&server, key, "At noon").message(), keyed.message());
+    assert_eq!(post(&server, retry, "At two").message(), plain.message());
+    post(&server, key, "At one").fails(400, "input.invalid");
+    assert_eq!(world.site.submissions().len(), 2);
+    assert_ne!(post(&server, ("Idempotency-Key", "b"), "At noon").message(), keyed.message());
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn every_layout_takes_a_prompt_exactly_and_gives_faithful_markdown() {
     let prompt = "- item\r\n\r\n\r\n    indented  twice\n\ttab **bold** <b>&amp;</b> `code` 👩‍👩‍👧 日本語\n \nx";
     for layout in Layout::writable() {
         world.set(layout, json!({ "answer": RICH, "thinking": "Private thoughts" }));
-        let ran = world.query(layout.vendor, prompt, &[]);
+        let ran = world.query(layout.vendor, prompt, layout.guest_flag());
         let submitted = world.answered(&ran);
         assert_eq!(
             (&submitted["prompt"], &submitted["url"]),
@@ -40,7 +40,7 @@ fn large_and_piped_prompts_arrive_intact() {
         .collect::<String>()
         + "end";
     world.write("large.txt", &large);
-    for layout in ["shell", "gemini", "guest"].map(Layout::named) {
+    for layout in ["guest", "shell", "gemini"].map(Layout::named) {
         world.set(layout, json!({}));
         assert!(
             world.answered(&world.run(&["query", "--vendor", layout.vendor, "--prompt-file", "large.txt"]))["prompt"]
@@ -48,6 +48,7 @@ fn large_and_piped_prompts_arrive_intact() {
         );
         assert_eq!(world.answered(&world.query(layout.vendor, "- **x**", &[]))["prompt"], "- **x**");
     }
+    world.set(Layout::named("shell"), json!({}));
     let piped = world.shell("web-ai doctor --json | tee report.json | web-ai query --prompt -");
     let submitted = world.site.submissions().pop().unwrap();
     assert_eq!(submitted["prompt"].as_str().unwrap().as_bytes(), world.read("report.json"));

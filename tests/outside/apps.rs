@@ -63,6 +63,14 @@ fn learn_and_use(name: &str) -> (World, App) {
     (world, app)
 }
 
+/// Asserts that half an answer is a failure. `words` are what the app itself says of it.
+fn dies_half_way(world: &World, words: &str) {
+    let ran = world.query("app", "Go on [fault dies]", &[]);
+    let evidence = &ran.fails(1, "provider.turn-failed")["evidence"];
+    assert!(evidence["reason"] == "notice-at-end" && ran.text("partialText").contains("Amazon"), "{ran:?}");
+    assert!(evidence["siteText"].as_str().unwrap_or_default().contains(words), "{ran:?}");
+}
+
 fn answers_with_an_image_and_files(world: &World, app: &App) {
     let files = [
         ("chart.png", BASE64_STANDARD.decode(PICTURE).unwrap()),
@@ -84,6 +92,7 @@ fn gradio_keeps_a_chat_in_its_tab_and_starts_afresh_without_it() {
     assert!(afresh.ok().warns("replayed") && turn["earlierPrompts"] == 0, "{afresh:?}");
     assert!(["And another?", "One more"].iter().all(|text| turn["prompt"].as_str().unwrap().contains(text)), "{turn}");
     answers_with_an_image_and_files(&world, &app);
+    dies_half_way(&world, "Error");
 }
 
 #[test]
@@ -94,6 +103,7 @@ fn chainlit_has_no_upload_for_doctor_or_for_a_turn() {
     world.query("app", "Read it", &["--file", "area.py"]).says(1, "provider.attachment-failed", "--context");
     assert_eq!(app.turns().len(), sent);
     answers_with_an_image_and_files(&world, &app);
+    dies_half_way(&world, "");
 }
 
 #[test]
@@ -112,22 +122,30 @@ fn streamlit_ends_by_a_state_of_the_whole_page_and_answers_through_serve() {
         );
         request = extended(&request, json!([response.message(), { "role": "user", "content": "And another?" }]));
     }
+    dies_half_way(&world, "upstream went away");
 }
 
 #[test]
 fn shiny_takes_a_prompt_of_several_lines() {
     let (world, app) = learn_and_use("shiny");
     assert_eq!(answered(&app, &world.query("app", "One\nTwo\n\nThree", &[]))["prompt"], "One\nTwo\n\nThree");
+    dies_half_way(&world, "upstream went away");
 }
 
 #[test]
 fn panel_is_read_through_shadow_roots() {
-    learn_and_use("panel");
+    let (world, _app) = learn_and_use("panel");
+    dies_half_way(&world, "Exception");
 }
 
 #[test]
-fn nicegui_refuses_a_prompt_of_several_lines() {
+fn nicegui_needs_no_network_and_refuses_a_prompt_of_several_lines() {
     let (world, app) = learn_and_use("nicegui");
+    let tab = world.chrome.tab_at(&json!(app.url));
+    let offline = json!({ "offline": true, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1 });
+    world.chrome.fire(&tab, "Network.overrideNetworkState", offline);
+    world.chrome.until(&tab, "!navigator.onLine");
+    answered(&app, &world.query("app", "Offline?", &["--conversation", "rivers"]));
     let sent = app.turns().len();
     let refused = world.query("app", "One\nTwo", &[]);
     assert!(refused.exit == Some(2) && refused.stdout.contains("one line"), "{refused:?}");

@@ -125,7 +125,9 @@ fn a_preview_that_never_ends_is_named_and_not_saved() {
             json!({ "fault": "noted", "notice": image("https://assets.grok.com/generated/1-part-0/image.jpg") }),
         )
         .wait();
-    world.got_its_answer(&ran);
+    assert!(
+        ran.ok().text("answerText").ends_with("all.\n\n[an image of which the page shows only a preview: not saved]")
+    );
     assert!(ran.list("files").is_empty() && ran["warnings"].to_string().contains("only a preview"), "{ran:?}");
 }
 
@@ -181,6 +183,9 @@ fn a_bad_name_or_a_bad_download_costs_the_answer_nothing_else() {
             "https://grok.com/reset": { "reset": true },
             "https://grok.com/sign-in-page": { "html": "<!DOCTYPE html><p>Sign in" },
             "https://grok.com/announced": { "zeros": 600, "headers": { "content-length": 600 << 20 } },
+            "https://grok.com/chunked": { "breaksOff": "a,b" },
+            "https://grok.com/pdf": { "html": r#"{"detail":"Expired"}"#, "headers": { "content-type": "application/pdf" } },
+            "https://grok.com/csv": { "html": r#"{"error":"Expired"}"#, "headers": { "content-type": "application/json" } },
             "https://grok.com/short": { "html": "abc", "headers": { "content-length": 99, "connection": "close" } },
         }),
     );
@@ -194,6 +199,9 @@ fn a_bad_name_or_a_bad_download_costs_the_answer_nothing_else() {
         ("reset", "b.zip"),
         ("sign-in-page", "c.zip"),
         ("announced", "d.zip"),
+        ("chunked", "f.csv"),
+        ("pdf", "report.pdf"),
+        ("csv", "g.csv"),
         ("short", "e.zip"),
     ];
     let links = names.map(|(path, name)| format!("<a href=/{path} download={name}>{path}</a>")).join(" ");
@@ -218,9 +226,37 @@ fn a_bad_name_or_a_bad_download_costs_the_answer_nothing_else() {
         "c.zip (its address gives a web page",
         "d.zip (it is over the limit of 512 MiB)",
         "e.zip (its download broke off)",
+        "f.csv (its download broke off)",
+        "report.pdf (its address gives an error instead)",
+        "g.csv (its address gives an error instead)",
     ] {
         assert!(ran["warnings"].to_string().contains(why), "no `{why}` in {}", ran["warnings"]);
     }
+}
+
+#[test]
+fn a_file_that_comes_late_or_slowly_is_saved_at_the_latest_by_poll() {
+    let world = World::new();
+    let pages = |failures| {
+        let file = |failures| json!({ "html": "a,b", "failures": failures, "headers": { "content-type": "text/csv" } });
+        json!({ "https://grok.com/once": file(1), "https://files.test/later": file(failures), "https://grok.com/slow": { "slowKibibytes": 240 } })
+    };
+    world.site.ask("pages", pages(99));
+    let links = "<a href=/once download=once.csv>1</a> <a href=https://files.test/later download=later.csv>2</a>";
+    world.site.set(json!({ "answer": links }));
+    let first = world.query("grok", "Files", &[]);
+    assert!(saved(&first).len() == 1 && first["warnings"].to_string().contains("later.csv (its server answered 503)"));
+    world.site.ask("pages", pages(0));
+    let polled = world.run(&["poll", "--session", first.text("sessionId")]);
+    assert_eq!((saved(&polled).len(), polled.list("warnings")), (2, &[][..]));
+
+    // At 20 KB/s, a reader that waits for a whole megabyte would take this for silence.
+    world.site.set(json!({ "answer": "<a href=/slow download=slow.bin>3</a>" }));
+    let running = world.start(&["ask", "Slow", "--vendor", "grok", "--output-dir", "out"]);
+    eventually(|| world.path("out").exists().then_some(()));
+    running.kill();
+    assert_eq!(world.path("out").read_dir().unwrap().count(), 0);
+    assert_eq!(saved(&world.run(&["poll"]))[0].1.len(), 240 << 10);
 }
 
 #[test]

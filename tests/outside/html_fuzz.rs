@@ -62,27 +62,29 @@ fn text_of(markdown: &str) -> String {
 #[test]
 fn every_word_of_random_markup_arrives_or_is_named_as_missing() {
     let world = World::new();
-    let (mut shown_words, mut warned) = (0, 0);
+    let (mut shown_words, mut refused) = (0, 0);
     let (answers, seed) = (setting("WEB_AI_FUZZ_ANSWERS", 3), setting("WEB_AI_FUZZ_SEED", 1));
     for number in 0..answers {
         let mut markup = Markup { dice: Dice::new(seed, number), words: 0 };
         let pieces: Vec<String> = (0..PIECES_PER_ANSWER).map(|_| markup.element(2)).collect();
         world.site.set(json!({ "answer": format!("<figure>{}</figure><p>The end.</p>", pieces.concat()) }));
-        let ran = world.query("grok", &format!("Case {number}"), &[]);
+        let ran = world.query("grok", &format!("Case {number}"), &["--allow-partial"]);
+        let is_partial = ran["partial"] == true;
         let tab = world.chrome.tab_at(&ran.ok()["conversationUrl"]);
         let shown = world.chrome.eval(&tab, r"document.querySelector('main').innerText.match(/w\d+w/g)");
-        let (shown, text) = (shown.as_array().unwrap(), text_of(ran.text("answerText")));
+        let (shown, text) =
+            (shown.as_array().unwrap(), text_of(ran.text(if is_partial { "partialText" } else { "answerText" })));
         let source = |word: &str| pieces.iter().find(|piece| piece.contains(word)).unwrap().clone();
         let words = shown.iter().map(|word| word.as_str().unwrap());
         let missing: Vec<_> = words.filter(|word| !text.contains(word)).map(|word| (word, source(word))).collect();
-        if ran.warns("content-missing") {
+        if is_partial {
             println!("answer {number}: {} {missing:?}", ran["warnings"]);
-            warned += 1;
+            refused += 1;
         } else {
             assert_eq!(missing, [], "answer {number}");
         }
         shown_words += shown.len();
     }
-    println!("{answers} answers with {shown_words} words; {warned} came with a warning");
+    println!("{answers} answers with {shown_words} words; {refused} failed as not whole");
     assert!(shown_words > 100);
 }

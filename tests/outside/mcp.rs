@@ -236,3 +236,19 @@ fn a_tool_is_chosen_and_the_chat_is_found_and_read_again() {
     let kept = client.call("ask", json!({ "prompt": "Secret", "temporary": true, "conversation": "c" }));
     assert_eq!((&kept["error"]["errorCode"], world.site.submissions().len()), (&json!("usage"), 1));
 }
+
+#[test]
+fn an_ask_that_is_cancelled_before_the_click_sends_nothing() {
+    let world = World::new();
+    world.write("root/a.txt", "a");
+    world.site.set(json!({ "upload": { "doneAfter": null } }));
+    let mut client = Client::start(&world, "1", &[]);
+    let id =
+        client.begin("ask", json!({ "prompt": "Never mind", "vendor": "grok", "files": [world.path("root/a.txt")] }));
+    client.await_progress(id, "uploading");
+    let tab = world.chrome.tab_at(&json!("https://grok.com/"));
+    client.write(json!({ "id": id, "cancel": true }));
+    let is_taken_back = || world.chrome.tabs().iter().all(|open| open.0 != tab);
+    eventually(|| is_taken_back().then_some(()));
+    assert!(world.site.submissions().is_empty());
+}

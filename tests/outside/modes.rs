@@ -32,12 +32,20 @@ fn a_tool_is_on_for_our_prompt_and_for_no_other() {
     world.run(&["send", "Not waited for", "--vendor", "claude", "--tool", "search"]).ok();
     assert_eq!(persons_tool(&world, "claude"), Value::Null);
 
-    // The person's own choice is announced, and stays.
-    world.show(Layout::named("gemini"), json!({}), json!([]));
+    // A remembered tool is switched off, whether or not the page has a chip for it.
+    for (tool, has_chip) in [("image", false), ("research", false), ("image", true)] {
+        world.show(Layout::named("gemini"), json!({ "toolChip": has_chip }), json!([]));
+        world.chrome.in_front(&format!("localStorage.tool = '{tool}'"));
+        let plain = world.query("gemini", "Plain", &[]);
+        assert!(world.answered(&plain)["tool"].is_null() && plain.warns("tool-switched-off"), "{plain:?}");
+    }
     world.chrome.in_front("localStorage.tool = 'image'");
-    assert!(world.query("gemini", "Plain", &[]).ok().warns("tool-active"));
-    world.answered(&world.query("gemini", "Draw", &["--tool", "image"]));
-    assert_eq!(persons_tool(&world, "gemini"), "image");
+    assert_eq!(world.answered(&world.query("gemini", "Plain", &["--as-is"]))["tool"], "image");
+
+    // So is our own, which stays on for as long as its research lasts.
+    world.site.set(json!({}));
+    world.run(&["send", "Rivers", "--vendor", "claude", "--tool", "research"]).ok();
+    assert_eq!(world.answered(&world.query("claude", "Plain", &[]))["tool"], Value::Null);
 }
 
 #[test]
@@ -217,7 +225,7 @@ fn research_ends_in_an_artifact_or_says_that_it_never_began() {
         (&question.fails(1, "provider.turn-failed")["evidence"]["reason"], &question["partialText"]),
         (&json!("research-not-started"), &json!("Which rivers?"))
     );
-    assert!(question.warns("tool-left-on") && world.run(&["render", "-c", "More"]).warns("newer-session"));
+    assert!(question.warns("tool-left-on"));
     let reply = world.run(&["ask", "Never mind", "--session", "last"]);
     assert_eq!((&world.answered(&reply)["tool"], persons_tool(&world, "claude")), (&Value::Null, Value::Null));
     assert_eq!(world.run(&["stop"]).ok()["status"], "stopped");
@@ -264,17 +272,47 @@ fn a_virtualised_chat_of_500_turns_is_read_whole_and_in_order() {
 }
 
 #[test]
+fn what_stands_for_earlier_turns_is_pressed_or_makes_the_chat_partial() {
+    let world = World::new();
+    let cases = [
+        ("<button>Show earlier messages</button>", true),
+        ("<button>Näytä aiemmat viestit</button>", false),
+        ("<div class=chat-spinner style=height:9px></div>", false),
+    ];
+    for (top, is_whole) in cases {
+        let (url, messages) = long_chat(&world, "claude", 9, json!({ "perLoad": 3, "loadMs": 50, "top": top }));
+        let read = world.run(&["read", &url, "--timeout", if is_whole { "45s" } else { "12s" }]);
+        assert_eq!((read.exit == Some(0), &read["partial"]), (is_whole, &json!(!is_whole)), "{read:?}");
+        assert_eq!(read.list("messages"), &messages.as_array().unwrap()[if is_whole { 0 } else { 12 }..]);
+    }
+}
+
+#[test]
+fn research_that_ends_in_an_alert_has_no_report() {
+    let world = World::new();
+    world.tune("chatgpt", "stall = '1s'");
+    let plan = format!("<h2>Plan</h2><p>{}</p><div role=alert>Tutkimus keskeytyi</div>", FINDINGS.repeat(50));
+    let frame = format!("<iframe title='Deep research' srcdoc='{plan}'></iframe>");
+    world.site.set(json!({ "answer": "Deep Research has started.", "fault": "noted", "notice": frame }));
+    let ran = world.query("chatgpt", "Rivers", &[]);
+    assert_eq!(
+        ran.fails(1, "provider.turn-failed")["evidence"],
+        json!({ "reason": "notice-at-end", "siteText": "Tutkimus keskeytyi" })
+    );
+}
+
+#[test]
 fn a_chat_that_cannot_be_read_whole_is_partial_or_an_error() {
     let world = World::new();
     let (url, messages) = long_chat(&world, "grok", 40, json!({ "perLoad": 10, "loadMs": 50, "hangs": true }));
     let read = world.run(&["read", &url, "--timeout", "90s"]);
-    assert!(read.ok()["partial"] == true && read.warns("partial"), "{read:?}");
+    assert!(read.exit == Some(1) && read["partial"] == true && read.warns("partial"), "{read:?}");
     assert_eq!(read.list("messages"), &messages.as_array().unwrap()[40..]);
     world.site.set(json!({}));
     let with_blank =
         "<div data-testid=user-message>One</div><div data-testid=assistant-message style=height:9px></div>";
     world.site.ask("pages", json!({ &url: { "html": format!("<div>{with_blank}</div>") } }));
-    assert!(world.run(&["read", &url])["warnings"].to_string().contains("a turn stayed empty"));
+    assert!(world.run(&["read", &url, "--allow-partial"]).ok()["warnings"].to_string().contains("a turn stayed empty"));
     world.run(&["read", "--url", "https://grok.com/c/gone"]).fails(1, "provider.chat-missing");
     world.run(&["read", "--url", "https://grok.com/"]).fails(2, "input.invalid");
 }

@@ -156,3 +156,22 @@ fn a_client_that_times_out_joins_its_turn_and_one_that_leaves_has_it_stopped() {
     assert!(late.exit != Some(0) && late.stderr.contains("stopped"), "{late:?}");
     assert_eq!(submissions_of(&world, "Never mind.").len(), 1);
 }
+
+#[test]
+fn a_server_whose_client_has_left_stops_no_turn_that_another_server_waits_for() {
+    let world = World::new();
+    world.site.set(json!({ "hold": true }));
+    let (first, second) = (Server::start(&world, &[]), Server::start(&world, &[]));
+    let post = |server: &Server, prompt| server.post(server::CHAT, &server::asking(prompt));
+    let left = post(&first, "Moved");
+    await_held(&world, "Moved");
+    let waiting = post(&second, "Moved");
+    drop(left);
+    // This one is left later and for good, so by the time of its Stop the first has had its turn.
+    let abandoned = post(&first, "Abandoned");
+    let stopped = await_held(&world, "Abandoned");
+    drop(abandoned);
+    assert_eq!(world.site.await_log("stops", 1), [submissions_of(&world, "Abandoned")[0]["url"].clone()], "{stopped}");
+    world.site.release();
+    assert_eq!(waiting.wait().message()["content"], submissions_of(&world, "Moved")[0]["answer"]);
+}

@@ -56,6 +56,11 @@ impl Layout {
         &LAYOUTS[..8]
     }
 
+    /// What lets a guest ask in a browser that was signed in for an earlier case.
+    pub fn guest_flag(&self) -> &'static [&'static str] {
+        if self.skin == "guest" { &["--as-is"] } else { &[] }
+    }
+
     pub fn host(&self) -> &'static str {
         self.home.split('/').nth(2).unwrap()
     }
@@ -195,8 +200,7 @@ impl World {
     pub fn start_case(&self, skin: &str, switches: Value) -> Running {
         let (layout, count) = (Layout::named(skin), self.site.submissions().len());
         self.set(layout, switches);
-        // Cases that are signed in and cases of a guest share one browser.
-        let as_is: &[&str] = if skin == "guest" { &["--as-is"] } else { &[] };
+        let as_is = layout.guest_flag();
         let running =
             self.start(&[&["query", "--vendor", layout.vendor, "--prompt", &format!("Case {count}")], as_is].concat());
         self.site.await_log("submissions", count + 1);

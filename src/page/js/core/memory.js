@@ -32,7 +32,7 @@
 
 /**
  * @typedef {object} AlertLog
- * @property {Map<string, { notice: Notice, at: number | null }>} seen by text, with no time for one that is not about the turn
+ * @property {Map<string, { notice: Notice, at: number | null, goneAt?: number }>} seen by text, with no time for one that is not about the turn
  * @property {number} grewAt when an answer's text last changed
  * @property {number} changedAt when anything but an alert last changed
  * @property {MutationObserver} observer

@@ -14,7 +14,7 @@ export const ERROR_STYLED = '[class*="error" i], [class*="danger" i]';
 export const TOGGLES = '[aria-haspopup]:not([aria-haspopup="false"]), [aria-expanded], [aria-pressed]';
 
 /**
- * @typedef {'page' | 'dialog' | 'turn' | 'ending' | 'bar' | 'body' | 'below' | 'speaker' | 'state' | 'cursor' | 'button'} NoticePlace
+ * @typedef {'page' | 'dialog' | 'turn' | 'ending' | 'bar' | 'body' | 'below' | 'speaker' | 'state' | 'cursor' | 'button' | 'loose'} NoticePlace
  * @typedef {{ text: string, place: NoticePlace, buttons: string[], isAlert?: boolean, isStatus?: boolean, hooks?: string, tag?: string }} Notice
  */
 

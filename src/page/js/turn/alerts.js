@@ -30,13 +30,14 @@ export function watchAlerts() {
   const answerText = answerTextSelector();
   const observer = new MutationObserver((changes) => {
     let hasAlert = false;
-    for (const { target, addedNodes } of changes) {
+    for (const { target, addedNodes, removedNodes } of changes) {
       const touched = [target instanceof Element ? target : target.parentElement].filter((element) => element !== null);
       const added = Array.from(addedNodes).filter((node) => node instanceof Element);
       const concerns = (/** @type {string} */ selector) => touched.some((element) => isInside(element, selector)) || added.some((element) => isA(element, selector) || within(element, selector).length > 0);
       if (concerns(answerText)) log.grewAt = Date.now();
       const isToast = (/** @type {Element} */ element) => element.textContent?.trim() && ancestry(element).find(floats)?.querySelector(`${EDITORS}, ${answerText || EDITORS}`) === null;
-      if (concerns(regions) || (!concerns(answerText) && added.some(isToast))) hasAlert = true;
+      const hasLostAlert = Array.from(removedNodes).some((node) => node instanceof Element && isA(node, regions));
+      if (hasLostAlert || concerns(regions) || (!concerns(answerText) && added.some(isToast))) hasAlert = true;
       else log.changedAt = Date.now();
     }
     if (!hasAlert) return;
@@ -67,6 +68,7 @@ function noteAlerts(log, notices, toasts) {
     const isAtRest = finished && !stop && !busy && Date.now() - log.changedAt > AT_REST_MS;
     log.seen.set(key, { notice, at: isAtRest ? null : Date.now() });
   }
+  for (const [key, entry] of log.seen) entry.goneAt = shown.has(key) ? undefined : (entry.goneAt ?? Date.now());
   return new Set(shown.keys());
 }
 
@@ -81,6 +83,6 @@ export function noticesOfTurn(scene, shown, isNewest) {
   const log = (memory().alerts?.floating && memory().alerts) || watchAlerts();
   const inTurn = shown.filter(({ place }) => isNewest && (place === 'ending' || place === 'bar'));
   const showing = noteAlerts(log, [...shown.filter(isOutsideTurn), ...inTurn], log.floating.newNotices(scene));
-  const timed = [...log.seen].flatMap(([key, { notice, at }]) => (at === null ? [] : [{ notice, isShowing: showing.has(key), grownSinceMs: Math.max(0, log.grewAt - at) }]));
+  const timed = [...log.seen].flatMap(([key, { notice, at, goneAt = Infinity }]) => (at === null ? [] : [{ notice, isShowing: showing.has(key), grownSinceMs: Math.max(0, log.grewAt - at), isOutlasted: log.grewAt > goneAt }]));
   return timed.filter(({ notice }) => isNewest || isOutsideTurn(notice)).slice(-20);
 }

@@ -96,7 +96,7 @@ export function treeOf(scene, exchange, { editorTexts, files, hasDocuments }) {
   const bodies = written.flatMap((answer) => (scene.bodiesOf(answer).length > 0 ? scene.bodiesOf(answer) : [answer]));
   const beside = exchange ? findBeside(scene, exchange)(DOCUMENTS).filter((found) => !bodies.some((body) => body.contains(found) || found.contains(body)) && !opened.some((card) => card.contains(found))) : [];
   const blocks = [...bodies, ...outermost(beside)].toSorted((a, b) => (precedes(a, b) ? -1 : 1));
-  for (const button of outermost(beside).flatMap((found) => within(found, BUTTONS))) reducer.leaveOut(button);
+  for (const button of [...outermost(beside), ...media.keys()].flatMap((found) => within(found, BUTTONS))) reducer.leaveOut(button);
 
   const progress = progressOf(scene, answers);
   // An answer that is nothing but a lost picture must not pass for a text.

@@ -1,6 +1,6 @@
 // Finds what an exchange holds that is not its text: images, frames, cards, and a rival answer.
 
-import { BUTTONS, EMBEDS, isInside, isRendered, outermost, within } from '../core/dom.js';
+import { BUTTONS, EMBEDS, ancestry, isA, isInside, isRendered, outermost, textOf, within } from '../core/dom.js';
 import { TOGGLES } from '../core/notices.js';
 import { findBeside } from './beside.js';
 import { CODE_SOURCES } from './code.js';
@@ -9,6 +9,8 @@ import { CODE_SOURCES } from './code.js';
 
 /** Unlike a canvas or a video, these may hold words. */
 const FRAMES = 'iframe, object, embed';
+const PROSE = 'p, li, pre, table, h1, h2, h3, h4';
+const CARD_LABEL_CHARS = 30;
 export const ICON_PIXELS = 48;
 export const FILE_NAME = /\S\.[a-z\d]{1,5}$/i;
 
@@ -40,6 +42,16 @@ function isFileName(titled) {
 }
 
 /**
+ * The whole card around a file's name, with its type and its buttons.
+ * @param {Scene} scene
+ * @param {Element} name
+ */
+function fileCard(scene, name) {
+  const isCardOnly = (/** @type {Element} */ box) => !isA(box, scene.selector('answer-body', 'response-feed')) && !isInside(box, PROSE) && !box.querySelector(PROSE) && textOf(box).length <= textOf(name).length + CARD_LABEL_CHARS && within(box, '[title]').filter(isFileName).length === 1;
+  return ancestry(name).slice(1, 3).findLast(isCardOnly) ?? name;
+}
+
+/**
  * What an exchange holds besides its text, each in words that fit "The answer lacks …".
  * @param {Scene} scene
  * @param {Exchange} exchange
@@ -59,12 +71,12 @@ export function contentElsewhere(scene, exchange, handled = []) {
   const named = (name, elements) => elements.map((element) => [element, name]);
   const embeds = find(EMBEDS).filter(isDrawn);
   const media = new Map([
-    ...named('a file', outermost([...find(['a[download][href]', scene.selector('file')].filter(Boolean).join()), ...find('[title]').filter(isFileName)])),
+    ...named('a file', outermost([...find(['a[download][href]', scene.selector('file')].filter(Boolean).join()), ...find('[title]').filter(isFileName).map((name) => fileCard(scene, name))])),
     ...named('an image', find('img').filter((image) => image instanceof HTMLImageElement && !isIcon(image))),
     ...named('a diagram', find('svg:has(text, foreignObject)').filter((drawing) => !isInside(drawing, `${BUTTONS}, a[download]`))),
     ...embeds.filter((embed) => !embed.matches(FRAMES)).flatMap((embed) => named(`embedded content (${embed.localName})`, [embed])),
   ]);
-  const cards = find(BUTTONS).filter((button) => isCard(button) && ![...media].some(([element, name]) => name === 'a file' && button.contains(element)));
+  const cards = find(BUTTONS).filter((button) => isCard(button) && ![...media].some(([element, name]) => name === 'a file' && (button.contains(element) || element.contains(button))));
   const documents = [
     (find(scene.selector('artifact')).length > 0 || cards.length > 0) && 'a document that opens from a card',
     ...embeds.filter((embed) => embed.matches(FRAMES)).map((frame) => `embedded content (${frame.localName})`),

@@ -1,6 +1,6 @@
 // What an exchange itself shows of how it has ended, besides its notices. Rust judges which of these are healthy.
 
-import { BUTTONS, ancestry, collapseSpaces, isInside, isRendered, outermost, precedes, textOf, within } from '../core/dom.js';
+import { BUTTONS, FORMULAS, WRITTEN_BLOCKS, ancestry, collapseSpaces, isInside, isRendered, outermost, precedes, textOf, within } from '../core/dom.js';
 import { blocksAfter } from '../core/notices.js';
 import { CODE_SOURCES } from './code.js';
 /** @import { Exchange } from '../core/exchange.js' */
@@ -8,6 +8,7 @@ import { CODE_SOURCES } from './code.js';
 /** @import { Scene } from '../core/scene.js' */
 
 const NAME_CHARS = 40;
+const LOOSE_CHARS = 600;
 const FAILED = /(^|[-_ ])(error(ed)?|fail(ed|ure)?|danger|interrupted|aborted|incomplete|cancell?ed|truncated)($|[-_ ])/i;
 /** `cursor-pointer` and its like are styles. */
 const CURSOR_NAME = /(^|[-_])(cursor|caret)$/i;
@@ -56,6 +57,21 @@ function hasCursor(scene, answer, body) {
 }
 
 /**
+ * The texts after a body's last written block. Markdown puts every sentence in a paragraph, so these are the site's.
+ * @param {Scene} scene
+ * @param {Element | undefined} body
+ */
+function looseTexts(scene, body) {
+  if (!body?.querySelector('p')) return [];
+  const last = outermost(within(body, `p, h4, h5, h6, dl, figure, details, code, ${WRITTEN_BLOCKS}, ${FORMULAS}, ${CODE_SOURCES}`)).at(-1);
+  // What stands beside code or a table, in its own wrapper, may be its output or its caption.
+  const boxes = ancestry(last ?? body).filter((at) => at !== body && body.contains(at) && at.parentElement?.querySelector('p'));
+  const following = boxes.flatMap((box) => Array.from(box.parentElement?.children ?? []).filter((other) => precedes(box, other) && other !== box));
+  const skip = [BUTTONS, 'a[href]', scene.selector('not-text', 'citation', 'artifact')].filter(Boolean).join();
+  return following.filter((block) => isRendered(block) && !block.matches(skip)).slice(0, 10).map((block) => textOf(block, skip, LOOSE_CHARS)).filter(Boolean);
+}
+
+/**
  * @param {Scene} scene
  * @param {Exchange} exchange
  * @returns {Notice[]}
@@ -74,6 +90,7 @@ export function endingSigns(scene, { user, answers, next }) {
     ...speakers.map((name) => sign('speaker', name)),
     ...states.map((state) => sign('state', state)),
     ...(hasCursor(scene, last, body) ? [sign('cursor', 'cursor')] : []),
+    ...looseTexts(scene, body).map((text) => sign('loose', text)),
     ...labels.slice(0, 10).map((label) => sign('button', label)),
   ];
 }

@@ -114,6 +114,7 @@ export class Reducer {
   nameUnsaved(element, link) {
     const name = this.unsaved.get(element);
     this.unsaved.delete(element);
+    if (!link) this.replaced.add(element);
     return link ?? (name ? [textNode(`[${name}: not saved]`)] : []);
   }
 
