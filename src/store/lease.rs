@@ -29,7 +29,9 @@ impl Lease {
         home::create_private_dir(folder)?;
         // There is no such folder until `serve` has had a file.
         for entry in fs::read_dir(home.uploads()).into_iter().flatten().flatten() {
-            if !is_held(folder, &entry.file_name().to_string_lossy())? {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            // The person may have chosen a home that has an `uploads` of its own.
+            if Ulid::from_string(&name).is_ok() && !is_held(folder, &name)? {
                 // Another process may be removing it too.
                 fs::remove_dir_all(entry.path()).ok();
             }

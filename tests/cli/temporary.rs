@@ -39,6 +39,7 @@ fn the_uploads_of_a_killed_server_are_swept() {
     let count = || world.path("home/uploads").read_dir().map_or(0, Iterator::count);
     eventually(|| (count() == 1).then_some(()));
     server.end(rustix::process::Signal::KILL);
+    world.write("home/uploads/mine/a.txt", "Not web-ai's");
     world.answered(&world.query("claude", "Hi", &[]));
-    assert_eq!(count(), 0);
+    assert!(count() == 1 && world.path("home/uploads/mine/a.txt").exists());
 }

@@ -314,19 +314,16 @@ fn each_artifact_of_a_turn_is_part_of_its_answer() {
     ];
     let ran =
         world.start_case("claude", json!({ "answer": "See them.", "fault": "noted", "notice": cards.concat() })).wait();
+    assert_eq!(ran["partialText"], "See them.\n\n# Notes\n\n```\na = 1\n```\n\n# Framed\n\nIn **another** process.");
     assert_eq!(
-        ran.ok()["answerText"],
-        "See them.\n\n# Notes\n\n```\na = 1\n```\n\n# Framed\n\nIn **another** process."
-    );
-    assert_eq!(
-        ran["warnings"],
-        json!([{ "code": "content-missing", "message": "The answer lacks a document that opens from a card." }])
+        ran.fails(1, "provider.turn-failed")["evidence"]["missing"],
+        json!(["a document that opens from a card"])
     );
 
     // The panel of the turn before is still open, and is not this turn's.
     world.site.set(json!({ "answer": "Again.", "fault": "noted", "notice": cards[2] }));
-    let next = world.run(&["ask", "-c", "More"]);
-    assert!(next.ok()["answerText"] == "Again." && next.warns("content-missing"), "{next:?}");
+    let next = world.run(&["ask", "-c", "More", "--allow-partial"]);
+    assert!(next.ok()["partialText"] == "Again." && next["partial"] == true, "{next:?}");
     assert_nothing_downloaded(&world);
 }
 

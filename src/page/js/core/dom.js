@@ -117,10 +117,12 @@ export function textOf(root, skip = '', limit = Infinity) {
   let text = '';
   /** @param {Node} node */
   const visit = (node) => {
-    if (node instanceof Text) text += node.data.slice(0, limit * 4).replace(/\s+/g, ' ');
+    // The markup's own indentation must not use up the limit.
+    const isAtGap = text === '' || text.endsWith(' ');
+    if (node instanceof Text) text += (isAtGap ? node.data.trimStart() : node.data).slice(0, limit * 4).replace(/\s+/g, ' ');
     if (!(node instanceof Element) || node.matches(NEVER_TEXT) || (node !== root && isA(node, skip)) || !isRendered(node)) return;
     for (let child = node.firstChild; child && text.length < limit * 2; child = child.nextSibling) visit(child);
-    if (!node.matches('span, a, b, i, em, strong, code') && !text.endsWith(' ')) text += ' ';
+    if (!node.matches('span, a, b, i, em, strong, code') && text !== '' && !text.endsWith(' ')) text += ' ';
   };
   visit(root);
   return collapseSpaces(text).slice(0, limit);
