@@ -33,7 +33,7 @@ impl Reach {
 
     /// For a file that is read whole, as an upload is.
     pub fn check_file(&self, path: &Path) -> Result<()> {
-        self.check(path).and_then(|()| secrets::check_file(path))
+        self.check(path).and_then(|()| secrets::check_file(path).map_err(Error::before_sending))
     }
 
     /// Checks what `path` names, or else the last folder in it that exists.
