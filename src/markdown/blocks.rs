@@ -87,7 +87,8 @@ fn list(start: Option<u32>, items: &[Vec<Block>], [bullet, delimiter]: [char; 2]
         let content = write_in(item, if is_loose { Parent::LooseItem } else { Parent::TightItem });
         indent(&content, &marker, &" ".repeat(marker.len()))
     };
-    items.iter().zip(0..).map(write_item).collect::<Vec<_>>().join(if is_loose { "\n\n" } else { "\n" })
+    let gap = if is_loose { "\n\n" } else { "\n" };
+    items.iter().zip(0..).map(write_item).reduce(|text, item| text + gap + &item).unwrap_or_default()
 }
 
 /// Only the prefix of an empty line is trimmed: the spaces that end a line of code are part of it.

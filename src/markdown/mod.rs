@@ -35,15 +35,21 @@ pub struct Converter {
 
 impl Converter {
     pub fn add(&mut self, nodes: &[Node]) {
-        for block in self.sorter.take_blocks(nodes) {
-            self.written.push(self.previous.as_ref(), &block);
-            self.previous = Some(block);
-        }
+        let blocks = self.sorter.take_blocks(nodes);
+        self.write(blocks);
     }
 
     pub fn finish(mut self) -> String {
-        self.add(&[Node::Box { children: Vec::new() }]);
+        let blocks = std::mem::take(&mut self.sorter).finish();
+        self.write(blocks);
         self.written.text
+    }
+
+    fn write(&mut self, blocks: Vec<tree::Block>) {
+        for block in blocks {
+            self.written.push(self.previous.as_ref(), &block);
+            self.previous = Some(block);
+        }
     }
 }
 

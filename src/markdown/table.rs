@@ -32,7 +32,9 @@ pub fn write(rows: &[Vec<Run>], align: &[Align]) -> String {
         };
         widths.iter().enumerate().map(padded).collect::<String>() + "|"
     };
-    let mut lines: Vec<String> = rows.iter().map(line).collect();
-    lines.insert(1, line(&widths.iter().enumerate().map(rule).collect()));
-    lines.join("\n")
+    let rules = widths.iter().enumerate().map(rule).collect();
+    // Each row is dropped as it is written, since a table can be megabytes long.
+    let mut rows = rows.into_iter();
+    let header = rows.next().map(|row| line(&row)).unwrap_or_default();
+    std::iter::once(rules).chain(rows).fold(header, |text, row| text + "\n" + &line(&row))
 }

@@ -57,6 +57,14 @@ pub enum Node {
         rows: Vec<Vec<Vec<Node>>>,
         align: Vec<Align>,
     },
+    /// Further items of the list before it. A long list comes in pieces.
+    MoreItems {
+        items: Vec<Vec<Node>>,
+    },
+    /// The same for a table.
+    MoreRows {
+        rows: Vec<Vec<Vec<Node>>>,
+    },
     CodeBlock {
         language: String,
         text: String,
@@ -104,17 +112,26 @@ pub struct Sorter {
 }
 
 impl Sorter {
-    /// The blocks that these nodes complete.
+    /// The blocks that these nodes complete. The last one stays, since the next nodes may add to it.
     pub fn take_blocks(&mut self, nodes: &[Node]) -> Vec<Block> {
         self.add_all(nodes, &Style::default());
-        std::mem::take(&mut self.blocks)
+        self.blocks.drain(..self.blocks.len().saturating_sub(1)).collect()
+    }
+
+    pub fn finish(mut self) -> Vec<Block> {
+        self.end_text(TextKind::Loose);
+        self.blocks.shrink_to_fit();
+        self.blocks
     }
 
     fn sort(nodes: &[Node], style: &Style) -> Vec<Block> {
         let mut sorter = Self::default();
         sorter.add_all(nodes, style);
-        sorter.end_text(TextKind::Loose);
-        sorter.blocks
+        sorter.finish()
+    }
+
+    fn sort_row(row: &[Vec<Node>], style: &Style) -> Vec<Run> {
+        row.iter().map(|cell| flatten(Self::sort(cell, style))).collect()
     }
 
     fn add_all(&mut self, nodes: &[Node], style: &Style) {
@@ -159,10 +176,17 @@ impl Sorter {
                 self.add_block(items.iter().any(|item| !item.is_empty()).then_some(Block::List(*start, items)));
             }
             Node::Table { rows, align } => {
-                let cell = |cell: &Vec<Node>| flatten(Self::sort(cell, style));
-                let rows: Vec<Vec<Run>> = rows.iter().map(|row| row.iter().map(cell).collect()).collect();
+                let rows: Vec<Vec<Run>> = rows.iter().map(|row| Self::sort_row(row, style)).collect();
                 self.add_block(rows.iter().any(|row| !row.is_empty()).then(|| Block::Table(rows, align.clone())));
             }
+            Node::MoreItems { items } => match self.blocks.last_mut() {
+                Some(Block::List(_, all)) => all.extend(items.iter().map(|item| Self::sort(item, style))),
+                _ => self.add(&Node::List { start: None, items: items.clone() }, style),
+            },
+            Node::MoreRows { rows } => match self.blocks.last_mut() {
+                Some(Block::Table(all, _)) => all.extend(rows.iter().map(|row| Self::sort_row(row, style))),
+                _ => self.add(&Node::Table { rows: rows.clone(), align: Vec::new() }, style),
+            },
             Node::CodeBlock { language, text } => {
                 self.add_block(Some(Block::Code { language: language.clone(), text: text.clone() }));
             }

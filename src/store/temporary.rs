@@ -3,7 +3,8 @@
 use super::{Database, Store, now};
 use crate::error::{Result, Warning};
 
-const DUE: &str = "SELECT id FROM sessions WHERE record ->> '$.isTemporary' \
+/// A session without a source is from a release that kept temporary chats, and its user may count on that.
+const DUE: &str = "SELECT id FROM sessions WHERE record ->> '$.isTemporary' AND record ->> '$.source' IS NOT NULL \
                    AND EXISTS (SELECT 1 FROM texts WHERE session_id = sessions.id) \
                    AND (deadline_ms <= ? OR record ->> '$.delivered')";
 

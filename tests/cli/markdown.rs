@@ -101,6 +101,17 @@ fn code_keeps_its_lines_and_language_after_a_redesign_and_its_repair() {
 }
 
 #[test]
+fn a_list_and_a_table_that_leave_the_page_in_pieces_are_joined_again() {
+    let world = World::new();
+    let words = "word ".repeat(99) + "end";
+    let list: String = (1..=1200).map(|number| format!("{number}. {words}\n")).collect();
+    let row = format!("| {words} |");
+    let table = format!("{row}\n| {} |{}", "-".repeat(words.len()), format!("\n{row}").repeat(1200));
+    let ran = world.start_case("grok", json!({ "answer": format!("{list}\n{table}") })).wait();
+    assert!(ran.ok()["answerText"] == format!("{list}\n{table}"));
+}
+
+#[test]
 fn deep_nesting_loses_no_text() {
     let world = World::new();
     let answer = format!("{}deep", "<blockquote><ul><li><table><tr><td>".repeat(40));

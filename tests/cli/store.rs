@@ -30,6 +30,34 @@ fn the_first_format_opens_whole() {
 }
 
 #[test]
+fn the_second_format_opens_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.write("home/sessions.db", std::fs::read(repository().join("fixtures/store/version-2.db")).unwrap());
+    let listed = sandbox.run(&["sessions", "list"]);
+    let statuses: Vec<&Value> = listed.ok().list("sessions").iter().map(|session| &session["status"]).collect();
+    assert_eq!(statuses, ["polling", "failed", "complete", "complete"]);
+    let id = |index: usize| listed["sessions"][index]["sessionId"].as_str().unwrap();
+    assert_eq!(sandbox.run(&["poll", "--session", id(3)]).ok()["answerText"], "Answer 2 to Alpha.\n\nThat is all.");
+    assert_eq!(sandbox.run(&["poll", "--session", id(1), "--allow-partial"]).ok()["partialText"], "Answer 4 to Cut");
+    assert_eq!(sandbox.run(&["render", "--conversation", "sample", "--prompt", "Beta"]).ok()["text"], "Beta");
+}
+
+#[test]
+fn the_first_turn_migrates_the_first_format_and_keeps_every_answer() {
+    let sandbox = Sandbox::new();
+    with_sample(&sandbox);
+    let id = id_of(&sandbox, "complete");
+    // That release promised to keep a temporary chat until it is pruned.
+    database(&sandbox)
+        .execute("UPDATE sessions SET record = json_set(record, '$.isTemporary', json('true'))", [])
+        .unwrap();
+    sandbox.run(&["send", "--prompt", "Hi"]).fails(3, "cdp.unreachable");
+    assert_eq!(database(&sandbox).query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0)).unwrap(), 2);
+    assert_eq!(sandbox.run(&["sessions", "list"]).ok().list("sessions").len(), 4);
+    assert_eq!(sandbox.run(&["poll", "--session", &id]).ok()["answerText"], "Answer 1 to Alpha.\n\nThat is all.");
+}
+
+#[test]
 fn an_unusable_store_fails_before_anything_is_sent_and_is_left_untouched() {
     let world = World::new();
     world.show(Layout::named("grok"), json!({}), json!([]));

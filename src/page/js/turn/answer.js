@@ -36,14 +36,36 @@ let pieces = [];
 export function answerTree(input) {
   const { scene, exchange } = findExchange(input);
   const { tree, ...facts } = treeOf(scene, exchange, input);
-  let room = 0;
-  pieces = [];
-  for (const node of tree) {
-    if (room <= 0) [pieces[pieces.length], room] = [[], PIECE_CHARS];
-    pieces[pieces.length - 1].push(node);
-    room -= JSON.stringify(node).length;
-  }
+  pieces = inPieces(tree.flatMap(splitLong));
   return { ...facts, tree: pieces[0] ?? [], pieces: pieces.length };
+}
+
+/**
+ * @template T
+ * @param {T[]} values
+ */
+function inPieces(values) {
+  /** @type {T[][]} */
+  const groups = [];
+  let room = 0;
+  for (const value of values) {
+    if (room <= 0) [groups[groups.length], room] = [[], PIECE_CHARS];
+    groups[groups.length - 1].push(value);
+    room -= JSON.stringify(value).length;
+  }
+  return groups;
+}
+
+/**
+ * A long list or table as several nodes, which Rust joins again.
+ * @param {TreeNode} node
+ * @returns {TreeNode[]}
+ */
+function splitLong(node) {
+  const field = node.kind === 'list' ? 'items' : 'rows';
+  const parts = node[field];
+  if (!Array.isArray(parts)) return [node];
+  return inPieces(parts).map((piece, index) => (index === 0 ? { ...node, [field]: piece } : { kind: `more-${field}`, [field]: piece }));
 }
 
 /** @type {(index: number) => TreeNode[] | undefined} */
