@@ -37,13 +37,24 @@ const LIMIT_WORDING: [&str; 7] = [
     "usage cap",
     "reached our limit",
 ];
-const TOO_LONG_WORDING: [&str; 7] = [
-    "was too long",
-    "is too long",
-    "too long for",
-    "Message too long",
+/// Each names what is too long, since a wait can be too.
+const TOO_LONG_WORDING: [&str; 17] = [
+    "message is too long",
+    "message was too long",
+    "message too long",
+    "submitted was too long",
+    "prompt is too long",
+    "prompt was too long",
+    "input is too long",
+    "input too long",
+    "text is too long",
+    "conversation is too long",
+    "chat is too long",
     "exceed the length limit",
     "exceeds the length limit",
+    "exceeds the maximum length",
+    "exceeds the character limit",
+    "over the character limit",
     "maximum context length",
 ];
 /// The evidence for an error that is known by its structure alone.

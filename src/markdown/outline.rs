@@ -63,6 +63,7 @@ impl Outline {
                 }
                 Node::Table { rows, .. } => rows.iter().flatten().for_each(|cell| self.enclose("cell", cell)),
                 Node::CodeBlock { language, text } => self.add((language, format!("{text}\n"))),
+                Node::MoreItems { .. } | Node::MoreRows { .. } => unreachable!("a test tree comes in one piece"),
                 Node::Rule => self.add("rule"),
                 Node::Break | Node::Math { .. } | Node::Image { .. } | Node::Task { .. } => {}
             }

@@ -44,6 +44,10 @@ impl Receipt {
     }
 }
 
+fn erased() -> Error {
+    Code::SessionNotFound.because("That chat was temporary, so its answer is no longer stored.")
+}
+
 impl Reply {
     pub(super) fn without_answer(session: &Session) -> Self {
         let has_no_answer = session.status.has_ended_without_answer();
@@ -52,7 +56,7 @@ impl Reply {
 
     pub(super) async fn with_answer(store: &Store, session: &Session) -> Result<Self> {
         let gone = || match session.is_temporary {
-            true => Code::SessionNotFound.because("That chat was temporary, so its answer is no longer stored."),
+            true => erased(),
             false => store::no_session(&session.id),
         };
         let answer = store.text(&session.id, Text::Answer).await.and_then(|answer| answer.ok_or_else(gone));
@@ -77,7 +81,11 @@ impl Reply {
         };
         let (Some(note), Some(text)) = (&error.session, error.partial_text.clone().filter(|text| !text.is_empty()))
         else {
-            return Err(error);
+            let is_erased = match &error.session {
+                Some(note) => store.session(&note.id).await.map(|session| session.is_temporary && session.delivered)?,
+                None => false,
+            };
+            return Err(if is_erased { erased() } else { error });
         };
         let session = View { partial: true, partial_text: Some(text), ..View::of(&store.session(&note.id).await?) };
         let receipt = Receipt::of_failure(&error);

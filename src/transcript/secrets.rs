@@ -14,23 +14,26 @@ use serde_json::json;
 use crate::error::{Code, Error, Result};
 use crate::text_file;
 
-const SECRET_FILES: &str = ".env .env.* *.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .htpasswd .s3cfg .boto \
+const SECRET_FILES: &str = ".env .env[-._~]* *.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .htpasswd .s3cfg .boto \
     .git-credentials .vault-token .dockercfg .docker/config.json .kube/config kubeconfig *.kubeconfig gh/hosts.yml \
     rclone.conf application_default_credentials.json credentials credentials.json credentials.toml .credentials.json \
     credentials.tfrc.json .codex/auth.json secrets.json secrets.toml secrets.yaml secrets.yml id_rsa id_dsa id_ecdsa \
-    id_ed25519 *.pem *.key *.ppk *.p12 *.pfx *.jks *.kdbx *.tfvars *.tfstate";
+    id_ed25519 *.pem *.key *.ppk *.p12 *.pfx *.jks *.kdbx *.tfvars *.tfstate *.tfstate.backup client_secret*.json";
 /// A file with one of these endings shows which settings there are, without their values.
-const TEMPLATE_ENDINGS: [&str; 4] = [".example", ".sample", ".template", ".dist"];
+const TEMPLATE_ENDINGS: [&str; 4] = ["example", "sample", "template", ".dist"];
 /// The rules of the `leakguard` crate that rest on a vendor's own prefix.
 const TOKEN_KINDS: [Kind; 6] =
     [Kind::AwsAccessKey, Kind::GitHubToken, Kind::SlackToken, Kind::StripeKey, Kind::GoogleApiKey, Kind::OpenAiKey];
-/// The prefixes that it lacks: GitLab, npm, Hugging Face, PyPI, xAI, Groq and SendGrid.
-const MORE_TOKENS: &str =
-    r"(?-u)\b(glpat-[\w-]{20,}|(npm|hf|gsk)_[A-Za-z0-9]{34,}|pypi-AgE[\w-]{50,}|xai-\w{60,}|SG\.[\w-]{22}\.[\w-]{43})";
-/// A header with a body, also inside a string or a diff that ends early; or such a header in Base64.
-const PRIVATE_KEY: &str =
-    r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----.{0,200}?[A-Za-z0-9+/]{40}|client-key-data: *LS0tLS1CRUdJTi";
-const DIFF_HEADER: &str = r#"(?m)^(?:---|\+\+\+) "?([^\t\n"]+)"#;
+/// The prefixes that it lacks: GitLab, npm, Hugging Face, Groq, PyPI, xAI, SendGrid, Google's OAuth, DigitalOcean
+/// and Slack's webhooks.
+const MORE_TOKENS: &str = r"(?x-u)\b( glpat-[\w-]{20,} | (npm|hf|gsk)_[A-Za-z0-9]{34,} | pypi-AgE[\w-]{50,} | xai-\w{60,}
+    | SG\.[\w-]{22}\.[\w-]{43} | GOCSPX-[\w-]{28} | do[opr]_v1_[a-f0-9]{64} | hooks\.slack\.com/services/T\w+/B\w+/\w{24} )";
+/// A header with a body, also inside a string or a diff that ends early; the same in Base64; the keys of age and PuTTY.
+const PRIVATE_KEY: &str = r"(?sx) -----BEGIN\ [A-Z0-9\ ]*PRIVATE\ KEY[A-Z\ ]*-----.{0,200}?[A-Za-z0-9+/]{40}
+    | LS0tLS1CRUdJTiB(QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZB)[A-Za-z0-9+/]{40}
+    | AGE-SECRET-KEY-1[A-Z0-9]{58} | Private-Lines:\ [0-9]+.{1,4}[A-Za-z0-9+/]{40}";
+/// Git may have coloured it.
+const DIFF_HEADER: &str = r#"(?m)^(?:\x1b\[[0-9;]*m)*(?:---|\+\+\+) "?([^\t\n"\x1b]+)"#;
 const FEWEST_DISTINCT_CHARS: usize = 10;
 const PIECE_BYTES: usize = 1 << 20;
 /// Longer than any match, so that none is lost between two pieces of a file.
@@ -62,8 +65,10 @@ pub fn in_text(text: &str) -> Option<Secret> {
     if let Some(key) = private_key.find(text) {
         return Some(at("a private key", key.start()));
     }
-    let known = Redactor::only(&TOKEN_KINDS).find(text).into_iter().map(|token| token.start..token.end);
-    let mut tokens = known.chain(more_tokens.find_iter(text).map(|token| token.range()));
+    // In a string literal, the letter of an escape would pass for the beginning of the word after it.
+    let spaced = text.replace(r"\n", "  ").replace(r"\t", "  ");
+    let known = Redactor::only(&TOKEN_KINDS).find(&spaced).into_iter().map(|token| token.start..token.end);
+    let mut tokens = known.chain(more_tokens.find_iter(&spaced).map(|token| token.range()));
     if let Some(token) = tokens.find(|token| is_real_token(&text[token.clone()])) {
         return Some(at("an API key", token.start));
     }
@@ -130,6 +135,8 @@ fn in_file(path: &Path) -> io::Result<Option<Secret>> {
 
 #[cfg(test)]
 mod tests {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
     use super::*;
 
     /// The samples are put together here, so that this file is not itself taken for a secret.
@@ -145,6 +152,11 @@ mod tests {
             (format!("hf_{BODY}"), "an API key"),
             (format!("+{pem}\n+{BODY}{BODY}"), "a private key"),
             (format!(r#""private_key": "{pem}\n{BODY}{BODY}\n""#), "a private key"),
+            (format!(r#""a\nghp_{BODY}""#), "an API key"),
+            (format!("GOCSPX-{BODY}"), "an API key"),
+            (format!("tls.key: {}", BASE64_STANDARD.encode(format!("{pem}\n{BODY}"))), "a private key"),
+            (format!("AGE-SECRET-KEY-1{}", BODY.repeat(2).to_uppercase()), "a private key"),
+            ("\x1b[1m--- a/.env-prod\x1b[m".into(), "the diff of a secret file"),
             ("--- a/app/.env.local\n+++ b/app/.env.local".into(), "the diff of a secret file"),
         ] {
             assert_eq!(in_text(&format!("one\n{sample}\n")), Some(Secret { kind, line: Some(2) }), "{sample}");

@@ -31,7 +31,8 @@ const RESERVE: Duration = Duration::from_secs(2);
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
 /// Those that `infer` knows, and that may begin as JSON or XML does.
 const TEXT_FORMATS: [&str; 5] = ["html", "xml", "svg", "sh", "rtf"];
-const ERROR_KEYS: [&str; 4] = ["error", "errors", "detail", "message"];
+const ERROR_KEYS: [&str; 5] = ["error", "errors", "detail", "message", "msg"];
+const ERROR_WORDS: [&str; 7] = ["error", "denied", "forbidden", "unauthorized", "not found", "expired", "unavailable"];
 const MOST_FILES: usize = 100;
 /// Enough to tell a file's type by.
 const HEAD_BYTES: usize = 1024;
@@ -194,14 +195,23 @@ fn full_name(kind: FileKind, wanted: &str, head: &[u8], content_type: Option<&st
     }
 }
 
-/// Whether a server has answered in JSON or XML, with the status 200, where a file of another kind was meant.
+/// Whether a server has answered with the status 200 and an error, where a file of another kind was meant.
 fn is_error_in_place_of(extension: &str, head: &[u8], content_type: Option<&str>) -> bool {
     let extension = extension.trim_start_matches('.').to_lowercase();
-    let is_markup = head.trim_ascii_start().starts_with(b"{") || head.trim_ascii_start().starts_with(b"<");
-    let is_binary_format = infer::is_supported(&extension) && !TEXT_FORMATS.contains(&extension.as_str());
-    let is_served_as_json = content_type.is_some_and(|kind| kind.contains("json")) && !extension.contains("json");
+    let text = String::from_utf8_lossy(head).trim().to_lowercase();
+    if infer::is_supported(&extension) && !TEXT_FORMATS.contains(&extension.as_str()) {
+        // Word and Excel also open RTF and their own XML under these names.
+        let is_office = text.starts_with("{\\rtf") || text.contains("schemas-microsoft-com:office");
+        let is_message = infer::get(head).is_none() && ERROR_WORDS.iter().any(|word| text.contains(word));
+        return head.is_empty() || (!is_office && (text.starts_with(['{', '<']) || is_message));
+    }
+    let may_be_an_error_in = |format| {
+        !extension.contains(format)
+            && (extension.ends_with("sv") || content_type.is_some_and(|kind| kind.contains(format)))
+    };
     let names_an_error = |object: Map<String, Value>| ERROR_KEYS.iter().any(|key| object.contains_key(*key));
-    (is_markup && is_binary_format) || (is_served_as_json && serde_json::from_slice(head).is_ok_and(names_an_error))
+    (may_be_an_error_in("json") && serde_json::from_slice(head).is_ok_and(names_an_error))
+        || (may_be_an_error_in("xml") && text.starts_with('<') && text.ends_with("</error>"))
 }
 
 /// Adds a link to each file that `text` does not link to yet.
@@ -240,4 +250,26 @@ pub fn copy_into(folder: &Path, files: &mut [SavedFile], text: &mut String) -> V
         }
     }
     warnings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_is_told_from_a_file_of_the_kind_that_was_named() {
+        for (extension, body, content_type, is_error) in [
+            (".pdf", "Access denied", "text/plain", true),
+            (".pdf", "", "application/pdf", true),
+            (".csv", "<?xml version='1.0'?><Error><Code>AccessDenied</Code></Error>", "application/xml", true),
+            (".csv", r#"{"status":403,"msg":"expired"}"#, "text/plain", true),
+            (".pdf", "%PDF-1.7 Error rates", "text/plain", false),
+            (".doc", r"{\rtf1 Hello}", "application/msword", false),
+            (".xls", "<Workbook xmlns='urn:schemas-microsoft-com:office:spreadsheet'>", "text/xml", false),
+            (".json", r#"{"error":"a sample"}"#, "application/json", false),
+            (".csv", "error,count", "text/csv", false),
+        ] {
+            assert_eq!(is_error_in_place_of(extension, body.as_bytes(), Some(content_type)), is_error, "{body}");
+        }
+    }
 }

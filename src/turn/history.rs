@@ -13,6 +13,7 @@ use crate::error::{Code, Result, Warning};
 use crate::interstitial::{self, Observation, Settled};
 use crate::markdown;
 use crate::page::Page;
+use crate::page::facts::Notice;
 use crate::page::history::{HistoryState, PageMessage};
 use crate::part::Part;
 use crate::poller::Poller;
@@ -57,6 +58,16 @@ impl History {
         let signals = page.signals().await?;
         if page.is_streaming(&signals) {
             self.gaps.push("its last answer is still being written");
+        }
+        let tells_of_failure = |notice: &Notice| {
+            notice.ends_turn_in_error(&signals.activity) || (notice.is_remark() && notice.has_failure_words())
+        };
+        if signals
+            .notices
+            .iter()
+            .any(|notice| tells_of_failure(notice) && !interstitial::is_harmless(&page.profile, notice))
+        {
+            self.gaps.push("the site says that its last answer failed");
         }
         self.read_upwards(tab).await?;
         if page.profile.chat_id(&page.signals().await?.url) != page.profile.chat_id(url) {
@@ -154,7 +165,10 @@ impl History {
 
 /// Only a label that says so is pressed, since any other button could do anything.
 fn earlier_button(state: &HistoryState) -> Option<usize> {
-    state.controls_above.iter().position(|control| interstitial::offers_earlier_turns(&control.label))
+    state
+        .controls_above
+        .iter()
+        .position(|control| interstitial::offers_earlier_turns(&control.label, control.is_button))
 }
 
 /// Unlike a turn, this needs no composer, and a limit does not stand in its way.

@@ -16,6 +16,7 @@ fn a_statement_a_toast_a_failed_state_or_a_cursor_fails_the_turn() {
     let world = World::new();
     let under = |notice: &str| json!({ "fault": "failed", "notice": notice });
     let modal = format!("<div {FLOATING} role=dialog><p>The connection to the model was lost: error 7</p></div>");
+    let limit = format!("<div {FLOATING} role=alert>Error 429: rate limit exceeded</div>");
     let cases = [
         ("shell", json!({ "fault": "remark" }), "The response was interrupted"),
         ("gemini", under("<div>Vastaus jäi valitettavasti kesken</div>"), "Vastaus jäi valitettavasti kesken"),
@@ -27,7 +28,9 @@ fn a_statement_a_toast_a_failed_state_or_a_cursor_fails_the_turn() {
             json!({ "fault": "failed", "notice": "", "extraAtEnd": modal }),
             "The connection to the model was lost: error 7",
         ),
+        ("grok", json!({ "fault": "failed", "notice": "", "extraAtEnd": limit }), "Error 429: rate limit exceeded"),
         ("claude", json!({ "fault": "failed-state" }), ""),
+        ("gemini", json!({ "answer": "Answer so far ▌" }), ""),
         ("grok", json!({ "answer": "Answer so far <span class=blinking-cursor></span>" }), ""),
     ];
     for (running, words) in cases.map(|(skin, switches, words)| (world.start_case(skin, switches), words)) {
@@ -44,12 +47,15 @@ fn a_statement_a_toast_a_failed_state_or_a_cursor_fails_the_turn() {
 fn a_footer_good_news_or_an_upsell_fails_nothing() {
     let world = World::new();
     let under = |notice: &str| json!({ "fault": "noted", "notice": notice });
-    let upsell =
-        format!("<div {FLOATING} role=dialog><p>Get more with our Plus plan today.</p><button>Later</button></div>");
+    let upsell = format!(
+        "<div {FLOATING} role=dialog><p>Is your prompt too long for one message? Get Plus.</p><button>Later</button></div>"
+    );
     let cases = [
         ("grok", under("<div>model · 6s</div>")),
         ("shell", json!({ "fault": "footer" })),
         ("gemini", under("<div>Answered by a large model in 2.4 s</div><button>Explain error handling</button>")),
+        ("grok", under(&"<button><div>Compare the two</div><div>in a table</div></button>".repeat(2))),
+        ("grok", json!({ "answer": "A chart:\n\n```\nA ████\nB ██▌\n```" })),
         ("claude", json!({ "fault": "saved-toast" })),
         ("classic", json!({ "extraAtEnd": upsell })),
         // The prompt has its own Copy button, and there is neither an answer nor Stop for a while.
@@ -99,6 +105,14 @@ fn a_text_in_doubt_is_given_only_on_request_and_never_as_whole() {
     let printed = world.run_text(&["poll", "--session", id, "--allow-partial"]);
     assert_eq!(printed.ok().stdout.trim_end(), taken.text("partialText").trim_end());
     served.wait().fails(422, "provider.turn-failed");
+}
+
+#[test]
+fn a_chat_whose_last_answer_failed_is_read_as_partial() {
+    let world = World::new();
+    let cut = world.start_case("grok", json!({ "fault": "remark" })).wait();
+    let read = world.run(&["read", "--url", cut.text("conversationUrl")]);
+    assert!(read.exit == Some(1) && read["partial"] == true && read.list("messages").len() == 2, "{read:?}");
 }
 
 #[test]

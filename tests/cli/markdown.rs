@@ -3,7 +3,13 @@
 use crate::support::*;
 
 /// Each is markup as a site draws it, and the Markdown that it must become.
-const CASES: [(&str, &str); 36] = [
+const CASES: [(&str, &str); 39] = [
+    ("<pre><code><span class='token header'>Title</span>&#10;=====</code></pre>", "```\nTitle\n=====\n```"),
+    ("<div>Call <b><code style=white-space:pre>foo</code></b> now.</div>", "Call **`foo`** now."),
+    (
+        "<p><math><mtext>if&nbsp;</mtext><mn>1</mn><mspace width=1em></mspace><menclose notation=updiagonalstrike><mn>2</mn></menclose></math></p>",
+        r"$\text{if }1\quad \cancel{2}$",
+    ),
     (
         "<div><div>python<button>Copy</button></div><code style=white-space:pre>if a:&#10;    b</code></div>",
         "```python\nif a:\n    b\n```",

@@ -41,11 +41,13 @@ export function isCodeSource(element) {
     const beginsMonospace = isBlockLevel(element) && MONOSPACE.test(style.fontFamily) && !MONOSPACE.test(getComputedStyle(element.parentElement).fontFamily);
     return beginsMonospace && (keepsSpaces(element) || keepsSpaces(element.firstElementChild)) && !element.querySelector(`p, code, ${WRITTEN_BLOCKS}`);
   }
-  if ((keepsSpaces(element) && element.textContent?.trim().includes('\n')) || element.querySelector('br') || Array.from(element.children).some(isLine)) return true;
+  const lines = Array.from(element.children).filter(isLine).length;
+  if ((keepsSpaces(element) && element.textContent?.trim().includes('\n')) || element.querySelector('br') || lines > 1) return true;
   // One line is a block only where it is no part of a sentence.
-  const around = ancestry(element.parentElement).find(isBlockLevel);
-  const isBesideText = Array.from(element.parentElement.childNodes).some((node) => node instanceof Text && node.data.trim() !== '');
-  return (isLine(element) || style.whiteSpace === 'pre') && !isBesideText && !around?.matches(RUNNING_TEXT);
+  const chain = ancestry(element);
+  const depth = chain.findIndex((at, index) => index > 0 && isBlockLevel(at));
+  const isBesideText = chain.slice(1, depth + 1).some((at) => Array.from(at.childNodes).some((node) => node instanceof Text && node.data.trim() !== ''));
+  return (isLine(element) || lines > 0 || style.whiteSpace === 'pre') && !isBesideText && !chain[depth]?.matches(RUNNING_TEXT);
 }
 
 /**
@@ -72,7 +74,8 @@ export function innerLabel(source) {
   if (!(first instanceof Element) || !second || isLineNumbers(first)) return undefined;
   const [label, style] = [textOf(first, BUTTONS, 40), getComputedStyle(first)];
   const isFurniture = /absolute|sticky/.test(style.position) || style.float !== 'none' || (style.userSelect === 'none' && getComputedStyle(source).userSelect !== 'none') || first.querySelector(BUTTONS) !== null;
-  const isNamedSo = Array.from(first.classList).some((name) => /(^|[-_])(lang|language|header)($|[-_](label|name|tag)$)/i.test(name) && !name.startsWith('hljs-'));
+  const isToken = first.matches('.token, [class^="hljs-"]');
+  const isNamedSo = !isToken && Array.from(first.classList).some((name) => /(^|[-_])(lang|language|code-?header)($|[-_](label|name|tag)$)/i.test(name));
   const isLikeNext = second instanceof Element && second.localName === first.localName && (first.className ? Array.from(first.classList).some((name) => second.classList.contains(name)) : !second.className && second.getAttribute('style') === first.getAttribute('style'));
   if (isLikeNext && !isNamedSo) return undefined;
   const isLanguage = COMMON_LANGUAGES.test(label) || label.toLowerCase() === declaredLanguage(source);

@@ -33,6 +33,12 @@ function isCard(button) {
 }
 
 /**
+ * Suggested prompts can have two lines too. They come several at a time, and have no icon.
+ * @param {Element} card
+ */
+const isSuggestion = (card) => !card.querySelector('svg, img') && [card.previousElementSibling, card.nextElementSibling].some((other) => other?.matches(BUTTONS) && isCard(other));
+
+/**
  * The card of a file shows its name, perhaps without the extension, and has all of it as a title.
  * @param {Element} titled
  */
@@ -76,7 +82,7 @@ export function contentElsewhere(scene, exchange, handled = []) {
     ...named('a diagram', find('svg:has(text, foreignObject)').filter((drawing) => !isInside(drawing, `${BUTTONS}, a[download]`))),
     ...embeds.filter((embed) => !embed.matches(FRAMES)).flatMap((embed) => named(`embedded content (${embed.localName})`, [embed])),
   ]);
-  const cards = find(BUTTONS).filter((button) => isCard(button) && ![...media].some(([element, name]) => name === 'a file' && (button.contains(element) || element.contains(button))));
+  const cards = find(BUTTONS).filter((button) => isCard(button) && !isSuggestion(button) && ![...media].some(([element, name]) => name === 'a file' && (button.contains(element) || element.contains(button))));
   const documents = [
     (find(scene.selector('artifact')).length > 0 || cards.length > 0) && 'a document that opens from a card',
     ...embeds.filter((embed) => embed.matches(FRAMES)).map((frame) => `embedded content (${frame.localName})`),

@@ -12,7 +12,8 @@ const LOOSE_CHARS = 600;
 const FAILED = /(^|[-_ ])(error(ed)?|fail(ed|ure)?|danger|interrupted|aborted|incomplete|cancell?ed|truncated)($|[-_ ])/i;
 /** `cursor-pointer` and its like are styles. */
 const CURSOR_NAME = /(^|[-_])(cursor|caret)$/i;
-const CURSOR_SIGN = /[▌▍▋▊]\s*$/;
+/** A text with further such signs is a drawing. */
+const CURSOR_SIGN = /^[^▀-▟]*[▌▍▋▊]\s*$/;
 
 /** @type {(place: NoticePlace, text: string) => Notice} */
 const sign = (place, text) => ({ text, place, buttons: [] });
@@ -52,8 +53,7 @@ function hasCursor(scene, answer, body) {
   const learned = scene.selector('cursor');
   const isCursor = (/** @type {Element} */ element) => Array.from(element.classList).some((name) => CURSOR_NAME.test(name)) && element.childElementCount === 0 && !/[\p{L}\p{N}]/u.test(element.textContent ?? '') && !isInside(element, `${BUTTONS}, summary, .cm-editor, table`);
   const cursors = [...within(answer, learned), ...within(answer, '[class*="cursor" i], [class*="caret" i]').filter(isCursor)];
-  const endsInCode = body?.lastElementChild?.matches(CODE_SOURCES) === true;
-  return isInside(answer, learned) || cursors.some(isRendered) || (!endsInCode && CURSOR_SIGN.test(body?.textContent?.slice(-20) ?? ''));
+  return isInside(answer, learned) || cursors.some(isRendered) || CURSOR_SIGN.test(body?.textContent?.slice(-2000) ?? '');
 }
 
 /**

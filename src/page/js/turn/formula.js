@@ -29,7 +29,11 @@ function texOfMathMl(element) {
     case 'mo':
       return parts.length > 0 ? parts.join('') : text;
     case 'mtext':
-      return text ? `\\text{${text}}` : ' ';
+      return text ? `\\text{${/^\s/.test(element.textContent ?? '') ? ' ' : ''}${text}${/\s$/.test(element.textContent ?? '') ? ' ' : ''}}` : '\\ ';
+    case 'mspace':
+      return element.hasAttribute('linebreak') ? ' \\\\ ' : parseFloat(element.getAttribute('width') ?? '0') >= 1 ? '\\quad ' : '\\,';
+    case 'menclose':
+      return `\\${/strike/.test(element.getAttribute('notation') ?? '') ? 'cancel' : 'boxed'}{${parts.join('')}}`;
     case 'msup':
       return `${first}^${group(second)}`;
     case 'mover':
