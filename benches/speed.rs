@@ -244,6 +244,23 @@ fn polls() {
     polling(&world, 2000);
 }
 
+fn large_answers() {
+    const MIB: usize = 10;
+    let world = World::new();
+    let words = |sentences| "A sentence of plain words, as answers have. ".repeat(sentences);
+    let filled = |piece: String| piece.repeat((MIB << 20) / piece.len());
+    for (shape, answer) in [
+        ("paragraphs", filled(format!("{}It has **bold** words, and `code`.\n\n", words(20)))),
+        ("one block of code", format!("```\n{}```", filled(format!("call() # {}\n", words(1))))),
+        ("one list", filled(format!("- {}**bold**\n", words(4)))),
+        ("one table", format!("| a | b |\n| - | - |\n{}", filled(format!("| {0}| {0}|\n", words(2))))),
+    ] {
+        world.site.set(json!({ "answer": answer }));
+        let (peak, _) = usage(&world, "query --vendor grok --prompt Hi");
+        println!("| {MIB} MiB of {shape} | {peak:.0} MiB | {:.1} times the answer |", peak / MIB as f64);
+    }
+}
+
 /// Arguments choose among the groups.
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
@@ -252,7 +269,8 @@ fn main() {
         [mode, folder, url] if mode == "open" => return open_page(folder, url),
         _ => println!("| Work | Result | Ratio |\n|---|---|---|"),
     }
-    let groups: [(&str, fn()); 4] = [("doctor", doctors), ("query", clicks), ("poll", polls), ("send", large_prompts)];
+    let groups: [(&str, fn()); 5] =
+        [("doctor", doctors), ("query", clicks), ("poll", polls), ("send", large_prompts), ("answer", large_answers)];
     for (name, run) in groups {
         if arguments.is_empty() || arguments.iter().any(|wanted| wanted == name) {
             run();

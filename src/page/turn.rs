@@ -165,6 +165,7 @@ pub struct Click {
 pub struct Answer {
     pub signature: String,
     pub letters: usize,
+    pub is_being_written: bool,
     /// The first of its `pieces`.
     tree: Vec<Node>,
     pieces: usize,

@@ -215,7 +215,9 @@ pub async fn partial_text(
         && let Some(answer @ Answer { messages: 1.., .. }) =
             page.briefly(page.drawn_answer(&TurnKey::of(session))).await
     {
-        (known, letters) = (Some(answer.markdown), answer.letters);
+        // One that only waits out its quiet time has ended, and must not have to grow any further.
+        letters = if answer.is_being_written { answer.letters } else { 0 };
+        known = Some(answer.markdown);
     }
     let Some(text) = known else { return session.store.text(&session.id, Text::Partial).await };
     let stored = text.clone();

@@ -158,6 +158,22 @@ fn after_a_reload_an_answer_must_have_grown() {
 }
 
 #[test]
+fn a_wait_that_ends_in_the_quiet_time_after_a_reload_puts_nothing_in_doubt() {
+    let world = World::new();
+    world.site.set(json!({ "hold": true }));
+    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Hi"]);
+    let poll_until =
+        |words| eventually(|| world.run(&["poll", "--timeout", "2s"]).stdout.contains(words).then_some(()));
+    poll_until("Answer 1");
+    world.chrome.close(&world.chrome.tab_at(&sent["conversationUrl"]));
+    world.site.release();
+    world.tune("grok", "quiet = '30s'");
+    poll_until("That is all.");
+    world.tune("grok", "");
+    world.answered(&world.run(&["poll"]));
+}
+
+#[test]
 fn rows_documents_and_frames_that_cannot_be_read_fail_the_turn() {
     let world = World::new();
     let beside = |notice: &str| json!({ "fault": "noted", "notice": notice });

@@ -1,6 +1,7 @@
 // An exchange's answer: its text as a tree, its images and files, and its Copy button.
 
 import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, isInside, outermost, precedes, textOf, within } from '../core/dom.js';
+import { activityOf } from '../core/exchange.js';
 import { ALERTS, DOCUMENTS } from '../core/notices.js';
 import { assetsOf, previewsOf } from './assets.js';
 import { windowedEditors } from './code.js';
@@ -37,7 +38,9 @@ export function answerTree(input) {
   const { scene, exchange } = findExchange(input);
   const { tree, ...facts } = treeOf(scene, exchange, input);
   pieces = inPieces(tree.flatMap(splitLong));
-  return { ...facts, tree: pieces[0] ?? [], pieces: pieces.length };
+  const activity = exchange && activityOf(scene, exchange);
+  const isBeingWritten = activity !== null && (activity.stop || activity.busy) && !activity.finished;
+  return { ...facts, isBeingWritten, tree: pieces[0] ?? [], pieces: pieces.length };
 }
 
 /**
