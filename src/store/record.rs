@@ -33,9 +33,25 @@ fn apply_changes(stored: &mut Value, before: &Value, after: &Value) {
         }
         stored[name] = value;
     }
+    // A field that is not written while it is empty must go once it has been emptied.
+    if let Value::Object(fields) = stored {
+        fields.retain(|name, _| before.get(name).is_none() || after.get(name).is_some());
+    }
 }
 
 /// For an optional field whose value only a newer release may know. It stays in the record, and reads as absent.
 pub(super) fn none_if_unknown<'de, D: Deserializer<'de>, T: DeserializeOwned>(field: D) -> Result<Option<T>, D::Error> {
     Ok(serde_json::from_value(Value::deserialize(field)?).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_emptied_field_goes_and_an_unknown_one_stays() {
+        let mut stored = json!({ "url": null, "tabId": "A", "future": 1 });
+        apply_changes(&mut stored, &json!({ "url": null, "tabId": "A" }), &json!({ "url": "u" }));
+        assert_eq!(stored, json!({ "url": "u", "future": 1 }));
+    }
 }

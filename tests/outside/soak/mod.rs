@@ -80,7 +80,16 @@ fn assert_tabs_are_tidied(world: &World) {
     // At most one finished and two failed tabs per vendor stay, beside the person's. The app's tabs are its chats.
     let tabs = world.chrome.tabs();
     let on_sites = tabs.iter().filter(|(_, url)| !url.starts_with("http:")).count();
-    assert!(on_sites <= 1 + 3 * VENDORS.len() && !world.path("home/chrome").exists(), "{tabs:?}");
+    let described: Vec<String> = tabs.iter().map(|(id, url)| format!("{url} {}", last_use_of(world, id))).collect();
+    assert!(on_sites <= 1 + 3 * VENDORS.len() && !world.path("home/chrome").exists(), "{described:#?}");
+}
+
+/// What the store knows of a tab, which tells why it has stayed open.
+fn last_use_of(world: &World, tab: &str) -> String {
+    let store = rusqlite::Connection::open(world.path("home/sessions.db")).unwrap();
+    let sql = "SELECT concat_ws(' ', (SELECT 'recorded' FROM tabs WHERE instr(record, ?1)), \
+               (SELECT concat_ws(' ', status, record ->> '$.failure.message') FROM sessions WHERE tab_id = ?1 ORDER BY seq DESC))";
+    store.query_row(sql, [tab], |row| row.get(0)).unwrap()
 }
 
 #[test]
