@@ -72,7 +72,7 @@ fn what_each_real_page_holds_is_found() {
 }
 
 /// Sends a prompt that the saved page also shows, then swaps the saved page in as the chat that `poll` finds.
-/// The session is made to forget its turn's id, as if it had been killed before it saw the turn.
+/// The session is made to forget its turn's id and length, as if it had been killed before it saw the turn.
 fn answer_of(world: &World, vendor: &str, file: &str, prompt_selector: &str) -> Ran {
     let (html, home) = page(vendor, file);
     world.show_html(home, &html);
@@ -81,7 +81,7 @@ fn answer_of(world: &World, vendor: &str, file: &str, prompt_selector: &str) -> 
     let sent = world.run(&["send", "--vendor", vendor, "--prompt", prompt.as_str().unwrap(), "--again"]);
     world.site.ask("pages", json!({ sent.ok().text("conversationUrl"): { "html": html } }));
     world.chrome.close(&world.chrome.tab_at(&sent["conversationUrl"]));
-    let forget = "UPDATE sessions SET record = json_set(record, '$.turnId', NULL, '$.answerId', NULL)";
+    let forget = "UPDATE sessions SET record = json_set(record, '$.turnId', NULL, '$.answerId', NULL, '$.unfinishedLetters', NULL)";
     rusqlite::Connection::open(world.path("home/sessions.db")).unwrap().execute(forget, []).unwrap();
     world.run(&["poll", "--session", sent.text("sessionId")])
 }
