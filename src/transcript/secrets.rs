@@ -28,9 +28,11 @@ const TOKEN_KINDS: [Kind; 6] =
 /// and Slack's webhooks.
 const MORE_TOKENS: &str = r"(?x-u)\b( glpat-[\w-]{20,} | (npm|hf|gsk)_[A-Za-z0-9]{34,} | pypi-AgE[\w-]{50,} | xai-\w{60,}
     | SG\.[\w-]{22}\.[\w-]{43} | GOCSPX-[\w-]{28} | do[opr]_v1_[a-f0-9]{64} | hooks\.slack\.com/services/T\w+/B\w+/\w{24} )";
-/// A header with a body, also inside a string or a diff that ends early; the same in Base64; the keys of age and PuTTY.
+/// A header with a body, also inside a string or a diff that ends early; the same in Base64; a header that opens the
+/// text; the keys of age and PuTTY.
 const PRIVATE_KEY: &str = r"(?sx) -----BEGIN\ [A-Z0-9\ ]*PRIVATE\ KEY[A-Z\ ]*-----.{0,200}?[A-Za-z0-9+/]{40}
     | LS0tLS1CRUdJTiB(QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZB)[A-Za-z0-9+/]{40}
+    | \A-----BEGIN\ [A-Z0-9\ ]*PRIVATE\ KEY
     | AGE-SECRET-KEY-1[A-Z0-9]{58} | Private-Lines:\ [0-9]+.{1,4}[A-Za-z0-9+/]{40}";
 /// Git may have coloured it.
 const DIFF_HEADER: &str = r#"(?m)^(?:\x1b\[[0-9;]*m)*(?:---|\+\+\+) "?([^\t\n"\x1b]+)"#;

@@ -172,7 +172,7 @@ fn reads_only_where_it_may(sdk: &str) {
         ["../outside/d.txt", "../outside/none.txt", "link/d.txt", "link", "link/*", "../*/d.txt", "/dev/stdin"];
     let refusals = outside.map(|path| (path, "outside")).into_iter().chain([("-", "standard input")]);
     let refusals =
-        refusals.chain([("../home/sessions.db", "own data"), (".env", "credentials"), ("innocent.txt", "credentials")]);
+        refusals.chain([("../home/sessions.db", "own data"), (".env", "credentials"), ("innocent.txt", "private key")]);
     for (path, words) in refusals {
         for key in ["context", "files"] {
             let error = client.call("ask", json!({ "prompt": "Read", key: [path] }))["error"].take();
