@@ -37,26 +37,6 @@ const LIMIT_WORDING: [&str; 7] = [
     "usage cap",
     "reached our limit",
 ];
-/// Each names what is too long, since a wait can be too.
-const TOO_LONG_WORDING: [&str; 17] = [
-    "message is too long",
-    "message was too long",
-    "message too long",
-    "submitted was too long",
-    "prompt is too long",
-    "prompt was too long",
-    "input is too long",
-    "input too long",
-    "text is too long",
-    "conversation is too long",
-    "chat is too long",
-    "exceed the length limit",
-    "exceeds the length limit",
-    "exceeds the maximum length",
-    "exceeds the character limit",
-    "over the character limit",
-    "maximum context length",
-];
 /// The evidence for an error that is known by its structure alone.
 const UNLISTED_ERROR: &str = "an error notice ends the turn";
 
@@ -124,7 +104,7 @@ pub fn classify(profile: &Profile, behaviour: &Behaviour, url: &str, state: TabS
 /// All wording that a verdict can rest on.
 pub fn known_phrases(profile: &Profile) -> Vec<&str> {
     let general = CHALLENGE_TITLES.into_iter().chain(CHALLENGE_WORDING).chain(CAPTCHA_WORDING).chain(SIGN_IN_WORDING);
-    let general = general.chain(LIMIT_WORDING).chain(TOO_LONG_WORDING);
+    let general = general.chain(LIMIT_WORDING);
     profile.all_wording().chain(general.map(|phrase| -> &str { phrase })).collect()
 }
 
@@ -179,11 +159,7 @@ fn worded<'a>(
     signals: &'a Signals,
     wording: Wording,
 ) -> impl Iterator<Item = (&'a str, &'a Notice)> {
-    let general: &[&str] = match wording {
-        Wording::RateLimit => &LIMIT_WORDING,
-        Wording::TooLong => &TOO_LONG_WORDING,
-        _ => &[],
-    };
+    let general: &[&str] = if wording == Wording::RateLimit { &LIMIT_WORDING } else { &[] };
     let phrase_of =
         move |notice: &Notice| phrase_in(&notice.text, profile.wording(wording).chain(general.iter().copied()));
     sites_own(profile, signals).filter_map(move |notice| Some((phrase_of(notice)?, notice)))
@@ -219,9 +195,7 @@ impl Case<'_> {
             .or_else(|| self.login())
             .or_else(|| self.announced(Kind::ApprovalRequired, Part::Approval, Wording::Approval))
             .or_else(|| self.shaped(Kind::ApprovalRequired, "a permission card in the turn", Notice::asks_for_approval))
-            .or_else(|| {
-                self.phrased(Kind::ErrorBanner, Wording::TooLong).map(|its| Finding { is_too_long: true, ..its })
-            })
+            .or_else(|| self.too_long())
             .or_else(|| self.announced(Kind::RateLimited, Part::RateLimit, Wording::RateLimit))
             .or_else(|| {
                 let notice = sites_own(self.profile, self.signals).find(|notice| names_retry_time(notice))?;
@@ -264,6 +238,15 @@ impl Case<'_> {
             worded(self.profile, self.signals, wording).min_by_key(|(_, notice)| notice.is_in_turn())?;
         let is_chat_missing = self.profile.wording(Wording::MissingChat).any(|missing| missing == phrase);
         Some(Finding { is_chat_missing, ..found(kind, phrase, Settled::Yes).of(notice) })
+    }
+
+    fn too_long(&self) -> Option<Finding> {
+        let in_general_words = || {
+            let notice = sites_own(self.profile, self.signals).find(|notice| notice.says_prompt_is_too_long())?;
+            Some(found(Kind::ErrorBanner, "the prompt is too long", Settled::Yes).of(notice))
+        };
+        let finding = self.phrased(Kind::ErrorBanner, Wording::TooLong).or_else(in_general_words)?;
+        Some(Finding { is_too_long: true, ..finding })
     }
 
     /// A notice in the turn that is known by its structure.

@@ -89,6 +89,7 @@ pub struct Fetched {
 pub struct TimedNotice {
     pub notice: Notice,
     pub is_showing: bool,
+    pub shown_ms: f64,
     /// For how long the answer went on growing after it came.
     pub grown_since_ms: f64,
     /// The answer still grew after it had gone.

@@ -13,6 +13,13 @@ pub const NOTICE_AT_END: &str = "notice-at-end";
 const OUTGROWN_MS: f64 = 500.0;
 /// A page goes on drawing what it had received when the stream failed.
 const FAILURE_OUTGROWN_MS: f64 = 5000.0;
+/// A message to the person stays at least this long, or nobody could read it.
+const READABLE_MS: f64 = 1500.0;
+
+/// An app may cover the chat with a spinner or a timer while it saves the turn, and then take that away again.
+fn was_progress(timed: &TimedNotice) -> bool {
+    !timed.is_showing && (timed.shown_ms < READABLE_MS || timed.notice.lists_facts())
+}
 
 fn is_failure(profile: &Profile, notice: &Notice) -> bool {
     interstitial::has_error_wording(profile, notice) || notice.names_a_failure() || notice.has_failure_words()
@@ -31,7 +38,7 @@ pub fn alerts<'a>(
         // A limit that is announced outside the turn was reached with this answer, and does not undo it.
         let is_mere_limit = interstitial::is_limit(profile, notice) && !notice.has_failure_words();
         let is_excused = interstitial::is_harmless(profile, notice) || is_mere_limit;
-        let is_trouble = is_failure || notice.looks_like_error() || !rules.is_end_marked;
+        let is_trouble = is_failure || notice.looks_like_error() || (!rules.is_end_marked && !was_progress(timed));
         (is_trouble && !is_outgrown && !is_excused).then_some((timed, is_failure))
     })
 }

@@ -21,6 +21,7 @@ fn a_statement_a_toast_a_failed_state_or_a_cursor_fails_the_turn() {
         ("shell", json!({ "fault": "remark" }), "The response was interrupted"),
         ("gemini", under("<div>Vastaus jäi valitettavasti kesken</div>"), "Vastaus jäi valitettavasti kesken"),
         ("grok", under("<span>Abgebrochen</span>"), "Abgebrochen"),
+        ("grok", under("<span>Session expired</span>"), "Session expired"),
         ("classic", json!({ "fault": "stopped-thinking" }), "Stopped thinking"),
         ("claude", json!({ "fault": "toast" }), "Yhteys katkesi"),
         (
@@ -124,6 +125,20 @@ fn a_toast_that_came_and_went_unwatched_still_counts() {
     world.site.release();
     world.chrome.until(&tab, "window.toast");
     world.chrome.eval(&tab, "toast.remove()");
+    assert_in_doubt(&world.run(&["poll"]), "notice-at-end");
+}
+
+#[test]
+fn a_toast_that_the_answer_outgrew_counts_when_it_comes_again_at_the_end() {
+    let world = World::new();
+    let toast = "<div id=toast role=alert>Yhteys katkesi.</div>";
+    world.site.set(json!({ "hold": true, "extraAtEnd": toast }));
+    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Hi"]);
+    let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
+    world.chrome.eval(&tab, &format!("document.body.insertAdjacentHTML('beforeend', '{toast}')"));
+    world.chrome.eval(&tab, "toast.remove()");
+    world.run(&["poll", "--timeout", "1s"]).fails(4, "provider.poll-timeout");
+    world.site.release();
     assert_in_doubt(&world.run(&["poll"]), "notice-at-end");
 }
 

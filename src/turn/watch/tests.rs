@@ -1,7 +1,7 @@
 use super::*;
 use crate::chrome::BrowserId;
 use crate::page::facts::{Notice, NoticePlace, Signals};
-use crate::page::turn::StopPress;
+use crate::page::turn::{StopPress, TimedNotice};
 
 const CHAT: &str = "https://grok.com/c/1";
 
@@ -145,4 +145,18 @@ fn a_tab_that_moves_right_after_we_opened_it_means_a_lost_chat_only_if_it_stays_
     assert!(script.run(&page("https://grok.com/c/2", false), 10).is_none());
     let drawn = script.poll(&page("https://grok.com/c/2", true));
     assert!(matches!(drawn, Step::Next(Next::Reopen(OldTab::LeaveToPerson, _))));
+}
+
+#[test]
+fn on_a_site_that_marks_no_ending_a_toast_counts_and_a_progress_overlay_does_not() {
+    let profile = crate::profile::for_test("grok", None);
+    let rules = Behaviour { is_end_marked: false, ..profile.layouts_at(CHAT).remove(0).behaviour };
+    let is_in_doubt = |text: &str, shown_ms| {
+        let notice = Notice { text: text.into(), place: NoticePlace::Page, ..Notice::default() };
+        let gone = TimedNotice { notice, is_showing: false, shown_ms, grown_since_ms: 0.0, is_outlasted: false };
+        doubt::find(&profile, &rules, &TurnState { notices_of_turn: vec![gone], ..finished("Text") }, true).is_some()
+    };
+    assert!(!is_in_doubt("processing | 0.0/0.0s", 20.0) && !is_in_doubt("processing | 3.0/0.0s", 3000.0));
+    assert!(!is_in_doubt("Tallennetaan", 200.0));
+    assert!(is_in_doubt("Yhteys katkesi", 3000.0) && is_in_doubt("Error | 0.0s", 20.0));
 }

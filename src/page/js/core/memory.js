@@ -22,7 +22,7 @@
  *
  * @typedef {object} Memory
  * @property {Click} [click] the latest one
- * @property {AlertLog} [alerts]
+ * @property {AlertLog} [alertLog]
  * @property {Recording[]} [recordings] of the test turns, oldest first
  * @property {AbortController} [clickListeners]
  * @property {AbortController} [stopListeners]

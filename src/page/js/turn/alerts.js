@@ -24,7 +24,7 @@ const pageNotices = (scene) => regionNotices(scene, scene.newest).filter(isOutsi
 
 /** Starts afresh: whatever shows now was there before. */
 export function watchAlerts() {
-  memory().alerts?.observer.disconnect();
+  memory().alertLog?.observer.disconnect();
   const { selectors } = anyLayout();
   const regions = [ALERTS, DIALOGS, ...(selectors.notice ?? [])].join();
   const answerText = answerTextSelector();
@@ -36,7 +36,8 @@ export function watchAlerts() {
       const concerns = (/** @type {string} */ selector) => touched.some((element) => isInside(element, selector)) || added.some((element) => isA(element, selector) || within(element, selector).length > 0);
       if (concerns(answerText)) log.grewAt = Date.now();
       const isToast = (/** @type {Element} */ element) => element.textContent?.trim() && ancestry(element).find(floats)?.querySelector(`${EDITORS}, ${answerText || EDITORS}`) === null;
-      const hasLostAlert = Array.from(removedNodes).some((node) => node instanceof Element && isA(node, regions));
+      const mayBeToast = !concerns(answerText) && [...log.seen.values()].some(({ at, goneAt }) => at !== null && goneAt === undefined);
+      const hasLostAlert = Array.from(removedNodes).some((node) => node instanceof Element && (mayBeToast || isA(node, regions)));
       if (hasLostAlert || concerns(regions) || (!concerns(answerText) && added.some(isToast))) hasAlert = true;
       else log.changedAt = Date.now();
     }
@@ -49,7 +50,7 @@ export function watchAlerts() {
   /** @type {AlertLog} */
   const log = { seen: new Map(pageNotices(before).map((notice) => [alertKey(notice), { notice, at: null }])), grewAt: Date.now(), changedAt: Date.now(), observer, floating: new Floating(before) };
   observer.observe(document.body, { childList: true, characterData: true, subtree: true });
-  return (memory().alerts = log);
+  return (memory().alertLog = log);
 }
 
 /**
@@ -62,7 +63,9 @@ function noteAlerts(log, notices, toasts) {
   const isListed = (/** @type {Notice} */ toast) => notices.some((notice) => log.seen.get(alertKey(notice))?.at !== null && alertKey(toast).includes(alertKey(notice)) && notice.text !== '');
   const shown = new Map([...notices.map((notice) => /** @type {const} */ ([alertKey(notice), notice])), ...toasts.filter((toast) => !isListed(toast)).map((toast) => /** @type {const} */ ([`new ${alertKey(toast)}`, toast]))]);
   for (const [key, notice] of shown) {
-    if (log.seen.has(key)) continue;
+    const earlier = log.seen.get(key);
+    // One that comes for a second time in the turn is judged by that time.
+    if (earlier && (earlier.at === null || earlier.goneAt === undefined)) continue;
     const scene = new Scene();
     const { finished, stop, busy } = activityOf(scene, scene.newest);
     const isAtRest = finished && !stop && !busy && Date.now() - log.changedAt > AT_REST_MS;
@@ -79,10 +82,9 @@ function noteAlerts(log, notices, toasts) {
  * @param {boolean} isNewest no later turn follows, whose notices these could be
  */
 export function noticesOfTurn(scene, shown, isNewest) {
-  // The scripts of an earlier release may have begun the log.
-  const log = (memory().alerts?.floating && memory().alerts) || watchAlerts();
+  const log = memory().alertLog ?? watchAlerts();
   const inTurn = shown.filter(({ place }) => isNewest && (place === 'ending' || place === 'bar'));
   const showing = noteAlerts(log, [...shown.filter(isOutsideTurn), ...inTurn], log.floating.newNotices(scene));
-  const timed = [...log.seen].flatMap(([key, { notice, at, goneAt = Infinity }]) => (at === null ? [] : [{ notice, isShowing: showing.has(key), grownSinceMs: Math.max(0, log.grewAt - at), isOutlasted: log.grewAt > goneAt }]));
+  const timed = [...log.seen].flatMap(([key, { notice, at, goneAt = Infinity }]) => (at === null ? [] : [{ notice, isShowing: showing.has(key), shownMs: Math.min(goneAt, Date.now()) - at, grownSinceMs: Math.max(0, log.grewAt - at), isOutlasted: log.grewAt > goneAt }]));
   return timed.filter(({ notice }) => isNewest || isOutsideTurn(notice)).slice(-20);
 }
