@@ -4,8 +4,8 @@ type Check = fn(&str);
 
 pub const TARGETS: [(&str, Check); 4] = [
     ("routes", crate::profile::fuzz::check),
-    ("transcripts", crate::transcript::fuzz::check),
-    ("tool-calls", crate::completion::fuzz::check),
+    ("transcripts", crate::prompt::fuzz::check),
+    ("tool-calls", crate::service::model_api::fuzz::check),
     ("markdown", crate::markdown::fuzz::check),
 ];
 

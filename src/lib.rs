@@ -2,50 +2,23 @@
 //!
 //! The promised interface is the `web-ai` command line and its JSON. This library exposes only its entry point.
 
-mod caller;
-mod chrome;
-mod cli;
-mod client_json;
-mod completion;
-mod context;
-mod controls;
+mod base;
+mod browser;
 mod doctor;
-mod duration;
-mod envelope;
-mod error;
-mod escape;
-mod file_digest;
-mod home;
-mod http;
-mod identity;
+mod front;
 mod interstitial;
 mod learn;
 mod locate;
 mod markdown;
-mod mcp;
-mod output_folder;
 mod page;
-mod part;
-mod poller;
 mod profile;
-mod redact;
-mod repair;
+mod prompt;
+mod read_chat;
 mod service;
 mod store;
-mod tabs;
-mod text_file;
-mod transcript;
 mod turn;
 
-pub use cli::run;
-
-/// The name that a plain enum value has in JSON and TOML.
-fn wire_name(value: &impl serde::Serialize) -> String {
-    match serde_json::to_value(value) {
-        Ok(serde_json::Value::String(name)) => name,
-        _ => unreachable!("only unit variants have names"),
-    }
-}
+pub use front::cli::run;
 
 /// The browser and the simulated sites of `tests/`, for what only one process can show.
 #[cfg(test)]

@@ -1,9 +1,9 @@
 //! Keeps the report under its size limit by shedding the least telling detail first.
 
 use super::report::{Advice, Feature, Report};
-use crate::escape::json_line;
+use crate::base::escape::json_line;
+use crate::base::redact::shorten;
 use crate::page::facts::Detail;
-use crate::redact::shorten;
 
 const NORMAL: usize = 4096;
 const FULL: usize = 16_384;
@@ -78,11 +78,11 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::base::error::Warning;
+    use crate::base::part::Candidate;
     use crate::doctor::compose::{Findings, compose};
-    use crate::error::Warning;
     use crate::interstitial::{TabState, classify};
     use crate::page::facts::{Probe, SelectorMatch};
-    use crate::part::Candidate;
 
     /// A report in which the features marked in `found` match all of `selectors`, and the others fail.
     fn report(selectors: &[String], found: [bool; 7], url: &str) -> Report {

@@ -4,19 +4,20 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use crate::error::{Code, Result};
+use crate::base::error::{Code, Result};
+use crate::base::{home, text};
+use crate::interstitial;
 use crate::page::Page;
-use crate::{home, interstitial, text_file};
 
 const CAPTURE_MARK: &str = "<!-- web-ai capture -->\n";
 
 /// Only an earlier capture or an empty file is ever overwritten.
 pub fn check_replaceable(path: &Path) -> Result<()> {
-    let what = text_file::describe("file", path);
+    let what = text::describe("file", path);
     let mut opening = Vec::new();
     if path.is_file() {
         let read = File::open(path).and_then(|file| file.take(CAPTURE_MARK.len() as u64).read_to_end(&mut opening));
-        read.map_err(|cause| text_file::unreadable(&what, &cause))?;
+        read.map_err(|cause| text::unreadable(&what, &cause))?;
     }
     if !path.exists() || (path.is_file() && (opening.is_empty() || opening == CAPTURE_MARK.as_bytes())) {
         return Ok(());

@@ -1,15 +1,14 @@
 //! Turns one look at a page into a report. No browser is involved.
 
-use super::Options;
 use super::grade::{self, Circumstances, Grader, Origin, Phase, Reason, State};
-use super::hash;
 use super::report::{Advice, CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall, Report};
-use crate::error::{Code, Warning};
+use super::{Options, hash};
+use crate::base::error::{Code, Warning};
+use crate::base::part::Part;
+use crate::base::redact;
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::{Detail, Probe, Sighting};
-use crate::part::Part;
 use crate::profile::{Layout, Place, Profile};
-use crate::redact;
 use crate::store::{self, DraftSummary, Failure, Session, Status};
 
 pub struct Findings<'a> {

@@ -1,10 +1,10 @@
 //! `--include-console` and `--include-network`: past errors, reduced to what cannot be private.
 
 use super::report::{DebugEntry, DebugLog};
-use crate::chrome::debug_log::{self, Entry};
+use crate::base::redact;
+use crate::browser::debug_log::{self, Entry};
 use crate::page::{Page, PageResult};
 use crate::profile::web_url;
-use crate::redact;
 
 const KEPT: usize = 10;
 

@@ -5,8 +5,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::base::part::Part;
 use crate::page::facts::{Activity, Probe};
-use crate::part::Part;
 use crate::profile::Layout;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]

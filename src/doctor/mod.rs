@@ -11,20 +11,20 @@ pub mod target;
 
 use std::time::Duration;
 
-pub use cap::fit;
-use compose::Findings;
-pub use grade::{Origin, Phase, Reason, State};
-pub use report::{Advice, DebugLog, Feature, Report};
-
-use crate::caller::Caller;
-use crate::error::{Result, Warning};
-use crate::home::Home;
+use self::compose::Findings;
+use crate::base::caller::Caller;
+use crate::base::error::{Result, Warning};
+use crate::base::home::Home;
+use crate::base::part::Part;
 use crate::interstitial::{self, Observation};
 use crate::locate::Survey;
 use crate::page::facts::{Detail, Probe};
 use crate::page::{Page, PageResult};
-use crate::part::Part;
 use crate::store::{Session, Store};
+
+pub use cap::fit;
+pub use grade::{Origin, Phase, Reason, State};
+pub use report::{Advice, DebugLog, Feature, Report};
 
 /// More running text than the greeting, suggestions and small print of any new chat.
 const CONVERSATION_CHARS: usize = 1500;

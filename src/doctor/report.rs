@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::grade::{Phase, Reason, State};
-use crate::error::Warning;
+use crate::base::error::Warning;
+use crate::base::part::{Candidate, Part};
 use crate::interstitial::Verdict;
 use crate::page::facts::SelectorMatch;
-use crate::part::{Candidate, Part};
 use crate::store::Status;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]

@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::caller::Caller;
-use crate::chrome::{Browser, Target};
-use crate::error::{Code, Error, Result};
-use crate::home::Home;
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Error, Result};
+use crate::base::home::Home;
+use crate::base::redact;
+use crate::browser::{Browser, Target};
 use crate::profile::{self, Profile};
-use crate::redact;
 use crate::store::{Session, Store, TabRecord};
 
 /// The tab that a request is about.

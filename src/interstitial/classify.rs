@@ -4,11 +4,11 @@ use jiff::Timestamp;
 use url::Host;
 
 use super::{Kind, Settled, TabState, Verdict, notice, reset_time};
-use crate::error::Warning;
+use crate::base::error::Warning;
+use crate::base::part::Part;
+use crate::base::redact;
 use crate::page::facts::{Bare, Notice, NoticePlace, Signals};
-use crate::part::Part;
 use crate::profile::{Behaviour, Place, Profile, Wording, web_url};
-use crate::redact;
 
 const SHORT_CHALLENGE: usize = 600;
 const SHORT_SHELL: usize = 500;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Observation, Settled};
-use crate::error::Result;
-use crate::poller::Poller;
+use crate::base::error::Result;
+use crate::base::poller::Poller;
 
 pub const DEFAULT_GRACE: Duration = Duration::from_secs(12);
 const INTERVAL: Duration = Duration::from_millis(500);

@@ -12,13 +12,14 @@ pub use classify::{
 };
 pub use grace::{DEFAULT_GRACE, observe_with_grace};
 use jiff::Timestamp;
-pub use notice::{offers_earlier_turns, offers_to_continue};
-pub use observe::{Observation, TabState, check_blockers, observe, verdict_on};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::error::{Cause, Code, Error};
+use crate::base::error::{Cause, Code, Error};
+
+pub use notice::{offers_earlier_turns, offers_to_continue};
+pub use observe::{Observation, TabState, check_blockers, observe, verdict_on};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -128,7 +129,7 @@ impl Verdict {
     }
 
     pub fn to_error(&self) -> Error {
-        let message = format!("{} ({}).", self.kind.advice(), crate::wire_name(&self.kind));
+        let message = format!("{} ({}).", self.kind.advice(), crate::base::wire_name(&self.kind));
         let mut error = self.as_evidence_for(Code::Interstitial.because(message).hint(self.retry_hint));
         error.needs_person = self.kind.needs_person();
         error

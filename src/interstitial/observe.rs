@@ -2,8 +2,8 @@
 
 use super::Verdict;
 use super::classify::{classify, crashed, unresponsive};
-use crate::chrome::Fault;
-use crate::error::{Code, Error, Result};
+use crate::base::error::{Code, Error, Result};
+use crate::browser::Fault;
 use crate::page::facts::{HasSignals, Signals};
 use crate::page::{Page, PageError, PageResult};
 

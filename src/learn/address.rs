@@ -5,13 +5,13 @@ use std::time::Duration;
 use url::Url;
 
 use super::{Experiment, ProfileDraft};
-use crate::error::{Class, Result};
+use crate::base::error::{Class, Result};
+use crate::base::poller::Poller;
 use crate::page::turn::UserTurn;
-use crate::poller::Poller;
 use crate::profile::edit::{Edit, Value, inline_table};
 use crate::profile::{Place, web_url};
-use crate::tabs::OwnTab;
-use crate::turn::ready;
+use crate::turn::send::ready;
+use crate::turn::tabs::OwnTab;
 
 const RELOAD_TIMEOUT: Duration = Duration::from_secs(6);
 const HISTORY_INTERVAL: Duration = Duration::from_millis(100);

@@ -3,18 +3,18 @@
 use std::time::{Duration, Instant};
 
 use super::{Experiment, ProfileDraft, Site, trial, unlearned};
-use crate::caller::Progress;
-use crate::controls::await_state;
-use crate::controls::composer::{self, Draft, OtherDraft};
-use crate::error::{Code, Error, Result};
+use crate::base::caller::Progress;
+use crate::base::error::{Code, Error, Result};
+use crate::base::part::Part;
+use crate::base::poller::Poller;
 use crate::interstitial::{self, DEFAULT_GRACE, Observation, Settled};
 use crate::locate::Survey;
 use crate::page::composer::ComposerState;
-use crate::part::Part;
-use crate::poller::Poller;
 use crate::profile::edit::{self, Edit};
 use crate::profile::{Submit, web_url};
-use crate::turn::ready;
+use crate::turn::controls::await_state;
+use crate::turn::controls::composer::{self, Draft, OtherDraft};
+use crate::turn::send::ready;
 
 const LOAD_INTERVAL: Duration = Duration::from_millis(100);
 /// A page may draw another editor, or a stand-in, before the composer that the profile knows.
@@ -142,7 +142,10 @@ impl Experiment {
         let methods = &page.layout(before.signals.layout).behaviour.insert;
         if let Some(method) = typed.method.filter(|method| methods.first() != Some(method)) {
             let others = methods.iter().filter(|other| **other != method);
-            draft.set("insert", [&method].into_iter().chain(others).map(crate::wire_name).collect::<edit::Value>())?;
+            draft.set(
+                "insert",
+                [&method].into_iter().chain(others).map(crate::base::wire_name).collect::<edit::Value>(),
+            )?;
         }
         let state = await_state(&page, SEND_TIMEOUT, ComposerState::can_send).await?;
         draft.verify_supplied(&page).await?;
@@ -161,10 +164,10 @@ impl Experiment {
             Some(candidate) => {
                 draft.propose(Part::SendButton, candidate)?;
                 // Every button takes a real click, and some take no other.
-                if is_first { draft.set("submit", crate::wire_name(&Submit::Mouse)) } else { Ok(()) }
+                if is_first { draft.set("submit", crate::base::wire_name(&Submit::Mouse)) } else { Ok(()) }
             }
             None if draft.is_proposed(Part::SendButton) && self.turns.is_empty() => Ok(()),
-            None => draft.set("submit", crate::wire_name(&Submit::Enter)),
+            None => draft.set("submit", crate::base::wire_name(&Submit::Enter)),
         }
     }
 }

@@ -3,9 +3,9 @@
 //! A sign or a marker counts only if it would not have ended any of the turns early.
 
 use super::{Experiment, ProfileDraft, unlearned};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::part::Part;
 use crate::page::experiment::{Marker, Sign, Span, Timeline};
-use crate::part::Part;
 use crate::profile::FinishedBy;
 use crate::profile::edit::Edit;
 
@@ -195,7 +195,7 @@ impl Experiment {
                 )?;
             }
             (None, Some(quiet)) => {
-                draft.set("finished-by", crate::wire_name(&FinishedBy::Quiet))?;
+                draft.set("finished-by", crate::base::wire_name(&FinishedBy::Quiet))?;
                 draft.set("quiet", format!("{}ms", quiet.as_millis()))?;
             }
             (None, None) if layout.finished_by == FinishedBy::Quiet => {}
@@ -225,7 +225,7 @@ fn apply(ending: Ending, draft: &mut ProfileDraft) -> Result<()> {
     if ending.stop_vanishes {
         draft.set("stop-vanishes", true)?;
     }
-    ending.finished_by.map_or(Ok(()), |way| draft.set("finished-by", crate::wire_name(&way)))
+    ending.finished_by.map_or(Ok(()), |way| draft.set("finished-by", crate::base::wire_name(&way)))
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ mod ending;
 pub mod name;
 mod profile_draft;
 mod proof;
+pub mod repair;
 mod structure;
 mod supplied;
 mod trial;
@@ -23,18 +24,19 @@ mod usual;
 
 use std::time::Duration;
 
-pub use profile_draft::{ProfileDraft, Proposal};
 use serde_json::json;
-pub use supplied::Supplied;
 
-use crate::context::TurnContext;
-use crate::error::{Cause, Code, Error, Result};
+use crate::base::error::{Cause, Code, Error, Result};
+use crate::base::part::{Broken, Part};
 use crate::locate;
 use crate::page::Page;
 use crate::page::experiment::TestPrompt;
-use crate::part::{Broken, Part};
-use crate::tabs::OwnTab;
+use crate::turn::context::TurnContext;
+use crate::turn::tabs::OwnTab;
 use crate::turn::{TestTurn, failure};
+
+pub use profile_draft::{ProfileDraft, Proposal};
+pub use supplied::Supplied;
 
 /// One that the page ignores, two that are watched, and the proof.
 pub const MOST_TURNS: usize = 4;

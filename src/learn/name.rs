@@ -2,10 +2,10 @@
 
 use url::{Host, Url};
 
-use crate::error::{Code, Result};
-use crate::home::Home;
+use crate::base::error::{Code, Result};
+use crate::base::home::Home;
+use crate::base::redact::shorten;
 use crate::profile::{self, web_url};
-use crate::redact::shorten;
 
 /// They say nothing about which site it is.
 const COMMON_LABELS: [&str; 9] = ["www", "chat", "app", "co", "com", "org", "net", "ac", "gov"];

@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Supplied;
-use crate::error::Result;
-use crate::home::Home;
+use crate::base::error::Result;
+use crate::base::home::Home;
+use crate::base::part::{Candidate, Part};
 use crate::page::Page;
-use crate::part::{Candidate, Part};
 use crate::profile::edit::{self, Edit, Value};
 use crate::profile::{Insert, Profile};
 
@@ -82,7 +82,10 @@ impl ProfileDraft {
         }
         // Such a site reads its composer as it is drawn, where each paragraph would add a blank line.
         if kind.is_plain {
-            self.set("insert", [Insert::LineBreaks, Insert::Native].iter().map(crate::wire_name).collect::<Value>())?;
+            self.set(
+                "insert",
+                [Insert::LineBreaks, Insert::Native].iter().map(crate::base::wire_name).collect::<Value>(),
+            )?;
         }
         if kind.is_in_shadow_root { self.set("shadow-roots", true) } else { Ok(()) }
     }

@@ -1,11 +1,11 @@
 //! The last turn: the finished profile must bring back a whole answer in the way that `query` does.
 
 use super::{Experiment, ProfileDraft, trial, unlearned};
-use crate::error::{Cause, Class, Code, Error, Result};
-use crate::part::Part;
+use crate::base::error::{Cause, Class, Code, Error, Result};
+use crate::base::part::Part;
+use crate::prompt::input::Input;
+use crate::prompt::replay::Lines;
 use crate::store::Source;
-use crate::transcript::input::Input;
-use crate::transcript::replay::Lines;
 use crate::turn::{self, Destination, FollowOptions, Request, SendOptions, TestTurn, Until};
 
 impl Experiment {

@@ -1,11 +1,11 @@
 //! Puts the selectors for the turns, their text and Copy into the profile.
 
 use super::{Experiment, ProfileDraft, unlearned};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::part::Part;
 use crate::locate::Survey;
 use crate::page::experiment::{Label, TurnSearch};
 use crate::page::facts::Detail;
-use crate::part::Part;
 use crate::profile::edit::{Edit, inline_table};
 
 impl Experiment {

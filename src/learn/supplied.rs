@@ -5,11 +5,11 @@ use std::sync::Arc;
 use url::Url;
 
 use super::ProfileDraft;
-use crate::error::{Code, Result};
+use crate::base::error::{Code, Result};
+use crate::base::part::{Candidate, Part};
 use crate::locate::Survey;
 use crate::page::Page;
 use crate::page::survey::Matches;
-use crate::part::{Candidate, Part};
 use crate::profile::css;
 use crate::profile::edit::{self, Edit};
 

@@ -3,15 +3,15 @@
 use std::time::{Duration, Instant};
 
 use super::{Experiment, MOST_TURNS, ProfileDraft, unlearned};
-use crate::caller::Progress;
-use crate::controls::composer::reads_as;
-use crate::error::Result;
+use crate::base::caller::Progress;
+use crate::base::error::Result;
+use crate::base::part::Part;
+use crate::base::poller::Poller;
 use crate::interstitial::{self, Observation};
 use crate::page::experiment::{TestPrompt, TurnLook, TurnProgress};
-use crate::part::Part;
-use crate::poller::Poller;
 use crate::profile::{Layout, Submit};
 use crate::turn::TestTurn;
+use crate::turn::controls::composer::reads_as;
 
 /// They ask for what makes an answer long enough to watch, but nothing depends on the model's obeying.
 const REQUESTS: [&str; 3] = [
@@ -64,7 +64,7 @@ impl Experiment {
             Submit::Mouse => Submit::Enter,
             Submit::Enter => return Err(self.not_sent("no button is clearly Send, and Enter does not send")),
         };
-        draft.set("submit", crate::wire_name(&other))?;
+        draft.set("submit", crate::base::wire_name(&other))?;
         self.adopt(draft);
         match self.take_turn(draft).await? {
             Effect::Taken => Ok(()),
@@ -81,7 +81,7 @@ impl Experiment {
         }
     }
 
-    fn not_sent(&self, why: &str) -> crate::error::Error {
+    fn not_sent(&self, why: &str) -> crate::base::error::Error {
         unlearned(&self.tab.page, Part::SendButton, why)
     }
 

@@ -1,7 +1,7 @@
 //! Notes what the healthy endings of a site have, such as a disclaimer, so that it fails no later turn.
 
 use super::ProfileDraft;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::interstitial;
 use crate::page::facts::Notice;
 use crate::profile::Wording;

@@ -2,12 +2,12 @@
 
 mod rank;
 
-use rank::Winner;
 use serde_json::json;
 
-use crate::error::{Code, Error};
+use self::rank::Winner;
+use crate::base::error::{Code, Error};
+use crate::base::part::{Broken, Candidate, Part};
 use crate::page::{Page, PageResult};
-use crate::part::{Broken, Candidate, Part};
 
 /// The error for a part that should be on the page.
 pub fn not_found(part: Part, message: &str) -> Error {

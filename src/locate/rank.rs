@@ -1,6 +1,6 @@
 //! Weighs the clues of each contender, and abstains when no one is clearly ahead.
 
-use crate::part::Part;
+use crate::base::part::Part;
 
 const FLOOR: f64 = 3.0;
 const MARGIN: f64 = 1.0;

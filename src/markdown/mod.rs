@@ -15,6 +15,7 @@ mod tree;
 
 pub use blocks::fence_around;
 use pulldown_cmark::{Event, Options, Parser, Tag};
+
 pub use tree::Node;
 
 const MOST_MISSING_WORDS: usize = 5;

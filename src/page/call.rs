@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Page, PageError, PageResult, scripts};
-use crate::caller::lock;
-use crate::chrome::Fault;
-use crate::error::Code;
+use crate::base::caller::lock;
+use crate::base::error::Code;
+use crate::browser::Fault;
 
 const READ_ATTEMPTS: usize = 4;
 

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::facts::{HasSignals, Signals};
 use super::{Page, PageResult};
-use crate::part::{Part, Tool};
+use crate::base::part::{Part, Tool};
+use crate::base::redact;
 use crate::profile::Insert;
-use crate::redact;
 use crate::store::DraftSummary;
 
 #[derive(Debug, Deserialize)]

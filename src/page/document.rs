@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::turn::TurnKey;
 use super::{Page, PageError, PageResult, scripts};
-use crate::chrome::interception::Interception;
+use crate::browser::interception::Interception;
 use crate::markdown::Node;
 
 const DEEPEST_FRAME: usize = 3;

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::call::call_on;
 use super::turn::TurnKey;
 use super::{Page, PageError, PageResult, scripts};
-use crate::chrome::Fault;
-use crate::chrome::interception::Interception;
+use crate::browser::Fault;
+use crate::browser::interception::Interception;
 use crate::store::FileKind;
 
 /// An image or a file that an answer shows.

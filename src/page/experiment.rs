@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::{HasSignals, Signals};
 use super::{Page, PageResult};
-use crate::part::Part;
+use crate::base::part::Part;
 
 /// A prompt that ends in a random word, by which it is found on the page.
 #[derive(Debug, Clone, Serialize)]

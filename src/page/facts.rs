@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Page, PageResult};
-use crate::part::Part;
+use crate::base::part::Part;
 use crate::profile::Behaviour;
 
 /// Long chats take seconds to serialise.

@@ -9,7 +9,6 @@ pub mod download;
 pub mod experiment;
 pub mod facts;
 mod frame;
-pub mod history;
 pub mod menu;
 pub mod modes;
 mod real_input;
@@ -17,16 +16,17 @@ mod scripts;
 pub mod survey;
 pub mod turn;
 pub mod upload;
+pub mod whole_chat;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use call::Agent;
-pub use call::Element;
-
-use crate::chrome::{CALL_TIMEOUT, Fault, Tab};
-use crate::error::Error;
+use self::call::Agent;
+use crate::base::error::Error;
+use crate::browser::{CALL_TIMEOUT, Fault, Tab};
 use crate::profile::{Layout, Profile};
+
+pub use call::Element;
 
 pub type PageResult<T> = Result<T, PageError>;
 

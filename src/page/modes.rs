@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Page, PageResult};
-use crate::part::Tool;
+use crate::base::part::Tool;
 
 /// What the page shows of one tool.
 #[derive(Debug, Deserialize)]

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Page, PageResult};
-use crate::part::Part;
+use crate::base::part::Part;
 
 #[derive(Deserialize)]
 pub struct SurveyStart {

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::composer::PageDraft;
 use super::facts::{HasSignals, Notice, Signals};
 use super::{Page, PageResult, scripts};
-use crate::chrome::Fault;
+use crate::browser::Fault;
 use crate::markdown::{Converter, Node};
 use crate::profile::Behaviour;
 use crate::store::Session;

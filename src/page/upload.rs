@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::call::{Element, call_on};
 use super::{Page, PageError, PageResult, scripts};
-use crate::chrome::Fault;
+use crate::browser::Fault;
 
 /// What Chrome finds at a path. For a file that it cannot see, it reports no error and a size of 0.
 #[derive(Deserialize)]

@@ -3,16 +3,17 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-pub use toml_edit::Value;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
 use url::Url;
 
 use super::format::{FORMAT, Wording};
 use super::{Profile, load};
-use crate::error::{Code, Result};
-use crate::home::{self, Home};
-use crate::part::Part;
-use crate::text_file;
+use crate::base::error::{Code, Result};
+use crate::base::home::{self, Home};
+use crate::base::part::Part;
+use crate::base::text;
+
+pub use toml_edit::Value;
 
 /// Held from reading a profile to writing it, so that two repairs keep each other's selectors.
 const LOCK: &str = "profiles";
@@ -72,14 +73,14 @@ pub fn apply(home: &Home, profile: &Profile, edits: &[Edit]) -> Result<Profile> 
             Edit::Set(key, setting) => table(&mut document, "settings")[key] = value(setting.clone()),
             Edit::Route(list, route) => put_first(&mut table(&mut document, "routes")[list], route),
             Edit::Wording(list, phrase) => {
-                put_first(&mut table(&mut document, "wording")[&crate::wire_name(list)], phrase);
+                put_first(&mut table(&mut document, "wording")[&crate::base::wire_name(list)], phrase);
             }
             Edit::Host(host) => put_first(&mut document["hosts"], host),
         }
     }
     let after = document.to_string();
     if after.len() as u64 > load::LIMIT {
-        return Err(text_file::too_large(&text_file::describe("profile", &path), load::LIMIT));
+        return Err(text::too_large(&text::describe("profile", &path), load::LIMIT));
     }
     load::assemble(&profile.name, Some((path, after)))
 }

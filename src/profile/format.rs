@@ -7,8 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::css;
 use super::route::Route;
-use crate::duration::Written;
-use crate::part::{Part, Tool};
+use crate::base::duration::Written;
+use crate::base::part::{Part, Tool};
 
 pub const FORMAT: i64 = 1;
 

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::format::{
     FinishedBy, Insert, LayoutFile, ProfileFile, Selectors, Settings, Submit, ToolRow, TurnId, UserLabel, Wording,
 };
-use crate::duration::Written;
-use crate::part::{Part, Tool};
+use crate::base::duration::Written;
+use crate::base::part::{Part, Tool};
 
 type Lists = BTreeMap<Part, Vec<String>>;
 

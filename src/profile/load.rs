@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::Profile;
 use super::format::{FORMAT, ProfileFile, Selectors};
-use crate::error::{Cause, Code, Error, Result};
-use crate::home::{self, Home, state_io};
-use crate::{redact, text_file};
+use crate::base::error::{Cause, Code, Error, Result};
+use crate::base::home::{self, Home, state_io};
+use crate::base::{redact, text};
 
-pub const LIMIT: u64 = 256 * text_file::KIB;
+pub const LIMIT: u64 = 256 * text::KIB;
 
 pub const LONGEST_NAME: usize = 32;
 
@@ -83,13 +83,13 @@ pub fn load(home: &Home, name: &str) -> Result<Profile> {
     if !path.exists() && !path.is_symlink() {
         return assemble(name, None);
     }
-    let what = text_file::describe("profile", &path);
+    let what = text::describe("profile", &path);
     let unusable =
         |message: &str| Code::ProfileInvalid.because(message).evidence(json!({ "file": path.to_string_lossy() }));
     if home::refuse_special_file(&path).is_err() {
         return Err(unusable(&format!("{what} is not a regular file; replace it with one.")));
     }
-    let text = text_file::read(&path, &what, LIMIT)
+    let text = text::read(&path, &what, LIMIT)
         .map_err(|error| if error.code == Code::InputInvalid { unusable(&error.message) } else { error })?;
     assemble(name, Some((path, text)))
 }

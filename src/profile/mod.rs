@@ -11,15 +11,16 @@ mod route;
 
 use std::path::PathBuf;
 
-pub use format::{FinishedBy, Insert, Pace, Submit, Wording};
-use format::{LayoutFile, ProfileFile, Routes};
-pub use layout::{Behaviour, Layout};
-pub use load::{LONGEST_NAME, built_in_source, is_valid_name, load, names, user_path};
-use route::Route;
-pub use route::web_url;
 use url::Url;
 
-use crate::error::{Code, Error};
+use self::format::{LayoutFile, ProfileFile, Routes};
+use self::route::Route;
+use crate::base::error::{Code, Error};
+
+pub use format::{FinishedBy, Insert, Pace, Submit, Wording};
+pub use layout::{Behaviour, Layout};
+pub use load::{LONGEST_NAME, built_in_source, is_valid_name, load, names, user_path};
+pub use route::web_url;
 
 /// The vendor meant when none is named.
 pub const DEFAULT: &str = load::BUILT_IN[0].0;
@@ -131,7 +132,7 @@ impl Profile {
 
     /// An address of the same kind that names no chat.
     pub fn masked_url(&self, url: &str) -> String {
-        let short = crate::redact::url(url);
+        let short = crate::base::redact::url(url);
         let segments = short.split('/').map(|segment| if segment.ends_with('…') { "0" } else { segment });
         let mut masked = segments.collect::<Vec<_>>().join("/");
         if let Some((_, fragment)) = self.lasting_url(url).as_ref().and_then(|lasting| lasting.split_once('#')) {
@@ -221,7 +222,7 @@ pub fn for_test(name: &str, user: Option<&str>) -> Profile {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::part::Part;
+    use crate::base::part::Part;
 
     #[test]
     fn only_lasting_urls_are_kept() {

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use super::model_api::{Completion, retry};
 use super::{Selection, Service};
-use crate::caller::Caller;
-use crate::chrome::BrowserId;
-pub use crate::completion::request::{File, Format, Message, Request, Role, Tool, ToolCall, ToolChoice};
-pub use crate::completion::retry::FAILURE_MEMORY;
-use crate::completion::{Completion, retry};
-use crate::error::{Error, Result, Warning};
-use crate::part;
+use crate::base::caller::Caller;
+use crate::base::error::{Error, Result, Warning};
+use crate::base::part;
+use crate::browser::BrowserId;
 use crate::profile::{self, Profile};
 use crate::turn::{self, SendOptions};
+
+pub use crate::service::model_api::request::{File, Format, Message, Request, Role, Tool, ToolCall, ToolChoice};
+pub use crate::service::model_api::retry::FAILURE_MEMORY;
 
 /// The label that leaves the model picker alone, and the model that means the default vendor.
 const AUTO: &str = "auto";

@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Selection, Service};
-use crate::caller::Caller;
-use crate::error::{Code, Error, Result};
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Error, Result};
+use crate::prompt::{Transcript, write};
 use crate::store::{self, Conversation, Database, Status, Store};
-use crate::transcript::{Transcript, write};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -122,7 +122,7 @@ impl Service {
 }
 
 fn no_conversation(name: &str) -> Error {
-    let message = format!("There is no conversation `{}`", crate::redact::shorten(name, 200));
+    let message = format!("There is no conversation `{}`", crate::base::redact::shorten(name, 200));
     Code::SessionNotFound.because(message).then_run("web-ai conversations list")
 }
 

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::send::Request;
 use super::{Selection, Service};
-use crate::caller::{Caller, Progress};
-use crate::chrome::BrowserId;
-use crate::error::{Code, Result};
+use crate::base::caller::{Caller, Progress};
+use crate::base::error::{Code, Result};
+use crate::base::redact::shorten;
+use crate::browser::BrowserId;
 use crate::profile::{Profile, web_url};
-use crate::redact::shorten;
+use crate::prompt::replay::question_in;
 use crate::store::{Conversation, Session, Store};
-use crate::transcript::replay::question_in;
 use crate::turn::Destination;
 
 /// A destination with what the store and the profiles say about it.

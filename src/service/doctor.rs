@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use futures_util::future::try_join_all;
 
 use super::{PageSource, Selection, Service};
-use crate::caller::Caller;
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Result, Warning};
+use crate::base::part::Part;
 use crate::doctor::{self, Advice, DebugLog, Options, capture, target};
+use crate::profile;
+
 pub use crate::doctor::{Feature, Reason, Report};
-use crate::error::{Code, Result, Warning};
 pub use crate::interstitial::Kind;
 pub use crate::page::facts::{Counts, Detail};
-use crate::part::Part;
-use crate::profile;
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {

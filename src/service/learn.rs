@@ -8,12 +8,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Selection, Service};
-use crate::caller::Caller;
-use crate::error::{Code, Error, Result, Warning};
-use crate::escape::shell_word;
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Error, Result, Warning};
+use crate::base::escape::shell_word;
+use crate::learn::repair::Mode;
 use crate::learn::{Experiment, ProfileDraft, Proposal, Site, name};
 use crate::profile::edit;
-use crate::repair::Mode;
 use crate::turn;
 
 #[derive(Debug, Clone)]
@@ -93,7 +93,7 @@ fn with_advice(mut error: Error, selection: &Selection, url: &str) -> Error {
         Code::Interstitial | Code::ComposerNotVisible => error.without_advice().then_run(open),
         Code::Unreachable if error.next.is_some() => error.without_advice().then_run(open),
         code if code.is_cut_short() => {
-            error.message = format!("{}; nothing was saved.", crate::caller::why_cut_short(code));
+            error.message = format!("{}; nothing was saved.", crate::base::caller::why_cut_short(code));
             error.hint("rerun")
         }
         _ => error,

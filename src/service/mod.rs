@@ -8,13 +8,14 @@ pub mod conversations;
 mod destination;
 pub mod doctor;
 pub mod learn;
+pub mod model_api;
 pub mod models;
 pub mod open;
 mod poll;
 pub mod quit;
 mod read;
 pub mod repair;
-mod search;
+mod search_sessions;
 mod selection;
 pub mod send;
 pub mod sessions;
@@ -31,12 +32,13 @@ pub use selection::{NamedBrowser, Selection};
 pub use source::PageSource;
 
 #[cfg(doc)]
-use crate::caller::Caller;
-pub use crate::chrome::BrowserId;
-use crate::chrome::Pool;
-use crate::home::Home;
+use crate::base::caller::Caller;
+use crate::base::home::Home;
+pub use crate::browser::BrowserId;
+use crate::browser::Pool;
+
+pub use crate::prompt::reach::Reach;
 pub use crate::store::Source;
-pub use crate::transcript::reach::Reach;
 pub use crate::turn::FollowOptions;
 
 /// Its clones share one connection to each browser.

@@ -4,14 +4,16 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Selection, Service};
-use crate::caller::Caller;
-use crate::context::TurnContext;
-use crate::controls::picker;
-use crate::error::{Code, Result, Warning};
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Result, Warning};
+use crate::base::part::Part;
+use crate::turn::context::TurnContext;
+use crate::turn::controls::picker;
+use crate::turn::send::ready;
+use crate::turn::tabs::OwnTab;
+use crate::turn::{self, failure};
+
 pub use crate::page::menu::Choice;
-use crate::part::Part;
-use crate::tabs::OwnTab;
-use crate::turn::{self, failure, ready};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Offer {

@@ -8,18 +8,19 @@ use serde::Serialize;
 use url::Url;
 
 use super::{Selection, Service};
-use crate::caller::{Caller, Progress};
-use crate::chrome::launch::{self, Launch, Startup};
-pub use crate::chrome::launch::{DefaultFolder, Window};
-use crate::chrome::{Browser, BrowserId, TabPosition, Target};
+use crate::base::caller::{Caller, Progress};
+use crate::base::error::{Code, Result, Warning};
+use crate::base::poller::Poller;
+use crate::browser::launch::{self, Launch, Startup};
+use crate::browser::{Browser, BrowserId, TabPosition, Target};
 use crate::doctor::target;
-use crate::error::{Code, Result, Warning};
 use crate::interstitial::{self, Kind, Observation};
 use crate::learn::name;
 use crate::page::Page;
 use crate::page::facts::Signals;
-use crate::poller::Poller;
 use crate::profile::{Profile, edit};
+
+pub use crate::browser::launch::{DefaultFolder, Window};
 
 const READY_INTERVAL: Duration = Duration::from_millis(250);
 const FIRST_TAB_INTERVAL: Duration = Duration::from_millis(125);

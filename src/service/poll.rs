@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::sessions::View;
 use super::{Selection, Service};
-use crate::caller::Caller;
-use crate::chrome::BrowserId;
-use crate::context::TurnContext;
-use crate::error::{Code, Error, Result, Sent, Warning};
-use crate::output_folder;
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Error, Result, Sent, Warning};
+use crate::browser::BrowserId;
 use crate::profile::Profile;
 use crate::store::{self, Session, Store, Text};
+use crate::turn::answer::{files, output_folder};
+use crate::turn::context::TurnContext;
 use crate::turn::{self, FollowOptions, Following, StoredSession, failure};
 
 /// Where a session stands after a request.
@@ -99,7 +99,7 @@ impl Reply {
         let its_caller = caller.clone();
         let copy = move || {
             let View { files, answer_text, .. } = &mut self.session;
-            its_caller.warn_all(answer_text.iter_mut().flat_map(|text| turn::files::copy_into(&folder, files, text)));
+            its_caller.warn_all(answer_text.iter_mut().flat_map(|text| files::copy_into(&folder, files, text)));
             self
         };
         let failed = |cause| Code::StateIo.because(format!("The files could not be copied ({cause}); poll again."));

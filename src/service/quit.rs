@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Selection, Service};
-use crate::caller::Caller;
-use crate::chrome::{BrowserId, launch};
-use crate::error::{Cause, Code, Result};
+use crate::base::caller::Caller;
+use crate::base::error::{Cause, Code, Result};
+use crate::browser::{BrowserId, launch};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

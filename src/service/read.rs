@@ -5,13 +5,13 @@ use std::time::Duration;
 use super::conversations::Chat;
 use super::destination::chat_url;
 use super::{Selection, Service};
-use crate::caller::Caller;
-use crate::context::TurnContext;
-use crate::error::{Code, Result};
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Result};
 use crate::interstitial::DEFAULT_GRACE;
-use crate::tabs::OwnTab;
-use crate::transcript::{Transcript, write};
-use crate::turn::history::History;
+use crate::prompt::{Transcript, write};
+use crate::read_chat::History;
+use crate::turn::context::TurnContext;
+use crate::turn::tabs::OwnTab;
 use crate::turn::{self, failure};
 
 impl Service {

@@ -5,15 +5,16 @@ use serde::Serialize;
 
 use super::source::Source;
 use super::{PageSource, Selection, Service};
-use crate::caller::Caller;
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Result};
+use crate::base::part::{Broken, Part};
 use crate::doctor::{Advice, Report};
-use crate::error::{Code, Result};
 use crate::learn::ProfileDraft;
-pub use crate::learn::{Proposal, Supplied};
-use crate::part::{Broken, Part};
-pub use crate::repair::Mode;
-use crate::repair::{self, Gap, Repair, Scope, diff};
+use crate::learn::repair::{self, Gap, Repair, Scope, diff};
 use crate::turn;
+
+pub use crate::learn::repair::Mode;
+pub use crate::learn::{Proposal, Supplied};
 
 #[derive(Debug, Clone)]
 pub struct Request {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Service;
-use crate::caller::Caller;
-use crate::chrome::BrowserId;
-use crate::error::{Code, Result};
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Result};
+use crate::browser::BrowserId;
 use crate::profile::{self, Profile};
 use crate::store::Source;
 
@@ -64,7 +64,7 @@ impl Service {
                 Code::Usage.because(format!("That session or conversation is with {name}; leave --vendor out."))
             );
         }
-        caller.set_vendor(crate::redact::shorten(name, 40));
+        caller.set_vendor(crate::base::redact::shorten(name, 40));
         profile::load(&self.home, name).map(Arc::new)
     }
 

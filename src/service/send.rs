@@ -11,22 +11,23 @@ use tokio::time::timeout;
 
 use super::destination::Resolved;
 use super::{Reply, Selection, Service};
-use crate::caller::{Caller, Progress};
-use crate::chrome::BrowserId;
-pub use crate::controls::composer::OtherDraft;
-use crate::controls::upload::Attachment;
-use crate::error::{Code, Error, Result, Warning};
-use crate::output_folder;
+use crate::base::caller::{Caller, Progress};
+use crate::base::error::{Code, Error, Result, Warning};
+use crate::browser::BrowserId;
 use crate::profile::Profile;
+use crate::prompt::input::Read;
+use crate::prompt::replay::{self, Lines, Plan, StoredChat};
+use crate::prompt::{estimate_tokens, secrets};
 use crate::store;
-pub use crate::store::new_session_id;
-pub use crate::transcript::context::Summary;
-pub use crate::transcript::input::Input;
-use crate::transcript::input::Read;
-use crate::transcript::replay::{self, Lines, Plan, StoredChat};
-pub use crate::transcript::walk::Spec;
-use crate::transcript::{estimate_tokens, secrets};
+use crate::turn::answer::output_folder;
+use crate::turn::controls::upload::Attachment;
 use crate::turn::{self, FollowOptions, Until};
+
+pub use crate::prompt::context_files::Summary;
+pub use crate::prompt::input::Input;
+pub use crate::prompt::walk::Spec;
+pub use crate::store::new_session_id;
+pub use crate::turn::controls::composer::OtherDraft;
 pub use crate::turn::{Destination, SendOptions};
 
 const LARGE_PROMPT_TOKENS: usize = 4000;

@@ -8,14 +8,15 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Selection, Service};
-use crate::caller::Caller;
-use crate::error::{Result, Sent, Warning};
-use crate::part::Tool;
-pub use crate::store::Status;
+use crate::base::caller::Caller;
+use crate::base::error::{Result, Sent, Warning};
+use crate::base::part::Tool;
+use crate::prompt::context_files::Summary;
+use crate::prompt::replay::question_in;
 use crate::store::{self, Filter, SavedFile, Session, Source, Store, Text};
-use crate::transcript::context::Summary;
-use crate::transcript::replay::question_in;
 use crate::turn::SendOptions;
+
+pub use crate::store::Status;
 
 const LISTED_CHARS: usize = 80;
 /// Between two batches, long enough for a command that waits for the lock to try again.

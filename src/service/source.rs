@@ -5,18 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Selection, Service};
-use crate::caller::Caller;
-use crate::chrome::saved_file::SavedFile;
-use crate::chrome::{BrowserId, CALL_TIMEOUT, Throwaway, saved_page};
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Result};
+use crate::base::escape::shell_word;
+use crate::base::redact;
+use crate::browser::saved_file::SavedFile;
+use crate::browser::{BrowserId, CALL_TIMEOUT, Throwaway, saved_page};
 use crate::doctor::target::{self, Wanted};
 use crate::doctor::{Advice, Options, Origin};
-use crate::error::{Code, Result};
-use crate::escape::shell_word;
 use crate::interstitial::DEFAULT_GRACE;
 use crate::page::Page;
 use crate::page::facts::Detail;
 use crate::profile::{Profile, web_url};
-use crate::redact;
 use crate::store::{self, Session, Store};
 
 /// Laying out a large saved page for the first time takes far longer than probing a live one.

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Selection, Service};
-use crate::caller::Caller;
+use crate::base::caller::Caller;
+use crate::base::error::Result;
 use crate::doctor::target::Wanted;
-use crate::error::Result;
 use crate::interstitial::{self, Kind, Observation, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]

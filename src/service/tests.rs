@@ -14,9 +14,9 @@ use tokio::task::JoinHandle;
 
 use super::send::{Destination, Input, Request, SendOptions};
 use super::*;
-use crate::caller::{Caller, Interrupt, Progress};
-use crate::error::{Code, Result, Sent};
-use crate::poller::Poller;
+use crate::base::caller::{Caller, Interrupt, Progress};
+use crate::base::error::{Code, Result, Sent};
+use crate::base::poller::Poller;
 use crate::support::chrome::Chrome;
 use crate::support::eventually;
 use crate::support::site::Site;

@@ -4,9 +4,9 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::Service;
-use crate::error::{Code, Result};
-use crate::home::{self, state_io};
-use crate::text_file::{self, KIB};
+use crate::base::error::{Code, Result};
+use crate::base::home::{self, state_io};
+use crate::base::text::{self, KIB};
 
 pub struct Token {
     pub secret: String,
@@ -25,8 +25,8 @@ impl Service {
         create_if_missing(&path)
             .and_then(|()| home::refuse_special_file(&path))
             .map_err(|cause| state_io(&path, cause))?;
-        let what = text_file::describe("token file", &path);
-        Ok(Token { secret: checked(&text_file::read(&path, &what, 4 * KIB)?, &what)?, file: Some(path) })
+        let what = text::describe("token file", &path);
+        Ok(Token { secret: checked(&text::read(&path, &what, 4 * KIB)?, &what)?, file: Some(path) })
     }
 }
 

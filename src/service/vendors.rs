@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Service;
-use crate::caller::Caller;
-use crate::error::{Error, Result, Warning};
-use crate::home::state_io;
+use crate::base::caller::Caller;
+use crate::base::error::{Error, Result, Warning};
+use crate::base::home::state_io;
 use crate::profile::{self, Profile};
 
 #[derive(Serialize, JsonSchema)]

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Database, Session, digest};
-use crate::chrome::{BrowserId, ChromeProfile};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::browser::{BrowserId, ChromeProfile};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {

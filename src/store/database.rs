@@ -8,9 +8,9 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Transaction, Transactio
 use serde::de::DeserializeOwned;
 
 use super::lease;
-use crate::error::{Cause, Code, Error, Result};
-use crate::home::{self, Home, state_io};
-use crate::text_file::MIB;
+use crate::base::error::{Cause, Code, Error, Result};
+use crate::base::home::{self, Home, state_io};
+use crate::base::text::MIB;
 
 /// Entry `n` takes the schema from version `n` to `n + 1`. Released entries never change.
 const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];

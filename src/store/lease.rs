@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use ulid::Ulid;
 
-use crate::error::Result;
-use crate::home::{self, Home, state_io};
+use crate::base::error::Result;
+use crate::base::home::{self, Home, state_io};
 
 /// A newer file may belong to a process that has yet to lock it.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);

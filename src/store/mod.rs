@@ -15,22 +15,23 @@ mod temporary;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+use tokio::sync::{Mutex, oneshot};
+
+use self::database::{Access, KeepWaiting};
+use crate::base::caller::Caller;
+use crate::base::error::{Cause, Code, Result};
+use crate::base::home::Home;
+
 pub use conversations::{Conversation, Message, Upload};
 pub use database::Database;
-use database::{Access, KeepWaiting};
-use jiff::Timestamp;
 pub use lease::Lease;
 pub use session::{
     DraftSummary, Failure, FileKind, SavedFile, Served, Session, Source, Status, ToolSign, new_session_id,
 };
 pub use sessions::{Filter, Neighbours, Text, is_last, no_session};
-use sha2::{Digest, Sha256};
 pub use tabs::TabRecord;
-use tokio::sync::{Mutex, oneshot};
-
-use crate::caller::Caller;
-use crate::error::{Cause, Code, Result};
-use crate::home::Home;
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 /// `doctor` and `open` can do without the store.

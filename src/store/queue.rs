@@ -5,7 +5,7 @@ use std::time::Duration;
 use rusqlite::params;
 
 use super::{Database, now};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::profile::Pace;
 
 const MINUTE_MS: i64 = 60_000;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use super::Database;
-use crate::error::Result;
+use crate::base::error::Result;
 
 impl Database {
     /// The JSON to store for `new`. `select` finds the record that it replaces, if any, by `key`.

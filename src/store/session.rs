@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::record::none_if_unknown;
-use crate::chrome::{BrowserId, ChromeProfile};
-use crate::error::{Cause, Code, Error, Sent, SessionNote, Warning};
-use crate::part::{Broken, Tool};
+use crate::base::error::{Cause, Code, Error, Sent, SessionNote, Warning};
+use crate::base::part::{Broken, Tool};
+use crate::browser::{BrowserId, ChromeProfile};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -259,7 +259,7 @@ impl Session {
             id,
             is_open: self.status.is_open(),
             has_failed,
-            status: crate::wire_name(&self.status),
+            status: crate::base::wire_name(&self.status),
             vendor,
             conversation_url,
         }
@@ -322,8 +322,17 @@ pub struct Failure {
 
 impl Failure {
     pub fn of(error: &Error) -> Self {
-        let crate::error::Failure {
-            code, cause, needs_person, stage, message, evidence, next, broken, site_text, ..
+        let crate::base::error::Failure {
+            code,
+            cause,
+            needs_person,
+            stage,
+            message,
+            evidence,
+            next,
+            broken,
+            site_text,
+            ..
         } = (**error).clone();
         let hint = error.retry_hint().to_owned();
         Self {

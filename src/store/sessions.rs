@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use rusqlite::{Params, params};
 
 use super::{Database, Session, Status, Store, now};
-use crate::error::{Code, Error, Result, Sent};
-use crate::redact;
+use crate::base::error::{Code, Error, Result, Sent};
+use crate::base::redact;
 
 /// How many sessions are deleted under one lock.
 const PRUNE_BATCH: i64 = 500;
@@ -139,7 +139,7 @@ impl Database {
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) \
                    ON CONFLICT (id) DO UPDATE SET status = ?3, tab_id = ?7, url = ?8, record = ?9";
         let (created, deadline) = (created_at.as_millisecond(), deadline_at.as_millisecond());
-        let status = crate::wire_name(status);
+        let status = crate::base::wire_name(status);
         let record = self.rewritten("SELECT record FROM sessions WHERE id = ?", id, session)?;
         self.run(sql, params![id, vendor, status, created, deadline, request, tab_id, conversation_url, record])
             .map(drop)
@@ -147,7 +147,7 @@ impl Database {
 
     pub fn text(&self, id: &str, kind: Text) -> Result<Option<String>> {
         Ok(self
-            .column("SELECT text FROM texts WHERE session_id = ? AND kind = ?", [id, &crate::wire_name(&kind)])?
+            .column("SELECT text FROM texts WHERE session_id = ? AND kind = ?", [id, &crate::base::wire_name(&kind)])?
             .pop())
     }
 
@@ -157,7 +157,7 @@ impl Database {
     }
 
     pub fn set_text(&self, id: &str, kind: Text, text: &str) -> Result<()> {
-        self.run("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", [id, &crate::wire_name(&kind), text]).map(drop)
+        self.run("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", [id, &crate::base::wire_name(&kind), text]).map(drop)
     }
 
     /// Gives `visit` the prompts and answers in one of `shares` parts of the store, each with its session's id.
@@ -178,7 +178,7 @@ impl Database {
         let rows = i64::try_from(limit).ok().filter(|_| !depends_on_lease).unwrap_or(-1);
         let sessions = self.sessions(
             clause,
-            params![filter.vendor, filter.status.as_ref().map(crate::wire_name), rows, filter.hides_temporary],
+            params![filter.vendor, filter.status.as_ref().map(crate::base::wire_name), rows, filter.hides_temporary],
         )?;
         Ok(sessions.into_iter().filter(|session| filter.matches(session)).take(limit).collect())
     }

@@ -5,8 +5,8 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::{Database, digest, now};
-use crate::chrome::BrowserId;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::browser::BrowserId;
 
 const SELECT_TAB: &str = "SELECT record FROM tabs WHERE token = ?";
 const DRAFT_MEMORY_MS: i64 = 30 * 86_400_000;

@@ -1,7 +1,7 @@
 //! Erases the texts of temporary chats, once they have been delivered or are past their deadline.
 
 use super::{Database, Store, now};
-use crate::error::{Result, Warning};
+use crate::base::error::{Result, Warning};
 
 /// A session without a source is from a release that kept temporary chats, and its user may count on that.
 const DUE: &str = "SELECT id FROM sessions WHERE record ->> '$.isTemporary' AND record ->> '$.source' IS NOT NULL \

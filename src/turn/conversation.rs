@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use super::context::TurnContext;
+use super::controls::upload::{Attachment, MOST_FILES};
 use super::{Destination, Request};
-use crate::context::TurnContext;
-use crate::controls::upload::{Attachment, MOST_FILES};
-use crate::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result, Warning};
+use crate::prompt::replay::Plan;
 use crate::store::{self, Conversation, Database, Message, Session, Upload};
-use crate::transcript::replay::Plan;
 
 /// The request's conversation as it is now. Another turn may have begun it while we were queued.
 pub async fn of_request(context: &TurnContext, request: &Request) -> Result<Option<Conversation>> {

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use super::{StoredSession, collect};
-use crate::caller::why_cut_short;
-use crate::chrome::Fault;
-use crate::error::{Cause, Class, Code, Error, Result, Sent, Warning};
+use super::StoredSession;
+use super::answer::collect;
+use super::tabs::OwnTab;
+use crate::base::caller::why_cut_short;
+use crate::base::error::{Cause, Class, Code, Error, Result, Sent, Warning};
+use crate::browser::Fault;
 use crate::page::Page;
 use crate::store::{Failure, Session, Status};
-use crate::tabs::OwnTab;
 
 const RECORD_GATE_TIMEOUT: Duration = Duration::from_secs(2);
 

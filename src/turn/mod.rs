@@ -7,55 +7,40 @@
 //! | `Queued` | the first place in its chat's queue | `queue.rs` |
 //! | `Opened` | a tab | `open.rs`, `prepare.rs` |
 //! | `Composed` | a draft in that tab, ready for Send | `submit.rs` |
-//! | [`Following`] | a stored session | `follow.rs` |
+//! | [`Following`] | a stored session | `following.rs` |
 //!
 //! Any future here may be dropped at any await. What cleaning up needs is in the store or in a guard.
 
-mod change;
-mod collect;
-mod completion;
+pub mod answer;
+pub mod context;
+pub mod controls;
 mod conversation;
-mod documents;
-mod doubt;
 pub mod failure;
-pub mod files;
-mod follow;
-pub mod history;
-mod join;
-mod modes;
-mod objection;
-mod open;
-mod panels;
-mod prepare;
-mod queue;
-pub mod ready;
+pub mod follow;
+pub mod identity;
 mod request;
-mod research;
-mod search;
-mod step;
-mod stop;
+pub mod send;
 mod stored;
-mod submit;
+pub mod tabs;
 mod test_turn;
-mod watch;
 
 use std::time::Duration;
 
-pub use follow::Following;
-pub use join::is_browser_of;
-pub use modes::check_offered;
-use queue::Admission;
-pub use queue::exclude_copies;
+use self::context::TurnContext;
+use self::send::queue::{self, Admission};
+
+use crate::base::error::{Result, Warning};
+use crate::store::{Session, Status};
+
+pub use follow::following::Following;
+pub use follow::stop::already_ended;
+pub use follow::watch::Until;
 pub use request::{Destination, FollowOptions, FollowUp, Request, SendOptions, ServedAs};
-pub use stop::already_ended;
+pub use send::join::is_browser_of;
+pub use send::modes::check_offered;
+pub use send::queue::exclude_copies;
 pub use stored::StoredSession;
 pub use test_turn::TestTurn;
-pub use watch::Until;
-
-use crate::context::TurnContext;
-use crate::error::{Result, Warning};
-use crate::store::{Session, Status};
-use crate::tabs;
 
 const TAB_CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
 

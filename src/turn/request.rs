@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::chrome::BrowserId;
-use crate::context::TurnContext;
-use crate::controls::composer::OtherDraft;
-use crate::controls::upload::Attachment;
-use crate::error::Result;
+use super::context::TurnContext;
+use super::controls::composer::OtherDraft;
+use super::controls::upload::Attachment;
+use crate::base::error::Result;
+use crate::base::part::Tool;
+use crate::browser::BrowserId;
 use crate::interstitial::DEFAULT_GRACE;
-use crate::part::Tool;
 use crate::profile::Profile;
+use crate::prompt::Transcript;
+use crate::prompt::replay::{self, Content, Plan, StoredChat};
 use crate::store::{self, Conversation, Message, Served, Session, Source};
-use crate::transcript::Transcript;
-use crate::transcript::replay::{self, Content, Plan, StoredChat};
 
 #[derive(Debug, Clone)]
 pub enum Destination {

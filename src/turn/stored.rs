@@ -4,8 +4,8 @@ use std::ops::Deref;
 
 use serde_json::json;
 
-use crate::caller::Caller;
-use crate::error::{Code, Error, Result, Warning};
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Error, Result, Warning};
 use crate::store::{Database, Failure, Session, Status, Store};
 
 /// It derefs to the session as it was last read or written.
@@ -99,7 +99,7 @@ impl StoredSession {
             (Status::Other(status), _) => Err(Code::StateTooNew.because(format!(
                 "Session {} has the status `{}`, which a newer web-ai wrote; update web-ai.",
                 self.id,
-                crate::redact::shorten(status, 40)
+                crate::base::redact::shorten(status, 40)
             ))),
         })
     }

@@ -3,19 +3,22 @@
 
 use std::time::Duration;
 
-use super::change::{self, Change};
-use super::documents::Documents;
-use super::submit::{Composed, Recorded};
-use super::{FollowOptions, Following, StoredSession, collect, doubt, prepare};
-use crate::context::TurnContext;
-use crate::controls::composer::{self, Draft};
-use crate::error::{Code, Error, Result, Sent, Warning};
+use super::answer::collect;
+use super::answer::documents::Documents;
+use super::context::TurnContext;
+use super::controls::composer::{self, Draft};
+use super::follow::change::{self, Change};
+use super::follow::doubt;
+use super::send::prepare;
+use super::send::submit::{Composed, Recorded};
+use super::tabs::{self, ChatLocation, OwnTab, Purpose};
+use super::{FollowOptions, Following, StoredSession};
+use crate::base::error::{Code, Error, Result, Sent, Warning};
 use crate::page::composer::{PageDraft, Typed};
 use crate::page::facts::Notice;
 use crate::page::turn::TurnKey;
+use crate::prompt::replay::Plan;
 use crate::store::{Failure, Session, Source, Status};
-use crate::tabs::{self, ChatLocation, OwnTab, Purpose};
-use crate::transcript::replay::Plan;
 
 const LIFETIME: Duration = Duration::from_secs(10 * 60);
 

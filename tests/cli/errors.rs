@@ -24,7 +24,8 @@ fn assert_not_sent(world: &World, ran: &Ran, code: &str, tab_url: &str) {
 
 #[test]
 fn every_error_code_is_expected_by_some_test() {
-    let (errors, tests) = (source_of(&repository().join("src/error.rs")), source_of(&repository().join("tests/cli")));
+    let (errors, tests) =
+        (source_of(&repository().join("src/base/error.rs")), source_of(&repository().join("tests/cli")));
     let codes: Vec<&str> = errors.split("    #[error(").skip(1).map(|rest| rest.split(')').next().unwrap()).collect();
     let untested: Vec<&&str> = codes.iter().filter(|code| !tests.contains(**code)).collect();
     assert!(codes.len() > 20 && untested.is_empty(), "{untested:?}");

@@ -1,0 +1,141 @@
+//! The folder that holds all state and user profiles.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use etcetera::BaseStrategy;
+
+use super::error::{Code, Error, Result};
+use super::poller::Poller;
+
+const LOCK_INTERVAL: Duration = Duration::from_millis(15);
+
+#[derive(Debug, Clone)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn locate() -> Result<Self> {
+        let path = match std::env::var_os("WEB_AI_HOME").filter(|path| !path.is_empty()) {
+            Some(path) => PathBuf::from(path),
+            None => {
+                let system = etcetera::base_strategy::choose_native_strategy()
+                    .map_err(|_| Code::StateIo.because("This account has no home folder; set WEB_AI_HOME."))?;
+                // On Windows these are the roaming and the local folder of `AppData`.
+                let [data, cache] = [system.data_dir(), system.cache_dir()].map(|folder| folder.join("web-ai"));
+                if cfg!(windows) { local_unless_roaming_is_used(cache, data) } else { data }
+            }
+        };
+        Self::at(&path)
+    }
+
+    pub fn at(path: &Path) -> Result<Self> {
+        std::path::absolute(path).map(Self).map_err(|cause| state_io(path, cause))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.0.join("sessions.db")
+    }
+
+    pub fn locks(&self) -> PathBuf {
+        self.0.join("locks")
+    }
+
+    /// Where a session's images and files go by default.
+    pub fn files_of(&self, session_id: &str) -> PathBuf {
+        self.0.join("files").join(session_id)
+    }
+
+    /// The files of `serve`'s requests, in a folder for each lease.
+    pub fn uploads(&self) -> PathBuf {
+        self.0.join("uploads")
+    }
+
+    pub fn vendors(&self) -> PathBuf {
+        self.0.join("vendors")
+    }
+
+    /// Its ending is that of a secret file, so `--context` skips it.
+    pub fn token(&self) -> PathBuf {
+        self.0.join("token.key")
+    }
+
+    pub fn chrome(&self) -> PathBuf {
+        self.0.join("chrome")
+    }
+}
+
+/// Windows copies the roaming folder to a server at sign-out, which is no place for a browser's cookies.
+/// The first releases put everything there, and what they stored stays in use.
+fn local_unless_roaming_is_used(local: PathBuf, roaming: PathBuf) -> PathBuf {
+    if roaming.is_dir() && !local.is_dir() { roaming } else { local }
+}
+
+pub fn state_io(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Code::StateIo.because(format!(
+        "Cannot use {} ({cause}); free some space, fix its permissions or set WEB_AI_HOME.",
+        path.display()
+    ))
+}
+
+/// Fails on a pipe or a device, since opening one can wait for ever, past any deadline.
+pub fn refuse_special_file(path: &Path) -> io::Result<()> {
+    let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
+    if is_special { Err(io::Error::other("it is not a regular file")) } else { Ok(()) }
+}
+
+/// Creates a folder that only its owner can enter.
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(|cause| state_io(path, cause))
+}
+
+/// Opens a file for writing without emptying it; a new one is readable by its owner only.
+pub fn open_private_file(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true).truncate(false).open(path).map_err(|cause| state_io(path, cause))
+}
+
+/// Waits until no other holder has locked `file`, which is at or in `path`. Closing the file releases the lock.
+pub async fn lock(file: &File, path: &Path) -> Result<()> {
+    let try_lock = || match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(cause)) => Err(state_io(path, cause)),
+    };
+    Poller::every(LOCK_INTERVAL).until(|| std::future::ready(try_lock()), |&is_locked| is_locked).await.map(drop)
+}
+
+/// Replaces a file in one step, so that no reader and no crash sees half of it.
+pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
+    // Dotfile managers link such files, and the link must survive.
+    let path = if path.is_symlink() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(&path).map(drop).map_err(|failed| failed.error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_roaming_folder_serves_only_those_who_have_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let (local, roaming) = (folder.path().join("Local"), folder.path().join("Roaming"));
+        let chosen = || local_unless_roaming_is_used(local.clone(), roaming.clone());
+        assert_eq!(chosen(), local);
+        fs::create_dir(&roaming).unwrap();
+        assert_eq!(chosen(), roaming);
+    }
+}

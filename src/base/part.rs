@@ -1,0 +1,162 @@
+//! The parts of a page that a profile can name, and the tools that it can describe.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Part {
+    Composer,
+    SendButton,
+    ModelPicker,
+    Upload,
+    ResponseFeed,
+    CopyFallback,
+    StreamingIndicator,
+
+    Landmark,
+    Stale,
+    UserTurn,
+    UserText,
+    AnswerBody,
+    Finished,
+    Busy,
+    Working,
+    Typing,
+    Cancelled,
+    Cursor,
+
+    NotText,
+    CodeBlock,
+    CodeLanguage,
+    CodeLine,
+    InlineCode,
+    Bold,
+    Italic,
+    Choice,
+    Citation,
+    Unrendered,
+    Rival,
+
+    Image,
+    ImagePreview,
+    ImageDownload,
+    File,
+    Artifact,
+    Panel,
+    SourceLink,
+    Research,
+    ResearchPlan,
+    ResearchBusy,
+
+    UploadItem,
+    Attachment,
+    AttachmentBusy,
+    AttachmentRemove,
+    ModelItem,
+    ModelLabel,
+    ModelLocked,
+    ModelSubmenu,
+    EffortMenu,
+    EffortItem,
+    EffortSlider,
+    ToolMenu,
+    ToolItem,
+    ToolSubmenu,
+    TemporaryButton,
+    Temporary,
+
+    SignInModal,
+    SignedOut,
+    StandIn,
+    Loading,
+    HistoryLoading,
+    FullShell,
+    Offline,
+    Approval,
+    Notice,
+    RateLimit,
+    Downgrade,
+    Error,
+    Interrupted,
+    WorkMode,
+    ActiveTool,
+}
+
+impl Part {
+    /// What `doctor` reports on, in order.
+    pub const FEATURES: [Self; 7] = [
+        Self::Composer,
+        Self::SendButton,
+        Self::ModelPicker,
+        Self::Upload,
+        Self::ResponseFeed,
+        Self::CopyFallback,
+        Self::StreamingIndicator,
+    ];
+
+    /// The feature under which a failure of this part is reported.
+    pub fn feature(self) -> Self {
+        match self {
+            Self::UploadItem | Self::Attachment => Self::Upload,
+            Self::ModelItem => Self::ModelPicker,
+            _ if Self::FEATURES.contains(&self) => self,
+            _ => Self::ResponseFeed,
+        }
+    }
+
+    /// No turn can be taken without it, so having no selector for it is a fault of the profile.
+    pub fn is_required(self) -> bool {
+        matches!(self, Self::Composer | Self::SendButton | Self::ResponseFeed)
+    }
+
+    /// One of [`Self::FEATURES`], or what was expected instead.
+    pub fn parse_feature(name: &str) -> Result<Self, String> {
+        let known = Self::parse(name).filter(|part| Self::FEATURES.contains(part));
+        known.ok_or_else(|| format!("expected one of {}", Self::FEATURES.map(|feature| feature.to_string()).join(", ")))
+    }
+
+    pub fn parse(name: &str) -> Option<Self> {
+        serde_json::from_value(name.to_lowercase().into()).ok()
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&crate::base::wire_name(self))
+    }
+}
+
+/// A mode of the composer that a prompt can be sent in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tool {
+    Search,
+    Research,
+    Image,
+}
+
+impl fmt::Display for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&crate::base::wire_name(self))
+    }
+}
+
+/// A selector that was verified to match what a part probably is now.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Candidate {
+    pub selector: String,
+    pub confidence: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+}
+
+/// The part that could not be found, as things stood at that moment.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Broken {
+    pub part: Part,
+    pub tried: Vec<String>,
+    pub candidates: Vec<Candidate>,
+}

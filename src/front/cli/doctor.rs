@@ -1,0 +1,134 @@
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::output::{Ending, Outcome, table};
+use super::{Context, source};
+use crate::base::error::{Code, Result};
+use crate::base::part::Part;
+use crate::base::redact;
+use crate::base::wire_name;
+use crate::service::doctor::{Detail, Diagnosis, Feature, Kind, Report, Request};
+
+const MOST_LINES: usize = 30;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: source::Args,
+    /// Report on every vendor that has a tab
+    #[arg(long, conflicts_with_all = ["tab", "session", "html", "capture"])]
+    all: bool,
+    /// Report on one feature only
+    #[arg(long, visible_alias = "stage", value_name = "NAME", value_parser = Part::parse_feature)]
+    feature: Option<Part>,
+    /// Add masked snippets of page text, and raise the size limit from 4 KB to 16 KB
+    #[arg(long)]
+    full: bool,
+    /// Add past console errors, masked
+    #[arg(long)]
+    include_console: bool,
+    /// Add past failed requests, as host, status and type
+    #[arg(long)]
+    include_network: bool,
+    /// Save the page's structure with all text masked, for a bug report
+    #[arg(long, value_name = "FILE")]
+    capture: Option<PathBuf>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Reports {
+    reports: Vec<Report>,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let Args { source, all, feature, full, include_console, include_network, capture } = args;
+    let detail = if full { Detail::WithSnippets } else { Detail::Brief };
+    let request = Request {
+        source: source.into(),
+        feature,
+        detail,
+        include_console,
+        include_network,
+        include_counts: false,
+        capture,
+    };
+    if all {
+        return run_all(request, context).await;
+    }
+    let Diagnosis { report, whole_report, capture, .. } =
+        context.service.doctor(&context.caller, &context.selection, request).await?;
+    let note = capture.map(|path| format!("Wrote {}.\n", path.display())).unwrap_or_default();
+    let ending = if report.ok { Ending::Success } else { Ending::Finding };
+    Ok(Outcome::whole(ending, &report, describe(&whole_report)).with_note(&note))
+}
+
+async fn run_all(request: Request, context: &Context) -> Result<Outcome> {
+    if context.selection.vendor.is_some() {
+        return Err(Code::Usage.because("--all looks at every vendor; leave --vendor out."));
+    }
+    let diagnoses = context.service.doctor_all(&context.caller, &context.selection, request).await?;
+    let text = diagnoses.iter().map(|diagnosis| describe(&diagnosis.whole_report)).collect::<Vec<_>>().join("\n");
+    let reports: Vec<Report> = diagnoses.into_iter().map(|diagnosis| diagnosis.report).collect();
+    let is_ok = reports.iter().all(|report| report.ok);
+    Ok(if is_ok { context.success(Reports { reports }, text) } else { context.finding(Reports { reports }, text) })
+}
+
+fn describe(report: &Report) -> String {
+    text(&[findings(report), vec![format!("Next: {}", report.next)]].concat())
+}
+
+pub fn text(lines: &[String]) -> String {
+    lines.iter().map(|line| line.replace('\n', " ") + "\n").collect()
+}
+
+/// The lines of a report, but for its next step.
+pub fn findings(report: &Report) -> Vec<String> {
+    let layout = report.layout.as_deref().unwrap_or("unknown");
+    let own = if report.user_profile { ", your profile" } else { "" };
+    let state = wire_name(&report.state).to_uppercase();
+    let mut lines = vec![format!(
+        "{state}  {} (layout {layout}, {}{own})  {}",
+        report.vendor,
+        wire_name(&report.phase),
+        report.url
+    )];
+    if report.interstitial.kind != Kind::None {
+        lines.push(format!("In the way: {} ({})", wire_name(&report.interstitial.kind), report.interstitial.evidence));
+    }
+    let mut features: Vec<&Feature> = report.features.iter().collect();
+    features.sort_by_key(|feature| feature.state);
+    let rows = features.iter().map(|feature| {
+        let candidate = feature.candidates.first().map(|candidate| format!("try {}", candidate.selector));
+        let matched = feature.selector_matches.first().map(|found| redact::shorten(&found.selector, 70));
+        let details = [
+            feature.reason.map(|reason| format!("{}:", wire_name(&reason))),
+            candidate.or(matched),
+            feature.snippet.as_ref().map(|text| format!("{text:?}")),
+        ];
+        let details = details.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        vec![
+            format!("  {}", wire_name(&feature.state)),
+            feature.feature.to_string(),
+            details.trim_end_matches(':').to_owned(),
+        ]
+    });
+    lines.extend(table(rows).lines().map(str::to_owned));
+    lines.extend((!report.modes.is_empty()).then(|| format!("Modes: {}", report.modes.join(", "))));
+    lines.extend(
+        report
+            .last_session
+            .iter()
+            .map(|last| format!("Last session: {} ({})", last.session_id, wire_name(&last.status))),
+    );
+    lines.extend(report.warnings.iter().map(|warning| format!("Warning: {}", warning.message)));
+    for (name, log) in
+        report.debug.iter().flat_map(|debug| [("Console", &debug.console_errors), ("Network", &debug.network_failures)])
+    {
+        let newest = log.iter().flatten().rev().take(6);
+        lines.extend(newest.map(|entry| format!("{name}: {} {}", entry.host.as_deref().unwrap_or("-"), entry.text)));
+    }
+    lines.truncate(MOST_LINES - 1);
+    lines
+}

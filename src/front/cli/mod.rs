@@ -1,0 +1,240 @@
+//! The command line. Each command parses its flags, calls the service and renders the result, and decides nothing.
+
+mod conversations;
+mod doctor;
+mod interrupts;
+mod invocation;
+mod learn;
+mod mcp;
+mod models;
+mod open;
+mod output;
+mod poll;
+mod prompt;
+mod quit;
+mod read;
+mod repair;
+mod schema;
+mod send;
+mod serve;
+mod sessions;
+mod several;
+mod shell_files;
+mod skill;
+mod source;
+mod spinner;
+mod status;
+mod terminal;
+mod vendors;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Parser, Subcommand};
+
+use self::invocation::{Context, Globals};
+use self::output::{Format, Outcome, Printed};
+use self::terminal::Terminal;
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Error, Result};
+
+const LONG_TIMEOUT: Duration = Duration::from_secs(20 * 60);
+const SHORT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+/// For the store's work. It takes one writer at a time, and the allocator keeps freed memory for each thread.
+const SERVER_THREADS: usize = 1;
+
+/// Drive ChatGPT, Gemini, Grok, Muse and Claude through your own Chrome, and learn what broke when a page changes
+#[derive(Parser)]
+#[command(name = "web-ai", bin_name = "web-ai", version, max_term_width = 110)]
+#[command(
+    after_help = "Examples:\n  web-ai open --vendor grok\n  web-ai ask --vendor grok 'Name three rivers'\n  web-ai doctor --vendor grok --json"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Say which part of a vendor's page broke, and what to do next
+    #[command(alias = "diagnose")]
+    #[command(
+        after_help = "Examples:\n  web-ai doctor --vendor grok --json\n  web-ai doctor --vendor claude --html saved.mhtml"
+    )]
+    Doctor(doctor::Args),
+    /// Take one quick look: is the vendor's tab ready, busy or blocked
+    #[command(after_help = "Examples:\n  web-ai status --vendor gemini --json")]
+    Status(status::Args),
+    /// Start web-ai's own Chrome if needed, and show the vendor's page so that you can sign in
+    #[command(
+        after_help = "Examples:\n  web-ai open --vendor claude --wait\n  web-ai open --user-data-dir ~/chrome-work\n  web-ai open --headless --url http://localhost:7860"
+    )]
+    Open(open::Args),
+    /// Quit the Chrome that `open` started
+    #[command(after_help = "Examples:\n  web-ai quit")]
+    Quit,
+    /// Send a prompt, and return once it is on the page
+    #[command(after_help = "Examples:\n  web-ai send --vendor grok --prompt-file question.md --json")]
+    Send(send::Args),
+    /// Wait for a session's answer, and print it as Markdown
+    #[command(aliases = ["resume", "reattach"], after_help = "Examples:\n  web-ai poll --timeout 90s --json")]
+    Poll(poll::Args),
+    /// Send a prompt and wait for its answer
+    #[command(visible_alias = "ask")]
+    #[command(
+        after_help = "Examples:\n  git diff | web-ai ask Review\n  web-ai ask -c 'And the tests?'\n  web-ai ask 'Find the bug' --context src/*.rs --vendor grok,claude\n  web-ai query --conversation plan --messages transcript.json --json"
+    )]
+    Query(send::Args),
+    /// Press the page's Stop button for a session
+    #[command(after_help = "Examples:\n  web-ai stop")]
+    Stop(poll::Which),
+    /// Print what `send` would type, with no browser
+    #[command(aliases = ["context-render", "context-dry-run"])]
+    #[command(after_help = "Examples:\n  web-ai render Review --context src '!*.lock'")]
+    Render(send::Args),
+    /// Print one of your chats on a site, whole, as Markdown or with --json as a transcript
+    #[command(after_help = "Examples:\n  web-ai read --url https://claude.ai/chat/0b1c2d3e > chat.md")]
+    Read(read::Args),
+    /// List the labels that the vendor's model picker offers
+    #[command(after_help = "Examples:\n  web-ai models --vendor gemini")]
+    Models,
+    /// List, search, show or prune stored sessions
+    #[command(subcommand, after_help = "Examples:\n  web-ai sessions list --status polling")]
+    Sessions(sessions::Command),
+    /// List, show, fork or forget named conversations
+    #[command(subcommand, after_help = "Examples:\n  web-ai conversations list")]
+    Conversations(conversations::Command),
+    /// Make a profile for any chat page, by sending it up to four test prompts
+    #[command(
+        after_help = "Examples:\n  web-ai learn https://chat.deepseek.com/\n  web-ai learn http://localhost:7860 --name lab"
+    )]
+    Learn(learn::Args),
+    /// Be a model for any agent or SDK, behind OpenAI's and Anthropic's HTTP APIs
+    #[command(after_help = "Examples:\n  web-ai serve\n  web-ai serve --vendor gemini --listen 127.0.0.1:0 --json")]
+    Serve(serve::Args),
+    /// Be a set of tools for an MCP client, on standard input and output
+    #[command(after_help = "Examples:\n  claude mcp add web-ai -- web-ai mcp\n  web-ai mcp --allow-path ~/papers")]
+    Mcp(mcp::Args),
+    /// Find new selectors for a redesigned page, and save them in your profile
+    #[command(
+        after_help = "Examples:\n  web-ai repair --vendor grok\n  web-ai repair --vendor grok --exercise --apply\n  web-ai repair --vendor grok --set 'composer=#ask' --apply"
+    )]
+    Repair(repair::Args),
+    /// Inspect, check or reset vendor profiles
+    #[command(subcommand, after_help = "Examples:\n  web-ai vendors show grok")]
+    Vendors(vendors::Command),
+    /// Print or install the skill that teaches an agent to use web-ai
+    #[command(after_help = "Examples:\n  web-ai skill --install\n  web-ai skill --install .claude/skills")]
+    Skill(skill::Args),
+    /// Print the JSON Schema of a command's output
+    #[command(after_help = "Examples:\n  web-ai schema doctor")]
+    Schema(schema::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  source <(web-ai completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    #[command(after_help = "Examples:\n  web-ai man ~/.local/share/man/man1")]
+    Man { dir: PathBuf },
+}
+
+/// Runs the command that the process's arguments name, and gives its exit status.
+pub fn run() -> ExitCode {
+    // Bad usage may keep the parser from seeing the flag.
+    let names_json = std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json");
+    let parsed = Cli::try_parse();
+    let is_json = names_json || parsed.as_ref().is_ok_and(|cli| cli.globals.json);
+    let format = if is_json { Format::Json } else { Format::Text };
+    let cli = match parsed {
+        Ok(cli) => cli,
+        Err(error) => return output::usage(&error, format),
+    };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    if matches!(cli.command, Command::Serve(_)) {
+        runtime.max_blocking_threads(SERVER_THREADS);
+    }
+    let ended = runtime.enable_all().build().map_err(cannot_start).and_then(|runtime| {
+        let ended = runtime.block_on(run_command(cli, format));
+        // A name lookup or a read of standard input may still be blocking a thread.
+        runtime.shutdown_background();
+        ended
+    });
+    ended.unwrap_or_else(|error| Outcome::failure(&error, None, Vec::new()).print(format).exit)
+}
+
+fn cannot_start(cause: std::io::Error) -> Error {
+    Code::StateIo.because(format!("Cannot start ({cause}); try again."))
+}
+
+/// Fails only if the command could not begin. Any other failure is printed here.
+async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<ExitCode> {
+    let is_long = match &command {
+        Command::Repair(args) => args.exercise,
+        other => matches!(
+            other,
+            Command::Send(_)
+                | Command::Poll(_)
+                | Command::Query(_)
+                | Command::Open(_)
+                | Command::Learn(_)
+                | Command::Serve(_)
+                | Command::Mcp(_)
+        ),
+    };
+    let timeout = globals.timeout.unwrap_or(if is_long { LONG_TIMEOUT } else { SHORT_TIMEOUT });
+    let (caller, progress) = Caller::new(timeout);
+    let context = Context::new(&globals, caller)?;
+    let several = globals.several_vendors();
+    if several.is_some() && !matches!(command, Command::Query(_)) {
+        let error = Code::Usage.because("Only `query` takes several vendors; name one, or use `doctor --all`.");
+        return Err(if matches!(command, Command::Send(_)) { error.before_sending() } else { error });
+    }
+    // A server has no one result, and its timeout is that of each request.
+    let command = match command {
+        Command::Serve(args) => return Box::pin(serve::run(args, &context, timeout, format)).await,
+        Command::Mcp(args) => return Box::pin(mcp::run(args, &context, timeout)).await,
+        command => command,
+    };
+    let mut terminal = Terminal::new(&context.caller, progress).map_err(cannot_start)?;
+    let outcome = match (command, several) {
+        (Command::Query(args), Some(vendors)) => terminal.supervise(several::query(args, &vendors, &context)).await,
+        (command, _) => terminal.supervise(dispatch(command, &context)).await,
+    };
+    let Printed { exit, receipts } =
+        terminal.print(outcome.unwrap_or_else(|error| context.failure(&error)), format).await;
+    for receipt in receipts {
+        if let Err(error) = terminal.supervise(context.service.confirm_delivery(&context.caller, receipt)).await {
+            output::write_stderr(&format!("warning: {error}\n"));
+        }
+    }
+    Ok(exit)
+}
+
+async fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
+    match command {
+        Command::Doctor(args) => doctor::run(args, context).await,
+        Command::Status(args) => status::run(args, context).await,
+        Command::Open(args) => open::run(args, context).await,
+        Command::Quit => quit::run(context).await,
+        Command::Send(args) => send::send(args, context).await,
+        Command::Query(args) => send::query(args, context).await,
+        Command::Poll(args) => poll::run(args, context).await,
+        Command::Stop(which) => poll::stop(which, context).await,
+        Command::Render(args) => send::render(args, context).await,
+        Command::Read(args) => read::run(args, context).await,
+        Command::Models => models::run(context).await,
+        Command::Sessions(command) => sessions::run(command, context).await,
+        Command::Conversations(command) => conversations::run(command, context).await,
+        Command::Learn(args) => learn::run(args, context).await,
+        Command::Serve(_) | Command::Mcp(_) => unreachable!("servers are not dispatched"),
+        Command::Repair(args) => repair::run(args, context).await,
+        Command::Vendors(command) => vendors::run(command, context),
+        Command::Skill(args) => skill::run(args, context),
+        Command::Schema(args) => Ok(schema::run(&args, context)),
+        Command::Completions { shell } => shell_files::completions(shell, context),
+        Command::Man { dir } => shell_files::man_pages(&dir, context),
+    }
+}

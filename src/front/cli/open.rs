@@ -1,0 +1,39 @@
+use super::Context;
+use super::output::Outcome;
+use crate::base::error::Result;
+use crate::base::escape::shell_word;
+use crate::service::open::{DefaultFolder, Request, Window};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show this page instead of a vendor's, such as one that you are about to `learn`
+    #[arg(long)]
+    url: Option<String>,
+    /// Return only once the page is ready, which may mean once you have signed in
+    #[arg(long)]
+    wait: bool,
+    /// Start the browser without a window, for a self-hosted chat that needs no sign-in; `quit` ends it
+    #[arg(long)]
+    headless: bool,
+    /// Start your everyday browser with a debugging port, through which any local program can act as you
+    #[arg(long)]
+    allow_default_folder: bool,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let default_folder = if args.allow_default_folder { DefaultFolder::Allow } else { DefaultFolder::Refuse };
+    let window = if args.headless { Window::Headless } else { Window::Visible };
+    let request = Request { url: args.url.clone(), wait: args.wait, default_folder, window };
+    let opened = context.service.open(&context.caller, &context.selection, request).await?;
+    let (title, flags) = (&opened.title, context.selection.flags(&opened.vendor));
+    let next = match args.url.filter(|_| !opened.has_profile) {
+        Some(url) => format!("web-ai learn {}{}", shell_word(&url), context.selection.browser_flag()),
+        None => format!("web-ai doctor {flags}"),
+    };
+    let text = match args.wait {
+        true => format!("{title} is ready.\n"),
+        false if args.headless => format!("{title} is open without a window. Run `{next}`.\n"),
+        false => format!("{title} is open. Sign in there if it asks, then run `{next}`.\n"),
+    };
+    Ok(context.success(opened, text))
+}

@@ -1,0 +1,134 @@
+//! The flags that say what to type.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Command};
+
+use crate::base::error::Warning;
+use crate::base::text;
+use crate::service::send::{Input, Spec, Summary};
+use crate::service::sessions::View;
+
+#[derive(Clone, clap::Args)]
+#[group(id = "text")]
+pub struct Args {
+    /// The prompt. Piped input is added as context, or is the prompt if there is none
+    #[arg(value_name = "PROMPT", conflicts_with_all = ["prompt", "prompt_file"])]
+    argument: Option<String>,
+    /// The text to type, or - for standard input; other piped input is left unread
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "prompt_file")]
+    prompt: Option<OsString>,
+    /// Read the text from a file
+    #[arg(long, value_name = "FILE")]
+    prompt_file: Option<PathBuf>,
+    /// A transcript: a JSON array, JSON Lines or {"messages":[…]} of {role, content}
+    #[arg(long, value_name = "FILE")]
+    messages: Option<PathBuf>,
+    #[command(flatten)]
+    context: ContextFlag,
+    /// Instructions that are typed before the prompt, and kept by a conversation
+    #[arg(long, value_name = "TEXT")]
+    system: Option<String>,
+    /// Send keys and credentials files too
+    #[arg(long)]
+    allow_secrets: bool,
+}
+
+/// Written out, because the derived form does not keep which values followed one `--context`.
+#[derive(Clone)]
+struct ContextFlag(Vec<Spec>);
+
+impl clap::Args for ContextFlag {
+    fn augment_args(command: Command) -> Command {
+        let flag = Arg::new("context").long("context").value_name("PATH").num_args(1..).action(ArgAction::Append);
+        command.arg(flag.help("Inline files, folders, globs or - for standard input; !GLOB excludes"))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for ContextFlag {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut specs = Vec::new();
+        for values in matches.get_occurrences::<String>("context").into_iter().flatten() {
+            let values: Vec<Spec> = values.map(Spec::named).collect();
+            let is_listed = values.iter().filter(|spec| spec.exclusion().is_none()).count() > 1;
+            specs.extend(values.into_iter().map(|spec| Spec { is_listed, ..spec }));
+        }
+        Ok(Self(specs))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flag| *self = flag)
+    }
+}
+
+impl From<Args> for Input {
+    fn from(
+        Args { argument, prompt, prompt_file, messages, context: ContextFlag(context), system, allow_secrets }: Args,
+    ) -> Self {
+        // A loop that reads lines may call these flags, and must keep its input.
+        let leaves_stdin = argument.is_none() && (prompt.is_some() || prompt_file.is_some() || messages.is_some());
+        let (text, prompt) = match argument {
+            Some(dash) if dash == "-" => (None, Some(dash.into())),
+            text => (text, prompt),
+        };
+        let input = Self {
+            text,
+            prompt,
+            prompt_file,
+            messages,
+            context,
+            system,
+            allows_secrets: allow_secrets,
+            ..Self::default()
+        };
+        Self { takes_piped: !leaves_stdin && input.stdin_claims() == 0 && is_stdin_piped(), ..input }
+    }
+}
+
+/// A device is a terminal, or stands for no input at all.
+fn is_stdin_piped() -> bool {
+    #[cfg(unix)]
+    return rustix::fs::fstat(std::io::stdin())
+        .is_ok_and(|stat| !rustix::fs::FileType::from_raw_mode(stat.st_mode).is_char_device());
+    #[cfg(not(unix))]
+    return !std::io::IsTerminal::is_terminal(&std::io::stdin());
+}
+
+/// A warning if piped input went unused. Call it after the command, so that a slow writer has had time to write.
+pub fn unclaimed_stdin(input: &Input) -> Option<Warning> {
+    #[cfg(unix)]
+    let has_input = !std::io::IsTerminal::is_terminal(&std::io::stdin())
+        && rustix::io::ioctl_fionread(std::io::stdin()).is_ok_and(|bytes| bytes > 0);
+    #[cfg(not(unix))]
+    let has_input = false;
+    let message = "Piped input was not used; claim it with `--prompt -` or `--context -`, or drop the word --prompt.";
+    (has_input && !input.takes_piped && input.stdin_claims() == 0).then(|| Warning::new("stdin-ignored", message))
+}
+
+/// The summary of `--context` for standard error.
+pub fn describe(summary: Option<&Summary>) -> String {
+    let Some(Summary { included, skipped }) = summary else { return String::new() };
+    let size = text::human_size(included.iter().map(|file| file.bytes).sum());
+    // Every secret is named, however many other files were skipped.
+    let (secrets, others): (Vec<_>, Vec<_>) = skipped.iter().partition(|file| file.reason == "secret");
+    let reasons: String = secrets
+        .iter()
+        .chain(others.iter().take(10))
+        .map(|file| format!("  {}: {}\n", file.reason, file.path))
+        .collect();
+    format!("Context: {} included ({size}), {} skipped\n{reasons}", included.len(), skipped.len())
+}
+
+pub fn describe_tokens(tokens: usize) -> String {
+    format!("About {tokens} token{}\n", if tokens == 1 { "" } else { "s" })
+}
+
+/// What went out, for standard error.
+pub fn describe_sent(session: &View) -> String {
+    describe(session.context.as_ref()) + &session.estimated_tokens.map(describe_tokens).unwrap_or_default()
+}

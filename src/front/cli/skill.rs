@@ -1,0 +1,48 @@
+use std::path::{Path, PathBuf};
+
+use super::Context;
+use super::output::{self, Outcome};
+use crate::base::error::{Code, Result};
+
+const SKILL: &str = include_str!("../../../skills/web-ai/SKILL.md");
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write it to DIR/web-ai/SKILL.md instead of printing it [default: ~/.claude/skills and ~/.agents/skills, for the agents that you have]
+    #[arg(long, value_name = "DIR")]
+    install: Option<Option<PathBuf>>,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+    let folders = match args.install {
+        None => return Ok(context.document(SKILL.into())),
+        // Windows shells leave the tilde as it is.
+        Some(Some(folder)) => vec![folder.strip_prefix("~").map_or(Ok(folder.clone()), in_home)?],
+        Some(None) => agents_folders()?,
+    };
+    let mut text = String::new();
+    for folder in folders.iter().map(|skills| skills.join("web-ai")) {
+        let path = folder.join("SKILL.md");
+        let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, SKILL));
+        written.map_err(|cause| output::cannot_write(&path, &cause))?;
+        text += &format!("Wrote {}\n", path.display());
+    }
+    Ok(context.document(text))
+}
+
+fn in_home(path: impl AsRef<Path>) -> Result<PathBuf> {
+    let no_home = || Code::Usage.because("This account has no home folder; give --install a full path.");
+    std::env::home_dir().map(|home| home.join(path)).ok_or_else(no_home)
+}
+
+/// Claude Code reads its own folder, and Codex and others share one. With no sign of either, both are written.
+fn agents_folders() -> Result<Vec<PathBuf>> {
+    let moved = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|path| !path.is_empty());
+    let (claude, shared) = (moved.map_or_else(|| in_home(".claude"), |path| Ok(path.into()))?, in_home(".agents")?);
+    let folders = match (claude.is_dir(), shared.is_dir() || in_home(".codex")?.is_dir()) {
+        (true, false) => vec![claude],
+        (false, true) => vec![shared],
+        _ => vec![claude, shared],
+    };
+    Ok(folders.into_iter().map(|folder| folder.join("skills")).collect())
+}

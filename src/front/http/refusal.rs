@@ -1,0 +1,111 @@
+//! Errors as HTTP gives them. Only what a retry can cure has a status that clients retry.
+
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::json;
+use crate::base::error::{Cause, Class, Code, Error, Sent};
+use crate::service::complete::FAILURE_MEMORY;
+
+/// A site seldom says when its limit ends.
+const LIMIT_PAUSE: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone)]
+pub struct Refusal {
+    pub status: StatusCode,
+    code: String,
+    message: String,
+    sent: Sent,
+    session_id: Option<String>,
+    retry_after: Option<Duration>,
+}
+
+impl Refusal {
+    /// Of a request that never became a turn.
+    pub fn new(status: StatusCode, code: &str, message: impl Into<String>) -> Self {
+        Self { status, code: code.into(), message: message.into(), sent: Sent::No, session_id: None, retry_after: None }
+    }
+
+    pub fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+
+    pub fn retry_after(self, pause: Duration) -> Self {
+        Self { retry_after: Some(pause), ..self }
+    }
+
+    pub fn can_be_retried(&self) -> bool {
+        [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE]
+            .contains(&self.status)
+    }
+
+    /// Anthropic's clients want the outer `type`, and the others pass it over.
+    pub fn body(&self) -> Value {
+        let kind = match self.status {
+            StatusCode::UNAUTHORIZED => "authentication_error",
+            StatusCode::FORBIDDEN => "permission_error",
+            StatusCode::NOT_FOUND => "not_found_error",
+            StatusCode::PAYLOAD_TOO_LARGE => "request_too_large",
+            StatusCode::TOO_MANY_REQUESTS => "rate_limit_error",
+            StatusCode::SERVICE_UNAVAILABLE => "api_error",
+            _ => "invalid_request_error",
+        };
+        let Self { message, code, sent, session_id, .. } = self;
+        let error = json!({ "message": message, "type": kind, "code": code, "sent": sent, "sessionId": session_id });
+        json!({ "type": "error", "error": error })
+    }
+
+    pub fn with_body(&self, body: &Value) -> Response {
+        let headers = [
+            Some(("x-should-retry", self.can_be_retried().to_string())),
+            self.retry_after.map(|pause| ("retry-after", pause.as_secs().to_string())),
+            self.session_id.clone().map(|id| ("x-web-ai-session", id)),
+            (self.status == StatusCode::UNAUTHORIZED).then(|| ("www-authenticate", "Bearer".into())),
+        ];
+        (self.status, AppendHeaders(headers.into_iter().flatten()), json::response(body)).into_response()
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let sent = error.sent.unwrap_or(Sent::No);
+        let may_go_on = sent == Sent::No || error.session.as_ref().is_some_and(|session| !session.has_failed);
+        let status = match (error.cause, error.code.class()) {
+            (Some(Cause::UnknownVendor), _) => StatusCode::NOT_FOUND,
+            (Some(Cause::Limit), _) => StatusCode::TOO_MANY_REQUESTS,
+            (Some(Cause::NotLoaded | Cause::Crashed | Cause::StoreLocked), _) if may_go_on => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+            (_, Class::Browser | Class::Interrupted | Class::Terminated) => StatusCode::SERVICE_UNAVAILABLE,
+            (_, Class::Input) => StatusCode::BAD_REQUEST,
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
+        };
+        let until_reset = error.evidence["retryAt"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
+        let until_reset = until_reset.and_then(|time| Duration::try_from(time.duration_since(Timestamp::now())).ok());
+        let pause = if may_go_on {
+            until_reset.unwrap_or(LIMIT_PAUSE)
+        } else {
+            until_reset.unwrap_or_default().max(FAILURE_MEMORY)
+        };
+        let message = match error.code {
+            Code::Interrupted | Code::Terminated => "The server is shutting down; send the same request again.".into(),
+            _ => error.sentence(),
+        };
+        Self {
+            sent,
+            session_id: error.session.as_ref().map(|session| session.id.clone()),
+            retry_after: (status == StatusCode::TOO_MANY_REQUESTS).then_some(pause),
+            ..Self::new(status, &error.code.to_string(), message)
+        }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        self.with_body(&self.body())
+    }
+}

@@ -1,0 +1,7 @@
+//! The three front ends. They translate requests and word results, and decide nothing.
+
+pub mod cli;
+mod client_json;
+mod envelope;
+mod http;
+mod mcp;

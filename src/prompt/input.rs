@@ -1,0 +1,157 @@
+//! Reads all that a request names as its text: a prompt, a transcript and context files.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::context_files::{self, Summary};
+use super::replay::{Content, Lines};
+use super::walk::Spec;
+use super::{TEXT_LIMIT, Transcript, secrets};
+use crate::base::error::{Code, Result, Warning};
+use crate::base::text::{self, is_stdin};
+use crate::store::Message;
+
+/// In each of these but `text`, `-` is standard input.
+#[derive(Debug, Clone, Default)]
+pub struct Input {
+    /// A prompt that is taken as it is.
+    pub text: Option<String>,
+    pub prompt: Option<OsString>,
+    pub prompt_file: Option<PathBuf>,
+    pub messages: Option<PathBuf>,
+    pub context: Vec<Spec>,
+    pub system: Option<String>,
+    /// Standard input is no terminal and no flag names it. It is the prompt if there is none, and otherwise context.
+    pub takes_piped: bool,
+    /// Files and folders that `context` must leave out, with their links resolved.
+    pub private: Vec<PathBuf>,
+    pub allows_secrets: bool,
+}
+
+/// An [`Input`] that has been read, and can go to any site.
+#[derive(Clone)]
+pub struct Read {
+    content: Content,
+    has_several_lines: bool,
+    pub summary: Option<Summary>,
+}
+
+impl Read {
+    pub fn content(&self, lines: Lines) -> Result<Content> {
+        if lines == Lines::One && self.has_several_lines {
+            let message =
+                "This site's composer takes one line; write the prompt on one, and give the rest with --context.";
+            return Err(Code::InputInvalid.because(message));
+        }
+        Ok(Content { lines, ..self.content.clone() })
+    }
+}
+
+impl Input {
+    fn prompt_path(&self) -> Option<&Path> {
+        self.prompt_file.as_deref().or(self.prompt.as_deref().map(Path::new).filter(|path| is_stdin(path)))
+    }
+
+    /// How many of the sources are standard input.
+    pub fn stdin_claims(&self) -> usize {
+        let paths = [self.prompt_path(), self.messages.as_deref()]
+            .into_iter()
+            .flatten()
+            .chain(self.context.iter().map(|spec| Path::new(&spec.text)));
+        paths.filter(|path| is_stdin(path) || *path == Path::new("/dev/stdin")).count()
+    }
+
+    fn read_prompt(&self) -> Result<Option<String>> {
+        match &self.text {
+            Some(text) if text.contains('\0') => {
+                return Err(Code::InputInvalid.because("The prompt holds a NUL character, which cannot be typed."));
+            }
+            Some(text) => return Ok(Some(text::unix_newlines(text))),
+            None => {}
+        }
+        if let Some(path) = self.prompt_path() {
+            return read_prompt_file(path).map(Some);
+        }
+        // A prompt may start with a hyphen, so an unset shell variable would make the next flag the prompt.
+        let is_flag = |text: &&str| {
+            text.strip_prefix("--").is_some_and(|name| {
+                name.starts_with(|c: char| c.is_ascii_lowercase())
+                    && name.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+            })
+        };
+        if let Some(flag) = self.prompt.as_ref().and_then(|text| text.to_str()).filter(is_flag) {
+            let flag = crate::base::redact::shorten(flag, 40);
+            return Err(Code::Usage.because(format!(
+                "--prompt is followed by {flag} instead of a text; give one, or use --prompt-file."
+            )));
+        }
+        let invalid = || Code::InputInvalid.because("The prompt is not valid UTF-8; give it as UTF-8.");
+        self.prompt.as_ref().map(|text| text.to_str().map(text::unix_newlines).ok_or_else(invalid)).transpose()
+    }
+
+    fn refuse_secret(&self, what: &str, file: Option<&Path>, text: &str) -> Result<()> {
+        if self.allows_secrets {
+            return Ok(());
+        }
+        let by_name = file.is_some_and(secrets::has_secret_name).then_some(secrets::Secret::FILE);
+        by_name.or_else(|| secrets::in_text(text)).map_or(Ok(()), |secret| Err(secret.refuse(what)))
+    }
+
+    /// Blocks until every file, and standard input if it is wanted, has been read.
+    pub fn read(&self, warnings: &mut Vec<Warning>) -> Result<Read> {
+        if self.stdin_claims() > 1 {
+            return Err(Code::Usage.because("Standard input can be read only once; give - to one flag."));
+        }
+        let (mut prompt, mut piped) = (self.read_prompt()?, None);
+        match &prompt {
+            _ if !self.takes_piped => {}
+            None => prompt = Some(read_prompt_file(Path::new("-"))?).filter(|text| !text.trim().is_empty()),
+            Some(_) => piped = context_files::read_piped(warnings)?,
+        }
+        let has_several_lines = prompt.as_ref().is_some_and(|prompt| prompt.trim_end_matches('\n').contains('\n'));
+        let mut content = Content::default();
+        if let Some(path) = &self.messages {
+            let what = text::describe("transcript", path);
+            let text = text::read(path, &what, super::LIMIT)?;
+            content.transcript = Transcript::parse(&text, &what, warnings)?;
+            self.refuse_secret(&what, Some(path), &content.transcript.system)?;
+            for (message, number) in content.transcript.messages.iter().zip(1..) {
+                self.refuse_secret(&format!("Message {number} of the transcript"), None, &message.content)?;
+            }
+            content.is_whole = true;
+        } else if prompt.is_none() {
+            let order = if self.context.len() > 1 { ", before --context," } else { "," };
+            let message = format!("There is nothing to send; give a prompt{order} or --prompt-file or --messages.");
+            return Err(Code::Usage.because(message));
+        }
+        if let Some(system) = self.system.as_deref().filter(|system| !system.trim().is_empty()) {
+            let both = format!("{}\n\n{}", text::unix_newlines(system), content.transcript.system);
+            content.transcript.system = both.trim_end().to_owned();
+        }
+        self.refuse_secret("The prompt", self.prompt_path(), prompt.as_deref().unwrap_or_default())?;
+        self.refuse_secret("--system", None, self.system.as_deref().unwrap_or_default())?;
+        let mut summary = None;
+        if !self.context.is_empty() || piped.is_some() {
+            let used = prompt.as_ref().map_or(0, String::len);
+            let (text, found) = context_files::gather(self, piped, used)?;
+            (content.context, summary) = (text, Some(found));
+        }
+        if let Some(mut prompt) = prompt {
+            // In a stored conversation the files are part of the turn, so that a replay has them too.
+            if !content.is_whole && !prompt.trim().is_empty() {
+                prompt += &std::mem::take(&mut content.context);
+            }
+            content.transcript.messages.push(Message::new("user", prompt));
+        }
+        Ok(Read { content, has_several_lines, summary })
+    }
+}
+
+fn read_prompt_file(path: &Path) -> Result<String> {
+    let what = text::describe(if is_stdin(path) { "prompt" } else { "prompt file" }, path);
+    // UTF-16 and CRLF make a file up to four times as large as the text in it.
+    text::read(path, &what, 4 * TEXT_LIMIT + 2).map_err(|error| match error.code {
+        Code::InputTooLarge => text::too_large(&what, TEXT_LIMIT),
+        _ => error,
+    })
+}

@@ -1,0 +1,61 @@
+//! The JSON Schemas that a request gives for its tools and its answer.
+
+use jsonschema::Validator;
+use serde_json::Value;
+
+use super::request::{Format, Request};
+use crate::base::error::{Code, Result};
+use crate::base::redact::shorten;
+
+/// In one schema. A longer chain of `$ref`s could overflow the validator's stack.
+pub const MOST_OBJECTS: usize = 5000;
+
+/// The compiled schemas of a request.
+pub struct Schemas {
+    /// In the order of the request's tools.
+    pub tools: Vec<Validator>,
+    pub format: Option<Validator>,
+}
+
+impl Schemas {
+    /// A `$ref` to a file or an address is an error here, and is never fetched.
+    pub fn of(request: &Request) -> Result<Self> {
+        let compile = |schema: &Value, what: String| {
+            if objects_in(schema) > MOST_OBJECTS {
+                let message = format!("The schema of {what} has over {MOST_OBJECTS} objects; give a smaller one.");
+                return Err(Code::InputTooLarge.because(message));
+            }
+            jsonschema::validator_for(schema).map_err(|cause| {
+                let cause = shorten(&cause.to_string(), 200);
+                Code::InputInvalid.because(format!("The schema of {what} cannot be used ({cause}); correct it."))
+            })
+        };
+        let tools = request
+            .tools
+            .iter()
+            .map(|tool| compile(&tool.parameters, format!("the tool `{}`", shorten(&tool.name, 64))));
+        let format = match &request.format {
+            Format::Text => None,
+            Format::Json(schema) => Some(compile(schema, "the response format".into())?),
+        };
+        Ok(Self { tools: tools.collect::<Result<_>>()?, format })
+    }
+}
+
+fn objects_in(value: &Value) -> usize {
+    match value {
+        Value::Object(object) => 1 + object.values().map(objects_in).sum::<usize>(),
+        Value::Array(items) => items.iter().map(objects_in).sum(),
+        _ => 0,
+    }
+}
+
+/// What is wrong with `value`, without its content.
+pub fn misfit(schema: &Validator, value: &Value) -> Option<String> {
+    let describe = |fault: jsonschema::ValidationError| match fault.instance_path().to_string() {
+        path if path.is_empty() => shorten(&fault.masked().to_string(), 200),
+        path => shorten(&format!("at {path}: {}", fault.masked()), 200),
+    };
+    let faults: Vec<String> = schema.iter_errors(value).take(5).map(describe).collect();
+    (!faults.is_empty()).then(|| faults.join("; "))
+}

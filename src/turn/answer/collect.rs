@@ -1,0 +1,230 @@
+//! Takes an answer off the page and into the store.
+
+use std::mem::take;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::documents::Documents;
+use super::files::{self, Saved};
+use crate::base::error::{Cause, Code, Error, Result, Warning};
+use crate::base::part::Part;
+use crate::base::redact;
+use crate::base::text::unix_newlines;
+use crate::page::Page;
+use crate::page::composer::PageDraft;
+use crate::page::document::Document;
+use crate::page::turn::{Answer, Copied, Fetched, TurnKey, TurnState};
+use crate::store::{Status, Text};
+use crate::turn::tabs::OwnTab;
+use crate::turn::{FollowOptions, StoredSession, conversation};
+use crate::{locate, markdown};
+
+const CONTENT_MISSING: &str = "content-missing";
+const PARTIAL_TIMEOUT: Duration = Duration::from_millis(300);
+
+/// What an answer lacks, in words that fit "The answer lacks …".
+struct Lost {
+    /// Without these the text is not the answer.
+    words: Vec<String>,
+    /// Pictures and files, which the text names.
+    media: Vec<String>,
+}
+
+/// Stores the answer and completes the session, unless the answer has changed since `state` was read.
+pub async fn collect(
+    session: &mut StoredSession,
+    tab: &OwnTab,
+    state: &TurnState,
+    documents: Documents,
+    options: FollowOptions,
+) -> Result<()> {
+    let (page, context) = (&tab.page, &tab.context);
+    let folder = session.output_dir.clone().unwrap_or_else(|| context.home.files_of(&session.id));
+    let Saved { files, links, lost: lost_files, mut warnings, paths, was_interrupted } =
+        files::save_all(&context.caller, page, session, &folder).await?;
+    let is_second_try = session.status == Status::Complete;
+    if is_second_try && files.len() <= session.files.len() {
+        return Ok(());
+    }
+    let fetched = Fetched { files: links, has_documents: !documents.each.is_empty() };
+    let mut answer = page.whole_answer(&TurnKey::of(session), &fetched).await?;
+    if answer.signature != state.signature {
+        return Ok(());
+    }
+    let fetched_so_far = (!lost_files.is_empty()).then_some(paths);
+    let mut lost =
+        Lost { words: take(&mut answer.lost_documents), media: [take(&mut answer.lost_media), lost_files].concat() };
+    let copied = if options.copy_fallback && !documents.replace_text { copy(session, page).await? } else { None };
+    let mut text = match copied {
+        Some(copied) => copied,
+        None if documents.replace_text => String::new(),
+        None => {
+            check_body(page, state, &mut answer).await?;
+            if answer.is_code_cut {
+                return Err(code_not_drawn(&session.id, options));
+            }
+            lost.words.extend(
+                answer.lost_text.into_iter().chain(missing_words(&take(&mut answer.visible_text), &answer.markdown)),
+            );
+            answer.markdown
+        }
+    };
+    add_documents(&mut text, documents.each, &mut lost);
+    files::link_all(&mut text, &files);
+    warnings.extend(documents.warning);
+    if text.trim().is_empty() {
+        return Err(without_text(session, [lost.words, lost.media].concat(), warnings, was_interrupted).await?);
+    }
+    if !lost.words.is_empty() {
+        return Err(content_missing(lost.words, text));
+    }
+    warnings.extend((!lost.media.is_empty()).then(|| lacks(&lost.media)));
+    if state.signals.activity.typing {
+        warnings.push(Warning::new("still-working", "The page still shows activity, so more messages may follow."));
+    }
+    if page.layout(state.signals.layout).behaviour.is_end_unproven {
+        let message = "This site does not show when an answer ends, so one that paused may have been cut off.";
+        warnings.push(Warning::new("completion-unproven", message));
+    }
+    if !session.is_end_seen && !documents.is_report && !is_second_try {
+        let message = "The answer was found finished after its page was loaded anew, so it may have been cut off.";
+        warnings.push(Warning::new("end-not-seen", message));
+    }
+    let composer = state.draft.as_ref().map(PageDraft::summary);
+    // The answer, the session and its conversation change together or not at all.
+    session
+        .transaction(move |database, session| {
+            if !session.status.is_open() && !is_second_try {
+                return Ok(());
+            }
+            (session.status, session.failure, session.composer_after) = (Status::Complete, None, composer);
+            (session.files, session.fetched_so_far, session.is_answered_on_page) = (files, fetched_so_far, false);
+            session.warnings.retain(|warning| warning.code != CONTENT_MISSING);
+            warnings.into_iter().for_each(|warning| session.add_warning(warning));
+            database.set_text(&session.id, Text::Answer, &text)?;
+            if is_second_try { Ok(()) } else { conversation::add_answer(database, session, &text) }
+        })
+        .await
+}
+
+fn lacks(lost: &[String]) -> Warning {
+    Warning::new(CONTENT_MISSING, format!("The answer lacks {}.", lost.join(", ")))
+}
+
+/// The session stays open, since Copy or a person at the tab may still bring the rest.
+fn content_missing(missing: Vec<String>, text: String) -> Error {
+    let message =
+        format!("The answer lacks {}: see it in the tab, or take the rest with --allow-partial", missing.join(", "));
+    let mut error = Code::TurnFailed.because(message).ask_user().caused_by(Cause::ContentMissing);
+    error.partial_text = Some(text);
+    error.evidence(json!({ "reason": CONTENT_MISSING, "missing": missing }))
+}
+
+fn add_documents(text: &mut String, documents: Vec<Option<Document>>, lost: &mut Lost) {
+    for document in documents {
+        let Some(document) = document else {
+            lost.words.push("a document that opens from a card".into());
+            continue;
+        };
+        *text =
+            format!("{}\n\n{}", text.trim_end(), markdown::convert(&document.tree)).trim_start_matches('\n').to_owned();
+        lost.words.extend(document.lost_text);
+        lost.media.extend(document.lost_media);
+    }
+    lost.words.dedup();
+    lost.media.dedup();
+}
+
+/// The text that the page's Copy button gives. `None`, with a warning, if it gives none.
+async fn copy(session: &mut StoredSession, page: &Page) -> Result<Option<String>> {
+    match page.copy_answer(&TurnKey::of(session)).await? {
+        Copied::NoButton => {
+            let message = "No single Copy button covers this answer, so it was read from the page.";
+            session.warn(Warning::new("copy-unavailable", message)).await.map(|()| None)
+        }
+        Copied::Missed => {
+            session.update(|session| session.copy_captured = Some(false)).await?;
+            let message = "Copy could not be intercepted and may have overwritten the system clipboard; the answer was read from the page.";
+            session.warn(Warning::new("copy-missed", message)).await.map(|()| None)
+        }
+        Copied::Text(text) => {
+            session.update(|session| session.copy_captured = Some(true)).await?;
+            Ok(Some(unix_newlines(&text)))
+        }
+    }
+}
+
+/// Fails if the profile knows what an answer's body is, and no message of this answer has one.
+async fn check_body(page: &Page, state: &TurnState, answer: &mut Answer) -> Result<()> {
+    if answer.bodyless == 0 || !page.layout(state.signals.layout).supports(Part::AnswerBody) {
+        return Ok(());
+    }
+    if answer.bodyless == answer.messages {
+        let error = locate::not_found(Part::AnswerBody, "The answer's text cannot be told from the rest of its turn");
+        return Err(locate::with_candidates(page, Part::AnswerBody, error).await);
+    }
+    answer.lost_text.push("the formatting of a message that is not drawn".into());
+    Ok(())
+}
+
+fn code_not_drawn(session_id: &str, options: FollowOptions) -> Error {
+    let error = Code::TurnFailed.because("The page draws only a part of the answer's code");
+    let error = error.evidence(json!({ "reason": "code-not-drawn" }));
+    if options.copy_fallback {
+        return error.ask_user();
+    }
+    error.hint("copy-fallback").then_run(format!("web-ai poll --session {session_id} --allow-copy-markdown-fallback"))
+}
+
+/// Names the words of `visible` that a reader of the Markdown would not find.
+pub fn missing_words(visible: &str, markdown: &str) -> Option<String> {
+    let missing = markdown::missing_words(visible, markdown);
+    (!missing.is_empty()).then(|| format!("words that the page shows ({})", redact::shorten(&missing.join(" "), 80)))
+}
+
+/// If a download `was_interrupted`, the session stays open for `poll` to try it again.
+async fn without_text(
+    session: &mut StoredSession,
+    lost: Vec<String>,
+    mut warnings: Vec<Warning>,
+    was_interrupted: bool,
+) -> Result<Error> {
+    if lost.is_empty() {
+        return session.end_failed(Code::EmptyResponse.because("The turn ended without any text")).await;
+    }
+    warnings.push(lacks(&lost));
+    let mark_answered = session.update(|session| {
+        session.is_answered_on_page = true;
+        warnings.into_iter().for_each(|warning| session.add_warning(warning));
+    });
+    mark_answered.await?;
+    let error =
+        Code::EmptyResponse.because(format!("The answer has no text, only {}: see it in the tab", lost.join(", ")));
+    let error = error.evidence(json!({ "reason": CONTENT_MISSING, "missing": lost }));
+    if was_interrupted { Ok(error) } else { session.end_failed(error.ask_user()).await }
+}
+
+/// What there is of the answer: `known`, or from the page if it responds at once, or else as last stored.
+pub async fn partial_text(
+    session: &mut StoredSession,
+    page: Option<&Page>,
+    mut known: Option<String>,
+) -> Result<Option<String>> {
+    let mut letters = 0;
+    if let Some(page) = page.filter(|_| known.is_none()).map(|page| page.with_timeout(PARTIAL_TIMEOUT))
+        && let Some(answer @ Answer { messages: 1.., .. }) =
+            page.briefly(page.drawn_answer(&TurnKey::of(session))).await
+    {
+        // One that only waits out its quiet time has ended, and must not have to grow any further.
+        letters = if answer.is_being_written { answer.letters } else { 0 };
+        known = Some(answer.markdown);
+    }
+    let Some(text) = known else { return session.store.text(&session.id, Text::Partial).await };
+    let stored = text.clone();
+    let store = session.transaction(move |database, session| {
+        session.unfinished_letters = session.unfinished_letters.map(|before| before.max(letters));
+        database.set_text(&session.id, Text::Partial, &stored)
+    });
+    store.await.map(|()| Some(text))
+}

@@ -1,0 +1,76 @@
+//! What every stage of a turn works with. It is complete from the start and never changes.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::sync::OnceCell;
+
+use crate::base::caller::Caller;
+use crate::base::error::Result;
+use crate::base::home::Home;
+use crate::browser::launch::{self, DefaultFolder, Launch};
+use crate::browser::{Browser, BrowserId, Pool};
+use crate::profile::Profile;
+use crate::store::{Lease, Store};
+
+/// One turn's dealings with one vendor in one browser. Its lease ends when the last clone is dropped.
+#[derive(Clone)]
+pub struct TurnContext {
+    pub caller: Caller,
+    pub store: Store,
+    pub profile: Arc<Profile>,
+    pub browser_id: BrowserId,
+    lease: Arc<Lease>,
+    pub home: Home,
+    pub began_at: Timestamp,
+    pool: Pool,
+    /// Connected on first use, since a request that joins a finished session needs no browser.
+    browser: Arc<OnceCell<Browser>>,
+}
+
+impl TurnContext {
+    pub async fn begin(
+        home: &Home,
+        pool: &Pool,
+        caller: &Caller,
+        profile: Arc<Profile>,
+        browser_id: BrowserId,
+    ) -> Result<Self> {
+        let (store, lease) = Store::open(home, caller).await?;
+        let (caller, home, pool) = (caller.clone(), home.clone(), pool.clone());
+        Ok(Self {
+            caller,
+            store,
+            profile,
+            browser_id,
+            lease: Arc::new(lease),
+            home,
+            began_at: crate::store::now(),
+            pool,
+            browser: Arc::default(),
+        })
+    }
+
+    pub fn lease_id(&self) -> String {
+        self.lease.id().to_owned()
+    }
+
+    /// Starts web-ai's own Chrome if that is the one meant and it is not running.
+    pub async fn browser(&self) -> Result<&Browser> {
+        let connect = || async {
+            match &self.browser_id {
+                BrowserId::DataDir(folder) if folder.is_dir() && self.browser_id == BrowserId::own(&self.home)? => {
+                    let launch =
+                        Launch { first_url: "about:blank", default_folder: DefaultFolder::Refuse, window: None };
+                    launch::ensure_running(folder, launch, &self.pool, &self.caller).await.map(|(browser, _)| browser)
+                }
+                id => self.pool.connect(id, &self.caller).await,
+            }
+        };
+        self.browser.get_or_try_init(connect).await
+    }
+
+    pub fn connected_browser(&self) -> Option<&Browser> {
+        self.browser.get()
+    }
+}

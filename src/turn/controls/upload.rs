@@ -1,0 +1,174 @@
+//! `--file`: checks files before the browser is touched, uploads them, and waits until every upload has ended.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use serde_json::json;
+
+use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, missing, not_opened};
+use crate::base::caller::{Caller, Progress};
+use crate::base::error::{Code, Error, Result};
+use crate::base::file_digest;
+use crate::base::part::Part;
+use crate::base::poller::Poller;
+use crate::base::text::{self, MIB};
+use crate::interstitial;
+use crate::page::upload::ProbedFile;
+use crate::page::{Element, Page};
+use crate::profile::Layout;
+
+pub const MOST_FILES: usize = 20;
+const LARGEST: u64 = 512 * MIB;
+const CHIP_TIMEOUT: Duration = Duration::from_secs(20);
+const FINISHED_QUIET: Duration = Duration::from_millis(300);
+const PIECE_BYTES: usize = 1 << 20;
+/// Some file systems keep times to two seconds.
+const TIME_TOLERANCE_MS: f64 = 2000.0;
+
+#[derive(Debug, Clone)]
+pub struct Attachment {
+    pub path: String,
+    size: u64,
+    modified: SystemTime,
+    /// Of the name and the content.
+    pub digest: String,
+}
+
+impl Attachment {
+    pub fn check_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
+        if paths.len() > MOST_FILES {
+            return Err(Code::InputTooLarge
+                .because(format!("There are {} attachments; give {MOST_FILES} at most.", paths.len())));
+        }
+        paths.iter().map(|path| Self::check(path)).collect()
+    }
+
+    pub fn check(path: &Path) -> Result<Self> {
+        let what = format!("The attachment {}", path.display());
+        let unreadable = |cause| text::unreadable(&what, &cause);
+        let invalid = |why: &str| Code::InputInvalid.because(format!("{what} {why}; give another file."));
+        let metadata = path.metadata().map_err(unreadable)?;
+        let (size, modified) = (metadata.len(), metadata.modified().map_err(unreadable)?);
+        match size {
+            _ if !metadata.is_file() => return Err(invalid("is not a regular file")),
+            0 => return Err(invalid("is empty")),
+            _ if size > LARGEST => return Err(text::too_large(&what, LARGEST)),
+            _ => {}
+        }
+        let digest =
+            file_digest::of(path, path.file_name().unwrap_or_default().as_encoded_bytes()).map_err(unreadable)?;
+        let absolute = std::path::absolute(path).map_err(unreadable)?.into_os_string().into_string();
+        Ok(Self { path: absolute.map_err(|_| invalid("has a name that is not Unicode"))?, size, modified, digest })
+    }
+
+    /// On another machine, the same path may hold another file.
+    fn is_same(&self, probed: &ProbedFile) -> bool {
+        let age = self.modified.duration_since(SystemTime::UNIX_EPOCH);
+        let is_as_old = age.is_ok_and(|age| (age.as_secs_f64() * 1e3 - probed.modified_ms).abs() <= TIME_TOLERANCE_MS);
+        probed.is_readable && probed.size == self.size && is_as_old
+    }
+
+    /// Copies the file into the page. False if it did not arrive whole.
+    async fn hand_over(&self, page: &Page, media_type: &str) -> Result<bool> {
+        let unreadable = |cause| text::unreadable(&format!("The attachment {}", self.path), &cause);
+        let (mut file, mut piece) = (File::open(&self.path).map_err(unreadable)?, vec![0; PIECE_BYTES]);
+        while let length @ 1.. = file.read(&mut piece).map_err(unreadable)? {
+            page.add_file_piece(&piece[..length]).await?;
+        }
+        let name = Path::new(&self.path).file_name().unwrap_or_default().to_string_lossy();
+        Ok(page.end_file(&name, media_type).await? == self.size)
+    }
+}
+
+fn failed(why: &str, expected: usize, shown: usize) -> Error {
+    Code::AttachmentFailed
+        .because(format!("{why}, so nothing was sent"))
+        .evidence(json!({ "expected": expected, "shown": shown }))
+}
+
+pub async fn upload(
+    caller: &Caller,
+    page: &Page,
+    layout: &Layout,
+    files: &[Attachment],
+    timeout: Duration,
+) -> Result<()> {
+    let expected = files.len();
+    if !layout.supports(Part::Upload) {
+        return Err(failed("This page's profile knows no way to attach files (use --context)", expected, 0));
+    }
+    caller.report(Progress::Uploading);
+    choose(page, files).await?;
+
+    let (poller, obstacle, started) = (Poller::every(2 * CHECK_INTERVAL), caller.obstacle(), Instant::now());
+    let mut unfinished_at = started;
+    loop {
+        let state = page.composer_state().await?;
+        interstitial::check_blockers(page, &state.signals)?;
+        let shown = state.attachments;
+        if shown != expected || state.uploading || state.send.is_some_and(|send| send.disabled) {
+            unfinished_at = Instant::now();
+        } else if started.elapsed() >= layout.behaviour.upload_settle && unfinished_at.elapsed() >= FINISHED_QUIET {
+            return Ok(());
+        }
+        if shown != expected && !state.uploading && started.elapsed() > CHIP_TIMEOUT {
+            return Err(failed("The page did not take every file", expected, shown));
+        }
+        let too_slow = failed("The upload did not finish in time", expected, shown);
+        if started.elapsed() > timeout && unfinished_at.elapsed() < FINISHED_QUIET {
+            return Err(too_slow);
+        }
+        obstacle.set(Some(too_slow));
+        poller.wait().await;
+    }
+}
+
+/// Chrome reads the files itself if it can, which is faster and looks to the site like a person's choice.
+async fn choose(page: &Page, files: &[Attachment]) -> Result<()> {
+    let paths: Vec<String> = files.iter().map(|file| file.path.clone()).collect();
+    let probed = page.probe_files(paths.clone()).await?;
+    if probed.len() == files.len() && files.iter().zip(&probed).all(|(file, probed)| file.is_same(probed)) {
+        return Ok(page.choose_paths(find_input(page).await?, paths).await?);
+    }
+    for (index, file) in files.iter().enumerate() {
+        if !file.hand_over(page, probed.get(index).map_or("", |probed| &probed.media_type)).await? {
+            let why = format!("{} has changed, or Chrome can neither read it nor hold a copy", file.path);
+            return Err(failed(&why, files.len(), 0));
+        }
+    }
+    Ok(page.choose_handed_files(find_input(page).await?).await?)
+}
+
+async fn find_input(page: &Page) -> Result<Element> {
+    match page.file_input().await? {
+        Some(input) => Ok(input),
+        None => open_chooser(page).await,
+    }
+}
+
+/// Goes through the upload menu with Chrome's file dialog held back, and gives the input that asked for it.
+async fn open_chooser(page: &Page) -> Result<Element> {
+    page.intercept_file_chooser()?;
+    let before = page.signals().await?;
+    if !page.press(Part::Upload).await? {
+        if before.mark(Part::SignedOut).is_some() {
+            let message = "The site takes no files from a guest: sign in, or use --context";
+            return Err(Code::AttachmentFailed.because(message).hint("login"));
+        }
+        return Err(missing(page, Part::Upload, "The upload control was not found").await);
+    }
+    let poller = Poller::every(CHECK_INTERVAL).for_at_most(CONTROL_TIMEOUT);
+    let mut has_pressed_item = false;
+    while poller.wait().await {
+        if let Some(input) = page.opened_file_chooser().await? {
+            return Ok(input);
+        }
+        has_pressed_item = has_pressed_item || page.press(Part::UploadItem).await?;
+    }
+    match page.opened_file_chooser().await? {
+        Some(input) => Ok(input),
+        None => Err(not_opened(page, Part::UploadItem, "The upload menu opened no file chooser", &before).await),
+    }
+}

@@ -1,0 +1,231 @@
+//! The last stage: polls a session's turn on the page. `watch.rs` decides each step, and this loop carries it out.
+
+use std::time::{Duration, Instant};
+
+use tokio::time::sleep;
+
+use super::step::{Next, OldTab, Step, Transition};
+use super::watch::{POLL_INTERVAL, Poll, Watch};
+use super::{change, find_prompt};
+use crate::base::caller::Progress;
+use crate::base::error::{Cause, Code, Error, Result, Sent, Warning};
+use crate::page::turn::TurnKey;
+use crate::store::{self, Conversation, Session, Status};
+use crate::turn::answer::{collect, documents};
+use crate::turn::context::TurnContext;
+use crate::turn::controls::composer::Draft;
+use crate::turn::controls::tools;
+use crate::turn::tabs::{ChatLocation, LoadState, OwnTab, Purpose};
+use crate::turn::{FollowOptions, StoredSession, Until, conversation, failure, stored};
+use crate::{interstitial, locate};
+
+const MOST_REOPENINGS: usize = 3;
+/// How often a session is read anew while its answer is written. A write always checks the stored one.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(350);
+
+/// A stored session, whether this turn sent it or another did.
+pub struct Following {
+    pub context: TurnContext,
+    pub session: StoredSession,
+    /// A session outlives its tab, so one is found or opened whenever the page has to be read.
+    pub tab: Option<OwnTab>,
+    pub options: FollowOptions,
+    /// For a session that this turn recorded: its conversation until then, if it had one.
+    pub conversation_before: Option<Conversation>,
+    /// The session is complete, and its answer is to be collected once more for the files that it lacks.
+    pub is_fetching_again: bool,
+}
+
+impl Following {
+    pub fn new(context: &TurnContext, session: Session, options: FollowOptions) -> Self {
+        let session = StoredSession::new(&context.store, &context.caller, session);
+        Self {
+            context: context.clone(),
+            session,
+            tab: None,
+            options,
+            conversation_before: None,
+            is_fetching_again: false,
+        }
+    }
+
+    pub async fn follow(&mut self, until: Until) -> Result<()> {
+        let (mut watch, mut reopenings) = (Watch::new(until, self.options.grace, Instant::now()), 0);
+        let mut refresh_at = Instant::now();
+        loop {
+            // Another turn may be sending, stopping or collecting this session.
+            if self.session.status != Status::Polling || Instant::now() >= refresh_at {
+                self.session.refresh().await?;
+                refresh_at = Instant::now() + REFRESH_INTERVAL;
+            }
+            if let Some(outcome) = self.session.outcome().filter(|_| !self.is_fetching_again) {
+                return outcome;
+            }
+            let next = match self.session.status {
+                Status::Sending if !self.is_sender() => Next::Wait(POLL_INTERVAL),
+                Status::Polling if until == Until::OnPage && self.tab.is_none() => Next::Done,
+                _ => match self.poll_page(&mut watch).await {
+                    Err(cause) if self.is_cured_by_new_tab(&cause) => Next::Reopen(OldTab::Close, cause),
+                    next => next?,
+                },
+            };
+            match next {
+                Next::Wait(wait) => sleep(wait.min(POLL_INTERVAL)).await,
+                Next::Done => return Ok(()),
+                Next::Reopen(_, cause) if reopenings == MOST_REOPENINGS => return Err(cause),
+                Next::Reopen(old_tab, _) => {
+                    reopenings += 1;
+                    match (self.tab.take(), old_tab) {
+                        (Some(tab), OldTab::Close) => tab.close().await?,
+                        (Some(tab), OldTab::LeaveToPerson) => tab.leave_to_person().await?,
+                        (None, _) => {}
+                    }
+                }
+            }
+        }
+    }
+
+    /// Reads the page once, and does what the watch makes of it.
+    async fn poll_page(&mut self, watch: &mut Watch) -> Result<Next> {
+        let Self { context, session, tab, options, conversation_before, is_fetching_again } = self;
+        let tab = match tab {
+            Some(tab) => tab,
+            None => {
+                let tab = attach(context, session, tab).await?;
+                watch.restart(Instant::now());
+                tab
+            }
+        };
+        let page = &tab.page;
+        let observed = interstitial::observe(page, page.turn_state(&TurnKey::of(session))).await?;
+        let layout = observed.facts.as_ref().map_or(page.any_layout(), |state| page.layout(state.signals.layout));
+        let poll = Poll {
+            session,
+            profile: &context.profile,
+            rules: &layout.behaviour,
+            verdict: &observed.verdict,
+            url: &observed.url,
+            is_tab_new: tab.state == LoadState::Loaded,
+            now: Instant::now(),
+            wall_clock: store::now(),
+        };
+        let Some(state) = &observed.facts else { return watch.without_facts(&poll) };
+        let Transition { changes, step } = match watch.transition(&poll, state) {
+            Some(transition) => transition,
+            None => find_prompt::run(&context.store, page, watch, &poll, state).await?,
+        };
+        change::store(session, tab, changes).await?;
+        if state.found && !matches!(step, Step::Collect) {
+            context.caller.report(if state.chars == 0 {
+                Progress::Thinking
+            } else {
+                Progress::Writing { chars: state.chars, newest_line: state.newest_line.clone() }
+            });
+        }
+        match step {
+            Step::Next(next) => Ok(next),
+            Step::Collect => {
+                if let Some(documents) = documents::gather(session, page, state, &observed.verdict, watch.until).await?
+                {
+                    collect::collect(session, tab, state, documents, *options).await?;
+                    *is_fetching_again = false;
+                }
+                Ok(Next::AT_ONCE)
+            }
+            Step::Fail(error) => Err(error),
+            Step::PartMissing(part, error) => Err(locate::with_candidates(page, part, error).await),
+            Step::EndFailed(error) => Err(session.end_failed(error).await?),
+            Step::EndStopped => session.end_stopped().await.and(Err(stored::stopped())),
+            Step::Refused(typed, error) => {
+                drop(Draft::new(context, page, typed));
+                record_unsent(session, conversation_before.take()).await.and(Err(error))
+            }
+        }
+    }
+
+    /// A tab can close or crash during any call. A crashed one is kept if its chat has no other known address.
+    fn is_cured_by_new_tab(&self, error: &Error) -> bool {
+        error.code == Code::NoTab || (error.cause == Some(Cause::Crashed) && self.session.conversation_url.is_some())
+    }
+
+    fn is_sender(&self) -> bool {
+        self.session.owner == self.context.lease_id()
+    }
+
+    /// Gives the session as `result` has left it, or the completed error.
+    pub async fn finish(mut self, result: Result<()>) -> Result<Session> {
+        if let Err(error) = result {
+            return Err(self.fail(error).await);
+        }
+        if let Err(unstored) = self.remove_tool_if_due().await {
+            self.context.caller.warn(Warning::from(&unstored));
+        }
+        self.context.caller.warn_all(self.session.warnings.clone());
+        Ok(self.session.clone())
+    }
+
+    pub async fn fail(mut self, error: Error) -> Error {
+        if let Some(tab) = &self.tab {
+            failure::record_gate(tab, &error).await;
+        }
+        if let Err(unstored) = self.stop_following().await.and(self.remove_tool_if_due().await) {
+            self.context.caller.warn(Warning::from(&unstored));
+        }
+        // After a timeout, the next poll deals with it.
+        if self.session.tool_left_on.is_some() && error.code != Code::Timeout {
+            self.context.caller.warn_all(self.session.tool.map(tools::left_on));
+        }
+        failure::with_session(&mut self.session, self.tab.as_ref().map(|tab| &tab.page), error).await
+    }
+
+    async fn stop_following(&mut self) -> Result<()> {
+        // A write that the deadline cut short may have gone through all the same.
+        self.session.refresh().await?;
+        if !self.is_sender() || self.session.status != Status::Sending {
+            return Ok(());
+        }
+        // Nobody is watching for the prompt of our click any more.
+        self.session.update(|session| session.status = Status::Uncertain).await
+    }
+
+    /// Like [`Self::fail`], when it is certain that Send was not clicked.
+    pub async fn fail_unsent(mut self, error: Error) -> Error {
+        let recorded = record_unsent(&mut self.session, self.conversation_before.take()).await;
+        self.fail(recorded.err().unwrap_or(error)).await
+    }
+}
+
+/// Fills `slot` with the session's tab, or with a new one on its chat.
+async fn attach<'a>(
+    context: &TurnContext,
+    session: &mut StoredSession,
+    slot: &'a mut Option<OwnTab>,
+) -> Result<&'a mut OwnTab> {
+    let tab = match (
+        OwnTab::resume(context, &ChatLocation::of(session), Purpose::Read).await?,
+        &session.conversation_url,
+    ) {
+        (Some(tab), _) => slot.insert(tab),
+        (None, Some(url)) => slot.insert(OwnTab::open(context, url, session.chrome_profile.as_ref()).await?),
+        (None, None) => {
+            let why = "The session's tab is gone and its chat has no known address; look for it on the site before sending it anew with --again.";
+            // The session stays open, so that running the command again joins it and sends nothing.
+            return Err(if session.sent == Sent::Yes { Code::ChatMissing } else { Code::Uncertain }.because(why));
+        }
+    };
+    tab.load_if_blank(session.conversation_url.as_deref()).await?;
+    let tab_id = Some(tab.id());
+    if tab_id != session.tab_id {
+        session.update(|session| session.tab_id = tab_id).await?;
+    }
+    Ok(tab)
+}
+
+async fn record_unsent(session: &mut StoredSession, conversation_before: Option<Conversation>) -> Result<()> {
+    session
+        .transaction(move |database, session| {
+            (session.status, session.sent) = (Status::Failed, Sent::No);
+            conversation::take_back_question(database, session, conversation_before.as_ref())
+        })
+        .await
+}

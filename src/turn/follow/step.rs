@@ -1,0 +1,62 @@
+//! What `watch.rs` and `find_prompt.rs` decide, and `following.rs` carries out.
+
+use std::time::Duration;
+
+use super::change::Change;
+use crate::base::error::{Error, Result};
+use crate::base::part::Part;
+use crate::page::composer::Typed;
+
+/// What is to be stored, and what is to be done after that.
+#[derive(Debug)]
+pub struct Transition {
+    pub changes: Vec<Change>,
+    pub step: Step,
+}
+
+#[derive(Debug)]
+pub enum Step {
+    Next(Next),
+    /// The answer is whole.
+    Collect,
+    /// This wait fails, and the session stays open for a later one.
+    Fail(Error),
+    /// The same, for want of this part of the page.
+    PartMissing(Part, Error),
+    /// No answer can come any more.
+    EndFailed(Error),
+    EndStopped,
+    /// The site turned the prompt down, and it is still in the composer.
+    Refused(Typed, Error),
+}
+
+/// How the loop goes on.
+#[derive(Debug)]
+pub enum Next {
+    Wait(Duration),
+    Done,
+    /// The tab is of no more use. The error is reported if new tabs do no better.
+    Reopen(OldTab, Error),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OldTab {
+    Close,
+    LeaveToPerson,
+}
+
+impl Next {
+    pub const AT_ONCE: Self = Self::Wait(Duration::ZERO);
+}
+
+impl From<Result<Next>> for Step {
+    fn from(result: Result<Next>) -> Self {
+        result.map_or_else(Self::Fail, Self::Next)
+    }
+}
+
+impl From<Step> for Transition {
+    fn from(step: Step) -> Self {
+        Self { changes: Vec::new(), step }
+    }
+}

@@ -1,0 +1,402 @@
+//! The transition function of a followed turn: from one poll of the page to the next step.
+//!
+//! It touches no browser, store or clock, so it is tested without any.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::change::Change;
+use super::doubt;
+use super::ending::{self, Completion, Quiet, Reading};
+use super::objection::{self, NOTICE_WAIT, Objection};
+use super::step::{Next, OldTab, Step, Transition};
+use crate::base::error::{Cause, Code, Result, Warning};
+use crate::base::part::{Part, Tool};
+use crate::interstitial::{self, Kind, Settled, TabState, Verdict};
+use crate::locate;
+use crate::page::composer::PageDraft;
+use crate::page::facts::Activity;
+use crate::page::turn::TurnState;
+use crate::profile::{Behaviour, Profile};
+use crate::store::{Failure, Session, Status};
+use crate::turn::identity;
+use crate::turn::send::ready::chat_is_gone;
+
+pub const POLL_INTERVAL: Duration = Duration::from_millis(100);
+const ADDRESS_TIMEOUT: Duration = Duration::from_secs(5);
+/// A site changes the address first, and draws that chat's turns when they have arrived.
+const OTHER_CHAT_DELAY: Duration = Duration::from_secs(3);
+/// The most quiet time that one drawn frame is good for.
+const QUIET_PER_FRAME: Duration = Duration::from_millis(200);
+/// How often the length of a growing answer is stored.
+const LENGTH_INTERVAL: Duration = Duration::from_secs(1);
+/// Long enough for a frame to be drawn.
+const SHORTEST_WAIT: Duration = Duration::from_millis(25);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    /// The turn is on the page and its lasting URL is known, or has been waited for.
+    OnPage,
+    /// The answer is being written, or has ended.
+    Streaming,
+    Answered,
+}
+
+/// The circumstances of one poll.
+#[derive(Clone, Copy)]
+pub struct Poll<'a> {
+    pub session: &'a Session,
+    pub profile: &'a Profile,
+    pub rules: &'a Behaviour,
+    pub verdict: &'a Verdict,
+    pub url: &'a str,
+    /// We loaded this tab's page ourselves.
+    pub is_tab_new: bool,
+    pub now: Instant,
+    pub wall_clock: Timestamp,
+}
+
+/// What one wait remembers between polls.
+pub struct Watch {
+    pub until: Until,
+    grace: Duration,
+    /// Whether the last poll found our turn.
+    pub is_found: bool,
+    /// Since when the turn has been on the page, or has been missing from a page that is ready.
+    pub since: Instant,
+    pub blocked_since: Option<Instant>,
+    /// Since when the tab has been somewhere other than our chat.
+    moved_since: Option<Instant>,
+    /// The ids of the user turns on the page, and since when they have been these.
+    pub user_turns: (Vec<String>, Instant),
+    unchanged: Option<Unchanged>,
+    /// The last that was handed on to be stored.
+    address: Option<String>,
+    /// The signature of the text that an objection stands against, and since when.
+    objected: Option<(String, Instant)>,
+    /// The length of the answer at the last poll that saw it unfinished, and when one was last stored.
+    unfinished: Option<(usize, Instant)>,
+}
+
+/// A text and markers that have stayed the same.
+struct Unchanged {
+    signature: String,
+    activity: Activity,
+    since: Instant,
+    polled_at: Instant,
+    /// For how much of that time the page was drawing.
+    drawn: Duration,
+}
+
+impl Watch {
+    pub fn new(until: Until, grace: Duration, now: Instant) -> Self {
+        Self {
+            until,
+            grace,
+            is_found: false,
+            since: now,
+            blocked_since: None,
+            moved_since: None,
+            user_turns: (Vec::new(), now),
+            unchanged: None,
+            address: None,
+            objected: None,
+            unfinished: None,
+        }
+    }
+
+    /// For a new tab, or a turn that has left the page: nothing seen so far counts towards a wait.
+    pub fn restart(&mut self, now: Instant) {
+        (self.since, self.unchanged, self.moved_since) = (now, None, None);
+    }
+
+    /// For a tab that is dead, unresponsive or navigating.
+    pub fn without_facts(&mut self, poll: &Poll) -> Result<Next> {
+        let is_dead = matches!(poll.verdict.kind, Kind::Crashed | Kind::NetworkError | Kind::Unresponsive);
+        let Some(chat_url) = poll.session.conversation_url.as_ref().filter(|_| is_dead) else {
+            return self.wait_out(poll);
+        };
+        // If the person has taken the tab to another page, it is theirs even when that page is dead.
+        let is_ours = !poll.url.starts_with("http") || poll.profile.chat_id(poll.url) == poll.profile.chat_id(chat_url);
+        // One that does not answer may be showing the person a dialog, or hold their draft.
+        let is_ours = is_ours && poll.verdict.kind != Kind::Unresponsive;
+        Ok(Next::Reopen(if is_ours { OldTab::Close } else { OldTab::LeaveToPerson }, poll.verdict.to_error()))
+    }
+
+    /// `None` if the page may be the right one but does not show our turn, which `find_prompt.rs` then looks for.
+    pub fn transition(&mut self, poll: &Poll, state: &TurnState) -> Option<Transition> {
+        let Poll { session, profile, verdict, url, .. } = *poll;
+        if verdict.kind == Kind::NetworkError {
+            return Some(Step::from(self.without_facts(poll)).into());
+        }
+        if verdict.is_chat_missing {
+            return Some(Step::Fail(chat_is_gone(&state.signals, verdict)).into());
+        }
+        let chat = session.conversation_url.as_deref().and_then(|url| profile.chat_id(url));
+        let is_in_chat = if chat.is_some() { profile.chat_id(url) == chat } else { state.was_clicked_here };
+        if state.found && (is_in_chat || !session.turn_id.as_deref().is_some_and(identity::is_made_from_text)) {
+            return Some(self.on_found(poll, state));
+        }
+        let has_moved = chat.is_some() && !is_in_chat && url.starts_with("http") && !profile.place(url).is_gate();
+        has_moved.then(|| self.on_moved(poll, state).into())
+    }
+
+    /// Tells a site that lacks our chat from a person who has taken the tab elsewhere.
+    fn on_moved(&mut self, poll: &Poll, state: &TurnState) -> Step {
+        let gone = chat_is_gone(&state.signals, poll.verdict);
+        // A site that lacks the chat takes a tab that we have just opened to an empty one.
+        let is_at_a_chat = poll.profile.chat_id(poll.url).is_some();
+        if !poll.is_tab_new || self.is_found || (is_at_a_chat && state.signals.turns) {
+            return Step::Next(Next::Reopen(OldTab::LeaveToPerson, gone));
+        }
+        let moved_for = poll.now - *self.moved_since.get_or_insert(poll.now);
+        if is_at_a_chat && moved_for < OTHER_CHAT_DELAY {
+            Step::Next(Next::Wait(POLL_INTERVAL))
+        } else {
+            Step::Fail(gone)
+        }
+    }
+
+    fn on_found(&mut self, poll: &Poll, state: &TurnState) -> Transition {
+        if !std::mem::replace(&mut self.is_found, true) {
+            self.since = poll.now;
+        }
+        let mut changes = sighting(poll, state);
+        // The address of a temporary chat is never stored in its session, and would be news at each poll.
+        changes.retain(
+            |change| !matches!(change, Change::Address(url) if self.address.replace(url.clone()).as_ref() == Some(url)),
+        );
+        changes.extend(interstitial::account_warnings(poll.profile, &state.signals).into_iter().map(Change::Warning));
+        let mut session = poll.session.clone();
+        changes.iter().for_each(|change| change.clone().apply(&mut session));
+        let step = self.judge_turn(&Poll { session: &session, ..*poll }, state, &mut changes);
+        changes.extend(self.note_length(poll, state, &step));
+        changes.retain(|change| !matches!(change, Change::Warning(warning) if poll.session.warnings.contains(warning)));
+        Transition { changes, step }
+    }
+
+    /// Keeps the length of an unfinished answer, by which a later page shows whether it has gone on.
+    fn note_length(&mut self, poll: &Poll, state: &TurnState, step: &Step) -> Option<Change> {
+        let stored = poll.session.unfinished_letters;
+        if !state.was_watched() {
+            return None;
+        }
+        // The one of two rival answers that the person keeps is shorter than both.
+        if state.has_rivals || (state.shows_an_end(poll.rules) && self.objected.is_none()) {
+            self.unfinished = None;
+            return stored.map(|_| Change::Unfinished(None));
+        }
+        let is_growing = |&(letters, stored_at): &(usize, Instant)| {
+            letters != state.letters
+                && poll.now - stored_at < LENGTH_INTERVAL
+                && matches!(step, Step::Next(Next::Wait(_)))
+        };
+        let stored_at = self.unfinished.filter(is_growing).map(|(_, stored_at)| stored_at);
+        self.unfinished = Some((state.letters, stored_at.unwrap_or(poll.now)));
+        (stored_at.is_none() && stored != Some(state.letters)).then_some(Change::Unfinished(Some(state.letters)))
+    }
+
+    /// Whether an ending that nobody watched has no more text than was last seen unfinished.
+    fn has_not_grown(&self, session: &Session, state: &TurnState) -> bool {
+        let unfinished = session.unfinished_letters.max(self.unfinished.map(|(letters, _)| letters));
+        !state.was_watched() && state.letters > 0 && unfinished.is_some_and(|letters| state.letters <= letters)
+    }
+
+    fn judge_turn(&mut self, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> Step {
+        let Poll { session, profile, rules, verdict, .. } = *poll;
+        let (activity, is_working) = (&state.signals.activity, state.is_working(rules));
+        if !verdict.kind.shows_the_chat() {
+            self.unchanged = None;
+            return match self.on_interstitial(poll) {
+                Err(error) if verdict.kind == Kind::LoginRequired && verdict.in_turn && !is_working => {
+                    Step::EndFailed(error)
+                }
+                result => result.into(),
+            };
+        }
+        self.blocked_since = None;
+        if self.until == Until::Streaming && activity.stop && (is_working || activity.typing) {
+            return Step::Next(Next::Done);
+        }
+        // What the turn itself says comes first: a banner with the same words must not hide it.
+        let of_turn = interstitial::classify(
+            profile,
+            rules,
+            &state.signals.url,
+            TabState::Responded(&state.signals.of_turn_only()),
+        );
+        let verdict = if of_turn.in_turn { &of_turn } else { verdict };
+        let objection = objection::find(profile, rules, verdict, state)
+            .or_else(|| objection::unknown_ending(profile, rules, state).filter(|_| !is_research(session, state)))
+            .filter(|_| !session.is_stop_pressed);
+        if verdict.kind == Kind::RateLimited && !verdict.in_turn && state.chars > 0 {
+            changes.push(Change::Warning(Warning::new("limit-notice", "The account has reached a limit.")));
+        }
+        let is_objected = objection.is_some();
+        let completion = (!is_objected && self.until != Until::OnPage).then(|| self.completion(poll, state, changes));
+        let objection =
+            objection.or_else(|| self.doubt(poll, state).filter(|_| completion == Some(Completion::Complete)));
+        if let Some(step) = self.fail_if_objection_persists(objection, &state.signature, poll.now) {
+            return step;
+        }
+        if self.until == Until::OnPage {
+            let awaits_address =
+                session.conversation_url.is_none() && profile.has_chat_addresses() && !session.is_temporary;
+            let is_done = !awaits_address || poll.now - self.since > ADDRESS_TIMEOUT;
+            return Step::Next(if is_done { Next::Done } else { Next::Wait(POLL_INTERVAL / 2) });
+        }
+        match completion.filter(|_| self.objected.is_none()) {
+            Some(completion) => step_for(completion, poll, state, changes),
+            None => {
+                self.unchanged.take_if(|_| is_objected);
+                Step::Next(Next::Wait(POLL_INTERVAL))
+            }
+        }
+    }
+
+    /// What speaks against an answer that would otherwise be whole.
+    fn doubt(&self, &Poll { session, profile, rules, .. }: &Poll, state: &TurnState) -> Option<Objection> {
+        let is_research = is_research(session, state);
+        let unseen = || (self.has_not_grown(session, state) && !is_research).then(doubt::end_not_seen);
+        let error = doubt::find(profile, rules, state, !is_research && state.chars > 0).or_else(unseen)?;
+        Some(Objection { error, wait: NOTICE_WAIT, is_final: true })
+    }
+
+    /// Fails on an interstitial, unless it may pass.
+    pub fn on_interstitial(&mut self, poll: &Poll) -> Result<Next> {
+        match poll.verdict.kind {
+            Kind::ErrorBanner => Err(objection::site_error(poll.verdict)),
+            Kind::RateLimited | Kind::LoginRequired => Err(poll.verdict.to_error()),
+            _ => self.wait_out(poll),
+        }
+    }
+
+    /// Waits for as long as the grace if the verdict may pass.
+    fn wait_out(&mut self, poll: &Poll) -> Result<Next> {
+        let blocked_for = poll.now - *self.blocked_since.get_or_insert(poll.now);
+        self.since = poll.now;
+        if poll.verdict.settled == Settled::Yes || blocked_for > self.grace {
+            Err(poll.verdict.to_error())
+        } else {
+            Ok(Next::Wait(POLL_INTERVAL))
+        }
+    }
+
+    /// The failure, once an objection has stood for its time against the same text.
+    fn fail_if_objection_persists(
+        &mut self,
+        objection: Option<Objection>,
+        signature: &str,
+        now: Instant,
+    ) -> Option<Step> {
+        let earlier = self.objected.take().filter(|(objected, _)| objected == signature);
+        let Objection { error, wait, is_final } = objection?;
+        let (_, since) = self.objected.insert(earlier.unwrap_or_else(|| (signature.to_owned(), now)));
+        (now - *since >= wait).then(|| if is_final { Step::EndFailed(error) } else { Step::Fail(error) })
+    }
+
+    fn quiet_time(&mut self, state: &TurnState, activity: &Activity, now: Instant) -> Quiet {
+        let signature = format!("{} {}", state.signature, state.media.as_ref().map_or("", |media| &media.signature));
+        let same = self.unchanged.take().filter(|last| last.signature == signature && last.activity == *activity);
+        let unchanged = self.unchanged.insert(match same {
+            Some(last) if state.has_drawn => {
+                Unchanged { drawn: last.drawn + (now - last.polled_at).min(QUIET_PER_FRAME), polled_at: now, ..last }
+            }
+            Some(last) => Unchanged { polled_at: now, ..last },
+            None => {
+                Unchanged { signature, activity: activity.clone(), since: now, polled_at: now, drawn: Duration::ZERO }
+            }
+        });
+        Quiet { unchanged: now - unchanged.since, drawn: unchanged.drawn }
+    }
+
+    fn completion(&mut self, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> Completion {
+        let cancelled = state.signals.activity.cancelled || poll.session.is_stop_pressed;
+        let reading = Reading {
+            activity: Activity { cancelled, ..state.signals.activity.clone() },
+            chars: state.chars,
+            stray_text: state.stray_text,
+            has_content_elsewhere: state.has_content_elsewhere,
+            was_seen_writing: state.was_seen_writing,
+            media: state.media.clone().unwrap_or_default(),
+        };
+        let quiet = self.quiet_time(state, &reading.activity, poll.now);
+        let completion = ending::judge(&reading, quiet, poll.rules);
+        // Short polls must add up to the stall limit too, so its start is stored.
+        match (&completion, &poll.session.stalled) {
+            (Completion::Unmarked, Some((signature, since))) if *signature == state.signature => {
+                let unchanged = poll.wall_clock.duration_since(*since).unsigned_abs();
+                return ending::judge(&reading, Quiet { unchanged, ..quiet }, poll.rules);
+            }
+            (Completion::Unmarked, _) if quiet.unchanged > 5 * POLL_INTERVAL => {
+                changes.push(Change::Stalled(Some((state.signature.clone(), poll.wall_clock))));
+            }
+            (Completion::Streaming, Some(_)) => changes.push(Change::Stalled(None)),
+            _ => {}
+        }
+        completion
+    }
+}
+
+/// Plans and progress cards look like notices, and `research.rs` judges them instead.
+fn is_research(session: &Session, state: &TurnState) -> bool {
+    state.is_research || session.tool == Some(Tool::Research)
+}
+
+/// What the session does not say yet about a turn that is on the page.
+fn sighting(&Poll { session, profile, rules, url, .. }: &Poll, state: &TurnState) -> Vec<Change> {
+    let address = profile.lasting_url(url).filter(|_| session.conversation_url.is_none());
+    let is_end_seen = state.shows_an_end(rules) && (session.is_end_seen || state.was_watched());
+    let is_news = session.status != Status::Polling
+        || session.is_end_seen != is_end_seen
+        || (address.is_some() && !session.is_temporary)
+        || (session.answer_id.is_none() && state.answer_id.is_some());
+    let seen = || Change::Seen {
+        answer_id: state.answer_id.clone(),
+        is_end_seen,
+        composer: state.draft.as_ref().map(PageDraft::summary),
+    };
+    let is_newly_stopped = !session.is_stop_pressed && state.was_stopped(rules);
+    [is_newly_stopped.then_some(Change::StopPressed), is_news.then(seen), address.map(Change::Address)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn step_for(completion: Completion, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> Step {
+    let missing = |part, message| Step::PartMissing(part, locate::not_found(part, message));
+    match completion {
+        Completion::Streaming | Completion::Unmarked => Step::Next(Next::Wait(POLL_INTERVAL)),
+        Completion::Settling(left) => Step::Next(Next::Wait(left.max(SHORTEST_WAIT))),
+        Completion::NotDrawing => {
+            let message =
+                "Chrome does not draw the tab, so the answer may be unfinished: show its window, then poll again";
+            Step::Fail(Code::TurnFailed.because(message).ask_user().evidence(json!({ "reason": "not-drawing" })))
+        }
+        Completion::Cancelled if poll.session.is_stop_pressed => Step::EndStopped,
+        Completion::Cancelled => Step::EndFailed(Code::TurnFailed.because("The answer was cut off on the page")),
+        Completion::Lost(Part::Finished) => {
+            missing(Part::Finished, "The answer is neither marked as streaming nor as finished")
+        }
+        // With no answer coming, the notice that an earlier wait failed on was about this turn after all.
+        Completion::Lost(part) => match poll.session.failure.as_ref().map(Failure::to_error) {
+            Some(notice) if notice.cause == Some(Cause::Reconnecting) => Step::Fail(notice),
+            Some(notice) if notice.cause.is_some_and(Cause::is_notice) && !state.stray_text => {
+                Step::EndFailed(if notice.code == Code::TurnFailed { notice.hint("send-again") } else { notice })
+            }
+            _ => missing(part, "No answer to the prompt was found"),
+        },
+        Completion::Complete => {
+            if state.stop_press.is_some() {
+                let message = "Stop was pressed after the last message had ended, so a further one may be missing.";
+                changes.push(Change::Warning(Warning::new("stop-pressed", message)));
+            }
+            Step::Collect
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

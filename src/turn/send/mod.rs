@@ -1,0 +1,9 @@
+//! From a request to its one click.
+
+pub mod join;
+pub mod modes;
+pub mod open;
+pub mod prepare;
+pub mod queue;
+pub mod ready;
+pub mod submit;

@@ -1,0 +1,73 @@
+//! From [`Queued`] to [`Opened`]: chooses the tab in which a request will be typed.
+
+use super::prepare::{Chat, Opened};
+use super::queue::{self, Queued};
+use crate::base::caller::Progress;
+use crate::base::error::{Code, Result};
+use crate::page::PageError;
+use crate::prompt::replay::StoredChat;
+use crate::turn::context::TurnContext;
+use crate::turn::controls::composer::is_a_persons_draft;
+use crate::turn::tabs::{ChatLocation, OwnTab, Purpose};
+use crate::turn::{Destination, FollowUp, conversation};
+
+impl<'a> Queued<'a> {
+    pub async fn open_tab(self) -> Result<Opened<'a>> {
+        let Self { context, request, sent_before } = self;
+        context.caller.report(Progress::Loading);
+        let conversation = conversation::of_request(context, request).await?;
+        let followed = queue::session_to_follow(context, request).await?;
+        let is_forked = matches!(request.destination, Destination::After(_)) && followed.is_none();
+        let plan =
+            request.plan(conversation.as_ref(), if is_forked { StoredChat::Replaced } else { StoredChat::Trusted })?;
+        let bound_profile = match &request.destination {
+            Destination::Session(session_id) | Destination::After(FollowUp { session_id, .. }) => {
+                context.store.session(session_id).await?.chrome_profile
+            }
+            _ => conversation.as_ref().and_then(|stored| stored.chrome_profile.clone()),
+        };
+        let chat = match (&request.destination, conversation.as_ref().filter(|_| plan.is_follow_up), followed) {
+            (_, Some(stored), _) => Chat::holding_transcript(&stored.url, &stored.tab_id, &stored.last_session),
+            (_, _, Some(last)) => Chat::holding_transcript(&last.conversation_url, &last.tab_id, &last.id),
+            (Destination::Session(_) | Destination::Url(_), ..) => match queue::chat_of(context, request).await? {
+                ChatLocation { url: None, tab_id: None } => Chat::New,
+                location => Chat::Named(location),
+            },
+            _ => Chat::New,
+        };
+        let new_chat = request.new_chat_url(&context.profile);
+        let (resumed, url) = match &chat {
+            Chat::New => (None, Some(&new_chat)),
+            Chat::OfConversation { url, .. } => {
+                (resume_unless_taken(context, &ChatLocation { url: Some(url.clone()), tab_id: None }).await?, Some(url))
+            }
+            Chat::InTab { tab_id, .. } => {
+                let location = ChatLocation { url: None, tab_id: tab_id.clone() };
+                (resume_unless_taken(context, &location).await?, Some(&new_chat))
+            }
+            Chat::Named(location) => (OwnTab::resume(context, location, Purpose::Type).await?, location.url.as_ref()),
+        };
+        let tab = match (resumed, url) {
+            (Some(tab), _) => tab,
+            (None, Some(url)) => OwnTab::open(context, url, bound_profile.as_ref()).await?,
+            (None, None) => {
+                let message = "That session's chat has no lasting address and its tab is gone; start a new chat.";
+                return Err(Code::ChatMissing.because(message));
+            }
+        };
+        let session = request.new_session(context);
+        Ok(Opened { context, request, tab, session, chat, plan, conversation, bound_profile, sent_before })
+    }
+}
+
+/// Our tab on this chat, unless it is dead or holds a person's draft.
+async fn resume_unless_taken(context: &TurnContext, location: &ChatLocation) -> Result<Option<OwnTab>> {
+    let Some(tab) = OwnTab::resume(context, location, Purpose::Type).await? else { return Ok(None) };
+    match tab.page.composer_state().await {
+        Ok(state) if is_a_persons_draft(context, &state).await? => tab.leave_to_person().await.map(|()| None),
+        Ok(_) => Ok(Some(tab)),
+        Err(PageError::Crashed { .. }) => tab.close().await.map(|()| None),
+        // A tab that does not answer may be showing the person a dialog, or hold their draft.
+        Err(_) => tab.leave_to_person().await.map(|()| None),
+    }
+}

@@ -1,0 +1,392 @@
+//! The second stage: in a tab of ours, brings up the right chat and fills in the composer. Nothing is sent here.
+
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::submit::Composed;
+use super::{modes, ready};
+use crate::base::caller::Progress;
+use crate::base::error::{Class, Code, Error, Result, Sent, Warning};
+use crate::base::part::Part;
+use crate::browser::ChromeProfile;
+use crate::interstitial;
+use crate::page::PageError;
+use crate::page::composer::ComposerState;
+use crate::profile::{Place, web_url};
+use crate::prompt::replay::{Plan, StoredChat};
+use crate::store::{Conversation, Session, Status};
+use crate::turn::context::TurnContext;
+use crate::turn::controls::composer::{self, OtherDraft, reads_as};
+use crate::turn::controls::{self, picker, temporary, tools, upload};
+use crate::turn::failure::{self, page_changed};
+use crate::turn::tabs::{self, ChatLocation, LoadState, OwnTab};
+use crate::turn::{Destination, Request, StoredSession, conversation, identity};
+
+/// Enough to find our place again in a list that keeps only the last few turns mounted.
+const REMEMBERED_TURNS: usize = 20;
+
+/// The chat that a prompt goes into.
+#[derive(Clone)]
+pub enum Chat {
+    New,
+    /// The caller named it, by a session or an address.
+    Named(ChatLocation),
+    /// A fresh chat takes its place if it no longer matches the conversation's transcript.
+    OfConversation {
+        url: String,
+        last_session: String,
+    },
+    /// The same for a chat that has no address.
+    InTab {
+        tab_id: Option<String>,
+        last_session: String,
+    },
+}
+
+impl Chat {
+    /// The chat that holds the beginning of a transcript, up to `last_session`.
+    pub fn holding_transcript(url: &Option<String>, tab_id: &Option<String>, last_session: &str) -> Self {
+        match url.clone() {
+            Some(url) => Self::OfConversation { url, last_session: last_session.to_owned() },
+            None => Self::InTab { tab_id: tab_id.clone(), last_session: last_session.to_owned() },
+        }
+    }
+}
+
+/// A request with a tab to type it in.
+pub struct Opened<'a> {
+    pub context: &'a TurnContext,
+    pub request: &'a Request,
+    pub tab: OwnTab,
+    /// Not stored until the click, or until the page makes the turn fail.
+    pub session: Session,
+    pub chat: Chat,
+    pub plan: Plan,
+    pub conversation: Option<Conversation>,
+    /// The Chrome profile of the session or conversation that is continued.
+    pub bound_profile: Option<ChromeProfile>,
+    pub sent_before: Option<String>,
+}
+
+impl Opened<'_> {
+    pub async fn compose(&mut self) -> Result<Composed> {
+        let loaded = self.show_chat().await?;
+        let (context, request, page) = (self.context, self.request, self.tab.page.clone());
+        let (layout, loaded_at) = (page.layout(loaded.signals.layout), Instant::now());
+        if !request.send.as_is {
+            modes::check_unasked(context, &page, &loaded.signals).await?;
+        }
+        modes::check_offered(&context.profile, std::slice::from_ref(layout), &request.send)?;
+        let chrome_profile = self.chrome_profile().await?;
+        if let Some(id) = &self.sent_before {
+            let message =
+                format!("The same request went out as session {id}, which is past its deadline, so it is sent anew.");
+            self.warn(Warning::new("sent-before", message));
+        }
+        self.tab.record_url(&loaded.signals.url).await?;
+        let turns = ready::settled_turns(&mut self.tab).await?;
+        let own_files = request.files_of(&self.plan);
+        let (files, lost) =
+            conversation::files_to_upload(context, &mut self.plan, own_files, layout.supports(Part::Upload)).await?;
+        lost.into_iter().for_each(|warning| self.warn(warning));
+        if let Some(warning) = composer::claim(context, &page, &self.plan.text, request.send.other_draft).await? {
+            self.warn(warning);
+        }
+        if loaded.signals.turns && turns.is_empty() {
+            return Err(controls::missing(&page, Part::UserTurn, "The chat's prompts were not found").await);
+        }
+
+        let mut draft = composer::type_text(context, &page, &loaded, &self.plan.text).await?;
+        if !files.is_empty() {
+            upload::upload(&context.caller, &page, layout, &files, request.send.upload_timeout).await?;
+        }
+        keep_pace(context).await?;
+        if !request.send.as_is {
+            for tool in tools::switch_off_others(&page, layout, request.send.tool).await? {
+                self.warn(Warning::new(
+                    "tool-switched-off",
+                    format!("The tool `{tool}` was on, and was switched off."),
+                ));
+            }
+        }
+        // After the text, since typing replaces a pill that stands in it.
+        let mut has_pill = false;
+        if let Some(tool) = request.send.tool {
+            tools::choose(&page, tool, &mut draft).await?;
+            has_pill = page.tool_state(tool).await?.has_pill;
+        }
+        // Chosen last, so that a picker has the least time to reset itself.
+        let chosen =
+            picker::choose_all(&page, layout, request.send.model.as_deref(), request.send.effort.as_deref()).await?;
+        let is_new_chat = !loaded.signals.turns;
+        if is_new_chat && !context.profile.is_built_in_new_chat(&request.new_chat_url(&context.profile)) {
+            sleep_until(loaded_at + ready::LATE_TURNS_TIMEOUT).await;
+        }
+        let state = composer::await_send_button(&page).await?;
+        self.check_unchanged(&loaded, &state, files.len())?;
+        if !request.send.as_is {
+            modes::check_unasked(context, &page, &state.signals).await?;
+        }
+        if let Some(tool) = request.send.tool.filter(|&tool| has_pill && !state.tools.contains(&Some(tool))) {
+            return Err(tools::did_not_stay(tool));
+        }
+        if let Some(which) = modes::others_tool(&state, request.send.tool) {
+            if !request.send.as_is {
+                return Err(tools::unasked_mode("tool", &format!("{which} is on in the composer")));
+            }
+            self.warn(Warning::new("tool-active", format!("{which} was already on, and applies to this prompt.")));
+        }
+
+        let turns = if turns.is_empty() { turns } else { page.user_turns().await? };
+        let session = &mut self.session;
+        session.preceding_turns = turns.iter().rev().take(REMEMBERED_TURNS).rev().map(|turn| turn.id.clone()).collect();
+        session.conversation_url = context.profile.lasting_url(&loaded.signals.url).filter(|_| !session.is_temporary);
+        (session.model, session.effort, session.chrome_profile) = (chosen.model, chosen.effort, Some(chrome_profile));
+        if let Destination::Conversation(name) = &request.destination {
+            session.conversation = Some(name.clone());
+        }
+        let (plan, conversation_before) = (std::mem::take(&mut self.plan), self.conversation.take());
+        Ok(Composed { draft, state, picker: chosen.picker_label, plan, conversation_before })
+    }
+
+    /// A failure of the page is stored as a session, so that `doctor --session` can report on it.
+    pub async fn fail(self, error: Error) -> Error {
+        let Self { context, tab, session, .. } = self;
+        if error.code.class() != Class::Page {
+            return failure::without_session(error);
+        }
+        failure::record_gate(&tab, &error).await;
+        let session = Session { status: Status::Failed, sent: Sent::No, tab_id: Some(tab.id()), ..session };
+        match context.store.write(move |database| database.save(&session).map(|()| session)).await {
+            Ok(session) => {
+                failure::with_session(&mut StoredSession::new(&context.store, &context.caller, session), None, error)
+                    .await
+            }
+            Err(unstored) => {
+                context.caller.warn(Warning::from(&unstored));
+                failure::without_session(error)
+            }
+        }
+    }
+
+    fn warn(&mut self, warning: Warning) {
+        self.context.caller.warn(warning.clone());
+        self.session.add_warning(warning);
+    }
+
+    async fn show_chat(&mut self) -> Result<ComposerState> {
+        match self.chat.clone() {
+            Chat::New => {
+                if self.conversation.as_ref().is_some_and(|stored| stored.url.is_none() && stored.synced_count > 0) {
+                    self.warn(replayed("no longer matches it"));
+                }
+                self.show_new_chat().await
+            }
+            Chat::InTab { last_session, .. } => self.show_conversation_in_tab(last_session).await,
+            Chat::Named(location) => self.show_named_chat(location).await,
+            Chat::OfConversation { url, last_session } => self.show_conversation(&url, last_session).await,
+        }
+    }
+
+    async fn await_composer(&mut self, chat_url: Option<&str>) -> Result<ComposerState> {
+        let state = ready::await_composer(&mut self.tab, chat_url, self.request.follow.grace).await?;
+        for warning in interstitial::account_warnings(&self.context.profile, &state.signals) {
+            self.warn(warning);
+        }
+        Ok(state)
+    }
+
+    async fn show_new_chat(&mut self) -> Result<ComposerState> {
+        let (profile, send) = (&self.context.profile, &self.request.send);
+        self.tab.load(&self.request.new_chat_url(profile)).await?;
+        let state = self.await_composer(None).await?;
+        if state.signals.turns || profile.lasting_url(&state.signals.url).is_some() {
+            return Err(page_changed("The site opened an existing chat instead of a new one"));
+        }
+        check_start_page(send.start_url.as_deref(), &state)?;
+        let is_asked_for = send.start_url.is_some() || send.as_is || profile.is_start_page(&profile.new_chat);
+        if !is_asked_for && profile.is_start_page(&state.signals.url) {
+            return Err(page_changed("The site moved the new chat into a project, an assistant or another account"));
+        }
+        if !send.is_temporary {
+            return Ok(state);
+        }
+        let layout = self.tab.page.layout(state.signals.layout);
+        modes::check_offered(profile, std::slice::from_ref(layout), send)?;
+        temporary::enter(&self.tab.page, layout).await?;
+        self.await_composer(None).await
+    }
+
+    async fn show_named_chat(&mut self, ChatLocation { url, .. }: ChatLocation) -> Result<ComposerState> {
+        // Loaded anew even in our own tab, which would not show a turn that was added on another device.
+        if let Some(url) = &url
+            && !self.must_keep_draft().await?
+        {
+            self.tab.load(url).await?;
+        }
+        let state = self.await_composer(url.as_deref()).await?;
+        if url.is_none() && !state.signals.turns && self.request.follows_newest {
+            return Err(Code::ChatMissing.because("Your newest prompt is in no chat that can go on; start a new one."));
+        }
+        if let (Destination::Session(id), None) = (&self.request.destination, url) {
+            self.check_tab_shows_session(id.clone()).await?;
+        }
+        Ok(state)
+    }
+
+    /// Loading would lose a draft, which is to be refused instead.
+    async fn must_keep_draft(&self) -> Result<bool> {
+        if self.tab.state != LoadState::Resumed || self.request.send.other_draft == OtherDraft::Replace {
+            return Ok(false);
+        }
+        match self.tab.page.composer_state().await {
+            Err(PageError::Crashed { .. }) => Ok(false),
+            state => composer::is_draft_in_use(self.context, &state?).await,
+        }
+    }
+
+    /// For a chat without an address, only its turns tell that the tab still shows it.
+    async fn check_tab_shows_session(&mut self, session_id: String) -> Result<()> {
+        let tab_id = self.tab.id();
+        // Its own turn may be unmounted by now, and that of the tab's newest session then stands for it.
+        let sessions = self
+            .context
+            .store
+            .read(move |database| Ok([Some(database.session(&session_id)?), database.newest_of(&tab_id, None)?]));
+        let known: Vec<String> = sessions.await?.into_iter().flatten().filter_map(|session| session.turn_id).collect();
+        if known.is_empty() || ready::settled_turns(&mut self.tab).await?.iter().any(|turn| known.contains(&turn.id)) {
+            return Ok(());
+        }
+        Err(Code::ChatMissing
+            .because("That session's chat has no lasting address and its tab has left it; start a new chat."))
+    }
+
+    async fn show_conversation(&mut self, url: &str, last_session: String) -> Result<ComposerState> {
+        // Loaded anew even in our own tab, which would go on showing a chat that has been deleted or added to.
+        self.tab.load(url).await?;
+        let shown = self.await_composer(Some(url)).await;
+        let why = match shown {
+            Ok(state) if self.plan.is_last_resort => {
+                let message = "The transcript is too large for a fresh chat, so it goes on in the old one, whose last turn has no whole answer.";
+                self.warn(Warning::new("chat-kept", message));
+                return Ok(state);
+            }
+            Ok(state) if self.ends_with_session(last_session).await? => return Ok(state),
+            Ok(_) => "has turns that are not in the transcript",
+            Err(error) if error.code == Code::ChatMissing => {
+                // The first release stored no Chrome profile. A chat that seems deleted may then be another account's.
+                if self.bound_profile.is_none() && tabs::has_several_profiles(self.context).await? {
+                    return Err(tabs::wrong_profile("has no chat in this Chrome profile"));
+                }
+                "was deleted"
+            }
+            Err(error) => return Err(error),
+        };
+        let message = format!("The conversation's chat {why}, so its transcript goes into a fresh one.");
+        self.warn(Warning::new("chat-replaced", message));
+        self.plan = self.request.plan(self.conversation.as_ref(), StoredChat::Replaced)?;
+        self.show_new_chat().await
+    }
+
+    async fn show_conversation_in_tab(&mut self, last_session: String) -> Result<ComposerState> {
+        let why = match () {
+            _ if self.tab.state == LoadState::Blank => "was closed or is in use",
+            _ if self.tab.page.user_turns().await?.is_empty() => "has lost its turns",
+            _ if self.plan.is_last_resort || self.ends_with_session(last_session).await? => {
+                return self.await_composer(None).await;
+            }
+            _ => {
+                // The tab is the only copy of what the person has added.
+                let profile = self.bound_profile.as_ref();
+                let fresh = OwnTab::open(self.context, &self.context.profile.new_chat, profile).await?;
+                std::mem::replace(&mut self.tab, fresh).leave_to_person().await?;
+                "has turns that are not in it"
+            }
+        };
+        self.warn(replayed(why));
+        self.plan = self.request.plan(self.conversation.as_ref(), StoredChat::Replaced)?;
+        self.show_new_chat().await
+    }
+
+    async fn ends_with_session(&mut self, id: String) -> Result<bool> {
+        let turns = ready::settled_turns(&mut self.tab).await?;
+        let (session, prompt) =
+            self.context.store.read(move |database| Ok((database.session(&id)?, database.prompt(&id)?))).await?;
+        Ok(!identity::has_later_prompt(&turns, session.turn_id.as_ref(), &prompt))
+    }
+
+    async fn chrome_profile(&mut self) -> Result<ChromeProfile> {
+        let found = self.tab.chrome_profile(self.bound_profile.as_ref()).await?.clone();
+        if self.bound_profile.is_none()
+            && let Some(warning) = tabs::several_profiles_warning(self.context, &found).await?
+        {
+            self.warn(warning);
+        }
+        Ok(found)
+    }
+
+    /// Typing, uploads and menus take time, in which the site or a person may have changed the page.
+    fn check_unchanged(&self, loaded: &ComposerState, now: &ComposerState, files: usize) -> Result<()> {
+        let (profile, url) = (&self.context.profile, &now.signals.url);
+        interstitial::check_blockers(&self.tab.page, &now.signals)?;
+        if profile.lasting_url(url) != profile.lasting_url(&loaded.signals.url) || !profile.owns(url) {
+            return Err(page_changed("The tab went to another page"));
+        }
+        check_start_page(self.request.send.start_url.as_deref(), now)?;
+        if !loaded.signals.turns && !self.is_still_the_new_chat(&loaded.signals.url, url) {
+            return Err(page_changed("The tab went to another page"));
+        }
+        if now.signals.turns && !loaded.signals.turns {
+            return Err(page_changed("The site drew an existing chat instead of a new one"));
+        }
+        if !reads_as(now.text(), &self.plan.text) || now.attachments != files {
+            return Err(page_changed("The composer's content changed"));
+        }
+        Ok(())
+    }
+
+    /// A site may give a new chat a passing address, or add a name to a project's. Any other move may be into a project.
+    fn is_still_the_new_chat(&self, loaded: &str, now: &str) -> bool {
+        let (profile, send) = (&self.context.profile, &self.request.send);
+        let place = |url: &str| {
+            web_url(url).map(|url| (url.path().trim_end_matches('/').to_owned(), url.fragment().map(str::to_owned)))
+        };
+        let is_unmoved = [loaded, &profile.new_chat].iter().any(|known| place(known) == place(now))
+            && profile.is_start_page(loaded) == profile.is_start_page(now);
+        is_unmoved || send.start_url.is_some() || profile.place(now) == Place::Transient
+    }
+}
+
+/// A site sends the tab elsewhere if it lacks that project, assistant or account. It may also add a name to its id.
+fn check_start_page(wanted: Option<&str>, state: &ComposerState) -> Result<()> {
+    let path = |url: &str| web_url(url).map(|url| url.path().to_owned()).unwrap_or_default();
+    let Some(wanted) = wanted.map(path) else { return Ok(()) };
+    let actual = path(&state.signals.url);
+    let mut shown = actual.split('/');
+    let fits = |segment: &str| {
+        let rest = shown.next().and_then(|its| its.strip_prefix(segment));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+    };
+    if wanted.trim_end_matches('/').split('/').all(fits) {
+        return Ok(());
+    }
+    let message = "The site left the page of --url, so this account lacks that project, assistant or account";
+    Err(Code::ChatMissing.because(message).ask_user())
+}
+
+fn replayed(why: &str) -> Warning {
+    Warning::new("replayed", format!("The transcript goes into a fresh chat, since the tab that held it {why}."))
+}
+
+/// Waits until the vendor's pace allows one more prompt.
+pub async fn keep_pace(context: &TurnContext) -> Result<()> {
+    let Some(pace) = context.profile.pace() else { return Ok(()) };
+    let take_slot = || {
+        let vendor = context.profile.name.clone();
+        context.store.write(move |database| database.take_slot(&vendor, pace))
+    };
+    while let Some(wait) = take_slot().await? {
+        context.caller.report(Progress::Pacing);
+        sleep(wait).await;
+    }
+    Ok(())
+}

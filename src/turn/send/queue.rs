@@ -1,0 +1,169 @@
+//! The first stage: a request waits until nothing else is under way in its chat, or joins an identical one.
+
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use super::join::{self, Earlier};
+use crate::base::caller::Progress;
+use crate::base::error::{Result, Warning};
+use crate::base::poller::Poller;
+use crate::store::{self, Session};
+use crate::turn::context::TurnContext;
+use crate::turn::tabs::ChatLocation;
+use crate::turn::{Destination, FollowUp, Following, Request, Until, conversation};
+
+const QUEUE_INTERVAL: Duration = Duration::from_millis(50);
+/// A turn that is past its deadline and has not ended by then may be stuck for good.
+const EXPIRED_TURN_TIMEOUT: Duration = Duration::from_secs(20);
+
+pub enum Admission<'a> {
+    /// The same request was sent before, as this session.
+    Joined(Box<Session>),
+    First(Queued<'a>),
+}
+
+/// A request that is first in its chat's queue. It keeps that place until [`leave`], or until its lease ends.
+pub struct Queued<'a> {
+    pub context: &'a TurnContext,
+    pub request: &'a Request,
+    /// The session of an identical request that is past its deadline.
+    pub sent_before: Option<String>,
+}
+
+pub async fn enter<'a>(context: &'a TurnContext, request: &'a Request) -> Result<Admission<'a>> {
+    let mut earlier = join::find(context, request).await?;
+    if !matches!(earlier, Earlier::Joinable(_)) {
+        await_first_place(context, request).await?;
+        // Whoever was ahead of us may have sent the same request.
+        earlier = join::find(context, request).await?;
+    }
+    if !matches!(earlier, Earlier::Joinable(_)) {
+        await_previous_turns(context, request).await?;
+    }
+    // A transcript that was sent before has its answer by now.
+    if request.content.is_whole && matches!(earlier, Earlier::Expired { .. }) {
+        earlier = join::find(context, request).await?;
+    }
+    Ok(match earlier {
+        Earlier::Joinable(session) => {
+            let message = "The same request was already sent, so it was not sent again; add --again to send it anew.";
+            context.caller.warn(Warning::new("joined-session", message));
+            Admission::Joined(session)
+        }
+        Earlier::Expired { session_id } => Admission::First(Queued { context, request, sent_before: Some(session_id) }),
+        Earlier::None => Admission::First(Queued { context, request, sent_before: None }),
+    })
+}
+
+pub async fn leave(context: &TurnContext) -> Result<()> {
+    let lease_id = context.lease_id();
+    context.store.write(move |database| database.leave_queues(&lease_id)).await
+}
+
+/// The chat that a request continues, as far as it is known.
+pub async fn chat_of(context: &TurnContext, request: &Request) -> Result<ChatLocation> {
+    Ok(match &request.destination {
+        Destination::NewChat => ChatLocation::default(),
+        Destination::Url(url) => ChatLocation { url: Some(url.clone()), tab_id: None },
+        Destination::Session(id) => ChatLocation::of(&context.store.session(id).await?),
+        Destination::Conversation(_) => {
+            let stored = conversation::of_request(context, request).await?;
+            stored.map(|stored| ChatLocation { url: stored.url, tab_id: stored.tab_id }).unwrap_or_default()
+        }
+        Destination::After(_) => {
+            session_to_follow(context, request).await?.as_ref().map(ChatLocation::of).unwrap_or_default()
+        }
+    })
+}
+
+/// The session of a [`Destination::After`], unless another request has gone on from it first.
+pub async fn session_to_follow(context: &TurnContext, request: &Request) -> Result<Option<Session>> {
+    let Destination::After(FollowUp { session_id, .. }) = &request.destination else { return Ok(None) };
+    let id = session_id.clone();
+    context
+        .store
+        .read(move |database| {
+            let session = database.session(&id)?;
+            Ok((!database.is_followed_up(&session)?).then_some(session))
+        })
+        .await
+}
+
+/// Waits until no other copy of a request is about to be sent. The place is kept as that of a [`Queued`] is.
+pub async fn exclude_copies(context: &TurnContext, digest: &str) -> Result<()> {
+    wait_in(context, format!("request {digest}")).await
+}
+
+/// The queues' names are shared with earlier releases, which may be running beside this one.
+async fn await_first_place(context: &TurnContext, request: &Request) -> Result<()> {
+    let profile = &context.profile;
+    match &request.destination {
+        // Only so that two copies of one request do not both find that nothing has been sent yet.
+        Destination::NewChat if !request.send.again => exclude_copies(context, &request.digest(&profile.name)).await?,
+        Destination::Conversation(name) => wait_in(context, format!("conversation {name}")).await?,
+        _ => {}
+    }
+    match chat_of(context, request).await? {
+        ChatLocation { url: Some(url), .. } => {
+            wait_in(context, format!("chat {} {}", profile.name, profile.chat_id(&url).unwrap_or(url))).await
+        }
+        ChatLocation { tab_id: Some(tab_id), .. } => wait_in(context, format!("tab {tab_id}")).await,
+        _ => Ok(()),
+    }
+}
+
+async fn wait_in(context: &TurnContext, queue: String) -> Result<()> {
+    let place = || (queue.clone(), context.lease_id());
+    let (name, lease_id) = place();
+    context.store.write(move |database| database.enqueue(&name, &lease_id)).await?;
+    let is_first = || {
+        let (name, lease_id) = place();
+        context.store.read(move |database| database.is_first_in(&name, &lease_id))
+    };
+    if is_first().await? {
+        return Ok(());
+    }
+    context.caller.report(Progress::Queued);
+    Poller::every(QUEUE_INTERVAL).until(is_first, |&is_first| is_first).await.map(drop)
+}
+
+/// Follows the chat's open turns to their end, storing their answers on the way.
+async fn await_previous_turns(context: &TurnContext, request: &Request) -> Result<()> {
+    let mut for_others = context.clone();
+    for_others.caller = context.caller.without_warnings();
+    for previous in open_turns(context, request).await? {
+        let limit = if previous.deadline_at > store::now() { Duration::MAX } else { EXPIRED_TURN_TIMEOUT };
+        let mut following = Following::new(&for_others, previous, request.follow);
+        // How that turn ended is for its own caller to learn. A fault of the page will show again in ours.
+        if let Ok(Err(error)) = timeout(limit, following.follow(Until::Answered)).await
+            && !error.is_about_one_turn()
+        {
+            return Err(error);
+        }
+        following.remove_tool().await?;
+    }
+    Ok(())
+}
+
+async fn open_turns(context: &TurnContext, request: &Request) -> Result<Vec<Session>> {
+    let (ChatLocation { url, tab_id }, profile) = (chat_of(context, request).await?, &context.profile);
+    let chat = url.and_then(|url| profile.chat_id(&url));
+    let last_of_conversation = conversation::of_request(context, request).await?.map(|stored| stored.last_session);
+    let mut open = context.store.read(|database| database.active()).await?;
+    // Past its deadline a session holds nobody up, but the transcript still needs its answer.
+    if let Some(id) = last_of_conversation.as_ref().filter(|id| open.iter().all(|session| session.id != **id)) {
+        open.push(context.store.session(id).await?);
+    }
+    open.retain(|session| {
+        let is_same_chat = (chat.is_some()
+            && session.conversation_url.as_ref().and_then(|url| profile.chat_id(url)) == chat)
+            || (tab_id.is_some() && session.tab_id == tab_id)
+            || last_of_conversation.as_ref() == Some(&session.id);
+        is_same_chat
+            && session.status.is_open()
+            && session.vendor == profile.name
+            && session.browser.is_same(&context.browser_id)
+    });
+    Ok(open)
+}
