@@ -14,8 +14,8 @@ pub enum Part {
     Upload,
     ResponseFeed,
     CopyFallback,
-    StreamingIndicator,
-
+    #[serde(rename = "streaming-indicator")]
+    StopButton,
     Landmark,
     Stale,
     UserTurn,
@@ -94,7 +94,7 @@ impl Part {
         Self::Upload,
         Self::ResponseFeed,
         Self::CopyFallback,
-        Self::StreamingIndicator,
+        Self::StopButton,
     ];
 
     /// The feature under which a failure of this part is reported.

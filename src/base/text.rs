@@ -1,10 +1,13 @@
 //! The one place that reads users' text: size limits, byte order marks, UTF-16 and CRLF.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use regex::bytes::{Captures, Regex};
 use serde_json::json;
 
 use super::error::{Code, Error, Result};
@@ -163,6 +166,14 @@ fn encoding_without_bom(bytes: &[u8]) -> &'static Encoding {
 /// No editor in a page keeps a carriage return, so a lone one becomes a line break too.
 pub fn unix_newlines(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// JavaScript writes half of a surrogate pair when it cuts a text inside an emoji. Each such half becomes U+FFFD.
+pub fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
+    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|(\\ud[89a-f][\da-f]{2})").expect("it is valid")
+    });
+    ESCAPES.replace_all(json, |escape: &Captures| escape.get(1).map_or(&escape[0], |_| br"\ufffd").to_vec())
 }
 
 #[cfg(test)]

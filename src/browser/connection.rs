@@ -1,22 +1,20 @@
 //! One connection to a browser, shared by any number of callers. The task in `router.rs` owns its socket.
-//!
-//! Only chromiumoxide's bare `Connection` is used. Its `Browser`, `Handler` and `Page` attach to every tab, turn off
-//! certificate checks there, and close tabs that are slow to answer.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::target::{AttachToTargetParams, DetachFromTargetParams};
-use chromiumoxide::error::CdpError;
 use chromiumoxide::types::MethodId;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use super::Fault;
 use super::inbox::Inbox;
-use super::router::Router;
 
-pub(super) struct Request {
+const BROWSER_TIMEOUT: Duration = Duration::from_secs(15);
+
+pub(super) struct Outgoing {
     /// `None` addresses the browser itself.
     pub session: Option<String>,
     pub method: MethodId,
@@ -28,28 +26,38 @@ pub(super) enum ReplyTo {
     Nobody,
     Caller(oneshot::Sender<Result<Value, Fault>>),
     /// The reply names a new session, whose events the router must keep from then on.
-    Attacher(oneshot::Sender<Result<Attachment, Fault>>),
+    Attacher(oneshot::Sender<Result<TabSession, Fault>>),
 }
 
 /// The socket closes when the last clone is dropped.
 #[derive(Clone)]
-pub struct Connection(pub(super) mpsc::UnboundedSender<Request>);
+pub struct Connection(pub(super) mpsc::UnboundedSender<Outgoing>);
 
 /// A CDP session on one target. Dropping it detaches, which also ends every emulation that it switched on.
-pub struct Attachment {
+pub struct TabSession {
     pub(super) connection: Connection,
-    pub(super) session: String,
+    pub(super) id: String,
     pub(super) inbox: Inbox,
+    pub(super) switched_on: Mutex<SwitchedOn>,
+}
+
+/// What a session has switched on in its tab.
+#[derive(Default)]
+pub(super) struct SwitchedOn {
+    /// A domain is listed once for each of its users.
+    pub domains: Vec<Domain>,
+    pub has_screencast: bool,
+}
+
+/// The parts of the protocol that send events only while they are enabled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Domain {
+    Page,
+    Runtime,
+    Log,
 }
 
 impl Connection {
-    pub async fn open(socket_url: &str) -> Result<Self, CdpError> {
-        let socket = chromiumoxide::Connection::connect(socket_url).await?;
-        let (sender, requests) = mpsc::unbounded_channel();
-        tokio::spawn(Router::new(socket, sender.downgrade()).run(requests));
-        Ok(Self(sender))
-    }
-
     pub fn is_closed(&self) -> bool {
         self.0.is_closed()
     }
@@ -65,16 +73,20 @@ impl Connection {
         await_reply(reply, timeout).await
     }
 
-    pub async fn attach(&self, target_id: &str, timeout: Duration) -> Result<Attachment, Fault> {
+    pub async fn call_browser(&self, command: impl Command) -> Result<Value, Fault> {
+        self.call(None, command, BROWSER_TIMEOUT).await
+    }
+
+    pub async fn attach(&self, target_id: &str) -> Result<TabSession, Fault> {
         let command = AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(target_id.to_owned()) };
         let (sender, reply) = oneshot::channel();
         self.request(None, command, ReplyTo::Attacher(sender))?;
-        await_reply(reply, timeout).await
+        await_reply(reply, BROWSER_TIMEOUT).await
     }
 
     fn request(&self, session: Option<&str>, command: impl Command, reply_to: ReplyTo) -> Result<(), Fault> {
         let params = serde_json::to_value(&command).map_err(|cause| Fault::Refused(cause.to_string()))?;
-        let request = Request { session: session.map(str::to_owned), method: command.identifier(), params, reply_to };
+        let request = Outgoing { session: session.map(str::to_owned), method: command.identifier(), params, reply_to };
         self.0.send(request).map_err(|_| Fault::Disconnected)
     }
 }
@@ -83,10 +95,14 @@ async fn await_reply<T>(reply: oneshot::Receiver<Result<T, Fault>>, timeout: Dur
     tokio::time::timeout(timeout, reply).await.map_err(|_| Fault::TimedOut)?.map_err(|_| Fault::Disconnected)?
 }
 
-impl Drop for Attachment {
+impl Drop for TabSession {
     fn drop(&mut self) {
-        let detach = DetachFromTargetParams::builder().session_id(self.session.clone()).build();
+        let detach = DetachFromTargetParams::builder().session_id(self.id.clone()).build();
         // A closed connection has no sessions left.
         self.connection.submit(None, detach).ok();
     }
+}
+
+pub(super) fn text_of(reply: &Value, key: &str) -> Result<String, Fault> {
+    reply[key].as_str().map(str::to_owned).ok_or_else(|| Fault::Refused(format!("its reply has no {key}")))
 }

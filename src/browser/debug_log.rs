@@ -1,10 +1,9 @@
 //! Errors from before we attached. Chrome replays them when a log is enabled, so nothing is reloaded.
 
-use chromiumoxide::cdp::browser_protocol::log;
-use chromiumoxide::cdp::js_protocol::runtime;
 use serde_json::Value;
 
-use super::{CALL_TIMEOUT, Fault, Tab};
+use super::transport::Event;
+use super::{CALL_TIMEOUT, Domain, Fault, Tab};
 
 /// Raw and private: nothing of it may be shown without redaction.
 pub struct Entry {
@@ -17,10 +16,14 @@ fn entry(url: &Value, texts: &[&Value]) -> Entry {
     Entry { url: url.as_str().unwrap_or_default().to_owned(), text: text.lines().next().unwrap_or_default().to_owned() }
 }
 
+async fn replayed(tab: &Tab, domain: Domain, methods: &'static [&'static str]) -> Result<Vec<Event>, Fault> {
+    let mut events = tab.subscribe(methods);
+    tab.enable(domain, CALL_TIMEOUT).await?;
+    events.arrived()
+}
+
 pub async fn console_errors(tab: &Tab) -> Result<Vec<Entry>, Fault> {
-    tab.call(runtime::EnableParams::default(), CALL_TIMEOUT).await?;
-    let events = tab.drain(&["Runtime.consoleAPICalled", "Runtime.exceptionThrown"]);
-    tab.call(runtime::DisableParams::default(), CALL_TIMEOUT).await?;
+    let events = replayed(tab, Domain::Runtime, &["Runtime.consoleAPICalled", "Runtime.exceptionThrown"]).await?;
     let errors = events.iter().map(|event| &event.params).filter_map(|params| match params.get("exceptionDetails") {
         Some(thrown) => Some(entry(&thrown["url"], &[&thrown["exception"]["description"], &thrown["text"]])),
         None => (params["type"] == "error" || params["type"] == "assert").then(|| {
@@ -32,9 +35,7 @@ pub async fn console_errors(tab: &Tab) -> Result<Vec<Entry>, Fault> {
 }
 
 pub async fn failed_requests(tab: &Tab) -> Result<Vec<Entry>, Fault> {
-    tab.call(log::EnableParams::default(), CALL_TIMEOUT).await?;
-    let events = tab.drain(&["Log.entryAdded"]);
-    tab.call(log::DisableParams::default(), CALL_TIMEOUT).await?;
+    let events = replayed(tab, Domain::Log, &["Log.entryAdded"]).await?;
     let logged = events.iter().map(|event| &event.params["entry"]);
     let failed = logged.filter(|logged| logged["source"] == "network" && logged["level"] == "error");
     Ok(failed.map(|logged| entry(&logged["url"], &[&logged["text"]])).collect())

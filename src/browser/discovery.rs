@@ -15,8 +15,8 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::address::{PORT_FILE, read_port_file, write_port_file};
-use super::connection::Connection;
-use super::{Browser, BrowserId, everyday, launch};
+use super::transport::WebSocket;
+use super::{Browser, BrowserId, everyday};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::{Cause, Code, Error, Result, Warning};
 use crate::base::escape::shell_word;
@@ -76,7 +76,7 @@ async fn at_port(authority: &str, caller: &Caller) -> Result<Browser, Miss> {
 }
 
 async fn in_folder(folder: &Path, port: u16, path: Option<String>, caller: &Caller) -> Result<Browser, Miss> {
-    let (authority, is_ours) = (format!("127.0.0.1:{port}"), launch::was_started_by_us(folder));
+    let (authority, is_ours) = (format!("127.0.0.1:{port}"), everyday::was_started_by_us(folder));
     if let Some(path) = path {
         match handshake(&format!("ws://{authority}{path}"), caller).await {
             // After a relaunch, as on every update, the port is the same and the path is new. Chrome does not update
@@ -101,7 +101,7 @@ async fn in_folder(folder: &Path, port: u16, path: Option<String>, caller: &Call
 
 /// Chrome's settings switch holds the handshake until the person approves, and asks anew for every attempt.
 async fn handshake(socket_url: &str, caller: &Caller) -> Result<Browser, Miss> {
-    let mut opening = std::pin::pin!(Connection::open(socket_url));
+    let mut opening = std::pin::pin!(WebSocket::open(socket_url));
     let opened = match timeout(APPROVAL_NOTE_AFTER, &mut opening).await {
         Ok(opened) => opened,
         Err(_) => {
@@ -109,7 +109,7 @@ async fn handshake(socket_url: &str, caller: &Caller) -> Result<Browser, Miss> {
             timeout(APPROVAL_TIMEOUT, opening).await.map_err(|_| Miss::NotApproved)?
         }
     };
-    opened.map(|connection| Browser { connection }).map_err(|cause| match cause {
+    opened.map(Browser::over).map_err(|cause| match cause {
         CdpError::Ws(tungstenite::Error::Http(response)) => match response.status() {
             StatusCode::FORBIDDEN => Miss::NotApproved,
             StatusCode::INTERNAL_SERVER_ERROR => Miss::HostRefused,

@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::launch::was_started_by_us;
-
 /// How the default data folders of Chrome and its relatives begin, below the system's folder for settings.
 const MAKERS: [&str; 10] = [
     "google-chrome",
@@ -49,6 +47,14 @@ fn is_whole_name(rest: &str) -> bool {
 /// A default folder, or any that a browser has used without web-ai having started it there.
 pub fn is_a_persons(folder: &Path) -> bool {
     is_default_folder(folder) || (folder.join("Local State").exists() && !was_started_by_us(folder))
+}
+
+/// It stays in each folder on which web-ai has started a browser.
+pub(super) const LAUNCH_LOCK: &str = "web-ai-launch.lock";
+
+/// Whether web-ai has ever started a browser on this folder.
+pub fn was_started_by_us(folder: &Path) -> bool {
+    folder.join(LAUNCH_LOCK).exists()
 }
 
 #[cfg(test)]

@@ -15,6 +15,8 @@ pub enum Fault {
     Navigated,
     #[error("the connection was closed")]
     Disconnected,
+    #[error("its events came faster than they were read")]
+    EventsMissed,
     #[error("{0}")]
     Refused(String),
 }
@@ -42,4 +44,8 @@ impl From<Fault> for Error {
             _ => Code::Disconnected.because(format!("Chrome gave no result ({fault}); run the command again.")),
         }
     }
+}
+
+pub(super) fn launch_failed(message: String) -> Error {
+    Code::Unreachable.because(message).stage("launch").ask_user()
 }

@@ -1,96 +1,110 @@
-//! The events of one tab, kept until somebody asks for them.
+//! Hands the events of one tab to those who have subscribed to them.
 
-use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use chromiumoxide::Method;
-use chromiumoxide::types::{EventMessage, MethodId};
-use serde::Deserialize;
-use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::mpsc::{self, error::TrySendError};
 
 use super::Fault;
+use super::transport::Event;
+use crate::base::caller::lock;
 
-/// Room for the thousand entries that Chrome replays per log.
+/// There is room for the thousand entries that Chrome replays per log, and for what a busy page adds meanwhile.
 const KEPT_EVENTS: usize = 4096;
 
-/// Untyped, since the crate's own event type loses the session id and refuses events of newer browsers.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Event {
-    pub method: String,
-    pub(super) session_id: Option<String>,
-    #[serde(default)]
-    pub params: Value,
-}
-
-impl Method for Event {
-    fn identifier(&self) -> MethodId {
-        self.method.clone().into()
-    }
-}
-
-impl EventMessage for Event {
-    fn session_id(&self) -> Option<&str> {
-        self.session_id.as_deref()
-    }
-}
+/// The connection's task fills it, and never waits for a reader.
+#[derive(Clone, Default)]
+pub struct Inbox(Arc<Mutex<Contents>>);
 
 #[derive(Default)]
 struct Contents {
-    events: VecDeque<Event>,
-    /// Why the tab cannot answer.
+    readers: Vec<Reader>,
+    /// This says why the tab cannot answer.
     lost: Option<Fault>,
 }
 
-/// Filled by the connection's task, and read by the tab's user.
-#[derive(Clone, Default)]
-pub struct Inbox(watch::Sender<Contents>);
+struct Reader {
+    methods: &'static [&'static str],
+    events: mpsc::Sender<Event>,
+    has_gap: Arc<AtomicBool>,
+}
+
+/// One reader's events, from the moment that it subscribed. If some had to be dropped, it says so.
+pub struct Subscription {
+    inbox: Inbox,
+    events: mpsc::Receiver<Event>,
+    has_gap: Arc<AtomicBool>,
+}
 
 impl Inbox {
-    pub fn push(&self, event: Event) {
-        self.0.send_modify(|contents| {
-            if contents.events.len() == KEPT_EVENTS {
-                contents.events.pop_front();
-            }
-            contents.events.push_back(event);
-        });
+    pub fn subscribe(&self, methods: &'static [&'static str]) -> Subscription {
+        let ((sender, events), has_gap) = (mpsc::channel(KEPT_EVENTS), Arc::<AtomicBool>::default());
+        let mut contents = lock(&self.0);
+        if contents.lost.is_none() {
+            contents.readers.push(Reader { methods, events: sender, has_gap: has_gap.clone() });
+        }
+        Subscription { inbox: self.clone(), events, has_gap }
     }
 
+    pub fn push(&self, event: &Event) {
+        let readers = &mut lock(&self.0).readers;
+        readers.retain(|reader| !reader.events.is_closed());
+        for reader in readers.iter().filter(|reader| reader.methods.contains(&event.method.as_str())) {
+            if let Err(TrySendError::Full(_)) = reader.events.try_send(event.clone()) {
+                reader.has_gap.store(true, Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// Ends every subscription.
     pub fn mark_lost(&self, fault: Fault) {
-        self.0.send_modify(|contents| contents.lost = Some(fault));
+        *lock(&self.0) = Contents { readers: Vec::new(), lost: Some(fault) };
     }
 
     /// A crashed tab answers again once it has been reloaded.
     pub fn mark_reloaded(&self) {
-        self.0.send_modify(|contents| drop(contents.lost.take_if(|fault| *fault == Fault::Crashed)));
+        lock(&self.0).lost.take_if(|fault| *fault == Fault::Crashed);
     }
 
     pub fn lost(&self) -> Option<Fault> {
-        self.0.borrow().lost.clone()
+        lock(&self.0).lost.clone()
+    }
+}
+
+impl Subscription {
+    pub async fn next(&mut self, timeout: Duration) -> Result<Event, Fault> {
+        self.check_no_gap()?;
+        let event = tokio::time::timeout(timeout, self.events.recv()).await.map_err(|_| Fault::TimedOut)?;
+        // A tab that has been reloaded since is lost no longer.
+        event.ok_or_else(|| self.inbox.lost().unwrap_or(Fault::Crashed))
     }
 
-    /// Takes the oldest event with one of these names, if one has arrived.
-    pub fn take(&self, methods: &[&str]) -> Option<Event> {
-        let mut taken = None;
-        self.0.send_if_modified(|contents| {
-            let index = contents.events.iter().position(|event| methods.contains(&event.method.as_str()));
-            taken = index.and_then(|index| contents.events.remove(index));
-            false
-        });
-        taken
+    /// Gives the events that have already arrived.
+    pub fn arrived(&mut self) -> Result<Vec<Event>, Fault> {
+        self.check_no_gap()?;
+        Ok(std::iter::from_fn(|| self.events.try_recv().ok()).collect())
     }
 
-    /// Like [`Self::take`], but waits for one.
-    pub async fn next(&self, methods: &[&str]) -> Result<Event, Fault> {
-        let mut changes = self.0.subscribe();
-        loop {
-            if let Some(event) = self.take(methods) {
-                return Ok(event);
-            }
-            if let Some(fault) = self.lost() {
-                return Err(fault);
-            }
-            changes.changed().await.map_err(|_| Fault::Disconnected)?;
+    fn check_no_gap(&self) -> Result<(), Fault> {
+        if self.has_gap.load(Ordering::Relaxed) { Err(Fault::EventsMissed) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_reader_gets_its_own_events_and_one_that_falls_behind_is_told() {
+        let inbox = Inbox::default();
+        let event = |method: &str| Event { method: method.into(), session_id: None, params: ().into() };
+        let [mut slow, mut quick, mut other] = [&["a"], &["a"], &["b"]].map(|methods| inbox.subscribe(methods));
+        for _ in 0..=KEPT_EVENTS {
+            inbox.push(&event("a"));
+            assert_eq!(quick.arrived().unwrap().len(), 1);
         }
+        assert_eq!(slow.arrived().unwrap_err(), Fault::EventsMissed);
+        assert!(other.arrived().unwrap().is_empty());
     }
 }

@@ -6,13 +6,12 @@ use chromiumoxide::cdp::browser_protocol::fetch::{self, HeaderEntry, RequestId, 
 use chromiumoxide::cdp::browser_protocol::network::{ErrorReason, ResourceType};
 use serde_json::Value;
 
-use super::{Fault, Tab};
-
-const PAUSED: &str = "Fetch.requestPaused";
+use super::{Fault, Subscription, Tab};
 
 /// Dropping it aborts our own request, and lets all others go on.
 pub struct Interception {
     tab: Tab,
+    paused: Subscription,
     ours: Option<RequestId>,
 }
 
@@ -31,10 +30,9 @@ impl Interception {
         let pattern = |kind: &ResourceType| {
             RequestPattern::builder().resource_type(kind.clone()).request_stage(stage.clone()).build()
         };
-        // Events of an earlier one are about requests that are long gone.
-        tab.drain(&[PAUSED]);
+        let paused = tab.subscribe(&["Fetch.requestPaused"]);
         tab.submit(fetch::EnableParams::builder().patterns(kinds.iter().map(pattern)).build())?;
-        Ok(Self { tab: tab.clone(), ours: None })
+        Ok(Self { tab: tab.clone(), paused, ours: None })
     }
 
     /// Lets our own response go on, with the headers that allow the script which asked for it to read it.
@@ -64,7 +62,7 @@ impl Interception {
     pub async fn response(&mut self, url: &str, timeout: Duration) -> Result<Value, Fault> {
         let mut redirected = None;
         loop {
-            let paused = self.tab.event(&[PAUSED], timeout).await?.params;
+            let paused = self.paused.next(timeout).await?.params;
             let is_ours = match &redirected {
                 Some(earlier) => paused["redirectedRequestId"] == *earlier,
                 None => paused["request"]["url"].as_str() == url.split('#').next(),

@@ -10,23 +10,20 @@ use chromiumoxide::cdp::browser_protocol::browser::CloseParams;
 use serde::{Deserialize, Serialize};
 
 use super::address::{read_port_file, write_port_file};
+use super::everyday::{self, LAUNCH_LOCK, was_started_by_us};
+use super::fault::launch_failed;
 use super::process::{self, CHECK_INTERVAL, Lifetime};
 use super::program::{self, Confinement};
-use super::{Browser, BrowserId, Fault, Pool, discovery, everyday};
+use super::{Browser, BrowserId, Fault, Pool, discovery};
 use crate::base::caller::Caller;
-use crate::base::error::{Cause, Code, Error, Result};
+use crate::base::error::{Cause, Result};
 use crate::base::home::{self, Home, state_io};
 use crate::base::poller::Poller;
 
-const LOCK: &str = "web-ai-launch.lock";
 const LAST_START: &str = "web-ai-start.json";
 const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A headless window is 800 by 600 otherwise, where sites show their layout for phones.
 const HEADLESS: [&str; 2] = ["--headless", "--window-size=1280,900"];
-
-pub(super) fn failed(message: String) -> Error {
-    Code::Unreachable.because(message).stage("launch").ask_user()
-}
 
 /// Whether a browser may be started on its default data folder, where the person is signed in to everything.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,11 +75,6 @@ impl LastStart {
     }
 }
 
-/// Whether web-ai has ever started a browser on this folder.
-pub fn was_started_by_us(folder: &Path) -> bool {
-    folder.join(LOCK).exists()
-}
-
 /// How web-ai last started the browser of this folder.
 pub fn last_window(folder: &Path) -> Result<Option<Window>> {
     Ok(LastStart::read(folder)?.map(|start| start.window))
@@ -130,7 +122,7 @@ pub async fn ensure_running(
     let program = program::find(last.as_ref().map(|last| last.program.as_path()))?;
     check_confinement(&program, folder)?;
     home::create_private_dir(folder)?;
-    let lock = home::open_private_file(&folder.join(LOCK))?;
+    let lock = home::open_private_file(&folder.join(LAUNCH_LOCK))?;
     home::lock(&lock, folder).await?;
     if let Ok(browser) = pool.connect(&id, caller).await {
         return Ok((browser, Startup::WasRunning));
@@ -149,7 +141,7 @@ pub async fn ensure_running(
 fn check_confinement(program: &Path, folder: &Path) -> Result<()> {
     match Confinement::of(program).filter(|confinement| !confinement.can_use(folder)) {
         None => Ok(()),
-        Some(Confinement { shared_folder, .. }) => Err(failed(format!(
+        Some(Confinement { shared_folder, .. }) => Err(launch_failed(format!(
             "{} is a snap or a Flatpak, which cannot use {}; give --user-data-dir a folder in {}, or set \
              WEB_AI_CHROME to another browser.",
             program.display(),
@@ -211,7 +203,9 @@ pub async fn quit(browser: &Browser, folder: &Path) -> Result<()> {
     let poller = Poller::every(CHECK_INTERVAL).for_at_most(EXIT_TIMEOUT);
     while is_held() || !browser.connection.is_closed() {
         if !poller.wait().await {
-            return Err(failed("Chrome did not quit; answer any question that it shows, or end it yourself.".into()));
+            return Err(launch_failed(
+                "Chrome did not quit; answer any question that it shows, or end it yourself.".into(),
+            ));
         }
     }
     Ok(())

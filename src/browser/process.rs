@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::launch::failed;
+use super::fault::launch_failed;
 use crate::base::error::Result;
 use crate::base::home::state_io;
 use crate::base::poller::Poller;
@@ -42,7 +42,10 @@ pub fn spawn(program: &Path, folder: &Path, port: u16, more: &[&str], lifetime: 
         (format!("--user-data-dir={}", folder.display()), format!("--remote-debugging-port={port}"));
     let arguments = [&[&data_folder, &port, "--no-first-run", "--no-default-browser-check"], more].concat();
     start(program, &arguments, log, lifetime).map_err(|cause| {
-        failed(format!("Cannot start {} ({cause}); set WEB_AI_CHROME to Chrome's program file.", program.display()))
+        launch_failed(format!(
+            "Cannot start {} ({cause}); set WEB_AI_CHROME to Chrome's program file.",
+            program.display()
+        ))
     })
 }
 
@@ -87,14 +90,15 @@ pub async fn await_start<T, F: Future<Output = Option<T>>>(
         if let Some(found) = find().await {
             return Ok(found);
         }
-        let exit = child.try_wait().map_err(|cause| failed(format!("Cannot watch Chrome ({cause}); try again.")))?;
+        let exit =
+            child.try_wait().map_err(|cause| launch_failed(format!("Cannot watch Chrome ({cause}); try again.")))?;
         let has_ended = exit.is_some_and(|status| !status.success() || started.elapsed() > WRAPPER_EXIT_GRACE);
         if has_ended || !poller.wait().await {
             let log = fs::read(folder.join(LOG)).map_err(|cause| state_io(folder, cause))?;
             let log = String::from_utf8_lossy(&log);
             let last_words =
                 log.lines().rfind(|line| line.contains("DISPLAY")).or(log.lines().last()).unwrap_or("it said nothing");
-            return Err(failed(format!(
+            return Err(launch_failed(format!(
                 "Chrome did not open its debugging port ({}); check that it can show a window (or add --headless to \
                  `open`), that its data folder is not its default one or in use, and that WEB_AI_CHROME is right.",
                 redact::shorten(last_words.rsplit("] ").next().unwrap_or(last_words), 160)

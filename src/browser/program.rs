@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::launch::failed;
+use super::fault::launch_failed;
 use crate::base::error::Result;
 
 struct Brand {
@@ -69,7 +69,7 @@ pub fn find(used_before: Option<&Path>) -> Result<PathBuf> {
     candidates.find(|path| path.is_file()).ok_or_else(|| {
         let message =
             "No Chrome, Chromium, Edge or Brave was found; install one, or set WEB_AI_CHROME to its program file.";
-        failed(message.into())
+        launch_failed(message.into())
     })
 }
 

@@ -16,7 +16,7 @@ const HEAD_CHARS: usize = 4096;
 /// Chrome fetches no `cid:` URL from a web page, so those parts are served under a reserved name.
 const PARTS_ORIGIN: &str = "https://parts.invalid/";
 
-pub struct SavedFile {
+pub struct PageFile {
     pub html: String,
     /// The address that the browser noted while saving.
     pub url: Option<String>,
@@ -25,7 +25,7 @@ pub struct SavedFile {
     folder: PathBuf,
 }
 
-impl SavedFile {
+impl PageFile {
     pub fn read(path: &Path) -> Result<Self> {
         let what = text::describe("saved page", path);
         let mut page = Self::parse(&text::read_bytes(path, &what, LIMIT)?, &what)?;
@@ -137,13 +137,13 @@ mod tests {
 
     #[test]
     fn reads_the_page_and_address_of_an_archive() {
-        let page = SavedFile::parse(ARCHIVE.as_bytes(), "It").unwrap();
+        let page = PageFile::parse(ARCHIVE.as_bytes(), "It").unwrap();
         assert_eq!((page.html.trim(), page.url.as_deref()), ("<p id=\"a\">café</p>", Some("https://chat.test/c/1")));
     }
 
     #[test]
     fn honours_a_legacy_charset() {
-        assert!(SavedFile::parse(b"<meta charset=\"windows-1252\"><p>caf\xe9", "It").unwrap().html.ends_with("café"));
+        assert!(PageFile::parse(b"<meta charset=\"windows-1252\"><p>caf\xe9", "It").unwrap().html.ends_with("café"));
     }
 
     proptest! {
@@ -151,7 +151,7 @@ mod tests {
         #[test]
         fn a_damaged_archive_is_a_page_or_bad_input(at in 0..ARCHIVE.len(), junk in prop::collection::vec(any::<u8>(), 0..4)) {
             let bytes = [&ARCHIVE.as_bytes()[..at], &junk].concat();
-            prop_assert!(SavedFile::parse(&bytes, "It").err().is_none_or(|error| error.code == Code::InputInvalid));
+            prop_assert!(PageFile::parse(&bytes, "It").err().is_none_or(|error| error.code == Code::InputInvalid));
         }
     }
 }

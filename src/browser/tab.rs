@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chromiumoxide::Command;
-use chromiumoxide::cdp::browser_protocol::{emulation, inspector, page, target};
+use chromiumoxide::cdp::browser_protocol::{emulation, inspector, log, page, target};
+use chromiumoxide::cdp::js_protocol::runtime;
 use serde_json::Value;
 
-use super::connection::Attachment;
-use super::inbox::Event;
-use super::{Browser, Fault};
+use super::Fault;
+use super::connection::{Connection, Domain, TabSession, text_of};
+use super::inbox::Subscription;
+use crate::base::caller::lock;
 
 /// A tab that stays silent for this long is unresponsive.
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(3);
@@ -21,31 +23,65 @@ const WORLD: &str = "web-ai";
 #[derive(Clone)]
 pub struct Tab {
     pub id: String,
-    pub(super) browser: Browser,
-    pub(super) attachment: Arc<Attachment>,
+    session: Arc<TabSession>,
+}
+
+/// The domain stays enabled until its last guard is dropped.
+pub struct DomainGuard {
+    tab: Tab,
+    domain: Domain,
+}
+
+impl Drop for DomainGuard {
+    fn drop(&mut self) {
+        let mut on = lock(&self.tab.session.switched_on);
+        if let Some(ours) = on.domains.iter().position(|domain| *domain == self.domain) {
+            on.domains.swap_remove(ours);
+        }
+        let disabled = match self.domain {
+            _ if on.domains.contains(&self.domain) => Ok(()),
+            // Disabling this domain would end the screencast too.
+            Domain::Page if on.has_screencast => Ok(()),
+            Domain::Page => self.tab.submit(page::DisableParams::default()),
+            Domain::Runtime => self.tab.submit(runtime::DisableParams::default()),
+            Domain::Log => self.tab.submit(log::DisableParams::default()),
+        };
+        // It fails only if the connection is gone, and the domain with it.
+        disabled.ok();
+    }
 }
 
 impl Tab {
+    pub(super) async fn attach(connection: &Connection, id: &str) -> Result<Self, Fault> {
+        Ok(Self { id: id.to_owned(), session: Arc::new(connection.attach(id).await?) })
+    }
+
     pub async fn call(&self, command: impl Command, timeout: Duration) -> Result<Value, Fault> {
-        match self.attachment.inbox.lost() {
+        match self.session.inbox.lost() {
             Some(fault) => Err(fault),
-            None => self.browser.connection.call(Some(&self.attachment.session), command, timeout).await,
+            None => self.session.connection.call(Some(&self.session.id), command, timeout).await,
         }
     }
 
     /// Sends a command whose reply is of no use, ahead of the next one.
     pub fn submit(&self, command: impl Command) -> Result<(), Fault> {
-        self.browser.connection.submit(Some(&self.attachment.session), command)
+        self.session.connection.submit(Some(&self.session.id), command)
     }
 
-    /// The oldest unread event with one of these names.
-    pub async fn event(&self, methods: &[&str], timeout: Duration) -> Result<Event, Fault> {
-        tokio::time::timeout(timeout, self.attachment.inbox.next(methods)).await.map_err(|_| Fault::TimedOut)?
+    pub fn subscribe(&self, methods: &'static [&'static str]) -> Subscription {
+        self.session.inbox.subscribe(methods)
     }
 
-    /// The events of these kinds that have already arrived.
-    pub fn drain(&self, methods: &[&str]) -> Vec<Event> {
-        std::iter::from_fn(|| self.attachment.inbox.take(methods)).collect()
+    /// Returns once Chrome has replayed the domain's past events, so subscribe to them first.
+    pub async fn enable(&self, domain: Domain, timeout: Duration) -> Result<DomainGuard, Fault> {
+        lock(&self.session.switched_on).domains.push(domain);
+        let guard = DomainGuard { tab: self.clone(), domain };
+        match domain {
+            Domain::Page => self.call(page::EnableParams::default(), timeout).await?,
+            Domain::Runtime => self.call(runtime::EnableParams::default(), timeout).await?,
+            Domain::Log => self.call(log::EnableParams::default(), timeout).await?,
+        };
+        Ok(guard)
     }
 
     /// The id of a JavaScript context that shares the page's DOM and none of its scripts.
@@ -62,15 +98,21 @@ impl Tab {
 
     /// A session on one of this tab's frames that runs in a process of its own.
     pub async fn attach_frame(&self, frame_id: &str) -> Result<Option<Self>, Fault> {
-        let is_listed = self.browser.targets("iframe").await?.iter().any(|frame| frame.id == frame_id);
-        if is_listed { self.browser.attach(frame_id).await.map(Some) } else { Ok(None) }
+        let connection = &self.session.connection;
+        let is_listed = super::target::list(connection, "iframe").await?.iter().any(|frame| frame.id == frame_id);
+        if is_listed { Self::attach(connection, frame_id).await.map(Some) } else { Ok(None) }
     }
 
     /// Tells a tab that waits for a server from one that is stuck: both are silent.
     pub async fn is_navigating(&self) -> Result<bool, Fault> {
+        let mut navigations = self.subscribe(&["Page.frameStartedNavigating"]);
+        // Chrome replays a navigation that is under way only as the domain is enabled.
         self.submit(page::DisableParams::default())?;
         self.submit(page::EnableParams::default())?;
-        match self.event(&["Page.frameStartedNavigating"], REPLAY_TIMEOUT).await {
+        if lock(&self.session.switched_on).has_screencast {
+            self.keep_drawing()?;
+        }
+        match navigations.next(REPLAY_TIMEOUT).await {
             Ok(event) => Ok(event.params["frameId"] == *self.id),
             Err(Fault::TimedOut) => Ok(false),
             Err(fault) => Err(fault),
@@ -79,8 +121,12 @@ impl Tab {
 
     /// The address in the tab's bar, which the browser knows even when the page is dead.
     pub async fn url(&self) -> Result<String, Fault> {
-        let reply = self.browser.call(target::GetTargetInfoParams { target_id: Some(self.id.clone().into()) }).await?;
-        super::targets::text_of(&reply["targetInfo"], "url")
+        let reply = self
+            .session
+            .connection
+            .call_browser(target::GetTargetInfoParams { target_id: Some(self.id.clone().into()) })
+            .await?;
+        text_of(&reply["targetInfo"], "url")
     }
 
     /// Keeps a background tab's timers running without raising it. The page notices, so `doctor` never does this.
@@ -94,6 +140,7 @@ impl Tab {
     ///
     /// Chrome refuses it until a new document has answered a call, and needs it only once.
     pub fn keep_drawing(&self) -> Result<(), Fault> {
+        lock(&self.session.switched_on).has_screencast = true;
         let smallest = page::StartScreencastParams::builder().format(page::StartScreencastFormat::Jpeg);
         self.submit(smallest.max_width(16).max_height(16).every_nth_frame(1000).build())
     }

@@ -110,7 +110,9 @@ impl Watchdog {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", Self::SCRIPT, "web-ai-watchdog"]).arg(folder).process_group(0);
         let child = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        child.map(Self).map_err(|cause| super::launch::failed(format!("Cannot start /bin/sh ({cause}); try again.")))
+        child
+            .map(Self)
+            .map_err(|cause| super::fault::launch_failed(format!("Cannot start /bin/sh ({cause}); try again.")))
     }
 }
 

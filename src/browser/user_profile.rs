@@ -8,7 +8,7 @@ use chromiumoxide::cdp::browser_protocol::target::{CreateTargetParams, GetTarget
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
 use serde::{Deserialize, Serialize};
 
-use super::targets::text_of;
+use super::connection::text_of;
 use super::{Browser, CALL_TIMEOUT, Fault, Tab};
 use crate::base::poller::Poller;
 

@@ -90,9 +90,9 @@ mod tests {
         let layout = profile.layouts_at(url).remove(0);
         let mut probe = Probe::default();
         probe.signals.online = true;
-        for (sighting, _) in probe.features.iter_mut().zip(found).filter(|(_, found)| *found) {
-            sighting.usable = true;
-            sighting.matches =
+        for (facts_of, _) in probe.features.iter_mut().zip(found).filter(|(_, found)| *found) {
+            facts_of.usable = true;
+            facts_of.matches =
                 selectors.iter().map(|s| SelectorMatch { selector: s.clone(), matched: 1, visible: true }).collect();
         }
         let verdict = classify(&profile, &layout.behaviour, url, TabState::Responded(&probe.signals));

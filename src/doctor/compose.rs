@@ -7,9 +7,9 @@ use crate::base::error::{Code, Warning};
 use crate::base::part::Part;
 use crate::base::redact;
 use crate::interstitial::{self, Kind, Verdict};
-use crate::page::facts::{Detail, Probe, Sighting};
+use crate::page::facts::{Detail, FeatureFacts, Probe};
 use crate::profile::{Layout, Place, Profile};
-use crate::store::{self, DraftSummary, Failure, Session, Status};
+use crate::store::{self, DraftSummary, Session, Status, StoredFailure};
 
 pub struct Findings<'a> {
     pub profile: &'a Profile,
@@ -36,10 +36,10 @@ pub fn compose(
             Circumstances { origin, is_chat: place.is_chat() || has_unmatched_turns, turn_failed },
         )
     });
-    let nothing = Sighting::default();
-    let sighting = |feature| probe.map_or(&nothing, |probe| probe.sighting(feature));
+    let nothing = FeatureFacts::default();
+    let facts_of = |feature| probe.map_or(&nothing, |probe| probe.facts_of(feature));
 
-    let copy = sighting(Part::CopyFallback);
+    let copy = facts_of(Part::CopyFallback);
     let copy_status = match () {
         () if grader.is_none() || !layout.supports(Part::CopyFallback) => "unavailable",
         () if copy.usable => "ready",
@@ -48,7 +48,7 @@ pub fn compose(
     let features = Part::FEATURES.map(|feature| {
         let unseen = if layout.supports(feature) { State::Unknown } else { State::Unsupported };
         let grade = grader.as_ref().map_or((unseen, None), |grader| grader.grade(feature));
-        let seen = sighting(feature);
+        let seen = facts_of(feature);
         Feature {
             feature,
             state: grade.0,
@@ -75,7 +75,7 @@ pub fn compose(
             "The page was saved without its styles, so controls that it hides cannot be told from the real ones.";
         warnings.push(Warning::new("styles-missing", message));
     }
-    let has_menu = probe.is_none_or(|probe| probe.has_tool_menu || !probe.sighting(Part::Composer).usable);
+    let has_menu = probe.is_none_or(|probe| probe.has_tool_menu || !probe.facts_of(Part::Composer).usable);
     let tools = layout.tools.keys().filter(|&&tool| layout.offers(tool) && has_menu).map(ToString::to_string);
     Report {
         modes: tools.chain(layout.offers_temporary_chat().then(|| Part::Temporary.to_string())).collect(),
@@ -97,7 +97,7 @@ pub fn compose(
                 .map_or_else(|| hash::dom_hash(None), |probe| hash::interactive_hash(&probe.interactive)),
             selector_counts: Part::FEATURES
                 .iter()
-                .map(|&feature| (feature.to_string(), sighting(feature).count.into()))
+                .map(|&feature| (feature.to_string(), facts_of(feature).count.into()))
                 .collect(),
         },
         copy_fallback: CopyFallback {
@@ -153,7 +153,7 @@ pub fn add_session_failure(report: &mut Report, session: &Session, layout: &Layo
 
 /// What to do about a session that has no answer although its page is sound.
 fn remedy(session: &Session) -> Option<String> {
-    let error = session.failure.as_ref().map(Failure::to_error);
+    let error = session.failure.as_ref().map(StoredFailure::to_error);
     let advice = match (&session.status, error.as_ref().map(|error| error.code)) {
         (Status::Stopped, _) => "the session was stopped, so send the prompt again if you want its answer",
         (Status::Uncertain, _) => "look for the prompt on the site before you send it anew with --again",

@@ -89,8 +89,8 @@ impl<'a> Grader<'a> {
         let has_conversation = is_chat
             || probe.user_turns > 0
             || probe.stray_answer
-            || probe.sighting(Part::ResponseFeed).usable
-            || probe.sighting(Part::CopyFallback).usable;
+            || probe.facts_of(Part::ResponseFeed).usable
+            || probe.facts_of(Part::CopyFallback).usable;
         let has_ended = activity.finished || activity.stray_finish || activity.cancelled;
         let phase = match () {
             () if activity.is_streaming(&layout.behaviour) || (activity.typing && !has_ended) => Phase::Streaming,
@@ -117,7 +117,7 @@ impl<'a> Grader<'a> {
     }
 
     fn grade_on_page(&self, feature: Part) -> Grade {
-        let seen = self.probe.sighting(feature);
+        let seen = self.probe.facts_of(feature);
         let warn = |reason| (State::Warn, Some(reason));
         if !self.layout.supports(feature) {
             return (State::Unsupported, None);
@@ -170,7 +170,7 @@ impl<'a> Grader<'a> {
             {
                 Some(Reason::NoAnswerBody)
             }
-            () if self.is_undetermined() && self.probe.sighting(Part::CopyFallback).usable => {
+            () if self.is_undetermined() && self.probe.facts_of(Part::CopyFallback).usable => {
                 Some(Reason::Undetermined)
             }
             () => None,
@@ -190,7 +190,7 @@ impl<'a> Grader<'a> {
             (Part::ResponseFeed | Part::CopyFallback, _) if is_loading || is_unanswered => IDLE,
             (Part::CopyFallback, _) if self.probe.is_answer_an_image => IDLE,
             (Part::ResponseFeed, Phase::Unknown)
-                if !self.layout.supports(Part::StreamingIndicator) && self.layout.behaviour.read_only =>
+                if !self.layout.supports(Part::StopButton) && self.layout.behaviour.read_only =>
             {
                 UNDETERMINED
             }
@@ -198,10 +198,10 @@ impl<'a> Grader<'a> {
             // With no answer in sight, the feed carries the failure.
             (Part::CopyFallback, Phase::Unknown) => IDLE,
 
-            (Part::StreamingIndicator, Phase::Streaming) if self.layout.behaviour.stop_vanishes => UNDETERMINED,
-            (Part::StreamingIndicator, Phase::Streaming) => MISSING,
-            (Part::StreamingIndicator, _) if self.is_undetermined() => UNDETERMINED,
-            (Part::StreamingIndicator, _) => IDLE,
+            (Part::StopButton, Phase::Streaming) if self.layout.behaviour.stop_vanishes => UNDETERMINED,
+            (Part::StopButton, Phase::Streaming) => MISSING,
+            (Part::StopButton, _) if self.is_undetermined() => UNDETERMINED,
+            (Part::StopButton, _) => IDLE,
             _ => MISSING,
         }
     }

@@ -1,9 +1,5 @@
 //! Prepares the JSON that a client of `serve` or `mcp` has sent, before it is parsed.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use regex::bytes::{Captures, Regex};
 use serde_json::json;
 
 use crate::base::error::{Code, Error, Result};
@@ -35,14 +31,6 @@ pub fn too_many_values() -> Error {
     Code::InputTooLarge.because(message).evidence(json!({ "limitValues": MOST_VALUES }))
 }
 
-/// JavaScript writes half of a surrogate pair when it cuts a text inside an emoji. Each such half becomes U+FFFD.
-pub fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
-    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|(\\ud[89a-f][\da-f]{2})").expect("it is valid")
-    });
-    ESCAPES.replace_all(json, |escape: &Captures| escape.get(1).map_or(&escape[0], |_| br"\ufffd").to_vec())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -50,7 +38,7 @@ mod tests {
     #[test]
     fn only_a_lone_half_is_replaced() {
         let json = br#"["\ud83d", "\uDE00 \ud83d\ude00", "\\ud83d", "\ud83d\ud83d\ude00"]"#;
-        let texts: Vec<String> = serde_json::from_slice(&without_lone_surrogates(json)).unwrap();
+        let texts: Vec<String> = serde_json::from_slice(&crate::base::text::without_lone_surrogates(json)).unwrap();
         assert_eq!(texts, ["\u{fffd}", "\u{fffd} 😀", r"\ud83d", "\u{fffd}😀"]);
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use url::Host;
 
-use super::{Kind, Settled, TabState, Verdict, notice, reset_time};
+use super::{Kind, Settled, Verdict, notice, reset_time};
 use crate::base::error::Warning;
 use crate::base::part::Part;
 use crate::base::redact;
@@ -78,6 +78,14 @@ impl Finding {
     fn of(self, notice: &Notice) -> Self {
         Self { in_turn: notice.is_in_turn(), site_text: notice.text.clone(), ..self }
     }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum TabState<'a> {
+    Crashed,
+    Unresponsive,
+    Navigating,
+    Responded(&'a Signals),
 }
 
 pub fn crashed(url: &str) -> Verdict {

@@ -7,8 +7,8 @@ mod observe;
 mod reset_time;
 
 pub use classify::{
-    account_warnings, classify, has_error_wording, is_harmless, is_limit, is_reconnecting, known_phrases, phrase_in,
-    warnings,
+    TabState, account_warnings, classify, has_error_wording, is_harmless, is_limit, is_reconnecting, known_phrases,
+    phrase_in, warnings,
 };
 pub use grace::{DEFAULT_GRACE, observe_with_grace};
 use jiff::Timestamp;
@@ -19,7 +19,7 @@ use serde_json::json;
 use crate::base::error::{Cause, Code, Error};
 
 pub use notice::{offers_earlier_turns, offers_to_continue};
-pub use observe::{Observation, TabState, check_blockers, observe, verdict_on};
+pub use observe::{Observation, check_blockers, observe, verdict_on};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

@@ -1,19 +1,11 @@
 //! Reads a page once and classifies it. A dead or unresponsive tab is an interstitial like any other.
 
 use super::Verdict;
-use super::classify::{classify, crashed, unresponsive};
+use super::classify::{TabState, classify, crashed, unresponsive};
 use crate::base::error::{Code, Error, Result};
 use crate::browser::Fault;
 use crate::page::facts::{HasSignals, Signals};
 use crate::page::{Page, PageError, PageResult};
-
-#[derive(Debug, Clone, Copy)]
-pub enum TabState<'a> {
-    Crashed,
-    Unresponsive,
-    Navigating,
-    Responded(&'a Signals),
-}
 
 /// A verdict with the facts behind it, if the page gave any.
 pub struct Observation<T> {

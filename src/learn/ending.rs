@@ -5,7 +5,7 @@
 use super::{Experiment, ProfileDraft, unlearned};
 use crate::base::error::Result;
 use crate::base::part::Part;
-use crate::page::experiment::{Marker, Sign, Span, Timeline};
+use crate::page::experiment::{EndSign, Span, Timeline, WritingSign};
 use crate::profile::FinishedBy;
 use crate::profile::edit::Edit;
 
@@ -35,14 +35,14 @@ struct Ending {
 }
 
 /// The last stretch of time for which a sign showed, with flickers bridged.
-fn last_stretch(sign: &Sign) -> Option<Span> {
+fn last_stretch(sign: &WritingSign) -> Option<Span> {
     sign.spans.iter().copied().reduce(|earlier, span| match span.from - earlier.to <= SAME_MOMENT_MS {
         true => Span { from: earlier.from, to: span.to },
         false => span,
     })
 }
 
-fn lasts_through_answer(sign: &Sign, turn: &Timeline) -> bool {
+fn lasts_through_answer(sign: &WritingSign, turn: &Timeline) -> bool {
     let (Some(first), Some(last), Some(Span { from, to })) =
         (turn.growth.first(), turn.growth.last(), last_stretch(sign))
     else {
@@ -62,45 +62,45 @@ fn lasts_through_answer(sign: &Sign, turn: &Timeline) -> bool {
         || (share_by_then >= 1.0 / 3.0 && is_tail_even)
 }
 
-fn is_early(marker: &Marker, turn: &Timeline) -> bool {
+fn is_early(marker: &EndSign, turn: &Timeline) -> bool {
     turn.growth.last().is_none_or(|last| marker.since + SAME_MOMENT_MS < last.at)
 }
 
-fn comes_with_the_end(marker: &Marker, turn: &Timeline) -> bool {
+fn comes_with_the_end(marker: &EndSign, turn: &Timeline) -> bool {
     turn.growth.last().is_some_and(|last| marker.first_at >= last.at)
 }
 
 /// One that came together with the first words proves nothing, even if they were all the words.
 fn came_after_first_words(selector: &str, turn: &Timeline) -> bool {
-    let is_later = |marker: &Marker| turn.growth.first().is_some_and(|first| marker.first_at > first.at);
+    let is_later = |marker: &EndSign| turn.growth.first().is_some_and(|first| marker.first_at > first.at);
     turn.markers.iter().any(|marker| marker.selector == selector && is_later(marker))
 }
 
 /// The signs of the first turn that pass `test` in every turn, best first.
-fn signs_that(turns: &[Timeline], test: impl Fn(&Sign, &Timeline) -> bool) -> Vec<&Sign> {
-    let passes = |sign: &&Sign| {
-        let is_same = |other: &&Sign| other.selector == sign.selector && other.part == sign.part;
+fn signs_that(turns: &[Timeline], test: impl Fn(&WritingSign, &Timeline) -> bool) -> Vec<&WritingSign> {
+    let passes = |sign: &&WritingSign| {
+        let is_same = |other: &&WritingSign| other.selector == sign.selector && other.part == sign.part;
         turns.iter().all(|turn| turn.signs.iter().find(is_same).is_some_and(|same| test(same, turn)))
     };
-    let mut signs: Vec<&Sign> = turns.iter().take(1).flat_map(|turn| &turn.signs).filter(passes).collect();
+    let mut signs: Vec<&WritingSign> = turns.iter().take(1).flat_map(|turn| &turn.signs).filter(passes).collect();
     signs.sort_by(|a, b| b.says_busy.cmp(&a.says_busy).then(a.rank.total_cmp(&b.rank)));
     signs
 }
 
-fn markers_that(turns: &[Timeline], test: impl Fn(&Marker, &Timeline) -> bool) -> Vec<&Marker> {
-    let passes = |marker: &&Marker| {
-        let is_same = |other: &&Marker| other.selector == marker.selector && other.part == marker.part;
+fn markers_that(turns: &[Timeline], test: impl Fn(&EndSign, &Timeline) -> bool) -> Vec<&EndSign> {
+    let passes = |marker: &&EndSign| {
+        let is_same = |other: &&EndSign| other.selector == marker.selector && other.part == marker.part;
         turns.iter().all(|turn| turn.markers.iter().find(is_same).is_some_and(|same| test(same, turn)))
     };
-    let mut markers: Vec<&Marker> = turns.iter().take(1).flat_map(|turn| &turn.markers).filter(passes).collect();
-    let order = |marker: &Marker| (marker.rank > WEAKEST_MARKER_RANK, !marker.is_copy, !marker.is_button);
+    let mut markers: Vec<&EndSign> = turns.iter().take(1).flat_map(|turn| &turn.markers).filter(passes).collect();
+    let order = |marker: &EndSign| (marker.rank > WEAKEST_MARKER_RANK, !marker.is_copy, !marker.is_button);
     markers.sort_by(|a, b| order(a).cmp(&order(b)).then(a.rank.total_cmp(&b.rank)));
     markers
 }
 
 /// A further sign of writing in the turn itself, which a healthy ending takes away.
-fn cursor(turns: &[Timeline]) -> Option<&Sign> {
-    let is_own = |sign: &Sign| sign.part.is_none() && sign.is_in_turn && sign.says_busy && !sign.is_stop;
+fn cursor(turns: &[Timeline]) -> Option<&WritingSign> {
+    let is_own = |sign: &WritingSign| sign.part.is_none() && sign.is_in_turn && sign.says_busy && !sign.is_stop;
     signs_that(turns, |sign, turn| is_own(sign) && lasts_through_answer(sign, turn)).into_iter().next()
 }
 
@@ -131,7 +131,7 @@ fn decide(turns: &[Timeline], finished_by: FinishedBy) -> Option<Ending> {
     }
     let mut markers = markers_that(turns, |marker, turn| marker.part.is_none() && comes_with_the_end(marker, turn));
     markers.retain(|marker| turns.iter().any(|turn| came_after_first_words(&marker.selector, turn)));
-    let is_sure = |marker: &&&Marker| marker.is_button && marker.rank <= WEAKEST_MARKER_RANK;
+    let is_sure = |marker: &&&EndSign| marker.is_button && marker.rank <= WEAKEST_MARKER_RANK;
     match markers.first().filter(|marker| is_sure(marker) || lasting.is_empty()) {
         Some(marker) => Some(Ending {
             finished_by: Some(FinishedBy::Marker),
@@ -215,7 +215,7 @@ fn apply(ending: Ending, draft: &mut ProfileDraft) -> Result<()> {
         draft.edit(Edit::Remove(Part::Finished, selector))?;
     }
     let found = [
-        (Part::StreamingIndicator, ending.stop, "a Stop button that came and went in both turns"),
+        (Part::StopButton, ending.stop, "a Stop button that came and went in both turns"),
         (Part::Working, ending.working, "showed until the last words of both answers"),
         (Part::Finished, ending.marker, "appeared after the last words of both answers"),
     ];
@@ -234,18 +234,18 @@ mod tests {
     use crate::page::experiment::Growth;
 
     /// An answer from 500 ms to 5 s, with a pause after its first third.
-    fn turn(signs: Vec<Sign>, markers: Vec<Marker>) -> Timeline {
+    fn turn(signs: Vec<WritingSign>, markers: Vec<EndSign>) -> Timeline {
         let steps = [(500, 0.1), (900, 0.35), (4000, 0.5), (4400, 0.7), (4700, 0.9), (5000, 1.0)];
         Timeline { growth: steps.map(|(at, share)| Growth { at, share }).into(), signs, markers }
     }
 
-    fn sign(selector: &str, spans: &[(i64, i64)]) -> Sign {
+    fn sign(selector: &str, spans: &[(i64, i64)]) -> WritingSign {
         let spans = spans.iter().map(|&(from, to)| Span { from, to }).collect();
-        Sign { selector: selector.into(), says_busy: selector.contains("busy"), spans, ..Sign::default() }
+        WritingSign { selector: selector.into(), says_busy: selector.contains("busy"), spans, ..WritingSign::default() }
     }
 
-    fn button(selector: &str, at: i64) -> Marker {
-        Marker { selector: selector.into(), first_at: at, since: at, is_button: true, ..Marker::default() }
+    fn button(selector: &str, at: i64) -> EndSign {
+        EndSign { selector: selector.into(), first_at: at, since: at, is_button: true, ..EndSign::default() }
     }
 
     fn ending_of(turn: Timeline) -> Option<Ending> {
@@ -254,7 +254,7 @@ mod tests {
 
     #[test]
     fn a_sign_counts_only_if_it_lasts_as_long_as_the_text_grows() {
-        let serves = |sign: Sign| ending_of(turn(vec![sign], Vec::new())).is_some();
+        let serves = |sign: WritingSign| ending_of(turn(vec![sign], Vec::new())).is_some();
         assert!(serves(sign(".busy", &[(10, 5000)])));
         assert!(serves(sign(".busy", &[(10, 2000), (2100, 5000)])), "a flicker");
         assert!(serves(sign(".busy", &[(10, 4100)])), "the rest is drawn evenly");
@@ -267,7 +267,7 @@ mod tests {
 
     #[test]
     fn a_sign_is_kept_beside_a_stop_that_shows_late() {
-        let stop = Sign { is_stop: true, ..sign(".busy-stop", &[(600, 5000)]) };
+        let stop = WritingSign { is_stop: true, ..sign(".busy-stop", &[(600, 5000)]) };
         let ending = ending_of(turn(vec![stop, sign(".busy", &[(10, 5000)])], Vec::new())).unwrap();
         assert_eq!((ending.stop.as_deref(), ending.working.as_deref()), (Some(".busy-stop"), Some(".busy")));
     }
@@ -281,7 +281,7 @@ mod tests {
 
     #[test]
     fn a_copy_button_that_comes_with_the_first_words_is_no_marker() {
-        let copy = Marker { is_copy: true, ..button(".copy", 500) };
+        let copy = EndSign { is_copy: true, ..button(".copy", 500) };
         let ending = ending_of(turn(vec![sign(".busy", &[(10, 5000)])], vec![copy.clone()])).unwrap();
         assert_eq!((ending.finished_by, ending.marker), (Some(FinishedBy::SignEnd), None));
         let ending = ending_of(turn(Vec::new(), vec![copy, button(".like", 5020)])).unwrap();
@@ -299,10 +299,10 @@ mod tests {
 
     #[test]
     fn a_profiles_early_marker_goes_unless_a_sign_outlasts_it() {
-        let known = Marker { part: Some(Part::Finished), ..button(".copy", 500) };
+        let known = EndSign { part: Some(Part::Finished), ..button(".copy", 500) };
         let ending = ending_of(turn(Vec::new(), vec![known.clone(), button(".like", 5020)])).unwrap();
         assert_eq!(ending.early_markers, [".copy"]);
-        let stop = Sign { part: Some(Part::StreamingIndicator), is_stop: true, ..sign(".busy", &[(10, 5000)]) };
+        let stop = WritingSign { part: Some(Part::StopButton), is_stop: true, ..sign(".busy", &[(10, 5000)]) };
         assert_eq!(ending_of(turn(vec![stop], vec![known])), Some(Ending::default()));
     }
 }

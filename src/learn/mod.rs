@@ -11,6 +11,7 @@
 //! | Send a turn as `query` does | that all of this works | `proof.rs` |
 
 mod address;
+mod confirm;
 mod controls;
 mod ending;
 pub mod name;

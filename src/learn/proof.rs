@@ -6,7 +6,7 @@ use crate::base::part::Part;
 use crate::prompt::input::Input;
 use crate::prompt::replay::Lines;
 use crate::store::Source;
-use crate::turn::{self, Destination, FollowOptions, Request, SendOptions, TestTurn, Until};
+use crate::turn::{self, Destination, FollowOptions, SendOptions, TestTurn, TurnRequest, Until};
 
 impl Experiment {
     pub async fn prove(&mut self, draft: &ProfileDraft) -> Result<()> {
@@ -24,7 +24,7 @@ impl Experiment {
             source: Source::Learn,
             ..SendOptions::default()
         };
-        let request = Request {
+        let request = TurnRequest {
             content,
             destination: Destination::NewChat,
             files: Vec::new(),

@@ -79,7 +79,7 @@ impl Experiment {
     pub(super) async fn learn_copy(&mut self, draft: &mut ProfileDraft) -> Result<()> {
         let page = self.tab.page.clone();
         let probe = page.probe(Detail::Brief).await?;
-        let candidates = match probe.sighting(Part::CopyFallback).is_sound() {
+        let candidates = match probe.facts_of(Part::CopyFallback).is_sound() {
             true => Vec::new(),
             false => Survey::begin(&page).await?.candidates(Part::CopyFallback).await?,
         };
@@ -87,7 +87,7 @@ impl Experiment {
         let mut with_copy = draft.clone();
         with_copy.propose(Part::CopyFallback, candidate)?;
         let probe = page.with_profile(&with_copy.profile, &probe.signals.url).probe(Detail::Brief).await?;
-        if probe.sighting(Part::CopyFallback).is_sound() {
+        if probe.facts_of(Part::CopyFallback).is_sound() {
             *draft = with_copy;
             self.adopt(draft);
         }

@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::part::Part;
 use crate::base::poller::Poller;
 use crate::interstitial::{self, Observation};
-use crate::page::experiment::{TestPrompt, TurnLook, TurnProgress};
+use crate::page::experiment::{Appearance, TestPrompt, TurnProgress};
 use crate::profile::{Layout, Submit};
 use crate::turn::TestTurn;
 use crate::turn::controls::composer::reads_as;
@@ -33,15 +33,15 @@ pub fn test_prompt(layout: &Layout, index: usize) -> TestPrompt {
 }
 
 /// How long the page must be still before a turn counts as over. The less the page says, the longer that is.
-fn quiet_needed(state: TurnLook, has_text: bool, accept_quiet: Option<Duration>) -> Duration {
+fn quiet_needed(state: Appearance, has_text: bool, accept_quiet: Option<Duration>) -> Duration {
     let seconds = Duration::from_secs;
     match (state, has_text) {
-        (TurnLook::ShowsStop, _) => Duration::MAX,
-        (TurnLook::Ended, true) => seconds(1),
-        (TurnLook::MayHaveEnded, true) => seconds(4).max(accept_quiet.unwrap_or_default()),
-        (TurnLook::Silent, true) => accept_quiet.unwrap_or(seconds(10)),
-        (TurnLook::Ended, false) => seconds(10),
-        (TurnLook::Busy, true) => seconds(30),
+        (Appearance::ShowsStop, _) => Duration::MAX,
+        (Appearance::Ended, true) => seconds(1),
+        (Appearance::MayHaveEnded, true) => seconds(4).max(accept_quiet.unwrap_or_default()),
+        (Appearance::Silent, true) => accept_quiet.unwrap_or(seconds(10)),
+        (Appearance::Ended, false) => seconds(10),
+        (Appearance::Busy, true) => seconds(30),
         (_, false) => seconds(90),
     }
 }
@@ -127,7 +127,7 @@ impl Experiment {
                 let progress = if letters == 0 { Progress::Thinking } else { writing };
                 self.tab.context.caller.report(progress);
             }
-            let is_unmoved = !has_prompt && state == TurnLook::Silent && clicked_at.elapsed() > NO_EFFECT_TIMEOUT;
+            let is_unmoved = !has_prompt && state == Appearance::Silent && clicked_at.elapsed() > NO_EFFECT_TIMEOUT;
             if is_unmoved && reads_as(page.composer_state().await?.text(), &prompt.text) {
                 return Ok(Effect::Ignored);
             }

@@ -49,7 +49,7 @@ fn weights(part: Part) -> (f64, &'static [Weight]) {
                 ("empty", -3.0, ""),
             ],
         ),
-        Part::StreamingIndicator => (
+        Part::StopButton => (
             0.0,
             &[
                 LABELLED,

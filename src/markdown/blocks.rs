@@ -1,6 +1,6 @@
 //! Writes blocks: paragraphs, headings, quotes, lists and code.
 
-use super::inline::Place;
+use super::atom::{Place, longest_backtick_run};
 use super::table;
 use super::tree::Block;
 
@@ -64,10 +64,6 @@ impl Sequence {
 /// A fence that no line of the code can close.
 pub fn fence_around(code: &str) -> String {
     "`".repeat(longest_backtick_run(code).max(2) + 1)
-}
-
-pub fn longest_backtick_run(text: &str) -> usize {
-    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 /// Whether `next` is still a block of its own with no blank line before it.

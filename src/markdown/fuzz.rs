@@ -6,7 +6,7 @@ use std::iter::Peekable;
 use std::str::Chars;
 
 use super::Node;
-use super::inline::Mark;
+use super::atom::Mark;
 use super::outline::assert_survives;
 
 const MOST_LEVELS: usize = 8;

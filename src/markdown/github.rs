@@ -1,6 +1,6 @@
 //! Where GitHub's parser reads more than ours: it makes links of bare addresses, and strikes out between single tildes.
 
-use super::inline::{Atom, Mark, Style};
+use super::atom::{Atom, Mark, Style};
 
 type Atoms = [(Atom, Style)];
 

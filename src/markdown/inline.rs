@@ -1,10 +1,6 @@
 //! Writes the text of one paragraph, heading or cell. A Markdown parser decides what has to be escaped.
 
-use std::sync::Arc;
-
-use serde::Deserialize;
-
-use super::blocks::longest_backtick_run;
+use super::atom::{Atom, FORMULA, Mark, Place, Style, longest_backtick_run};
 use super::github;
 use super::read_back::reads_back;
 
@@ -17,117 +13,6 @@ const LINE_OPENING: usize = 12;
 /// Each further try parses the whole text again, so beyond these a sign is escaped everywhere or nowhere.
 const MOST_SINGLE_TRIES: usize = 64;
 const LONGEST_TRIED_SINGLY: usize = 20_000;
-/// Stands for a formula while the text around it is checked.
-pub(super) const FORMULA: &str = "$x$";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Mark {
-    Em,
-    Strong,
-    Del,
-    Sub,
-    Sup,
-}
-
-impl Mark {
-    /// With each one's HTML tag, and its Markdown signs if it has any.
-    pub(super) const ALL: [(Self, &str, Option<&str>); 5] = [
-        (Self::Em, "em", Some("*")),
-        (Self::Strong, "strong", Some("**")),
-        (Self::Del, "del", Some("~~")),
-        (Self::Sub, "sub", None),
-        (Self::Sup, "sup", None),
-    ];
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Style {
-    pub(super) marks: [bool; Mark::ALL.len()],
-    pub(super) link: Option<Arc<str>>,
-    /// The link's text is its address.
-    pub(super) is_address: bool,
-}
-
-impl Style {
-    pub fn with(&self, mark: Mark) -> Self {
-        let mut style = self.clone();
-        style.marks[mark as usize] = true;
-        style
-    }
-
-    pub fn linked_to(&self, url: &str) -> Self {
-        Self { link: Some(destination(url).into()), is_address: false, ..self.clone() }
-    }
-
-    pub fn as_address(&self, url: &str) -> Self {
-        Self { is_address: true, ..self.linked_to(url) }
-    }
-
-    fn shared_with(&self, other: &Self) -> Self {
-        let marks = std::array::from_fn(|index| self.marks[index] && other.marks[index]);
-        let link = self.link.clone().filter(|_| self.link == other.link);
-        Self { marks, is_address: self.is_address && link.is_some(), link }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Atom {
-    Char(char),
-    /// Characters that no escape concerns, with no space at either end. They take far less room this way.
-    Words(String),
-    Code(String),
-    /// Already Markdown.
-    Math(String),
-    /// Already Markdown.
-    Image(String),
-    Task(bool),
-    Break,
-}
-
-impl Atom {
-    pub fn math(tex: &str, is_display: bool) -> Self {
-        let lines: Vec<&str> = tex.lines().filter(|line| !line.trim().is_empty()).collect();
-        Self::Math(format!("{0}{1}{0}", if is_display { "$$" } else { "$" }, lines.join("\n")))
-    }
-
-    pub fn image(url: &str, alt: &str) -> Self {
-        let escaped = |c: char| if "\\[]*_`<&~".contains(c) { format!("\\{c}") } else { c.to_string() };
-        let alt: String = alt.split_whitespace().collect::<Vec<_>>().join(" ").chars().map(escaped).collect();
-        Self::Image(format!("![{alt}]({})", destination(url)))
-    }
-
-    /// The characters of a text. Other atoms have none.
-    pub(super) fn chars(&self) -> impl DoubleEndedIterator<Item = char> {
-        let (one, many) = match self {
-            Self::Char(c) => (Some(*c), ""),
-            Self::Words(words) => (None, words.as_str()),
-            _ => (None, ""),
-        };
-        one.into_iter().chain(many.chars())
-    }
-
-    pub(super) fn is_blank(&self) -> bool {
-        matches!(self, Self::Break) || matches!(self, Self::Char(c) if c.is_whitespace())
-    }
-}
-
-/// Parentheses may stay in a link's address only in pairs.
-fn destination(url: &str) -> String {
-    let step = |depth: usize, c| if c == ')' { depth.checked_sub(1) } else { Some(depth + usize::from(c == '(')) };
-    let url = url.replace('\\', "%5C").replace(' ', "%20");
-    if url.chars().try_fold(0, step) == Some(0) { url } else { url.replace('(', "%28").replace(')', "%29") }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Place {
-    Paragraph,
-    /// The first paragraph of a list item.
-    Item,
-    Heading,
-    Cell,
-}
-
 /// Text as a browser lays it out: spaces collapse, and none stands beside a line break.
 #[derive(Debug, Clone, Default)]
 pub struct Run(Vec<(Atom, Style)>);
@@ -227,7 +112,7 @@ impl Run {
         let mut positions: Vec<Vec<usize>> = SIGNS.chars().map(|sign| writer.positions_of(sign)).collect();
         positions.retain(|positions| !positions.is_empty());
         positions.iter().for_each(|positions| writer.set_signs(positions, Sign::Escaped));
-        // Signs cannot mark everything: `**"a"**b` is not bold.
+        // DocumentFacts cannot mark everything: `**"a"**b` is not bold.
         writer.uses_tags = !is_right(&writer);
         let length = writer.atoms.iter().flat_map(|(atom, _)| atom.chars()).count();
         let mut try_without = |positions: &[usize]| {

@@ -1,5 +1,6 @@
 //! From an answer's tree, as the page reports it, to Markdown that parses back to the same thing.
 
+mod atom;
 mod blocks;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;

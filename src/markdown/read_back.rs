@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{Event, Tag, TagEnd};
 
-use super::inline::{Atom, FORMULA, Mark, Place, Style};
+use super::atom::{Atom, FORMULA, Mark, Place, Style};
 
 /// What a reader gets of one character or other atom: that, its marks, and whether it is a link.
 type Reading = (Atom, [bool; Mark::ALL.len()], bool);

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::inline::Mark;
+use super::atom::Mark;
 use super::outline::assert_survives;
 use super::{Node, convert};
 

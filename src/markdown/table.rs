@@ -1,6 +1,7 @@
 //! Writes a table. Its first row is the header, since Markdown has no table without one.
 
-use super::inline::{Place, Run};
+use super::atom::Place;
+use super::inline::Run;
 use super::tree::Align;
 
 const NARROWEST: usize = 3;

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use super::inline::{Atom, Mark, Run, Style};
+use super::atom::{Atom, Mark, Style};
+use super::inline::Run;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]

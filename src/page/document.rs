@@ -14,7 +14,7 @@ const TITLE_CHARS: usize = 200;
 /// What a turn shows of its documents and of research.
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Signs {
+pub struct DocumentFacts {
     pub cards: Vec<Card>,
     /// Tells the document in the open panel from any other.
     pub panel: Option<String>,
@@ -70,7 +70,7 @@ pub enum Place<'a> {
 
 impl Page {
     /// `None` if the turn has left the page.
-    pub async fn document_signs(&self, key: &TurnKey<'_>) -> PageResult<Option<Signs>> {
+    pub async fn document_signs(&self, key: &TurnKey<'_>) -> PageResult<Option<DocumentFacts>> {
         self.read("documentSigns", key).await
     }
 

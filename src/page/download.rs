@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::call::call_on;
 use super::turn::TurnKey;
 use super::{Page, PageError, PageResult, scripts};
-use crate::browser::Fault;
 use crate::browser::interception::Interception;
+use crate::browser::{Domain, Fault};
 use crate::store::FileKind;
 
 /// An image or a file that an answer shows.
@@ -142,9 +142,9 @@ impl Page {
 
     /// The bytes that Chrome drew, while it has them. Their address may work only once, or not for a script.
     async fn drawn_image(&self, url: &str) -> Result<Option<Vec<u8>>, DownloadError> {
-        self.tab.submit(page::EnableParams::default())?;
+        let _resources = self.check(self.tab.enable(Domain::Page, self.timeout).await).await?;
         let content = self.command(page::GetResourceContentParams::new(self.tab.id.clone(), url)).await;
-        self.tab.submit(page::DisableParams::default())?;
+
         match content {
             Ok(content) => Ok(Some(decoded(&content, "content")?).filter(|bytes| infer::is_image(bytes))),
             Err(PageError::Chrome(Fault::Refused(_))) => Ok(None),

@@ -31,7 +31,7 @@ pub struct TurnProgress {
     /// Of the new text below the prompt.
     pub letters: usize,
     pub quiet_ms: u64,
-    pub state: TurnLook,
+    pub state: Appearance,
     /// Each that the tab has had since the last look.
     pub addresses: Vec<String>,
 }
@@ -45,7 +45,7 @@ impl HasSignals for TurnProgress {
 /// What a page seems to say of a turn, before any of its signs is proved.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum TurnLook {
+pub enum Appearance {
     ShowsStop,
     /// Something new on the page has a name such as `loading`.
     Busy,
@@ -100,8 +100,8 @@ pub struct TextSelectors {
 pub struct Timeline {
     /// From the answer's first words to its last. It is empty if the last came after the recording.
     pub growth: Vec<Growth>,
-    pub signs: Vec<Sign>,
-    pub markers: Vec<Marker>,
+    pub signs: Vec<WritingSign>,
+    pub markers: Vec<EndSign>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -114,7 +114,7 @@ pub struct Growth {
 /// A selector that came to match during the turn, and no longer does.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Sign {
+pub struct WritingSign {
     pub selector: String,
     /// Lower lasts longer.
     pub rank: f64,
@@ -136,7 +136,7 @@ pub struct Span {
 /// A selector that came to match beside or around the answer, and still does.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Marker {
+pub struct EndSign {
     pub selector: String,
     pub rank: f64,
     pub part: Option<Part>,

@@ -77,14 +77,14 @@ pub struct Signals {
     pub turns: bool,
     pub activity: Activity,
     /// The profile's parts that tell the page's state, such as `loading` or `rate-limit`, that are on show.
-    pub marks: Vec<Mark>,
+    pub marks: Vec<StateSign>,
     pub notices: Vec<Notice>,
     /// Gathered only when there is neither an editor nor a turn.
     pub bare: Option<Bare>,
 }
 
 impl Signals {
-    pub fn mark(&self, part: Part) -> Option<&Mark> {
+    pub fn mark(&self, part: Part) -> Option<&StateSign> {
         self.marks.iter().find(|mark| mark.part == part)
     }
 
@@ -125,7 +125,7 @@ impl Activity {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Mark {
+pub struct StateSign {
     pub part: Part,
     pub selector: String,
     pub in_turn: bool,
@@ -215,7 +215,7 @@ pub struct Probe {
     pub stray_answer: bool,
     pub has_tool_menu: bool,
     /// In the order of [`Part::FEATURES`].
-    pub features: [Sighting; 7],
+    pub features: [FeatureFacts; 7],
     pub interactive: Vec<Token>,
 }
 
@@ -244,13 +244,13 @@ pub struct Prose {
 }
 
 impl Probe {
-    pub fn sighting(&self, feature: Part) -> &Sighting {
+    pub fn facts_of(&self, feature: Part) -> &FeatureFacts {
         &self.features[feature.feature() as usize]
     }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-pub struct Sighting {
+pub struct FeatureFacts {
     pub matches: Vec<SelectorMatch>,
     pub count: usize,
     pub usable: bool,
@@ -273,7 +273,7 @@ pub struct SelectorMatch {
 #[derive(Debug, Clone, Deserialize)]
 pub struct Token(pub usize, pub String, pub Vec<(String, String)>);
 
-impl Sighting {
+impl FeatureFacts {
     /// One element was found, and by a proper selector.
     pub fn is_sound(&self) -> bool {
         self.usable && !self.fallback && !self.ambiguous

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::call::{Element, call_on};
 use super::{Page, PageError, PageResult, scripts};
-use crate::browser::Fault;
+use crate::browser::{Domain, DomainGuard, Fault, Subscription};
 
 /// What Chrome finds at a path. For a file that it cannot see, it reports no error and a size of 0.
 #[derive(Deserialize)]
@@ -17,9 +17,12 @@ use crate::browser::Fault;
 pub struct ProbedFile {
     pub size: u64,
     pub modified_ms: f64,
-    /// Chrome takes it from the name's ending, so it is right for a missing file too.
-    pub media_type: String,
     pub is_readable: bool,
+}
+
+pub struct FileChoosers {
+    opened: Subscription,
+    _domain: DomainGuard,
 }
 
 impl Page {
@@ -28,14 +31,16 @@ impl Page {
     }
 
     /// From now on, Chrome reports a file chooser to us instead of showing it.
-    pub fn intercept_file_chooser(&self) -> PageResult<()> {
-        self.tab.submit(page::EnableParams::default())?;
-        Ok(self.tab.submit(page::SetInterceptFileChooserDialogParams::new(true))?)
+    pub async fn intercept_file_chooser(&self) -> PageResult<FileChoosers> {
+        let opened = self.tab.subscribe(&["Page.fileChooserOpened"]);
+        let _domain = self.check(self.tab.enable(Domain::Page, self.timeout).await).await?;
+        self.tab.submit(page::SetInterceptFileChooserDialogParams::new(true))?;
+        Ok(FileChoosers { opened, _domain })
     }
 
     /// The input that has opened a file chooser, if one has.
-    pub async fn opened_file_chooser(&self) -> PageResult<Option<Element>> {
-        let events = self.tab.drain(&["Page.fileChooserOpened"]);
+    pub async fn opened_file_chooser(&self, choosers: &mut FileChoosers) -> PageResult<Option<Element>> {
+        let events = choosers.opened.arrived()?;
         let Some(node) = events.first().and_then(|event| event.params["backendNodeId"].as_i64()) else {
             return Ok(None);
         };

@@ -11,7 +11,7 @@ const WHEEL_PIXELS: f64 = -120.0;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct HistoryState {
+pub struct ListState {
     /// Changes whenever the list moves, or mounts or fills a turn.
     pub signature: String,
     /// A turn that has not been taken yet has nothing in it.
@@ -60,7 +60,7 @@ pub struct PageMessage {
 }
 
 impl Page {
-    pub async fn history_state(&self) -> PageResult<HistoryState> {
+    pub async fn history_state(&self) -> PageResult<ListState> {
         self.read("historyState", ()).await
     }
 
@@ -69,7 +69,7 @@ impl Page {
         self.act("takeEarlier", json!({ "acceptsGap": accepts_gap })).await
     }
 
-    /// Presses one of [`HistoryState::controls_above`].
+    /// Presses one of [`ListState::controls_above`].
     pub async fn press_earlier(&self, index: usize) -> PageResult<()> {
         self.act("pressEarlier", index).await
     }
@@ -79,7 +79,7 @@ impl Page {
     }
 
     /// A list that has stalled at its top may load again after a move away from there, or a turn of a real wheel.
-    pub async fn nudge_history(&self, state: &HistoryState) -> PageResult<()> {
+    pub async fn nudge_history(&self, state: &ListState) -> PageResult<()> {
         self.act::<()>("scrollHistory", "off-top").await?;
         let wheel = DispatchMouseEventParams::new(DispatchMouseEventType::MouseWheel, state.middle.x, state.middle.y);
         // Chrome answers only once it has drawn the result.

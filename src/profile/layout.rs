@@ -197,7 +197,7 @@ impl Layout {
         let lacks = |part: Part| self.tried(part).is_empty();
         let lacks_ending = match self.finished_by {
             FinishedBy::Marker => lacks(Part::Finished),
-            FinishedBy::SignEnd => [Part::StreamingIndicator, Part::Busy, Part::Working].into_iter().all(lacks),
+            FinishedBy::SignEnd => [Part::StopButton, Part::Busy, Part::Working].into_iter().all(lacks),
             FinishedBy::Quiet => false,
         };
         let needed = [Part::Composer, Part::SendButton, Part::ResponseFeed, Part::UserTurn].into_iter();

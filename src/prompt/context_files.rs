@@ -9,7 +9,6 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::TEXT_LIMIT;
-use super::input::Input;
 use super::secrets::{self, Secret};
 use super::walk::{Entry, STDIN_NAME, Spec, Walk, display, glob};
 use crate::base::error::{Code, Error, Result, Warning};
@@ -46,8 +45,15 @@ enum Content {
     Skipped(&'static str),
 }
 
+/// The context that a request names, and what may be taken of it.
+pub struct Wanted<'a> {
+    pub context: &'a [Spec],
+    pub private: &'a [PathBuf],
+    pub allows_secrets: bool,
+}
+
 /// The text to append to a prompt of `used` bytes, in path order.
-pub fn gather(input: &Input, mut piped: Option<String>, used: usize) -> Result<(String, Summary)> {
+pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<(String, Summary)> {
     let exclusions: Vec<Exclusion> =
         input.context.iter().filter_map(Spec::exclusion).map(Exclusion::new).collect::<Result<_>>()?;
     let (mut walk, stdin) = (Walk::default(), piped.as_ref().map(|_| Spec::named("-")));
@@ -93,7 +99,7 @@ pub fn gather(input: &Input, mut piped: Option<String>, used: usize) -> Result<(
 }
 
 /// A secret fails the request if the caller asked for that very file, and is skipped otherwise.
-fn take(input: &Input, entry: &Entry, piped: &mut Option<String>, total: u64) -> Result<Content> {
+fn take(input: &Wanted, entry: &Entry, piped: &mut Option<String>, total: u64) -> Result<Content> {
     let file = match &entry.file {
         Ok(file) if is_in(&input.private, file) => return Ok(Content::Skipped("secret")),
         Ok(file) => file,

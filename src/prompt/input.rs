@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::context_files::{self, Summary};
+use super::context_files::{self, Summary, Wanted};
 use super::replay::{Content, Lines};
 use super::walk::Spec;
 use super::{TEXT_LIMIT, Transcript, secrets};
@@ -133,7 +133,11 @@ impl Input {
         let mut summary = None;
         if !self.context.is_empty() || piped.is_some() {
             let used = prompt.as_ref().map_or(0, String::len);
-            let (text, found) = context_files::gather(self, piped, used)?;
+            let (text, found) = context_files::gather(
+                &Wanted { context: &self.context, private: &self.private, allows_secrets: self.allows_secrets },
+                piped,
+                used,
+            )?;
             (content.context, summary) = (text, Some(found));
         }
         if let Some(mut prompt) = prompt {

@@ -13,7 +13,7 @@ use crate::interstitial::{self, Observation, Settled};
 use crate::markdown;
 use crate::page::Page;
 use crate::page::facts::Notice;
-use crate::page::whole_chat::{HistoryState, PageMessage};
+use crate::page::whole_chat::{ListState, PageMessage};
 use crate::store::Message;
 use crate::turn::answer::collect;
 use crate::turn::controls::missing;
@@ -37,14 +37,14 @@ const MOST_LOSSES: usize = 3;
 
 /// What has been read so far, which is worth giving also when time runs out.
 #[derive(Default)]
-pub struct History {
+pub struct ChatReader {
     /// Newest first.
     messages: Vec<PageMessage>,
     /// Why it may not be whole, in words that follow "The chat is not whole:".
     pub gaps: Vec<&'static str>,
 }
 
-impl History {
+impl ChatReader {
     pub fn is_empty(&self) -> bool {
         self.messages.is_empty()
     }
@@ -164,7 +164,7 @@ impl History {
 }
 
 /// Only a label that says so is pressed, since any other button could do anything.
-fn earlier_button(state: &HistoryState) -> Option<usize> {
+fn earlier_button(state: &ListState) -> Option<usize> {
     state
         .controls_above
         .iter()
@@ -210,9 +210,9 @@ async fn go_to_end(page: &Page) -> Result<()> {
 }
 
 /// The list once it looks the same twice, with something in each new turn.
-async fn settled(page: &Page) -> Result<HistoryState> {
+async fn settled(page: &Page) -> Result<ListState> {
     let mut earlier = String::new();
-    let is_settled = |state: &HistoryState| {
+    let is_settled = |state: &ListState| {
         std::mem::replace(&mut earlier, state.signature.clone()) == state.signature && !state.has_blank_turn
     };
     Ok(Poller::every(STEP_INTERVAL).for_at_most(FILL_TIMEOUT).until(|| page.history_state(), is_settled).await?)

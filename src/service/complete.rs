@@ -11,7 +11,7 @@ use crate::browser::BrowserId;
 use crate::profile::{self, Profile};
 use crate::turn::{self, SendOptions};
 
-pub use crate::service::model_api::request::{File, Format, Message, Request, Role, Tool, ToolCall, ToolChoice};
+pub use crate::service::model_api::request::{File, Format, Message, ModelRequest, Role, Tool, ToolCall, ToolChoice};
 pub use crate::service::model_api::retry::FAILURE_MEMORY;
 
 /// The label that leaves the model picker alone, and the model that means the default vendor.
@@ -64,7 +64,7 @@ impl Service {
         caller: &Caller,
         selection: &Selection,
         model: &str,
-        request: Request,
+        request: ModelRequest,
     ) -> Result<Prepared> {
         let (profile, label) = self.model(caller, selection, model)?;
         let send = SendOptions { tool: split_tool(model).1, ..SendOptions::default() };

@@ -12,7 +12,7 @@ use crate::store::{self, Conversation, Database, Status, Store};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct View {
+pub struct ConversationView {
     pub name: String,
     pub vendor: String,
     /// `ready`, `answering`, or `uncertain` when the next turn will start a fresh chat.
@@ -47,7 +47,7 @@ impl Chat {
 /// After `fork` or `forget`, the conversations that there are then.
 #[derive(Serialize, JsonSchema)]
 pub struct Listing {
-    pub conversations: Vec<View>,
+    pub conversations: Vec<ConversationView>,
 }
 
 impl Service {
@@ -132,7 +132,7 @@ fn list(database: &Database, vendor: Option<String>) -> Result<Listing> {
     Ok(Listing { conversations: stored.into_iter().map(|stored| view(stored, database)).collect::<Result<_>>()? })
 }
 
-fn view(stored: Conversation, database: &Database) -> Result<View> {
+fn view(stored: Conversation, database: &Database) -> Result<ConversationView> {
     let last = database.session(&stored.last_session)?;
     let is_new_fork = stored.is_new_fork(&last);
     let state = match last.status {
@@ -140,7 +140,7 @@ fn view(stored: Conversation, database: &Database) -> Result<View> {
         Status::Sending | Status::Polling => "answering",
         _ => "uncertain",
     };
-    Ok(View {
+    Ok(ConversationView {
         name: stored.name,
         vendor: stored.vendor,
         state,

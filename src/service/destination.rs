@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::send::Request;
 use super::{Selection, Service};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::{Code, Result};
 use crate::base::redact::shorten;
 use crate::browser::BrowserId;
 use crate::profile::{Profile, web_url};
+use crate::prompt::input::Input;
 use crate::prompt::replay::question_in;
 use crate::store::{Conversation, Session, Store};
 use crate::turn::Destination;
@@ -26,7 +26,13 @@ pub(super) struct Resolved {
 }
 
 impl Service {
-    pub(super) async fn resolve(&self, caller: &Caller, selection: &Selection, request: &Request) -> Result<Resolved> {
+    pub(super) async fn resolve(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        destination: Option<&Destination>,
+        input: &Input,
+    ) -> Result<Resolved> {
         let profile_of = |vendor: Option<&str>| self.profile(caller, selection, vendor);
         let unbound = |destination, profile| Resolved {
             destination,
@@ -36,12 +42,12 @@ impl Service {
             start_url: None,
             is_temporary: None,
         };
-        let destination = match &request.destination {
+        let destination = match destination {
             Some(Destination::Session(id)) => {
-                self.chat_of_session(caller, self.named_session(caller, selection, id).await?.1, request).await?
+                self.chat_of_session(caller, self.named_session(caller, selection, id).await?.1, input).await?
             }
             Some(named) => named.clone(),
-            None => self.chat_of_session(caller, self.newest_session(caller, selection).await?, request).await?,
+            None => self.chat_of_session(caller, self.newest_session(caller, selection).await?, input).await?,
         };
         Ok(match destination {
             Destination::NewChat | Destination::After(_) => unbound(destination, profile_of(None)?),
@@ -94,8 +100,8 @@ impl Service {
     }
 
     /// A session's conversation stands for it, or its transcript would fall behind its chat.
-    async fn chat_of_session(&self, caller: &Caller, session: Session, request: &Request) -> Result<Destination> {
-        let conversation = match session.conversation.clone().filter(|_| request.input.messages.is_none()) {
+    async fn chat_of_session(&self, caller: &Caller, session: Session, input: &Input) -> Result<Destination> {
+        let conversation = match session.conversation.clone().filter(|_| input.messages.is_none()) {
             Some(name) => self.stored_conversation(caller, name).await?,
             None => None,
         };

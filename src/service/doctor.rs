@@ -16,7 +16,7 @@ pub use crate::interstitial::Kind;
 pub use crate::page::facts::{Counts, Detail};
 
 #[derive(Debug, Clone, Default)]
-pub struct Request {
+pub struct DoctorRequest {
     pub source: PageSource,
     /// Report on this feature only.
     pub feature: Option<Part>,
@@ -42,7 +42,12 @@ pub struct Diagnosis {
 
 impl Service {
     /// One diagnosis for each vendor that has a tab.
-    pub async fn doctor_all(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Vec<Diagnosis>> {
+    pub async fn doctor_all(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        request: DoctorRequest,
+    ) -> Result<Vec<Diagnosis>> {
         let vendors = caller.bounded(self.vendors_with_tabs(caller, selection)).await?;
         if vendors.is_empty() {
             let open = format!("web-ai open{}", selection.browser_flag());
@@ -71,8 +76,8 @@ impl Service {
         Ok(vendors)
     }
 
-    pub async fn doctor(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Diagnosis> {
-        let Request { source, feature, detail, include_console, include_network, include_counts, mut capture } =
+    pub async fn doctor(&self, caller: &Caller, selection: &Selection, request: DoctorRequest) -> Result<Diagnosis> {
+        let DoctorRequest { source, feature, detail, include_console, include_network, include_counts, mut capture } =
             request;
         capture.as_deref().map_or(Ok(()), capture::check_replaceable)?;
         let source = self.check_source(caller, selection, source).await?;

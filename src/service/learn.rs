@@ -17,7 +17,7 @@ use crate::profile::edit;
 use crate::turn;
 
 #[derive(Debug, Clone)]
-pub struct Request {
+pub struct LearnRequest {
     /// The address of a new chat.
     pub url: String,
     pub name: Option<String>,
@@ -43,7 +43,7 @@ pub struct Learned {
 }
 
 impl Service {
-    pub async fn learn(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Learned> {
+    pub async fn learn(&self, caller: &Caller, selection: &Selection, request: LearnRequest) -> Result<Learned> {
         let url = name::parse_url(&request.url)?;
         let vendor = name::choose(&self.home, &url, request.name.as_deref().or(selection.vendor.as_deref()))?;
         caller.set_vendor(vendor.clone());
@@ -74,7 +74,12 @@ impl Service {
     }
 }
 
-async fn run(experiment: &mut Experiment, draft: &mut ProfileDraft, caller: &Caller, request: &Request) -> Result<()> {
+async fn run(
+    experiment: &mut Experiment,
+    draft: &mut ProfileDraft,
+    caller: &Caller,
+    request: &LearnRequest,
+) -> Result<()> {
     caller.bounded(experiment.find_controls(draft)).await?;
     if request.mode == Mode::DryRun {
         return caller.bounded(experiment.guess_turns(draft)).await;

@@ -27,7 +27,7 @@ const FIRST_TAB_INTERVAL: Duration = Duration::from_millis(125);
 const FIRST_TAB_TIMEOUT: Duration = Duration::from_millis(2500);
 
 #[derive(Clone)]
-pub struct Request {
+pub struct OpenRequest {
     /// A page to show in place of the vendor's new chat. It may have no profile.
     pub url: Option<String>,
     /// Return only once the page is ready.
@@ -53,7 +53,7 @@ pub struct Opened {
 }
 
 impl Service {
-    pub async fn open(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Opened> {
+    pub async fn open(&self, caller: &Caller, selection: &Selection, request: OpenRequest) -> Result<Opened> {
         let url = request.url.as_deref().map(name::parse_url).transpose()?;
         let owner = self.vendor_at(selection, url.as_ref().map(Url::as_str))?;
         let has_profile = url.is_none() || owner.is_some() || selection.vendor.is_some();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::sessions::View;
+use super::sessions::SessionView;
 use super::{Selection, Service};
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Error, Result, Sent, Warning};
@@ -19,7 +19,7 @@ use crate::turn::{self, FollowOptions, Following, StoredSession, failure};
 /// Where a session stands after a request.
 #[derive(Clone)]
 pub struct Reply {
-    pub session: View,
+    pub session: SessionView,
     /// Set if this reply tells how the session ended.
     pub receipt: Option<Receipt>,
 }
@@ -51,7 +51,7 @@ fn erased() -> Error {
 impl Reply {
     pub(super) fn without_answer(session: &Session) -> Self {
         let has_no_answer = session.status.has_ended_without_answer();
-        Self { session: View::of(session), receipt: has_no_answer.then(|| Receipt::of(session)) }
+        Self { session: SessionView::of(session), receipt: has_no_answer.then(|| Receipt::of(session)) }
     }
 
     pub(super) async fn with_answer(store: &Store, session: &Session) -> Result<Self> {
@@ -65,7 +65,7 @@ impl Reply {
             error
         })?;
         let receipt = Some(Receipt::of(session));
-        Ok(Self { session: View { answer_text: Some(answer), ..View::of(session) }, receipt })
+        Ok(Self { session: SessionView { answer_text: Some(answer), ..SessionView::of(session) }, receipt })
     }
 
     /// Turns a failed turn that left some text into a reply, if the caller allows that.
@@ -87,7 +87,8 @@ impl Reply {
             };
             return Err(if is_erased { erased() } else { error });
         };
-        let session = View { partial: true, partial_text: Some(text), ..View::of(&store.session(&note.id).await?) };
+        let session =
+            SessionView { partial: true, partial_text: Some(text), ..SessionView::of(&store.session(&note.id).await?) };
         let receipt = Receipt::of_failure(&error);
         caller.warn(Warning::new("partial", error.without_advice().sentence()));
         Ok(Self { session, receipt })
@@ -98,7 +99,7 @@ impl Reply {
         let (Some(folder), false) = (folder, self.session.files.is_empty()) else { return Ok(self) };
         let its_caller = caller.clone();
         let copy = move || {
-            let View { files, answer_text, .. } = &mut self.session;
+            let SessionView { files, answer_text, .. } = &mut self.session;
             its_caller.warn_all(answer_text.iter_mut().flat_map(|text| files::copy_into(&folder, files, text)));
             self
         };
@@ -201,7 +202,7 @@ impl Service {
             let ids: Vec<&str> = active.iter().rev().take(10).map(|session| session.id.as_str()).collect();
             let message =
                 format!("{} sessions are active; choose one with --session: {}.", active.len(), ids.join(", "));
-            let candidates: Vec<View> = active.iter().rev().take(50).map(View::of).collect();
+            let candidates: Vec<SessionView> = active.iter().rev().take(50).map(SessionView::of).collect();
             return Err(Code::TargetAmbiguous.because(message).evidence(json!({ "candidates": candidates })));
         }
         Ok((store, active.pop().ok_or_else(none_active)?))

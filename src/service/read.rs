@@ -9,7 +9,7 @@ use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
 use crate::interstitial::DEFAULT_GRACE;
 use crate::prompt::{Transcript, write};
-use crate::read_chat::History;
+use crate::read_chat::ChatReader;
 use crate::turn::context::TurnContext;
 use crate::turn::tabs::OwnTab;
 use crate::turn::{self, failure};
@@ -26,26 +26,26 @@ impl Service {
         let profile = self.profile(caller, selection, self.vendor_at(selection, Some(url))?.as_deref())?;
         let url = chat_url(&profile, url)?;
         let context = self.begin_turn(caller, profile.clone(), self.browser_id(selection, None)?).await?;
-        let history = read(&context, &url, grace.unwrap_or(DEFAULT_GRACE)).await;
+        let reader = read(&context, &url, grace.unwrap_or(DEFAULT_GRACE)).await;
         turn::clean_up(context).await;
-        let history = history.map_err(|error| match error.code {
+        let reader = reader.map_err(|error| match error.code {
             Code::Interstitial => error.then_run(format!("web-ai open {}", selection.flags(&profile.name))),
             _ => error,
         })?;
-        let (messages, partial, warnings) = history.into_messages();
+        let (messages, partial, warnings) = reader.into_messages();
         caller.warn_all(warnings);
         let messages = write::entries(Transcript { system: String::new(), messages });
         Ok(Chat { name: None, vendor: profile.name.clone(), conversation_url: Some(url), partial, messages })
     }
 }
 
-async fn read(context: &TurnContext, url: &str, grace: Duration) -> Result<History> {
+async fn read(context: &TurnContext, url: &str, grace: Duration) -> Result<ChatReader> {
     let mut tab = context.caller.bounded(OwnTab::open(context, url, None)).await?;
-    let mut history = History::default();
-    match context.caller.bounded(history.read(&mut tab, url, grace)).await {
+    let mut reader = ChatReader::default();
+    match context.caller.bounded(reader.read(&mut tab, url, grace)).await {
         Ok(()) => {}
-        Err(error) if error.code == Code::Timeout && !history.is_empty() => {
-            history.gaps.push("time ran out before its beginning was reached");
+        Err(error) if error.code == Code::Timeout && !reader.is_empty() => {
+            reader.gaps.push("time ran out before its beginning was reached");
         }
         Err(error) => {
             failure::record_gate(&tab, &error).await;
@@ -53,5 +53,5 @@ async fn read(context: &TurnContext, url: &str, grace: Duration) -> Result<Histo
         }
     }
     tab.close_briefly().await;
-    Ok(history)
+    Ok(reader)
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::source::Source;
+use super::source::CheckedSource;
 use super::{PageSource, Selection, Service};
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
@@ -17,7 +17,7 @@ pub use crate::learn::repair::Mode;
 pub use crate::learn::{Proposal, Supplied};
 
 #[derive(Debug, Clone)]
-pub struct Request {
+pub struct RepairRequest {
     pub source: PageSource,
     pub mode: Mode,
     /// Type in a tab of our own and, when applying, send test turns.
@@ -44,8 +44,8 @@ pub struct Repaired {
 }
 
 impl Service {
-    pub async fn repair(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Repaired> {
-        let Request { source, mode, exercise, supplied } = request;
+    pub async fn repair(&self, caller: &Caller, selection: &Selection, request: RepairRequest) -> Result<Repaired> {
+        let RepairRequest { source, mode, exercise, supplied } = request;
         let source = self.check_source(caller, selection, source).await?;
         if source.is_vendor_assumed {
             return Err(
@@ -81,7 +81,7 @@ impl Service {
 }
 
 /// The part that the source's session could not find.
-fn broken_part<'a>(source: &'a Source) -> Option<&'a Broken> {
+fn broken_part<'a>(source: &'a CheckedSource) -> Option<&'a Broken> {
     source.session.as_ref()?.failure.as_ref()?.broken.as_ref()
 }
 
@@ -89,7 +89,7 @@ fn broken_part<'a>(source: &'a Source) -> Option<&'a Broken> {
 async fn scan_as_it_is(
     repair: &mut Repair,
     caller: &Caller,
-    source: &Source<'_>,
+    source: &CheckedSource<'_>,
     mode: Mode,
 ) -> Result<Option<Report>> {
     let mut shown = caller.bounded(source.show()).await?;
@@ -111,7 +111,7 @@ async fn scan_as_it_is(
     report
 }
 
-fn next_step(repair: &Repair, source: &Source, selection: &Selection, mode: Mode) -> Advice {
+fn next_step(repair: &Repair, source: &CheckedSource, selection: &Selection, mode: Mode) -> Advice {
     let (flags, is_manual) = (&source.flags, repair.scope == Scope::SuppliedOnly);
     let is_applied = repair.is_saved;
     // A page that has changed this much has probably changed where we could not look, too.

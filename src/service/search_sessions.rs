@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
 
-use super::sessions::{Listing, View};
+use super::sessions::{Listing, SessionView};
 use super::{Selection, Service};
 use crate::base::caller::Caller;
 use crate::base::error::{Result, Warning};
@@ -32,7 +32,7 @@ impl Service {
             let each = ids.iter().filter_map(|id| listed_if_found(database, id, &words, &filter).transpose());
             each.take(limit.saturating_add(1)).collect()
         });
-        let mut sessions: Vec<View> = listed.await?;
+        let mut sessions: Vec<SessionView> = listed.await?;
         if sessions.len() > limit {
             sessions.pop();
             caller.warn(Warning::new("more-found", "Older sessions match too; add a word, or raise --limit."));
@@ -67,12 +67,12 @@ impl Service {
 }
 
 /// A transcript that was typed again holds the words of the sessions before it, and those do not count.
-fn listed_if_found(database: &Database, id: &str, words: &Words, filter: &Filter) -> Result<Option<View>> {
+fn listed_if_found(database: &Database, id: &str, words: &Words, filter: &Filter) -> Result<Option<SessionView>> {
     let (typed, answer) = (database.prompt(id)?, database.text(id, Text::Answer)?.unwrap_or_default());
     let prompt = question_in(&typed);
     if !words.is_all(words.found_in(prompt.as_bytes()) | words.found_in(answer.as_bytes())) {
         return Ok(None);
     }
     let (session, excerpt) = (database.session(id)?, words.excerpt(&answer).or_else(|| words.excerpt(prompt)));
-    Ok(filter.matches(&session).then(|| View { excerpt, ..View::listed(&session, &typed) }))
+    Ok(filter.matches(&session).then(|| SessionView { excerpt, ..SessionView::listed(&session, &typed) }))
 }

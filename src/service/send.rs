@@ -34,7 +34,7 @@ const LARGE_PROMPT_TOKENS: usize = 4000;
 const SLOW_INPUT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone)]
-pub struct Request {
+pub struct SendRequest {
     pub input: Input,
     pub files: Vec<PathBuf>,
     /// `None` for the chat of the newest prompt from the command line.
@@ -64,7 +64,7 @@ pub struct Rendered {
 
 /// A request with all of its input read and checked.
 struct Checked {
-    request: turn::Request,
+    request: turn::TurnRequest,
     /// What would be typed as things stand. A conversation's turn that is under way may yet change it.
     plan: Result<Plan>,
     summary: Option<Summary>,
@@ -74,12 +74,12 @@ struct Checked {
 
 impl Service {
     /// Sends a prompt, and returns once it is on the page.
-    pub async fn send(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Reply> {
+    pub async fn send(&self, caller: &Caller, selection: &Selection, request: SendRequest) -> Result<Reply> {
         self.take_turn(caller, selection, request, Until::OnPage).await
     }
 
     /// Sends a prompt and waits for its answer.
-    pub async fn query(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Reply> {
+    pub async fn query(&self, caller: &Caller, selection: &Selection, request: SendRequest) -> Result<Reply> {
         self.take_turn(caller, selection, request, Until::Answered).await
     }
 
@@ -89,7 +89,7 @@ impl Service {
         caller: &Caller,
         selection: &Selection,
         vendors: &[String],
-        request: Request,
+        request: SendRequest,
     ) -> Result<Vec<OfVendor>> {
         if !matches!(request.destination, Some(Destination::NewChat) | None) {
             let message = "A session, an address or a conversation is with one vendor; name one, or use --continue.";
@@ -99,7 +99,12 @@ impl Service {
         for vendor in vendors {
             let (caller, selection) =
                 (caller.for_vendor(vendor), Selection { vendor: Some(vendor.clone()), ..selection.clone() });
-            resolved.push((self.resolve(&caller, &selection, &request).await.map_err(Error::before_sending)?, caller));
+            resolved.push((
+                self.resolve(&caller, &selection, request.destination.as_ref(), &request.input)
+                    .await
+                    .map_err(Error::before_sending)?,
+                caller,
+            ));
         }
         let read = read(caller, &request).await.map_err(Error::before_sending)?;
         let checked = resolved.into_iter().map(|(resolved, caller)| Ok((resolved.check(&request, &read)?, caller)));
@@ -113,13 +118,19 @@ impl Service {
     }
 
     /// What [`Self::send`] would type. It neither writes anything nor touches a browser.
-    pub async fn render(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Rendered> {
+    pub async fn render(&self, caller: &Caller, selection: &Selection, request: SendRequest) -> Result<Rendered> {
         let Checked { plan, summary, .. } = self.check(caller, selection, request).await?;
         let text = plan?.text;
         Ok(Rendered { bytes: text.len(), estimated_tokens: estimate_tokens(&text), text, context: summary })
     }
 
-    async fn take_turn(&self, caller: &Caller, selection: &Selection, request: Request, until: Until) -> Result<Reply> {
+    async fn take_turn(
+        &self,
+        caller: &Caller,
+        selection: &Selection,
+        request: SendRequest,
+        until: Until,
+    ) -> Result<Reply> {
         let checked = self.check(caller, selection, request).await.map_err(Error::before_sending)?;
         self.take_checked(caller, selection, checked, until).await
     }
@@ -147,14 +158,14 @@ impl Service {
         Ok(reply)
     }
 
-    async fn check(&self, caller: &Caller, selection: &Selection, request: Request) -> Result<Checked> {
-        let resolved = self.resolve(caller, selection, &request).await?;
+    async fn check(&self, caller: &Caller, selection: &Selection, request: SendRequest) -> Result<Checked> {
+        let resolved = self.resolve(caller, selection, request.destination.as_ref(), &request.input).await?;
         resolved.check(&request, &read(caller, &request).await?)
     }
 }
 
 impl Resolved {
-    fn check(self, request: &Request, (read, files): &(Read, Vec<Attachment>)) -> Result<Checked> {
+    fn check(self, request: &SendRequest, (read, files): &(Read, Vec<Attachment>)) -> Result<Checked> {
         let Self { destination, profile, bound_browser, conversation, start_url, is_temporary } = self;
         let content = read.content(Lines::of(&profile))?;
         let plan = match replay::plan(&content, conversation.as_ref(), StoredChat::Trusted) {
@@ -174,12 +185,12 @@ impl Resolved {
         (send.start_url, send.is_temporary) = (start_url, is_temporary.unwrap_or(send.is_temporary));
         turn::check_offered(&profile, &profile.layouts_at(&profile.new_chat), &send)?;
         send.output_dir = send.output_dir.as_deref().map(output_folder::check).transpose()?;
-        let request = turn::Request { content, destination, files, send, follow, served: None, follows_newest };
+        let request = turn::TurnRequest { content, destination, files, send, follow, served: None, follows_newest };
         Ok(Checked { request, plan, summary: read.summary.clone(), profile, bound_browser })
     }
 }
 
-async fn read(caller: &Caller, request: &Request) -> Result<(Read, Vec<Attachment>)> {
+async fn read(caller: &Caller, request: &SendRequest) -> Result<(Read, Vec<Attachment>)> {
     let (input, files, its_caller) = (request.input.clone(), request.files.clone(), caller.clone());
     let mut reading = Box::pin(caller.blocking(move || {
         let mut warnings = Vec::new();

@@ -25,7 +25,7 @@ const PRUNE_PAUSE: Duration = Duration::from_millis(30);
 /// A session as every command gives it.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct View {
+pub struct SessionView {
     pub status: Status,
     pub session_id: String,
     pub vendor: String,
@@ -76,7 +76,7 @@ pub struct View {
     pub failure_message: Option<String>,
 }
 
-impl View {
+impl SessionView {
     /// Of a session whose id was promised, and whose prompt is still on its way in or was stopped on that way.
     pub fn unstored(session_id: &str, vendor: Option<String>, status: Status) -> Self {
         let created_at = store::now();
@@ -148,7 +148,7 @@ impl View {
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Listing {
-    pub sessions: Vec<View>,
+    pub sessions: Vec<SessionView>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -169,13 +169,13 @@ impl Service {
         let filter = Filter { vendor: self.vendor_filter(selection)?, status, hides_temporary };
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Ok(Listing::default()) };
         let sessions = store.read(move |database| {
-            let listed = |session: &Session| Ok(View::listed(session, &database.prompt(&session.id)?));
+            let listed = |session: &Session| Ok(SessionView::listed(session, &database.prompt(&session.id)?));
             database.list(&filter, limit)?.iter().map(listed).collect()
         });
         Ok(Listing { sessions: sessions.await? })
     }
 
-    pub async fn show_session(&self, caller: &Caller, selection: &Selection, id: &str) -> Result<View> {
+    pub async fn show_session(&self, caller: &Caller, selection: &Selection, id: &str) -> Result<SessionView> {
         let (store, session) = self.named_session(caller, selection, id).await?;
         let typed = store.text(&session.id, Text::Prompt).await?.unwrap_or_default();
         let prompt = question_in(&typed).to_owned();
@@ -183,7 +183,7 @@ impl Service {
         let answer_text = store.text(&session.id, Text::Answer).await?;
         let partial_text = store.text(&session.id, Text::Partial).await?.filter(|_| answer_text.is_none());
         caller.warn_all(session.warnings.clone());
-        Ok(View { prompt: Some(prompt), typed_text, answer_text, partial_text, ..View::of(&session) })
+        Ok(SessionView { prompt: Some(prompt), typed_text, answer_text, partial_text, ..SessionView::of(&session) })
     }
 
     /// Active sessions stay, and so do those that a conversation ends on. Files go with them, unless they are elsewhere.

@@ -9,7 +9,7 @@ use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
 use crate::base::escape::shell_word;
 use crate::base::redact;
-use crate::browser::saved_file::SavedFile;
+use crate::browser::saved_file::PageFile;
 use crate::browser::{BrowserId, CALL_TIMEOUT, Throwaway, saved_page};
 use crate::doctor::target::{self, Wanted};
 use crate::doctor::{Advice, Options, Origin};
@@ -36,7 +36,7 @@ pub struct PageSource {
 }
 
 /// A [`PageSource`] with all of its input checked.
-pub(super) struct Source<'a> {
+pub(super) struct CheckedSource<'a> {
     service: &'a Service,
     caller: &'a Caller,
     selection: &'a Selection,
@@ -48,7 +48,7 @@ pub(super) struct Source<'a> {
     pub browser_id: BrowserId,
     /// A saved page names no site, and neither did the user.
     pub is_vendor_assumed: bool,
-    saved: Option<(SavedFile, url::Url)>,
+    saved: Option<(PageFile, url::Url)>,
     grace: Duration,
 }
 
@@ -73,7 +73,7 @@ impl Service {
         caller: &'a Caller,
         selection: &'a Selection,
         source: PageSource,
-    ) -> Result<Source<'a>> {
+    ) -> Result<CheckedSource<'a>> {
         let session = match &source.session {
             Some(name) => {
                 let store = Store::read_only(&self.home, caller).await?.ok_or_else(|| store::no_session(name))?;
@@ -84,7 +84,7 @@ impl Service {
         // A suggested command must mean the same session later.
         let source = PageSource { session: session.as_ref().map(|session| session.id.clone()), ..source };
         let file = match source.html.clone() {
-            Some(path) => Some(caller.blocking(move || SavedFile::read(&path)).await?),
+            Some(path) => Some(caller.blocking(move || PageFile::read(&path)).await?),
             None => None,
         };
         let url = source.url.clone().or(file.as_ref().and_then(|file| file.url.clone()));
@@ -97,7 +97,7 @@ impl Service {
             Code::InputInvalid.because(format!("--url {url} is no http or https URL; give the page's address."))
         };
         let url = web_url(&url).ok_or_else(invalid)?;
-        Ok(Source {
+        Ok(CheckedSource {
             service: self,
             caller,
             selection,
@@ -146,7 +146,7 @@ impl PageSource {
     }
 }
 
-impl Source<'_> {
+impl CheckedSource<'_> {
     pub fn is_saved(&self) -> bool {
         self.saved.is_some()
     }

@@ -12,7 +12,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinHandle;
 
-use super::send::{Destination, Input, Request, SendOptions};
+use super::send::{Destination, Input, SendOptions, SendRequest};
 use super::*;
 use crate::base::caller::{Caller, Interrupt, Progress};
 use crate::base::error::{Code, Result, Sent};
@@ -126,8 +126,8 @@ impl Turn {
     }
 }
 
-fn request(prompt: &str) -> Request {
-    Request {
+fn request(prompt: &str) -> SendRequest {
+    SendRequest {
         input: Input { prompt: Some(prompt.into()), ..Input::default() },
         files: Vec::new(),
         destination: Some(Destination::NewChat),

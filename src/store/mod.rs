@@ -28,7 +28,7 @@ pub use conversations::{Conversation, Message, Upload};
 pub use database::Database;
 pub use lease::Lease;
 pub use session::{
-    DraftSummary, Failure, FileKind, SavedFile, Served, Session, Source, Status, ToolSign, new_session_id,
+    DraftSummary, FileKind, SavedFile, Served, Session, Source, Status, StoredFailure, ToolSign, new_session_id,
 };
 pub use sessions::{Filter, Neighbours, Text, is_last, no_session};
 pub use tabs::TabRecord;

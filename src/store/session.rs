@@ -104,7 +104,7 @@ pub struct Session {
     /// Its answer, or the failure that ended it, has been printed.
     pub delivered: bool,
     pub warnings: Vec<Warning>,
-    pub failure: Option<Failure>,
+    pub failure: Option<StoredFailure>,
     /// Set if `serve` sent it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served: Option<Served>,
@@ -303,7 +303,7 @@ impl fmt::Display for StoredCode {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Failure {
+pub struct StoredFailure {
     pub code: StoredCode,
     #[serde(default, deserialize_with = "none_if_unknown")]
     cause: Option<Cause>,
@@ -320,7 +320,7 @@ pub struct Failure {
     site_text: Option<String>,
 }
 
-impl Failure {
+impl StoredFailure {
     pub fn of(error: &Error) -> Self {
         let crate::base::error::Failure {
             code,

@@ -11,7 +11,7 @@ use crate::base::home::Home;
 use crate::browser::launch::{self, DefaultFolder, Launch};
 use crate::browser::{Browser, BrowserId, Pool};
 use crate::profile::Profile;
-use crate::store::{Lease, Store};
+use crate::store::{Lease, Session, Store};
 
 /// One turn's dealings with one vendor in one browser. Its lease ends when the last clone is dropped.
 #[derive(Clone)]
@@ -68,6 +68,16 @@ impl TurnContext {
             }
         };
         self.browser.get_or_try_init(connect).await
+    }
+
+    /// One browser can go by its folder, by its current debugging port, and by the address of a tunnel.
+    pub async fn is_browser_of(&self, session: &Session) -> Result<bool> {
+        let is_named_so = session.browser.is_same(&self.browser_id);
+        let Some(profile) = session.chrome_profile.as_ref().filter(|_| !is_named_so) else { return Ok(is_named_so) };
+        if matches!(&self.browser_id, BrowserId::DataDir(folder) if profile.is_in(folder)) {
+            return Ok(true);
+        }
+        Ok(self.browser().await?.open_contexts().await?.contains(&profile.context))
     }
 
     pub fn connected_browser(&self) -> Option<&Browser> {

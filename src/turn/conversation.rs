@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::context::TurnContext;
 use super::controls::upload::{Attachment, MOST_FILES};
-use super::{Destination, Request};
+use super::{Destination, TurnRequest};
 use crate::base::error::{Code, Result, Warning};
 use crate::prompt::replay::Plan;
 use crate::store::{self, Conversation, Database, Message, Session, Upload};
 
 /// The request's conversation as it is now. Another turn may have begun it while we were queued.
-pub async fn of_request(context: &TurnContext, request: &Request) -> Result<Option<Conversation>> {
+pub async fn of_request(context: &TurnContext, request: &TurnRequest) -> Result<Option<Conversation>> {
     let Destination::Conversation(name) = request.destination.clone() else { return Ok(None) };
     match context.store.read(move |database| database.conversation(&name)).await? {
         Some(stored) if stored.vendor != context.profile.name => {

@@ -11,7 +11,7 @@ use crate::base::caller::why_cut_short;
 use crate::base::error::{Cause, Class, Code, Error, Result, Sent, Warning};
 use crate::browser::Fault;
 use crate::page::Page;
-use crate::store::{Failure, Session, Status};
+use crate::store::{Session, Status, StoredFailure};
 
 const RECORD_GATE_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -95,7 +95,7 @@ async fn store_failure(session: &mut StoredSession, page: Option<&Page>, error: 
     if !is_diagnosable(error) || !takes_failure(session) {
         return Ok(());
     }
-    let failure = Failure::of(error);
+    let failure = StoredFailure::of(error);
     session
         .update(move |session| {
             if takes_failure(session) {

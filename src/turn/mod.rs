@@ -34,9 +34,9 @@ use crate::store::{Session, Status};
 
 pub use follow::following::Following;
 pub use follow::stop::already_ended;
-pub use follow::watch::Until;
-pub use request::{Destination, FollowOptions, FollowUp, Request, SendOptions, ServedAs};
-pub use send::join::is_browser_of;
+
+pub use request::{Destination, FollowOptions, FollowUp, SendOptions, ServedAs, TurnRequest, Until};
+
 pub use send::modes::check_offered;
 pub use send::queue::exclude_copies;
 pub use stored::StoredSession;
@@ -45,7 +45,7 @@ pub use test_turn::TestTurn;
 const TAB_CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Sends a request and follows it. The session may be an earlier one, if the same request has been sent before.
-pub async fn take(context: &TurnContext, request: &Request, until: Until) -> Result<Session> {
+pub async fn take(context: &TurnContext, request: &TurnRequest, until: Until) -> Result<Session> {
     follow(context, submit(context, request).await?, until).await
 }
 
@@ -78,7 +78,7 @@ async fn follow(context: &TurnContext, mut following: Following, until: Until) -
 }
 
 /// Takes a request through the stages up to its click. Each stage words its own failure.
-async fn submit(context: &TurnContext, request: &Request) -> Result<Following> {
+async fn submit(context: &TurnContext, request: &TurnRequest) -> Result<Following> {
     let caller = &context.caller;
     let queued = match caller.bounded(queue::enter(context, request)).await.map_err(failure::without_session)? {
         Admission::Joined(session) => return Ok(Following::new(context, *session, request.follow)),

@@ -98,7 +98,7 @@ impl Default for FollowOptions {
 
 /// A request with all of its input read and checked.
 #[derive(Debug, Clone)]
-pub struct Request {
+pub struct TurnRequest {
     pub content: Content,
     pub destination: Destination,
     pub files: Vec<Attachment>,
@@ -112,12 +112,12 @@ pub struct Request {
 /// What a session of `serve` is stored with.
 #[derive(Debug, Clone)]
 pub struct ServedAs {
-    /// It takes the place of [`Request::digest`].
+    /// It takes the place of [`TurnRequest::digest`].
     pub digest: String,
     pub record: Served,
 }
 
-impl Request {
+impl TurnRequest {
     pub(super) fn plan(&self, conversation: Option<&Conversation>, stored_chat: StoredChat) -> Result<Plan> {
         match (&self.destination, stored_chat) {
             (Destination::After(follow_up), StoredChat::Trusted) => {
@@ -202,4 +202,13 @@ impl Request {
         ]);
         store::digest([content].iter().chain(&modes).map(Value::to_string))
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    /// The turn is on the page and its lasting URL is known, or has been waited for.
+    OnPage,
+    /// The answer is being written, or has ended.
+    Streaming,
+    Answered,
 }

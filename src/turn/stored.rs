@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Error, Result, Warning};
-use crate::store::{Database, Failure, Session, Status, Store};
+use crate::store::{Database, Session, Status, Store, StoredFailure};
 
 /// It derefs to the session as it was last read or written.
 pub struct StoredSession {
@@ -70,7 +70,7 @@ impl StoredSession {
 
     /// Ends the session as failed, unless another turn has ended it first. Gives the error to report.
     pub(super) async fn end_failed(&mut self, error: Error) -> Result<Error> {
-        self.end(Status::Failed, Some(Failure::of(&error))).await?;
+        self.end(Status::Failed, Some(StoredFailure::of(&error))).await?;
         Ok(if self.status == Status::Stopped { stopped() } else { error })
     }
 
@@ -79,7 +79,7 @@ impl StoredSession {
         self.end(Status::Stopped, None).await
     }
 
-    async fn end(&mut self, status: Status, failure: Option<Failure>) -> Result<()> {
+    async fn end(&mut self, status: Status, failure: Option<StoredFailure>) -> Result<()> {
         self.update(|session| {
             if session.status.is_open() {
                 (session.status, session.failure) = (status, failure);

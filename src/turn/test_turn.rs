@@ -18,7 +18,7 @@ use crate::page::composer::{PageDraft, Typed};
 use crate::page::facts::Notice;
 use crate::page::turn::TurnKey;
 use crate::prompt::replay::Plan;
-use crate::store::{Failure, Session, Source, Status};
+use crate::store::{Session, Source, Status, StoredFailure};
 
 const LIFETIME: Duration = Duration::from_secs(10 * 60);
 
@@ -129,7 +129,8 @@ impl TestTurn {
 }
 
 async fn give_up(session: &mut StoredSession, cause: &Error) {
-    let failure = Failure::of(&Code::FeatureMissing.because(format!("The test turn was given up. {}", cause.message)));
+    let failure =
+        StoredFailure::of(&Code::FeatureMissing.because(format!("The test turn was given up. {}", cause.message)));
     let ended = session.update(|session| {
         if session.status.is_open() {
             (session.status, session.failure) = (Status::Failed, Some(failure));

@@ -1,8 +1,8 @@
-use super::Context;
+use super::Invocation;
 use super::output::{Outcome, table};
 use crate::base::error::Result;
 use crate::base::escape::shell_word;
-use crate::service::conversations::View;
+use crate::service::conversations::ConversationView;
 use crate::service::send::check_name;
 
 #[derive(clap::Subcommand)]
@@ -33,8 +33,8 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<Outcome> {
-    let Context { service, caller, selection } = context;
+pub async fn run(command: Command, invocation: &Invocation) -> Result<Outcome> {
+    let Invocation { service, caller, selection } = invocation;
     let (listing, text) = match command {
         Command::List => {
             let listing = service.list_conversations(caller, selection).await?;
@@ -43,7 +43,7 @@ pub async fn run(command: Command, context: &Context) -> Result<Outcome> {
         }
         Command::Show { name } => {
             let chat = service.show_conversation(caller, name).await?;
-            return Ok(context.success(&chat, chat.markdown()));
+            return Ok(invocation.success(&chat, chat.markdown()));
         }
         Command::Fork { name, new } => {
             let text = format!("Copied {name}; go on with `web-ai ask --conversation={} PROMPT`.\n", shell_word(&new));
@@ -53,10 +53,10 @@ pub async fn run(command: Command, context: &Context) -> Result<Outcome> {
             (service.forget_conversation(caller, selection, name.clone()).await?, format!("Forgot {name}.\n"))
         }
     };
-    Ok(context.success(listing, text))
+    Ok(invocation.success(listing, text))
 }
 
-fn row(view: &View) -> Vec<String> {
+fn row(view: &ConversationView) -> Vec<String> {
     vec![
         view.name.clone(),
         view.vendor.clone(),

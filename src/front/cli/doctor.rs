@@ -3,13 +3,13 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::output::{Ending, Outcome, table};
-use super::{Context, source};
+use super::output::{Exit, Outcome, table};
+use super::{Invocation, source};
 use crate::base::error::{Code, Result};
 use crate::base::part::Part;
 use crate::base::redact;
 use crate::base::wire_name;
-use crate::service::doctor::{Detail, Diagnosis, Feature, Kind, Report, Request};
+use crate::service::doctor::{Detail, Diagnosis, DoctorRequest, Feature, Kind, Report};
 
 const MOST_LINES: usize = 30;
 
@@ -42,10 +42,10 @@ pub struct Reports {
     reports: Vec<Report>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let Args { source, all, feature, full, include_console, include_network, capture } = args;
     let detail = if full { Detail::WithSnippets } else { Detail::Brief };
-    let request = Request {
+    let request = DoctorRequest {
         source: source.into(),
         feature,
         detail,
@@ -55,24 +55,28 @@ pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
         capture,
     };
     if all {
-        return run_all(request, context).await;
+        return run_all(request, invocation).await;
     }
     let Diagnosis { report, whole_report, capture, .. } =
-        context.service.doctor(&context.caller, &context.selection, request).await?;
+        invocation.service.doctor(&invocation.caller, &invocation.selection, request).await?;
     let note = capture.map(|path| format!("Wrote {}.\n", path.display())).unwrap_or_default();
-    let ending = if report.ok { Ending::Success } else { Ending::Finding };
+    let ending = if report.ok { Exit::Success } else { Exit::Finding };
     Ok(Outcome::whole(ending, &report, describe(&whole_report)).with_note(&note))
 }
 
-async fn run_all(request: Request, context: &Context) -> Result<Outcome> {
-    if context.selection.vendor.is_some() {
+async fn run_all(request: DoctorRequest, invocation: &Invocation) -> Result<Outcome> {
+    if invocation.selection.vendor.is_some() {
         return Err(Code::Usage.because("--all looks at every vendor; leave --vendor out."));
     }
-    let diagnoses = context.service.doctor_all(&context.caller, &context.selection, request).await?;
+    let diagnoses = invocation.service.doctor_all(&invocation.caller, &invocation.selection, request).await?;
     let text = diagnoses.iter().map(|diagnosis| describe(&diagnosis.whole_report)).collect::<Vec<_>>().join("\n");
     let reports: Vec<Report> = diagnoses.into_iter().map(|diagnosis| diagnosis.report).collect();
     let is_ok = reports.iter().all(|report| report.ok);
-    Ok(if is_ok { context.success(Reports { reports }, text) } else { context.finding(Reports { reports }, text) })
+    Ok(if is_ok {
+        invocation.success(Reports { reports }, text)
+    } else {
+        invocation.finding(Reports { reports }, text)
+    })
 }
 
 fn describe(report: &Report) -> String {

@@ -3,10 +3,10 @@
 use crate::base::caller::Interrupt;
 
 #[cfg(unix)]
-pub struct Signals(tokio::signal::unix::Signal, tokio::signal::unix::Signal);
+pub struct Interrupts(tokio::signal::unix::Signal, tokio::signal::unix::Signal);
 
 #[cfg(unix)]
-impl Signals {
+impl Interrupts {
     pub fn listen() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
         Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
@@ -21,10 +21,10 @@ impl Signals {
 }
 
 #[cfg(windows)]
-pub struct Signals(tokio::signal::windows::CtrlC);
+pub struct Interrupts(tokio::signal::windows::CtrlC);
 
 #[cfg(windows)]
-impl Signals {
+impl Interrupts {
     pub fn listen() -> std::io::Result<Self> {
         tokio::signal::windows::ctrl_c().map(Self)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::output::{Document, Ending, Outcome};
+use super::output::{Document, Exit, Outcome};
 use crate::base::caller::Caller;
 use crate::base::duration;
 use crate::base::error::{Cause, Code, Error, Result};
@@ -64,7 +64,7 @@ impl Globals {
     }
 }
 
-pub struct Context {
+pub struct Invocation {
     pub service: Service,
     pub caller: Caller,
     pub selection: Selection,
@@ -74,7 +74,7 @@ fn vendor_name(text: &str) -> String {
     text.trim().to_lowercase()
 }
 
-impl Context {
+impl Invocation {
     pub fn new(globals: &Globals, caller: Caller) -> Result<Self> {
         let default_vendor = std::env::var_os("WEB_AI_VENDOR").map(|name| vendor_name(&name.to_string_lossy()));
         let selection = Selection {
@@ -88,12 +88,12 @@ impl Context {
 
     /// A command's result, with the warnings gathered so far.
     pub fn success(&self, body: impl Serialize, text: String) -> Outcome {
-        Outcome::new(Ending::Success, body, text, self.caller.take_warnings())
+        Outcome::new(Exit::Success, body, text, self.caller.take_warnings())
     }
 
     /// The result of a command that worked, and found the page broken or blocked.
     pub fn finding(&self, body: impl Serialize, text: String) -> Outcome {
-        Outcome::new(Ending::Finding, body, text, self.caller.take_warnings())
+        Outcome::new(Exit::Finding, body, text, self.caller.take_warnings())
     }
 
     /// A result that is one text.

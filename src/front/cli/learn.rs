@@ -1,9 +1,9 @@
 use std::time::Duration;
 
-use super::Context;
+use super::Invocation;
 use super::output::Outcome;
 use crate::base::error::Result;
-use crate::service::learn::{Learned, Request};
+use crate::service::learn::{LearnRequest, Learned};
 use crate::service::repair::Mode;
 
 /// Less than this is no longer than the gaps in an ordinary answer.
@@ -33,22 +33,23 @@ fn parse_quiet(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "expected 1s or more".into())
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let mode = if args.dry_run { Mode::DryRun } else { Mode::Apply };
-    let request = Request { url: args.url, name: args.name, mode, accept_quiet: args.accept_quiet, as_is: args.as_is };
-    let learned = context.service.learn(&context.caller, &context.selection, request).await?;
+    let request =
+        LearnRequest { url: args.url, name: args.name, mode, accept_quiet: args.accept_quiet, as_is: args.as_is };
+    let learned = invocation.service.learn(&invocation.caller, &invocation.selection, request).await?;
     let Learned { vendor, path, profile, sessions, .. } = &learned;
     let ending = match learned.verified {
         true => format!(
             "Learned {vendor} in {} turns, and saved it as {}.\nTry: web-ai ask {} 'Name three rivers'",
             sessions.len(),
             path.display(),
-            context.selection.flags(vendor)
+            invocation.selection.flags(vendor)
         ),
         false => {
             "This is a guess from the page's appearance. Run it without --dry-run to learn the rest and save it.".into()
         }
     };
     let text = format!("{profile}\n{ending}\n");
-    Ok(context.success(learned, text))
+    Ok(invocation.success(learned, text))
 }

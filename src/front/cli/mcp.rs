@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::interrupts::Signals;
-use super::{Context, cannot_start};
+use super::interrupts::Interrupts;
+use super::{Invocation, cannot_start};
 use crate::base::error::{Code, Result};
 use crate::base::text;
 use crate::front::mcp::{self, Options};
@@ -23,7 +23,7 @@ pub struct Args {
 
 pub async fn run(
     Args { allow_path: mut folders, as_is }: Args,
-    context: &Context,
+    invocation: &Invocation,
     timeout: Duration,
 ) -> Result<ExitCode> {
     if let Some(missing) = folders.iter().find(|folder| !folder.exists()) {
@@ -35,13 +35,13 @@ pub async fn run(
     let holds_home =
         real_home.zip(working.canonicalize().ok()).is_some_and(|(home, working)| home.starts_with(working));
     folders.extend((working.parent().is_some() && !holds_home).then_some(working));
-    let Context { service, caller, selection } = context;
+    let Invocation { service, caller, selection } = invocation;
     let selection = selection.clone().for_server(Source::Mcp);
     service.check_model(caller, &selection, "auto")?;
-    let mut signals = Signals::listen().map_err(cannot_start)?;
+    let mut interrupts = Interrupts::listen().map_err(cannot_start)?;
     let options = Options { service: service.clone(), selection, folders, timeout, as_is };
     mcp::serve(options, async {
-        signals.next().await;
+        interrupts.next().await;
     })
     .await
     .map(|()| ExitCode::SUCCESS)

@@ -33,7 +33,7 @@ use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
-use self::invocation::{Context, Globals};
+use self::invocation::{Globals, Invocation};
 use self::output::{Format, Outcome, Printed};
 use self::terminal::Terminal;
 use crate::base::caller::Caller;
@@ -186,7 +186,7 @@ async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<Ex
     };
     let timeout = globals.timeout.unwrap_or(if is_long { LONG_TIMEOUT } else { SHORT_TIMEOUT });
     let (caller, progress) = Caller::new(timeout);
-    let context = Context::new(&globals, caller)?;
+    let invocation = Invocation::new(&globals, caller)?;
     let several = globals.several_vendors();
     if several.is_some() && !matches!(command, Command::Query(_)) {
         let error = Code::Usage.because("Only `query` takes several vendors; name one, or use `doctor --all`.");
@@ -194,47 +194,47 @@ async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<Ex
     }
     // A server has no one result, and its timeout is that of each request.
     let command = match command {
-        Command::Serve(args) => return Box::pin(serve::run(args, &context, timeout, format)).await,
-        Command::Mcp(args) => return Box::pin(mcp::run(args, &context, timeout)).await,
+        Command::Serve(args) => return Box::pin(serve::run(args, &invocation, timeout, format)).await,
+        Command::Mcp(args) => return Box::pin(mcp::run(args, &invocation, timeout)).await,
         command => command,
     };
-    let mut terminal = Terminal::new(&context.caller, progress).map_err(cannot_start)?;
+    let mut terminal = Terminal::new(&invocation.caller, progress).map_err(cannot_start)?;
     let outcome = match (command, several) {
-        (Command::Query(args), Some(vendors)) => terminal.supervise(several::query(args, &vendors, &context)).await,
-        (command, _) => terminal.supervise(dispatch(command, &context)).await,
+        (Command::Query(args), Some(vendors)) => terminal.supervise(several::query(args, &vendors, &invocation)).await,
+        (command, _) => terminal.supervise(dispatch(command, &invocation)).await,
     };
     let Printed { exit, receipts } =
-        terminal.print(outcome.unwrap_or_else(|error| context.failure(&error)), format).await;
+        terminal.print(outcome.unwrap_or_else(|error| invocation.failure(&error)), format).await;
     for receipt in receipts {
-        if let Err(error) = terminal.supervise(context.service.confirm_delivery(&context.caller, receipt)).await {
+        if let Err(error) = terminal.supervise(invocation.service.confirm_delivery(&invocation.caller, receipt)).await {
             output::write_stderr(&format!("warning: {error}\n"));
         }
     }
     Ok(exit)
 }
 
-async fn dispatch(command: Command, context: &Context) -> Result<Outcome> {
+async fn dispatch(command: Command, invocation: &Invocation) -> Result<Outcome> {
     match command {
-        Command::Doctor(args) => doctor::run(args, context).await,
-        Command::Status(args) => status::run(args, context).await,
-        Command::Open(args) => open::run(args, context).await,
-        Command::Quit => quit::run(context).await,
-        Command::Send(args) => send::send(args, context).await,
-        Command::Query(args) => send::query(args, context).await,
-        Command::Poll(args) => poll::run(args, context).await,
-        Command::Stop(which) => poll::stop(which, context).await,
-        Command::Render(args) => send::render(args, context).await,
-        Command::Read(args) => read::run(args, context).await,
-        Command::Models => models::run(context).await,
-        Command::Sessions(command) => sessions::run(command, context).await,
-        Command::Conversations(command) => conversations::run(command, context).await,
-        Command::Learn(args) => learn::run(args, context).await,
+        Command::Doctor(args) => doctor::run(args, invocation).await,
+        Command::Status(args) => status::run(args, invocation).await,
+        Command::Open(args) => open::run(args, invocation).await,
+        Command::Quit => quit::run(invocation).await,
+        Command::Send(args) => send::send(args, invocation).await,
+        Command::Query(args) => send::query(args, invocation).await,
+        Command::Poll(args) => poll::run(args, invocation).await,
+        Command::Stop(which) => poll::stop(which, invocation).await,
+        Command::Render(args) => send::render(args, invocation).await,
+        Command::Read(args) => read::run(args, invocation).await,
+        Command::Models => models::run(invocation).await,
+        Command::Sessions(command) => sessions::run(command, invocation).await,
+        Command::Conversations(command) => conversations::run(command, invocation).await,
+        Command::Learn(args) => learn::run(args, invocation).await,
         Command::Serve(_) | Command::Mcp(_) => unreachable!("servers are not dispatched"),
-        Command::Repair(args) => repair::run(args, context).await,
-        Command::Vendors(command) => vendors::run(command, context),
-        Command::Skill(args) => skill::run(args, context),
-        Command::Schema(args) => Ok(schema::run(&args, context)),
-        Command::Completions { shell } => shell_files::completions(shell, context),
-        Command::Man { dir } => shell_files::man_pages(&dir, context),
+        Command::Repair(args) => repair::run(args, invocation).await,
+        Command::Vendors(command) => vendors::run(command, invocation),
+        Command::Skill(args) => skill::run(args, invocation),
+        Command::Schema(args) => Ok(schema::run(&args, invocation)),
+        Command::Completions { shell } => shell_files::completions(shell, invocation),
+        Command::Man { dir } => shell_files::man_pages(&dir, invocation),
     }
 }

@@ -1,10 +1,10 @@
-use super::Context;
+use super::Invocation;
 use super::output::{Outcome, table};
 use crate::base::error::Result;
 use crate::service::models::Choice;
 
-pub async fn run(context: &Context) -> Result<Outcome> {
-    let offer = context.service.models(&context.caller, &context.selection).await?;
+pub async fn run(invocation: &Invocation) -> Result<Outcome> {
+    let offer = invocation.service.models(&invocation.caller, &invocation.selection).await?;
     let row = |kind: &str, choice: &Choice| {
         let note = if choice.current {
             "current"
@@ -17,5 +17,5 @@ pub async fn run(context: &Context) -> Result<Outcome> {
     };
     let models = offer.models.iter().map(|choice| row("model", choice));
     let text = table(models.chain(offer.efforts.iter().map(|choice| row("effort", choice))));
-    Ok(context.success(offer, text))
+    Ok(invocation.success(offer, text))
 }

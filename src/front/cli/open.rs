@@ -1,8 +1,8 @@
-use super::Context;
+use super::Invocation;
 use super::output::Outcome;
 use crate::base::error::Result;
 use crate::base::escape::shell_word;
-use crate::service::open::{DefaultFolder, Request, Window};
+use crate::service::open::{DefaultFolder, OpenRequest, Window};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,14 +20,14 @@ pub struct Args {
     allow_default_folder: bool,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let default_folder = if args.allow_default_folder { DefaultFolder::Allow } else { DefaultFolder::Refuse };
     let window = if args.headless { Window::Headless } else { Window::Visible };
-    let request = Request { url: args.url.clone(), wait: args.wait, default_folder, window };
-    let opened = context.service.open(&context.caller, &context.selection, request).await?;
-    let (title, flags) = (&opened.title, context.selection.flags(&opened.vendor));
+    let request = OpenRequest { url: args.url.clone(), wait: args.wait, default_folder, window };
+    let opened = invocation.service.open(&invocation.caller, &invocation.selection, request).await?;
+    let (title, flags) = (&opened.title, invocation.selection.flags(&opened.vendor));
     let next = match args.url.filter(|_| !opened.has_profile) {
-        Some(url) => format!("web-ai learn {}{}", shell_word(&url), context.selection.browser_flag()),
+        Some(url) => format!("web-ai learn {}{}", shell_word(&url), invocation.selection.browser_flag()),
         None => format!("web-ai doctor {flags}"),
     };
     let text = match args.wait {
@@ -35,5 +35,5 @@ pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
         false if args.headless => format!("{title} is open without a window. Run `{next}`.\n"),
         false => format!("{title} is open. Sign in there if it asks, then run `{next}`.\n"),
     };
-    Ok(context.success(opened, text))
+    Ok(invocation.success(opened, text))
 }

@@ -18,14 +18,14 @@ pub struct Document {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum Exit {
     Success,
     /// The command worked, and found the page broken or blocked.
     Finding,
     Failure(Class),
 }
 
-impl Ending {
+impl Exit {
     pub fn exit_status(self) -> u8 {
         match self {
             Self::Success => 0,
@@ -57,7 +57,7 @@ pub struct Outcome {
     json: String,
     stdout: String,
     stderr: String,
-    ending: Ending,
+    ending: Exit,
     /// The text is the user's own, and is altered only for a terminal.
     is_verbatim: bool,
     /// For a person: it follows the text, on standard error if that is a terminal.
@@ -66,20 +66,20 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn new(ending: Ending, body: impl Serialize, text: String, warnings: Vec<Warning>) -> Self {
+    pub fn new(ending: Exit, body: impl Serialize, text: String, warnings: Vec<Warning>) -> Self {
         let stderr = warnings.iter().map(|warning| format!("warning: {}\n", warning.message)).collect();
-        Self { stderr, ..Self::whole(ending, &Envelope { ok: ending == Ending::Success, body, warnings }, text) }
+        Self { stderr, ..Self::whole(ending, &Envelope { ok: ending == Exit::Success, body, warnings }, text) }
     }
 
     /// For a value that has `ok` and `warnings` of its own.
-    pub fn whole(ending: Ending, value: &impl Serialize, text: String) -> Self {
+    pub fn whole(ending: Exit, value: &impl Serialize, text: String) -> Self {
         let (stderr, footer, receipts) = Default::default();
         Self { json: json_line(value), stdout: text, stderr, ending, is_verbatim: false, footer, receipts }
     }
 
     pub fn failure(error: &Error, vendor: Option<String>, warnings: Vec<Warning>) -> Self {
         let (line, body) = (format!("error: {} [{}]\n", error.sentence(), error.code), Failed::of(error, vendor));
-        let outcome = Self::new(Ending::Failure(error.code.class()), body, String::new(), warnings);
+        let outcome = Self::new(Exit::Failure(error.code.class()), body, String::new(), warnings);
         Self { stderr: outcome.stderr.clone() + &line, ..outcome }
     }
 
@@ -116,7 +116,7 @@ impl Outcome {
             Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => (self.ending, Vec::new()),
             Err(cause) => {
                 write_stderr(&format!("error: Cannot write the result ({cause}).\n"));
-                (Ending::Failure(Class::Store), Vec::new())
+                (Exit::Failure(Class::Store), Vec::new())
             }
         };
         if format == Format::Text && io::stderr().is_terminal() {
@@ -139,7 +139,7 @@ pub fn write_stderr(text: &str) {
 pub fn usage(error: &clap::Error, format: Format) -> ExitCode {
     let text = error.render().to_string();
     if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) {
-        return Outcome::new(Ending::Success, Document { text: text.clone() }, text, Vec::new()).print(format).exit;
+        return Outcome::new(Exit::Success, Document { text: text.clone() }, text, Vec::new()).print(format).exit;
     }
     let cause = match text.strip_prefix("error: ") {
         Some(rest) => rest.split("\n\n").next().unwrap_or(rest).split_whitespace().collect::<Vec<_>>().join(" "),

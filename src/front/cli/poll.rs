@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Context;
+use super::Invocation;
 use super::output::Outcome;
 use crate::base::duration;
 use crate::base::error::Result;
@@ -52,17 +52,21 @@ impl From<&Waiting> for FollowOptions {
     }
 }
 
-pub async fn run(Args { which, waiting }: Args, context: &Context) -> Result<Outcome> {
+pub async fn run(Args { which, waiting }: Args, invocation: &Invocation) -> Result<Outcome> {
     let (id, folder) = (which.session.as_deref(), waiting.output_dir.as_deref());
-    let reply = context.service.poll(&context.caller, &context.selection, id, (&waiting).into(), folder).await?;
-    Ok(outcome(reply, context))
+    let reply =
+        invocation.service.poll(&invocation.caller, &invocation.selection, id, (&waiting).into(), folder).await?;
+    Ok(outcome(reply, invocation))
 }
 
-pub async fn stop(which: Which, context: &Context) -> Result<Outcome> {
-    Ok(outcome(context.service.stop(&context.caller, &context.selection, which.session.as_deref()).await?, context))
+pub async fn stop(which: Which, invocation: &Invocation) -> Result<Outcome> {
+    Ok(outcome(
+        invocation.service.stop(&invocation.caller, &invocation.selection, which.session.as_deref()).await?,
+        invocation,
+    ))
 }
 
-pub fn outcome(Reply { session, receipt }: Reply, context: &Context) -> Outcome {
+pub fn outcome(Reply { session, receipt }: Reply, invocation: &Invocation) -> Outcome {
     let (id, status) = (&session.session_id, wire_name(&session.status));
     let text = match (session.text(), &session.status) {
         (Some(answer), _) => format!("{}\n", answer.trim_end_matches('\n')),
@@ -70,5 +74,5 @@ pub fn outcome(Reply { session, receipt }: Reply, context: &Context) -> Outcome 
         (None, _) => format!("Session {id} is {status}; run `web-ai poll --session {id}` for the answer.\n"),
     };
     let footer = session.answer_text.as_ref().map(|_| format!("\nSession {id}; follow it up with `web-ai ask -c`.\n"));
-    context.success(session, text).with_footer(footer.unwrap_or_default()).with_receipt(receipt)
+    invocation.success(session, text).with_footer(footer.unwrap_or_default()).with_receipt(receipt)
 }

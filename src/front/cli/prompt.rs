@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use crate::base::error::Warning;
 use crate::base::text;
 use crate::service::send::{Input, Spec, Summary};
-use crate::service::sessions::View;
+use crate::service::sessions::SessionView;
 
 #[derive(Clone, clap::Args)]
 #[group(id = "text")]
@@ -121,7 +121,7 @@ pub fn describe(summary: Option<&Summary>) -> String {
         .chain(others.iter().take(10))
         .map(|file| format!("  {}: {}\n", file.reason, file.path))
         .collect();
-    format!("Context: {} included ({size}), {} skipped\n{reasons}", included.len(), skipped.len())
+    format!("Invocation: {} included ({size}), {} skipped\n{reasons}", included.len(), skipped.len())
 }
 
 pub fn describe_tokens(tokens: usize) -> String {
@@ -129,6 +129,6 @@ pub fn describe_tokens(tokens: usize) -> String {
 }
 
 /// What went out, for standard error.
-pub fn describe_sent(session: &View) -> String {
+pub fn describe_sent(session: &SessionView) -> String {
     describe(session.context.as_ref()) + &session.estimated_tokens.map(describe_tokens).unwrap_or_default()
 }

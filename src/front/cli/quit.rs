@@ -1,9 +1,9 @@
-use super::Context;
+use super::Invocation;
 use super::output::Outcome;
 use crate::base::error::Result;
 
-pub async fn run(context: &Context) -> Result<Outcome> {
-    let quit = context.service.quit(&context.caller, &context.selection).await?;
+pub async fn run(invocation: &Invocation) -> Result<Outcome> {
+    let quit = invocation.service.quit(&invocation.caller, &invocation.selection).await?;
     let text = if quit.was_running { "The browser has quit.\n" } else { "The browser was not running.\n" };
-    Ok(context.success(quit, text.into()))
+    Ok(invocation.success(quit, text.into()))
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::Context;
+use super::Invocation;
 use super::output::Outcome;
 use crate::base::duration;
 use crate::base::error::Result;
@@ -21,9 +21,9 @@ pub struct Args {
     allow_partial: bool,
 }
 
-pub async fn run(Args { address, url, grace, allow_partial }: Args, context: &Context) -> Result<Outcome> {
+pub async fn run(Args { address, url, grace, allow_partial }: Args, invocation: &Invocation) -> Result<Outcome> {
     let url = address.or(url).unwrap_or_default();
-    let chat = context.service.read_chat(&context.caller, &context.selection, &url, grace).await?;
+    let chat = invocation.service.read_chat(&invocation.caller, &invocation.selection, &url, grace).await?;
     let text = chat.markdown();
-    Ok(if chat.partial && !allow_partial { context.finding(&chat, text) } else { context.success(&chat, text) })
+    Ok(if chat.partial && !allow_partial { invocation.finding(&chat, text) } else { invocation.success(&chat, text) })
 }

@@ -1,7 +1,7 @@
 use super::output::Outcome;
-use super::{Context, doctor, source};
+use super::{Invocation, doctor, source};
 use crate::base::error::Result;
-use crate::service::repair::{Mode, Proposal, Repaired, Request, Supplied};
+use crate::service::repair::{Mode, Proposal, RepairRequest, Repaired, Supplied};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,12 +18,16 @@ pub struct Args {
     set: Vec<Supplied>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let mode = if args.apply { Mode::Apply } else { Mode::DryRun };
-    let request = Request { source: args.source.into(), mode, exercise: args.exercise, supplied: args.set };
-    let repaired = context.service.repair(&context.caller, &context.selection, request).await?;
+    let request = RepairRequest { source: args.source.into(), mode, exercise: args.exercise, supplied: args.set };
+    let repaired = invocation.service.repair(&invocation.caller, &invocation.selection, request).await?;
     let text = text(&repaired);
-    Ok(if repaired.unresolved.is_empty() { context.success(repaired, text) } else { context.finding(repaired, text) })
+    Ok(if repaired.unresolved.is_empty() {
+        invocation.success(repaired, text)
+    } else {
+        invocation.finding(repaired, text)
+    })
 }
 
 fn text(repaired: &Repaired) -> String {

@@ -1,4 +1,4 @@
-use super::Context;
+use super::Invocation;
 use super::output::{Document, Outcome};
 use crate::front::envelope::{Envelope, Failed, schema_of};
 use crate::service::doctor::Report;
@@ -33,7 +33,7 @@ enum Output {
     Error,
 }
 
-pub fn run(args: &Args, context: &Context) -> Outcome {
+pub fn run(args: &Args, invocation: &Invocation) -> Outcome {
     let schema = match args.name {
         Output::Doctor => schema_of::<Report>(),
         Output::Reports => schema_of::<Envelope<super::doctor::Reports>>(),
@@ -42,7 +42,7 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         Output::Status => schema_of::<Envelope<status::Status>>(),
         Output::Open => schema_of::<Envelope<open::Opened>>(),
         Output::Quit => schema_of::<Envelope<quit::Quit>>(),
-        Output::Session => schema_of::<Envelope<sessions::View>>(),
+        Output::Session => schema_of::<Envelope<sessions::SessionView>>(),
         Output::Sessions => schema_of::<Envelope<sessions::Listing>>(),
         Output::Prune => schema_of::<Envelope<sessions::Pruned>>(),
         Output::Conversations => schema_of::<Envelope<conversations::Listing>>(),
@@ -55,5 +55,5 @@ pub fn run(args: &Args, context: &Context) -> Outcome {
         Output::Text => schema_of::<Envelope<Document>>(),
         Output::Error => schema_of::<Envelope<Failed>>(),
     };
-    context.document(format!("{:#}\n", schema.as_value()))
+    invocation.document(format!("{:#}\n", schema.as_value()))
 }

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::output::Outcome;
-use super::{Context, poll, prompt};
+use super::{Invocation, poll, prompt};
 use crate::base::duration;
 use crate::base::error::{Class, Result};
 use crate::base::part::Tool;
 use crate::service::Reply;
-use crate::service::send::{Destination, Input, OtherDraft, Request, SendOptions, check_name};
+use crate::service::send::{Destination, Input, OtherDraft, SendOptions, SendRequest, check_name};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,7 +61,7 @@ pub struct Args {
     waiting: poll::Waiting,
 }
 
-impl From<Args> for Request {
+impl From<Args> for SendRequest {
     fn from(args: Args) -> Self {
         let destination = match (args.session, args.url, args.conversation) {
             (Some(id), ..) => Destination::Session(id),
@@ -87,29 +87,29 @@ impl From<Args> for Request {
     }
 }
 
-pub async fn send(args: Args, context: &Context) -> Result<Outcome> {
+pub async fn send(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let input = Input::from(args.text.clone());
-    outcome(context.service.send(&context.caller, &context.selection, args.into()).await, &input, context)
+    outcome(invocation.service.send(&invocation.caller, &invocation.selection, args.into()).await, &input, invocation)
 }
 
-pub async fn query(args: Args, context: &Context) -> Result<Outcome> {
+pub async fn query(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let input = Input::from(args.text.clone());
-    outcome(context.service.query(&context.caller, &context.selection, args.into()).await, &input, context)
+    outcome(invocation.service.query(&invocation.caller, &invocation.selection, args.into()).await, &input, invocation)
 }
 
-pub async fn render(args: Args, context: &Context) -> Result<Outcome> {
+pub async fn render(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let input = Input::from(args.text.clone());
-    let rendered = context.service.render(&context.caller, &context.selection, args.into()).await?;
-    context.caller.warn_all(prompt::unclaimed_stdin(&input));
+    let rendered = invocation.service.render(&invocation.caller, &invocation.selection, args.into()).await?;
+    invocation.caller.warn_all(prompt::unclaimed_stdin(&input));
     let note = prompt::describe(rendered.context.as_ref()) + &prompt::describe_tokens(rendered.estimated_tokens);
-    Ok(context.success(&rendered, rendered.text.clone()).verbatim().with_note(&note))
+    Ok(invocation.success(&rendered, rendered.text.clone()).verbatim().with_note(&note))
 }
 
-fn outcome(reply: Result<Reply>, input: &Input, context: &Context) -> Result<Outcome> {
+fn outcome(reply: Result<Reply>, input: &Input, invocation: &Invocation) -> Result<Outcome> {
     if !reply.as_ref().is_err_and(|error| error.code.class() == Class::Input) {
-        context.caller.warn_all(prompt::unclaimed_stdin(input));
+        invocation.caller.warn_all(prompt::unclaimed_stdin(input));
     }
     let reply = reply?;
     let note = prompt::describe_sent(&reply.session);
-    Ok(poll::outcome(reply, context).with_note(&note))
+    Ok(poll::outcome(reply, invocation).with_note(&note))
 }

@@ -8,9 +8,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::interrupts::Signals;
+use super::interrupts::Interrupts;
 use super::output::{Format, write_stderr};
-use super::{Context, cannot_start};
+use super::{Invocation, cannot_start};
 use crate::base::error::{Code, Result, Warning};
 use crate::front::http::{Access, Options, Server};
 use crate::service::Source;
@@ -67,8 +67,8 @@ fn log(line: &str) {
     }
 }
 
-pub async fn run(args: Args, context: &Context, timeout: Duration, format: Format) -> Result<ExitCode> {
-    let Context { service, caller, selection } = context;
+pub async fn run(args: Args, invocation: &Invocation, timeout: Duration, format: Format) -> Result<ExitCode> {
+    let Invocation { service, caller, selection } = invocation;
     if !args.listen.ip().is_loopback() {
         if !args.allow_remote {
             let message = "Other machines can reach that address; use an SSH tunnel, or add --allow-remote.";
@@ -78,7 +78,7 @@ pub async fn run(args: Args, context: &Context, timeout: Duration, format: Forma
     }
     let selection = selection.clone().for_server(Source::Serve);
     service.check_model(caller, &selection, "auto")?;
-    let (token, mut signals) = (service.token()?, Signals::listen().map_err(cannot_start)?);
+    let (token, mut interrupts) = (service.token()?, Interrupts::listen().map_err(cannot_start)?);
     let server = Server::bind(args.listen).await?;
 
     let token_file = token.file.map(|path| path.to_string_lossy().into_owned());
@@ -89,13 +89,13 @@ pub async fn run(args: Args, context: &Context, timeout: Duration, format: Forma
         listening.token_file.as_deref().unwrap_or("WEB_AI_TOKEN"),
         service.model_names()?.join(", ")
     );
-    let printed = context.success(listening, text).print(format);
+    let printed = invocation.success(listening, text).print(format);
 
     let access = Access { token: token.secret, origins: args.allow_origin, hosts: args.allow_host };
     let options = Options { as_is: args.as_is, service: service.clone(), selection, access, timeout, log };
     server
         .run(options, async {
-            signals.next().await;
+            interrupts.next().await;
         })
         .await;
     Ok(printed.exit)

@@ -3,13 +3,13 @@ use std::time::Duration;
 use console::truncate_str;
 use jiff::Timestamp;
 
-use super::Context;
+use super::Invocation;
 use super::output::{Outcome, table, terminal_width};
 use crate::base::duration;
 use crate::base::error::Result;
 use crate::base::escape::for_terminal;
 use crate::base::wire_name;
-use crate::service::sessions::{Status, View};
+use crate::service::sessions::{SessionView, Status};
 
 /// The millisecond, and enough of the random part to tell sessions of the same one apart.
 const SHORT_ID_CHARS: usize = 13;
@@ -58,28 +58,28 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<Outcome> {
-    let Context { service, caller, selection } = context;
+pub async fn run(command: Command, invocation: &Invocation) -> Result<Outcome> {
+    let Invocation { service, caller, selection } = invocation;
     match command {
         Command::List { status, limit } => {
             let listing = service.list_sessions(caller, selection, status, limit).await?;
-            Ok(context.success(&listing, list(&listing.sessions, "No sessions.\n")))
+            Ok(invocation.success(&listing, list(&listing.sessions, "No sessions.\n")))
         }
         Command::Search { words, limit } => {
             let listing = service.search_sessions(caller, selection, &words.join(" "), None, limit).await?;
-            Ok(context.success(&listing, list(&listing.sessions, "No session has these words.\n")))
+            Ok(invocation.success(&listing, list(&listing.sessions, "No session has these words.\n")))
         }
         Command::Show { id, session } => {
             let view = service.show_session(caller, selection, &id.or(session).unwrap_or_default()).await?;
             let prompt = view.prompt.as_deref().filter(|prompt| !prompt.is_empty()).map(quoted);
             let details = prompt.iter().chain(&view.failure_message).chain(&view.answer_text);
             let text = table([row(&view)]) + &details.map(|detail| format!("\n{detail}\n")).collect::<String>();
-            Ok(context.success(view, text))
+            Ok(invocation.success(view, text))
         }
         Command::Prune { older_than, status } => {
             let pruned = service.prune_sessions(caller, selection, status, older_than).await?;
             let text = format!("Sessions deleted: {}\n", pruned.pruned);
-            Ok(context.success(pruned, text))
+            Ok(invocation.success(pruned, text))
         }
     }
 }
@@ -89,9 +89,9 @@ fn quoted(text: &str) -> String {
 }
 
 /// A terminal gets what fits on a line, and a pipe gets every column.
-fn list(sessions: &[View], if_empty: &str) -> String {
+fn list(sessions: &[SessionView], if_empty: &str) -> String {
     let width = terminal_width();
-    let cells = |view: &View| {
+    let cells = |view: &SessionView| {
         // What follows a blank line is mostly files.
         let mut paragraphs = view.prompt.as_deref().unwrap_or_default().trim_start().split("\n\n");
         let first = paragraphs.next().into_iter().flat_map(str::split_whitespace);
@@ -109,7 +109,7 @@ fn list(sessions: &[View], if_empty: &str) -> String {
     if text.is_empty() { if_empty.into() } else { text }
 }
 
-fn short_row(view: &View) -> Vec<String> {
+fn short_row(view: &SessionView) -> Vec<String> {
     let age = match Timestamp::now().duration_since(view.created_at).as_mins() {
         ..1 => "now".into(),
         minutes @ ..60 => format!("{minutes}m ago"),
@@ -120,7 +120,7 @@ fn short_row(view: &View) -> Vec<String> {
     vec![id, view.vendor.clone(), wire_name(&view.status), age]
 }
 
-fn row(view: &View) -> Vec<String> {
+fn row(view: &SessionView) -> Vec<String> {
     vec![
         view.session_id.clone(),
         view.vendor.clone(),

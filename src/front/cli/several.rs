@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::output::{Ending, Outcome};
-use super::{Context, prompt, send};
+use super::output::{Exit, Outcome};
+use super::{Invocation, prompt, send};
 use crate::base::error::Result;
 use crate::front::envelope::{Envelope, Failed};
 use crate::service::Receipt;
-use crate::service::send::{OfVendor, Request};
-use crate::service::sessions::View;
+use crate::service::send::{OfVendor, SendRequest};
+use crate::service::sessions::SessionView;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Results {
@@ -20,22 +20,22 @@ pub struct Results {
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 enum OneResult {
-    Answered(Box<View>),
+    Answered(Box<SessionView>),
     Failed(Box<Failed>),
 }
 
-pub async fn query(args: send::Args, vendors: &[String], context: &Context) -> Result<Outcome> {
-    let request = Request::from(args);
+pub async fn query(args: send::Args, vendors: &[String], invocation: &Invocation) -> Result<Outcome> {
+    let request = SendRequest::from(args);
     let input = request.input.clone();
-    let each = context.service.query_each(&context.caller, &context.selection, vendors, request).await?;
-    context.caller.warn_all(prompt::unclaimed_stdin(&input));
+    let each = invocation.service.query_each(&invocation.caller, &invocation.selection, vendors, request).await?;
+    invocation.caller.warn_all(prompt::unclaimed_stdin(&input));
     let answered = || each.iter().filter_map(|of| Some(&of.reply.as_ref().ok()?.session));
     let first_failure = each.iter().find_map(|of| of.reply.as_ref().err());
-    let ending = first_failure.map_or(Ending::Success, |error| Ending::Failure(error.code.class()));
+    let ending = first_failure.map_or(Exit::Success, |error| Exit::Failure(error.code.class()));
     let text = each.iter().map(section).collect::<Vec<_>>().join("\n");
     let results = Results { results: each.iter().map(result).collect() };
     let sessions: String = answered().map(|view| format!("Session {} ({})\n", view.session_id, view.vendor)).collect();
-    let outcome = Outcome::new(ending, results, text, context.caller.take_warnings())
+    let outcome = Outcome::new(ending, results, text, invocation.caller.take_warnings())
         .with_note(&each.iter().map(notes).collect::<String>())
         .with_note(&answered().next().map(prompt::describe_sent).unwrap_or_default())
         .with_footer(format!("\n{sessions}"));

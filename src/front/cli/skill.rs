@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use super::Context;
+use super::Invocation;
 use super::output::{self, Outcome};
 use crate::base::error::{Code, Result};
 
@@ -13,9 +13,9 @@ pub struct Args {
     install: Option<Option<PathBuf>>,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Outcome> {
+pub fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let folders = match args.install {
-        None => return Ok(context.document(SKILL.into())),
+        None => return Ok(invocation.document(SKILL.into())),
         // Windows shells leave the tilde as it is.
         Some(Some(folder)) => vec![folder.strip_prefix("~").map_or(Ok(folder.clone()), in_home)?],
         Some(None) => agents_folders()?,
@@ -27,7 +27,7 @@ pub fn run(args: Args, context: &Context) -> Result<Outcome> {
         written.map_err(|cause| output::cannot_write(&path, &cause))?;
         text += &format!("Wrote {}\n", path.display());
     }
-    Ok(context.document(text))
+    Ok(invocation.document(text))
 }
 
 fn in_home(path: impl AsRef<Path>) -> Result<PathBuf> {

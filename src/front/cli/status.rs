@@ -1,4 +1,4 @@
-use super::Context;
+use super::Invocation;
 use super::output::Outcome;
 use crate::base::error::Result;
 use crate::base::wire_name;
@@ -11,11 +11,11 @@ pub struct Args {
     tab: Option<String>,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result<Outcome> {
-    let status = context.service.status(&context.caller, &context.selection, args.tab.as_deref()).await?;
+pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
+    let status = invocation.service.status(&invocation.caller, &invocation.selection, args.tab.as_deref()).await?;
     let mut text = format!("{}  {}  {}\n", wire_name(&status.state), status.vendor, status.url);
     if status.state == State::Blocked {
         text += &format!("{} ({}).\n", status.interstitial.kind.advice(), wire_name(&status.interstitial.kind));
     }
-    Ok(if status.state == State::Blocked { context.finding(status, text) } else { context.success(status, text) })
+    Ok(if status.state == State::Blocked { invocation.finding(status, text) } else { invocation.success(status, text) })
 }

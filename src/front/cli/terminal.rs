@@ -2,20 +2,20 @@
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::interrupts::Signals;
-use super::output::{Ending, Format, Outcome, Printed};
+use super::interrupts::Interrupts;
+use super::output::{Exit, Format, Outcome, Printed};
 use super::spinner::Spinner;
 use crate::base::caller::{Caller, Progress};
 
 pub struct Terminal<'a> {
     caller: &'a Caller,
-    signals: Signals,
+    interrupts: Interrupts,
     progress: UnboundedReceiver<Progress>,
 }
 
 impl<'a> Terminal<'a> {
     pub fn new(caller: &'a Caller, progress: UnboundedReceiver<Progress>) -> std::io::Result<Self> {
-        Ok(Self { caller, signals: Signals::listen()?, progress })
+        Ok(Self { caller, interrupts: Interrupts::listen()?, progress })
     }
 
     /// Runs `work` to its end, showing its progress and passing signals on to it.
@@ -24,7 +24,7 @@ impl<'a> Terminal<'a> {
         loop {
             tokio::select! {
                 biased;
-                interrupt = self.signals.next() => self.caller.interrupt(interrupt),
+                interrupt = self.interrupts.next() => self.caller.interrupt(interrupt),
                 Some(progress) = self.progress.recv() => spinner.show(progress),
                 result = &mut work => return result,
             }
@@ -36,8 +36,8 @@ impl<'a> Terminal<'a> {
         tokio::select! {
             biased;
             printed = tokio::task::spawn_blocking(move || outcome.print(format)) => printed.expect("printing does not panic"),
-            interrupt = self.signals.next() => {
-                Printed { exit: Ending::Failure(interrupt.code().class()).exit_status().into(), receipts: Vec::new() }
+            interrupt = self.interrupts.next() => {
+                Printed { exit: Exit::Failure(interrupt.code().class()).exit_status().into(), receipts: Vec::new() }
             }
         }
     }

@@ -1,4 +1,4 @@
-use super::Context;
+use super::Invocation;
 use super::output::{Outcome, table};
 use crate::base::error::{Code, Result};
 use crate::service::vendors::{Listing, Vendor};
@@ -25,17 +25,18 @@ pub struct Named {
     name: Option<String>,
 }
 
-pub fn run(command: Command, context: &Context) -> Result<Outcome> {
-    let Context { service, caller, selection } = context;
+pub fn run(command: Command, invocation: &Invocation) -> Result<Outcome> {
+    let Invocation { service, caller, selection } = invocation;
     let chosen = |named: Named| named.name.map(|name| name.to_lowercase()).or(selection.vendor.clone());
-    let as_table = |listing: Listing| context.success(&listing, table(listing.vendors.iter().map(row)));
+    let as_table = |listing: Listing| invocation.success(&listing, table(listing.vendors.iter().map(row)));
     match command {
         Command::List => service.list_vendors(caller).map(as_table),
         Command::Check(named) => service.check_vendors(caller, chosen(named)).map(as_table),
         Command::Show(named) => {
-            let vendor = service.show_vendor(chosen(named).or(context.selection.default_vendor.clone()).as_deref())?;
+            let vendor =
+                service.show_vendor(chosen(named).or(invocation.selection.default_vendor.clone()).as_deref())?;
             let text = sources(&vendor);
-            Ok(context.success(Listing { vendors: vec![vendor] }, text))
+            Ok(invocation.success(Listing { vendors: vec![vendor] }, text))
         }
         Command::Reset(named) => {
             let name = chosen(named)
@@ -44,7 +45,7 @@ pub fn run(command: Command, context: &Context) -> Result<Outcome> {
                 Some(backup) => format!("Moved your file to {}.\n", backup.display()),
                 None => format!("{name} has no file of yours.\n"),
             };
-            Ok(context.success(Listing { vendors: Vec::new() }, text))
+            Ok(invocation.success(Listing { vendors: Vec::new() }, text))
         }
     }
 }

@@ -19,14 +19,14 @@ use super::turns::{Client, too_many};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::Result;
 use crate::base::escape::json_line;
-use crate::service::complete::{Completed, Request};
+use crate::service::complete::{Completed, ModelRequest};
 
 /// Clients give up on a stream that is silent for long.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// One API's translation of a request and its answer. The methods that give a `String` give events.
 pub trait Api: Sized + Send + 'static {
-    fn parse(body: &Field) -> Result<(Self, Request)>;
+    fn parse(body: &Field) -> Result<(Self, ModelRequest)>;
     /// The answer to a request without `stream`.
     fn reply(&self, head: &Head, completed: &Completed) -> Value;
     fn opening(&mut self, head: &Head) -> String;
@@ -72,7 +72,7 @@ pub async fn complete<A: Api>(
 ) -> Result<Response, Refusal> {
     let place = app.waiting.clone().try_acquire_owned().map_err(|_| too_many())?;
     let (api, mut request, model, is_stream) = {
-        let body = json::read(body).await?;
+        let body = super::body::read(body).await?;
         let body = Field::root(&body);
         let (api, request) = A::parse(&body)?;
         (api, request, body.get("model").text()?.to_owned(), body.get("stream").flag()? == Some(true))

@@ -8,7 +8,7 @@ use super::json::Field;
 use super::refusal::Refusal;
 use crate::base::caller::Progress;
 use crate::base::error::Result;
-use crate::service::complete::{Completed, Message, Request, ToolCall};
+use crate::service::complete::{Completed, Message, ModelRequest, ToolCall};
 
 pub struct Chat {
     is_usage_streamed: bool,
@@ -56,7 +56,7 @@ fn chunk(head: &Head, delta: Value, finish_reason: Option<&str>) -> Value {
 }
 
 impl Api for Chat {
-    fn parse(body: &Field) -> Result<(Self, Request)> {
+    fn parse(body: &Field) -> Result<(Self, ModelRequest)> {
         if let Some(older_form) = body.get("functions").given() {
             return Err(older_form.invalid("is no longer the way to declare tools; send `tools`"));
         }
@@ -70,13 +70,13 @@ impl Api for Chat {
         let functions = body.get("tools").items()?.into_iter().filter(|tool| tool.value["type"] == "function");
         let mut tools =
             functions.map(|tool| content::tool(&tool.get("function"), "parameters")).collect::<Result<_>>()?;
-        let request = Request {
+        let request = ModelRequest {
             messages: body.get("messages").items()?.iter().map(message).collect::<Result<_>>()?,
             tool_choice: content::tool_choice(&body.get("tool_choice"), &mut tools)?,
             tools,
             is_one_call_only: body.get("parallel_tool_calls").flag()? == Some(false),
             format: content::format(&body.get("response_format"))?,
-            ..Request::default()
+            ..ModelRequest::default()
         };
         let is_usage_streamed = body.get("stream_options").get("include_usage").flag()? == Some(true);
         Ok((Self { is_usage_streamed }, request))

@@ -14,7 +14,7 @@ use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
 use crate::base::part::Part;
 use crate::service::Selection;
-use crate::service::doctor::{Diagnosis, Reason, Request};
+use crate::service::doctor::{Diagnosis, DoctorRequest, Reason};
 
 /// cli-jaw's own. They are given back, and change nothing.
 const STAGES: &str = "status composer-focus composer-insert composer-verify send-click prompt-commit poll-timeout \
@@ -56,7 +56,7 @@ async fn diagnostics(app: &App, query: Result<Query<Parameters>, QueryRejection>
     let (caller, _) = Caller::new(options.timeout);
     let diagnosis = options
         .service
-        .doctor(&caller, &selection, Request { feature, include_counts: true, ..Request::default() })
+        .doctor(&caller, &selection, DoctorRequest { feature, include_counts: true, ..DoctorRequest::default() })
         .await?;
     let mut diagnostics = json!(diagnosis.report);
     diagnostics["stage"] = stage.as_deref().unwrap_or("unknown").into();

@@ -8,7 +8,7 @@ use super::json::Field;
 use super::refusal::Refusal;
 use crate::base::caller::Progress;
 use crate::base::error::Result;
-use crate::service::complete::{Completed, Message, Request, Role, ToolCall, ToolChoice};
+use crate::service::complete::{Completed, Message, ModelRequest, Role, ToolCall, ToolChoice};
 
 /// Claude Code starts its system text with a line for Anthropic's servers, which may change with each request.
 const BILLING_LINE: &str = "x-anthropic-billing-header:";
@@ -119,19 +119,19 @@ fn block_events(index: usize, mut block: Value) -> String {
 }
 
 impl Api for Messages {
-    fn parse(body: &Field) -> Result<(Self, Request)> {
+    fn parse(body: &Field) -> Result<(Self, ModelRequest)> {
         let mut messages = Vec::from_iter(system(&body.get("system"))?);
         body.get("messages").items()?.iter().try_for_each(|item| add_message(&mut messages, item))?;
         // Those without a schema are Anthropic's own.
         let tools = body.get("tools").items()?.into_iter().filter(|tool| !tool.value["input_schema"].is_null());
         let format = body.get("output_config").get("format").given().unwrap_or(body.get("output_format"));
-        let request = Request {
+        let request = ModelRequest {
             messages,
             tools: tools.map(|tool| content::tool(&tool, "input_schema")).collect::<Result<_>>()?,
             tool_choice: tool_choice(&body.get("tool_choice"))?,
             is_one_call_only: body.get("tool_choice").get("disable_parallel_tool_use").flag()? == Some(true),
             format: content::format(&format)?,
-            ..Request::default()
+            ..ModelRequest::default()
         };
         Ok((Self, request))
     }

@@ -11,7 +11,7 @@ use super::json::Field;
 use super::refusal::Refusal;
 use crate::base::caller::Progress;
 use crate::base::error::Result;
-use crate::service::complete::{Completed, Message, Request, Role, Tool, ToolCall};
+use crate::service::complete::{Completed, Message, ModelRequest, Role, Tool, ToolCall};
 
 #[derive(Default)]
 pub struct Responses {
@@ -169,7 +169,7 @@ fn response(head: &Head, status: &str) -> Value {
 }
 
 impl Api for Responses {
-    fn parse(body: &Field) -> Result<(Self, Request)> {
+    fn parse(body: &Field) -> Result<(Self, ModelRequest)> {
         for kept in ["previous_response_id", "conversation", "prompt"] {
             if let Some(field) = body.get(kept).given() {
                 return Err(field.invalid("names what this server does not keep; send the whole history as `input`"));
@@ -186,13 +186,13 @@ impl Api for Responses {
         }
         let (mut api, mut tools) = (Self::default(), Vec::new());
         api.add_tools(&mut tools, &body.get("tools"), None)?;
-        let request = Request {
+        let request = ModelRequest {
             messages,
             tool_choice: content::tool_choice(&body.get("tool_choice"), &mut tools)?,
             tools,
             is_one_call_only: body.get("parallel_tool_calls").flag()? == Some(false),
             format: content::format(&body.get("text").get("format"))?,
-            ..Request::default()
+            ..ModelRequest::default()
         };
         Ok((api, request))
     }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::roots::{self, Roots};
-use super::{Options, Server, tools};
+use super::{Options, Server};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::redact::shorten;
@@ -159,6 +159,10 @@ async fn with<A: DeserializeOwned, F: Future<Output = Result<Output>>>(
 fn wait_of(seconds: Option<Value>) -> Result<Duration> {
     let Some(seconds) = seconds.filter(|seconds| !seconds.is_null()) else { return Ok(DEFAULT_WAIT) };
     let wait = seconds.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let expected = || tools::usage(WAIT_KEY, &format!("expected a number from 0 to {}", LONGEST_WAIT.as_secs()));
+    let expected = || usage(WAIT_KEY, &format!("expected a number from 0 to {}", LONGEST_WAIT.as_secs()));
     wait.filter(|wait| *wait <= LONGEST_WAIT).ok_or_else(expected)
+}
+
+pub fn usage(argument: &str, why: &str) -> Error {
+    Code::Usage.because(format!("`{argument}` cannot be used: {why}."))
 }

@@ -5,6 +5,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::io::{self, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
+use crate::base::text;
 use crate::front::client_json;
 
 /// The library refuses a longer line by itself, so that is passed on in pieces.
@@ -29,7 +30,7 @@ async fn pass_on(mut writer: DuplexStream) -> io::Result<()> {
         }
         let is_too_large = client_json::check_value_count(client_json::count_values(&line)).is_err();
         let line = is_too_large.then(|| with_id_only(&line)).flatten().unwrap_or(line);
-        writer.write_all(&client_json::without_lone_surrogates(&line)).await?;
+        writer.write_all(&text::without_lone_surrogates(&line)).await?;
     }
 }
 

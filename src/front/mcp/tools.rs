@@ -10,14 +10,14 @@ use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 use super::arguments::{Ask, Doctor, Models, OneSession, Read, Repair, Sessions};
-use super::call::{Call, DEFAULT_WAIT, LONGEST_WAIT, Output, WAIT_KEY};
+use super::call::{Call, DEFAULT_WAIT, LONGEST_WAIT, Output, WAIT_KEY, usage};
 use crate::base::error::{Code, Result};
 use crate::base::part::Part;
 use crate::front::envelope::{Envelope, Failed, schema_of};
 use crate::service::conversations::Chat;
 use crate::service::doctor::{self, Detail, Report};
 use crate::service::repair::{self, Mode, Repaired, Supplied};
-use crate::service::sessions::{Listing, Status, View};
+use crate::service::sessions::{Listing, SessionView, Status};
 use crate::service::{PageSource, models};
 
 const DEFAULT_LIMIT: usize = 50;
@@ -65,18 +65,18 @@ pub fn list() -> Vec<Tool> {
     let reads = || ToolAnnotations::new().read_only(true);
     let acts = || ToolAnnotations::new().read_only(false).destructive(false);
     vec![
-        tool::<Ask, Envelope<View>>(
+        tool::<Ask, Envelope<SessionView>>(
             "ask",
             "Send a prompt to a chat site in the user's own account, and get the whole answer as Markdown. If the \
              status is `polling`, the answer is still being written: call `wait`.",
             acts(),
         ),
-        tool::<OneSession, Envelope<View>>(
+        tool::<OneSession, Envelope<SessionView>>(
             "wait",
             "Wait for the answer of a session whose status is `polling`. It never sends anything.",
             acts().idempotent(true),
         ),
-        tool::<OneSession, Envelope<View>>(
+        tool::<OneSession, Envelope<SessionView>>(
             "stop",
             "Stop a session's answer for good.",
             acts().destructive(true).idempotent(true),
@@ -91,7 +91,7 @@ pub fn list() -> Vec<Tool> {
             "Find new selectors for a redesigned page. It saves them only with `apply`.",
             acts().destructive(true),
         ),
-        tool::<Sessions, Envelope<Either<Listing, View>>>(
+        tool::<Sessions, Envelope<Either<Listing, SessionView>>>(
             "sessions",
             "List or search stored sessions, newest first, or show one with its prompt and answer.",
             reads().open_world(false),
@@ -113,13 +113,13 @@ pub fn list() -> Vec<Tool> {
 impl Call<'_> {
     pub(super) async fn doctor(&self, arguments: Doctor) -> Result<Output> {
         let Doctor { vendor, session_id, tab, html, url, feature, full, include_console, include_network } = arguments;
-        let request = doctor::Request {
+        let request = doctor::DoctorRequest {
             source: self.source(session_id, tab, html, url).await?,
             feature: feature.as_deref().map(Part::parse_feature).transpose().map_err(|why| usage("feature", &why))?,
             detail: if full { Detail::WithSnippets } else { Detail::Brief },
             include_console,
             include_network,
-            ..doctor::Request::default()
+            ..doctor::DoctorRequest::default()
         };
         let diagnosis = self.service().doctor(&self.caller, &self.selection(vendor), request).await?;
         Ok(Output::json(&diagnosis.report))
@@ -131,7 +131,7 @@ impl Call<'_> {
             return Err(usage("exercise", "it opens a tab of its own, so leave `tab` and `html` out"));
         }
         let supplied = set.iter().map(|(feature, selector)| Supplied::parse(&format!("{feature}={selector}")));
-        let request = repair::Request {
+        let request = repair::RepairRequest {
             source: self.source(session_id, tab, html, url).await?,
             mode: if apply { Mode::Apply } else { Mode::DryRun },
             exercise,
@@ -192,8 +192,4 @@ impl Call<'_> {
         let session = session.map(|id| self.server.tasks.stored_id(id));
         Ok(PageSource { tab, session, html, url, grace: None })
     }
-}
-
-pub fn usage(argument: &str, why: &str) -> crate::base::error::Error {
-    Code::Usage.because(format!("`{argument}` cannot be used: {why}."))
 }

@@ -9,13 +9,12 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use super::arguments::{Ask, OneSession};
-use super::call::{Call, Output};
-use super::tools::usage;
+use super::call::{Call, Output, usage};
 use crate::base::caller::{Caller, Interrupt, Progress, lock};
 use crate::base::error::{Code, Result, Sent, Warning};
 use crate::base::wire_name;
-use crate::service::send::{self, Destination, Input, Request, SendOptions, Spec};
-use crate::service::sessions::{Status, View};
+use crate::service::send::{self, Destination, Input, SendOptions, SendRequest, Spec};
+use crate::service::sessions::{SessionView, Status};
 use crate::service::{FollowOptions, Reply};
 
 /// Enough to find a mistake in the request, and to read an answer that is stored.
@@ -127,7 +126,7 @@ impl Call<'_> {
             reach.check_context(&context).map(|()| reach.private().to_vec())
         });
         let id = send::new_session_id();
-        let request = Request {
+        let request = SendRequest {
             input: Input {
                 text: Some(prompt),
                 private: private.await?,
@@ -154,7 +153,7 @@ impl Call<'_> {
         self.server.tasks.spawn(&id, &task, async move {
             let sent = match service.send(&caller, &selection, request).await {
                 Err(error) if error.code == Code::Interrupted && error.session.is_none() => {
-                    let session = View::unstored(&promised_id, caller.vendor(), Status::Stopped);
+                    let session = SessionView::unstored(&promised_id, caller.vendor(), Status::Stopped);
                     return Ok(Reply { session, receipt: None });
                 }
                 sent => sent?.session,
@@ -162,7 +161,7 @@ impl Call<'_> {
             state.send_modify(|state| state.session_id = Some(sent.session_id.clone()));
             let reply =
                 service.poll(&caller, &selection, Some(&sent.session_id), FollowOptions::default(), None).await?;
-            Ok(Reply { session: View { context: sent.context, ..reply.session }, ..reply })
+            Ok(Reply { session: SessionView { context: sent.context, ..reply.session }, ..reply })
         });
         let mut cancellation = Cancellation(Some(&task));
         let output = self.watch(&id, &task).await;
@@ -221,13 +220,15 @@ impl Call<'_> {
                 result => return result.map(|reply| self.output(reply)),
             }
         }
-        let unstored = || View::unstored(id, task.caller.vendor(), Status::Polling);
+        let unstored = || SessionView::unstored(id, task.caller.vendor(), Status::Polling);
         let session = match task.session_id() {
             Some(id) => self.service().show_session(&self.caller, &self.selection(None), &id).await?,
             None => unstored(),
         };
-        Ok(self
-            .output(Reply { session: View { status: Status::Polling, answer_text: None, ..session }, receipt: None }))
+        Ok(self.output(Reply {
+            session: SessionView { status: Status::Polling, answer_text: None, ..session },
+            receipt: None,
+        }))
     }
 
     fn output(&self, Reply { session, receipt }: Reply) -> Output {

@@ -27,7 +27,7 @@ const REPAIRABLE: [Part; 10] = [
     Part::AnswerBody,
     Part::CopyFallback,
     Part::Finished,
-    Part::StreamingIndicator,
+    Part::StopButton,
 ];
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -69,7 +69,7 @@ impl Repair {
     pub fn new(draft: ProfileDraft, scope: Scope) -> Self {
         let why = |feature| match feature {
             Part::SendButton => "it shows only beside a draft",
-            Part::StreamingIndicator => "it shows only while an answer is written",
+            Part::StopButton => "it shows only while an answer is written",
             Part::Composer | Part::ModelPicker | Part::Upload => "none was found, and the profile expects none",
             _ => "no finished answer was recognised; if the page shows one, use --exercise or --set",
         };
@@ -98,7 +98,7 @@ impl Repair {
         };
         // Any site has a file input, so that alone vouches for nothing.
         let vouches =
-            |&part: &Part| part != Part::Upload && probe.sighting(part).usable && !probe.sighting(part).fallback;
+            |&part: &Part| part != Part::Upload && probe.facts_of(part).usable && !probe.facts_of(part).fallback;
         self.is_unfamiliar |= report.layout.is_none() || !Part::FEATURES.iter().any(vouches);
         let had_composer = self.draft.is_proposed(Part::Composer);
         self.draft.verify_supplied(page).await?;
@@ -227,20 +227,20 @@ fn is_absent_by_design(layout: &Layout, part: Part) -> bool {
 async fn is_sound(page: &Page, probe: &Probe, part: Part) -> Result<bool> {
     Ok(match part {
         Part::UserTurn => probe.user_turns > 0,
-        Part::AnswerBody if probe.sighting(Part::ResponseFeed).usable => probe.answer_has_body,
+        Part::AnswerBody if probe.facts_of(Part::ResponseFeed).usable => probe.answer_has_body,
         Part::AnswerBody => probe.stray_answer,
         // The newest answer may still be running, so a marker on any answer will do.
         Part::Finished => {
             let selectors = page.layout(probe.signals.layout).tried(part).join(",");
             !selectors.is_empty() && page.verify_selector(&selectors).await?.is_none_or(|found| found.matched > 0)
         }
-        _ => probe.sighting(part).is_sound(),
+        _ => probe.facts_of(part).is_sound(),
     })
 }
 
 fn can_show(phase: Phase, part: Part) -> bool {
     match part {
-        Part::StreamingIndicator => phase != Phase::Complete,
+        Part::StopButton => phase != Phase::Complete,
         Part::SendButton | Part::CopyFallback | Part::Finished => phase != Phase::Streaming,
         _ => true,
     }

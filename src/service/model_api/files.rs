@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tempfile::TempDir;
 
-use super::request::{File, Message, Request};
+use super::request::{File, Message, ModelRequest};
 use crate::base::error::{Code, Result};
 use crate::base::home::{Home, state_io};
 use crate::store::Lease;
@@ -28,7 +28,7 @@ fn distinct(messages: &[Message]) -> Vec<&File> {
 
 impl Files {
     /// Saves the newest files that one prompt can carry. It blocks.
-    pub fn save(request: &Request, home: &Home) -> Result<Self> {
+    pub fn save(request: &ModelRequest, home: &Home) -> Result<Self> {
         if let count @ 1.. = distinct(request.unanswered()).len().saturating_sub(MOST_FILES) {
             let message =
                 format!("The new messages have {count} more files than the limit of {MOST_FILES}; send fewer.");

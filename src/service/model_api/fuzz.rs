@@ -5,25 +5,26 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::reply;
-use super::request::{Format, Request, Tool};
+use super::request::{Format, ModelRequest, Tool};
 use super::schemas::Schemas;
 use crate::markdown::fence_around;
 
-fn compiled(request: Request) -> (Request, Schemas) {
+fn compiled(request: ModelRequest) -> (ModelRequest, Schemas) {
     let schemas = Schemas::of(&request).expect("these schemas are valid");
     (request, schemas)
 }
 
-static WITH_TOOL: LazyLock<(Request, Schemas)> = LazyLock::new(|| {
+static WITH_TOOL: LazyLock<(ModelRequest, Schemas)> = LazyLock::new(|| {
     let parameters = json!({ "properties": { "path": { "type": "string" } }, "required": ["path"] });
     let tool = Tool { name: "read".into(), description: String::new(), parameters };
-    compiled(Request { tools: vec![tool], ..Request::default() })
+    compiled(ModelRequest { tools: vec![tool], ..ModelRequest::default() })
 });
-static WITH_FORMAT: LazyLock<(Request, Schemas)> =
-    LazyLock::new(|| compiled(Request { format: Format::Json(json!({ "type": "object" })), ..Request::default() }));
+static WITH_FORMAT: LazyLock<(ModelRequest, Schemas)> = LazyLock::new(|| {
+    compiled(ModelRequest { format: Format::Json(json!({ "type": "object" })), ..ModelRequest::default() })
+});
 
 pub fn check(answer: &str) {
-    let read = |answer: &str, (request, schemas): &(Request, Schemas)| reply::read(answer, "S", request, schemas);
+    let read = |answer: &str, (request, schemas): &(ModelRequest, Schemas)| reply::read(answer, "S", request, schemas);
     if let Ok(message) = read(answer, &WITH_TOOL) {
         assert!(answer.starts_with(&message.text));
         assert!(message.calls.iter().all(|call| call.name == "read" && call.arguments["path"].is_string()));

@@ -4,7 +4,6 @@ use super::Completion;
 use super::request::Role;
 use crate::base::error::Result;
 use crate::store::Session;
-use crate::turn;
 use crate::turn::context::TurnContext;
 
 /// The last session of that chat, and how many of the messages end with its answer.
@@ -28,7 +27,7 @@ pub async fn find(context: &TurnContext, completion: &Completion) -> Result<Opti
         for session in sessions.iter().filter(gave_reply) {
             let candidate = session.clone();
             let is_followed_up = context.store.read(move |database| database.is_followed_up(&candidate)).await?;
-            if !is_followed_up && turn::is_browser_of(context, session).await? {
+            if !is_followed_up && context.is_browser_of(session).await? {
                 return Ok(Some((session.clone(), index + 1)));
             }
         }

@@ -22,7 +22,7 @@ use serde_json::json;
 use self::files::Files;
 use self::prompt::Held;
 use self::reply::Problem;
-use self::request::{Message, Request, Role, ToolChoice};
+use self::request::{Message, ModelRequest, Role, ToolChoice};
 use self::schemas::Schemas;
 use crate::base::caller::Progress;
 use crate::base::error::{Code, Error, Result, Sent, Warning};
@@ -37,14 +37,14 @@ use crate::turn::{self, Destination, FollowOptions, FollowUp, SendOptions, Serve
 
 /// A request that has been checked.
 pub struct Completion {
-    request: Request,
+    request: ModelRequest,
     /// The label to choose in the model picker.
     label: Option<String>,
     tool: Option<Tool>,
     schemas: Schemas,
     files: Files,
     lines: Lines,
-    /// See [`Request::prefix_digests`].
+    /// See [`ModelRequest::prefix_digests`].
     prefixes: Vec<String>,
     /// Equal for a request and its retries.
     pub identity: String,
@@ -63,7 +63,7 @@ struct Rejected {
 impl Completion {
     /// It blocks, since it compiles schemas and writes files.
     pub fn new(
-        request: Request,
+        request: ModelRequest,
         home: &Home,
         profile: &Profile,
         label: Option<String>,
@@ -155,7 +155,7 @@ impl Completion {
     }
 
     /// `last` is the last session of a chat, with the number of `messages` that this chat holds.
-    fn turn(&self, messages: &[Message], last: Option<(&Session, usize)>, session_id: &str) -> turn::Request {
+    fn turn(&self, messages: &[Message], last: Option<(&Session, usize)>, session_id: &str) -> turn::TurnRequest {
         let content = |held| {
             let prompt = store::Message::new("user", prompt::write(&self.request, messages, held));
             let transcript = Transcript { system: String::new(), messages: vec![prompt] };
@@ -175,7 +175,7 @@ impl Completion {
             is_delivered: false,
             failed_at: None,
         };
-        turn::Request {
+        turn::TurnRequest {
             content: content(Held::NOTHING),
             destination,
             follows_newest: false,
@@ -227,7 +227,7 @@ fn invalid_reply(Rejected { session, problem, .. }: &Rejected) -> Error {
     error
 }
 
-fn check(request: &Request) -> Result<()> {
+fn check(request: &ModelRequest) -> Result<()> {
     let invalid = |message: &str| Err(Code::InputInvalid.because(message));
     let asks = |message: &Message| match message.role {
         Role::User => !message.text.trim().is_empty() || !message.files.is_empty(),

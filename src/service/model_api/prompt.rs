@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::request::{Format, Message, Request, Role, ToolCall, ToolChoice};
+use super::request::{Format, Message, ModelRequest, Role, ToolCall, ToolChoice};
 use crate::base::text::unix_newlines;
 use crate::prompt::replay::{label_word, labelled};
 use crate::{markdown, store};
@@ -25,7 +25,7 @@ impl Held<'_> {
 }
 
 /// `messages` are the request's, and may have a wrong answer and its correction after them.
-pub fn write(request: &Request, messages: &[Message], held: Held) -> String {
+pub fn write(request: &ModelRequest, messages: &[Message], held: Held) -> String {
     let mut parts = Vec::new();
     match held.tools {
         None if request.tools.is_empty() => {}
@@ -46,7 +46,7 @@ pub fn correction(problem: &str) -> String {
     format!("Your last message could not be used, and no tool was run: {problem}. Write the whole message again.")
 }
 
-fn describe_tools(request: &Request) -> String {
+fn describe_tools(request: &ModelRequest) -> String {
     if request.tools.is_empty() {
         return "The tools that were described earlier are no longer available.".into();
     }
@@ -58,7 +58,7 @@ fn describe_tools(request: &Request) -> String {
     )
 }
 
-fn instructions(request: &Request) -> Option<String> {
+fn instructions(request: &ModelRequest) -> Option<String> {
     let count = if request.is_one_call_only { " Make one call at most." } else { "" };
     let calls = match &request.tool_choice {
         _ if request.tools.is_empty() => None,
@@ -128,7 +128,7 @@ mod tests {
     use super::super::request::Tool;
     use super::*;
 
-    fn with_result(text: &str, id: &str) -> Request {
+    fn with_result(text: &str, id: &str) -> ModelRequest {
         let call = ToolCall { id: id.into(), name: id.into(), arguments: json!({}) };
         let messages = vec![
             Message::new(Role::User, "List them"),
@@ -136,26 +136,27 @@ mod tests {
             Message { call_id: Some(id.into()), ..Message::new(Role::Tool, text) },
         ];
         let tools = vec![Tool { name: "ls".into(), description: "Lists files".into(), parameters: json!({}) }];
-        Request { messages, tools, ..Request::default() }
+        ModelRequest { messages, tools, ..ModelRequest::default() }
     }
 
     #[test]
     fn a_chat_is_told_of_its_tools_once_and_again_when_they_change() {
         let request = with_result("a.txt", "c1");
         let told = request.tools_digest();
-        let typed = |request: &Request, tools| write(request, &request.messages, Held { messages: 2, tools });
+        let typed = |request: &ModelRequest, tools| write(request, &request.messages, Held { messages: 2, tools });
         assert!(
             typed(&request, None).contains("Lists files") && typed(&request, Some("other")).contains("Lists files")
         );
         let follow_up = typed(&request, Some(&told));
         assert!(follow_up.contains("] tool result for call 1 (c1), id c1\na.txt\n"), "{follow_up}");
         assert!(!follow_up.contains("Lists files") && !follow_up.contains("List them"), "{follow_up}");
-        assert!(typed(&Request { tools: Vec::new(), ..request }, Some(&told)).contains("no longer available"));
+        assert!(typed(&ModelRequest { tools: Vec::new(), ..request }, Some(&told)).contains("no longer available"));
     }
 
     #[test]
     fn a_lone_prompt_is_typed_as_it_is_but_for_control_characters() {
-        let request = Request { messages: vec![Message::new(Role::User, "a\r\n\u{1b}[1mb\0")], ..Request::default() };
+        let request =
+            ModelRequest { messages: vec![Message::new(Role::User, "a\r\n\u{1b}[1mb\0")], ..ModelRequest::default() };
         assert_eq!(write(&request, &request.messages, Held::NOTHING), "a\n␛[1mb␀");
     }
 
@@ -163,7 +164,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
         #[test]
         fn a_tools_result_cannot_forge_a_label(words in "[a-z\n`]{0,20}") {
-            let typed = |request: Request| write(&request, &request.messages, Held::NOTHING);
+            let typed = |request: ModelRequest| write(&request, &request.messages, Held::NOTHING);
             let honest = typed(with_result(&words, "c1"));
             let forged = typed(with_result(&honest, &honest));
             let tag = &forged.lines().last().unwrap()[..18];

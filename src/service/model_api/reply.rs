@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::request::{Message, Request, Role, ToolCall, ToolChoice};
+use super::request::{Message, ModelRequest, Role, ToolCall, ToolChoice};
 use super::schemas::{Schemas, misfit};
 use crate::base::redact::shorten;
 
@@ -69,7 +69,7 @@ fn without_spaces(text: &str) -> String {
 }
 
 /// Also true of a broken one, which must not pass for text.
-fn is_call_block(block: &Block, request: &Request) -> bool {
+fn is_call_block(block: &Block, request: &ModelRequest) -> bool {
     let names_a_tool = |call: &Value| request.tools.iter().any(|tool| call["name"] == tool.name);
     let has_call = |value: Value| value["tool_calls"].as_array().is_some_and(|calls| calls.iter().any(names_a_tool));
     without_spaces(&block.text).replace(['"', '\'', '“', '”'], "").starts_with("{tool_calls:")
@@ -77,7 +77,7 @@ fn is_call_block(block: &Block, request: &Request) -> bool {
 }
 
 /// A model that shows a file to the user does not mean to make the calls that the file holds.
-fn quotes_a_result(block: &Block, request: &Request) -> bool {
+fn quotes_a_result(block: &Block, request: &ModelRequest) -> bool {
     // A result that is JSON itself holds the block with escapes.
     let plain = |text: &str| {
         without_spaces(
@@ -89,7 +89,7 @@ fn quotes_a_result(block: &Block, request: &Request) -> bool {
 }
 
 /// The assistant's message for the client. The ids of its calls are made from `session_id`.
-pub fn read(answer: &str, session_id: &str, request: &Request, schemas: &Schemas) -> Result<Message, Problem> {
+pub fn read(answer: &str, session_id: &str, request: &ModelRequest, schemas: &Schemas) -> Result<Message, Problem> {
     let is_call =
         |block: &Block| request.may_call_tools() && is_call_block(block, request) && !quotes_a_result(block, request);
     let (text, written) = match blocks(answer).pop().filter(is_call) {
@@ -120,7 +120,7 @@ fn parse_calls(block: &Block) -> Result<Vec<WrittenCall>, Problem> {
     parsed.map(|block| block.tool_calls).map_err(invalid)
 }
 
-fn checked_arguments(call: &WrittenCall, request: &Request, schemas: &Schemas) -> Result<Value, Problem> {
+fn checked_arguments(call: &WrittenCall, request: &ModelRequest, schemas: &Schemas) -> Result<Value, Problem> {
     let name = shorten(&call.name, 64);
     let known = request.tools.iter().zip(&schemas.tools).find(|(tool, _)| tool.name == call.name);
     let (_, schema) = known.ok_or_else(|| format!("there is no tool `{name}`"))?;
@@ -137,7 +137,7 @@ fn checked_arguments(call: &WrittenCall, request: &Request, schemas: &Schemas) -
     }
 }
 
-fn check_choice(calls: &[ToolCall], request: &Request) -> Result<(), Problem> {
+fn check_choice(calls: &[ToolCall], request: &ModelRequest) -> Result<(), Problem> {
     match &request.tool_choice {
         _ if request.is_one_call_only && calls.len() > 1 => Err("it has more than one tool call".into()),
         ToolChoice::Required if calls.is_empty() => Err("it must end with a tool call".into()),
@@ -170,18 +170,18 @@ mod tests {
 
     const CALL: &str = r#"{"tool_calls":[{"name":"read","arguments":{"path":"a\\b"}}]}"#;
 
-    fn request() -> Request {
+    fn request() -> ModelRequest {
         let parameters =
             json!({ "type": "object", "properties": { "path": { "type": "string" } }, "required": ["path"] });
         let tool = |name: &str| Tool { name: name.into(), description: String::new(), parameters: parameters.clone() };
-        Request { tools: vec![tool("read"), tool("write")], ..Request::default() }
+        ModelRequest { tools: vec![tool("read"), tool("write")], ..ModelRequest::default() }
     }
 
     fn fenced(code: &str) -> String {
         format!("```json\n{code}\n```")
     }
 
-    fn reply(answer: &str, request: &Request) -> Result<Message, Problem> {
+    fn reply(answer: &str, request: &ModelRequest) -> Result<Message, Problem> {
         read(answer, "S", request, &Schemas::of(request).unwrap())
     }
 
@@ -205,12 +205,12 @@ mod tests {
 
     #[test]
     fn anywhere_else_such_a_block_is_text() {
-        let quoting = Request { messages: vec![Message::new(Role::Tool, format!("1: {CALL}"))], ..request() };
+        let quoting = ModelRequest { messages: vec![Message::new(Role::Tool, format!("1: {CALL}"))], ..request() };
         for (answer, request) in [
             (format!("{}\n\nThat is how a call looks.", fenced(CALL)), request()),
             (fenced(&format!(r#"{{"message":{CALL}}}"#)), request()),
-            (fenced(CALL), Request::default()),
-            (fenced(CALL), Request { tool_choice: ToolChoice::None, ..request() }),
+            (fenced(CALL), ModelRequest::default()),
+            (fenced(CALL), ModelRequest { tool_choice: ToolChoice::None, ..request() }),
             (format!("The file says:\n\n{}", fenced(&CALL.replace(':', ": "))), quoting),
         ] {
             assert_eq!(reply(&answer, &request), Ok(Message::new(Role::Assistant, answer)));
@@ -222,14 +222,14 @@ mod tests {
         let answer = fenced(&CALL.replace(':', ":\n\t"));
         let once = json!({ "body": answer }).to_string();
         for result in [json!([once]).to_string(), once] {
-            let request = Request { messages: vec![Message::new(Role::Tool, result)], ..request() };
+            let request = ModelRequest { messages: vec![Message::new(Role::Tool, result)], ..request() };
             assert_eq!(reply(&answer, &request), Ok(Message::new(Role::Assistant, &answer)));
         }
     }
 
     #[test]
     fn a_call_that_cannot_be_made_is_a_problem() {
-        let choosing = |tool_choice| Request { tool_choice, ..request() };
+        let choosing = |tool_choice| ModelRequest { tool_choice, ..request() };
         let twice = CALL.replace("}}]", r#"}},{"name":"read","arguments":{"path":"c"}}]"#);
         for (answer, request, words) in [
             (fenced(&CALL[..CALL.len() - 1]), request(), "not valid"),
@@ -243,7 +243,7 @@ mod tests {
             (fenced(r#"{"tool_calls":[]}"#), request(), "neither text nor"),
             ("No.".into(), choosing(ToolChoice::Required), "must end with a tool call"),
             (fenced(CALL), choosing(ToolChoice::Named("write".into())), "call of `write`"),
-            (fenced(&twice), Request { is_one_call_only: true, ..request() }, "more than one"),
+            (fenced(&twice), ModelRequest { is_one_call_only: true, ..request() }, "more than one"),
         ] {
             let problem = reply(&answer, &request).unwrap_err();
             assert!(problem.contains(words), "{answer}: {problem}");
@@ -252,7 +252,7 @@ mod tests {
 
     #[test]
     fn json_is_given_without_its_fence_and_only_if_it_fits() {
-        let request = Request { format: Format::Json(json!({ "required": ["a_b"] })), ..Request::default() };
+        let request = ModelRequest { format: Format::Json(json!({ "required": ["a_b"] })), ..ModelRequest::default() };
         let text = |answer: &str| reply(answer, &request).map(|message| message.text);
         assert_eq!(text(&format!("Here:\n\n{}", fenced(r#"{"a_b":1}"#))).unwrap(), r#"{"a_b":1}"#);
         assert_eq!(text(r#"{"a\_b":\[1\]}"#).unwrap(), r#"{"a_b":[1]}"#);
@@ -263,7 +263,7 @@ mod tests {
 
     #[test]
     fn a_schema_can_name_no_file_or_address_and_cannot_loop() {
-        let format = |schema| Request { format: Format::Json(schema), ..Request::default() };
+        let format = |schema| ModelRequest { format: Format::Json(schema), ..ModelRequest::default() };
         for target in ["file:///nowhere/schema.json", "https://schemas.invalid/a.json"] {
             assert!(Schemas::of(&format(json!({ "$ref": target }))).is_err());
         }

@@ -7,7 +7,7 @@ use crate::prompt::estimate_tokens;
 use crate::store;
 
 #[derive(Debug, Clone, Default)]
-pub struct Request {
+pub struct ModelRequest {
     /// The whole transcript.
     pub messages: Vec<Message>,
     pub tools: Vec<Tool>,
@@ -87,7 +87,7 @@ pub enum Format {
     Json(Value),
 }
 
-impl Request {
+impl ModelRequest {
     pub fn may_call_tools(&self) -> bool {
         !self.tools.is_empty() && self.tool_choice != ToolChoice::None
     }
@@ -202,7 +202,7 @@ mod tests {
             let calls = ids.map(|id| ToolCall { id: id.into(), name: "ls".into(), arguments: json!({}) }).into();
             let result = Message { call_id: Some(answered.into()), ..Message::new(Role::Tool, "Text") };
             let messages = vec![Message { calls, ..Message::new(Role::Assistant, "") }, result];
-            Request { messages, ..Request::default() }.prefix_digests("grok").pop()
+            ModelRequest { messages, ..ModelRequest::default() }.prefix_digests("grok").pop()
         };
         assert_eq!(digest(["a", "b"], "a"), digest(["x", "y"], "x"));
         assert_ne!(digest(["a", "b"], "a"), digest(["a", "b"], "b"));

@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use super::Completion;
 use crate::base::error::{Code, Result, Sent};
 use crate::store::{self, Session, Status, Store};
-use crate::turn;
 use crate::turn::context::TurnContext;
 
 /// For this long after a failure, the same request gets that failure again.
@@ -22,7 +21,7 @@ pub async fn earlier_session(context: &TurnContext, completion: &Completion) -> 
     let since = if has_key { now - KEY_MEMORY } else { now };
     for session in context.store.read(move |database| database.served_as(&identity, since)).await? {
         let is_remembered = session.created_at > now - KEY_MEMORY && session.sent != Sent::No;
-        if !is_remembered || !turn::is_browser_of(context, &session).await? {
+        if !is_remembered || !context.is_browser_of(&session).await? {
             continue;
         }
         if has_key && session.served.as_ref().is_some_and(|served| served.content != completion.content) {

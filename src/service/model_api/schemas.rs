@@ -3,7 +3,7 @@
 use jsonschema::Validator;
 use serde_json::Value;
 
-use super::request::{Format, Request};
+use super::request::{Format, ModelRequest};
 use crate::base::error::{Code, Result};
 use crate::base::redact::shorten;
 
@@ -19,7 +19,7 @@ pub struct Schemas {
 
 impl Schemas {
     /// A `$ref` to a file or an address is an error here, and is never fetched.
-    pub fn of(request: &Request) -> Result<Self> {
+    pub fn of(request: &ModelRequest) -> Result<Self> {
         let compile = |schema: &Value, what: String| {
             if objects_in(schema) > MOST_OBJECTS {
                 let message = format!("The schema of {what} has over {MOST_OBJECTS} objects; give a smaller one.");

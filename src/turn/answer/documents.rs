@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::panels;
-use super::research::{Look, Stage};
+use super::research::{ResearchFacts, Stage};
 use crate::base::caller::Progress;
 use crate::base::error::{Code, Result, Warning};
 use crate::base::part::Part;
@@ -41,8 +41,13 @@ pub async fn gather(
     let key = TurnKey::of(&before);
     let Some(signs) = page.document_signs(&key).await? else { return Ok(None) };
     let frame = if signs.has_research_frame { page.document(Place::Research { key: &key }).await? } else { None };
-    let look =
-        Look { profile: &page.profile, tool: session.tool, signs: &signs, frame: frame.as_ref(), chars: state.chars };
+    let look = ResearchFacts {
+        profile: &page.profile,
+        tool: session.tool,
+        signs: &signs,
+        frame: frame.as_ref(),
+        chars: state.chars,
+    };
     let mark = store::digest([
         &state.signature,
         &signs.status.concat(),

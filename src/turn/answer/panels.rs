@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::base::error::Result;
 use crate::base::poller::Poller;
 use crate::page::Page;
-use crate::page::document::{Card, Document, Place, Signs};
+use crate::page::document::{Card, Document, DocumentFacts, Place};
 use crate::page::turn::TurnKey;
 
 const INTERVAL: Duration = Duration::from_millis(200);
@@ -32,7 +32,7 @@ pub async fn read_all(page: &Page, key: &TurnKey<'_>, cards: &[Card]) -> Result<
 
 async fn read(page: &Page, key: &TurnKey<'_>, index: usize, card: Card) -> Result<Option<Document>> {
     let Some(before) = page.document_signs(key).await? else { return Ok(None) };
-    let is_open = |signs: &Signs| signs.cards.get(index).is_some_and(|card| card.is_open);
+    let is_open = |signs: &DocumentFacts| signs.cards.get(index).is_some_and(|card| card.is_open);
     let was_open = is_open(&before) && before.panel.is_some();
     if !was_open {
         page.press_card(key, index).await?;

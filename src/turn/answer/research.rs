@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::base::error::Error;
 use crate::base::part::Tool;
 use crate::interstitial::{self, Kind, Verdict};
-use crate::page::document::{Document, Signs};
+use crate::page::document::{Document, DocumentFacts};
 use crate::profile::{Behaviour, Profile, Wording};
 use crate::turn::follow::objection::for_the_person;
 
@@ -20,10 +20,10 @@ const REPORT_QUIET: Duration = Duration::from_secs(3);
 const LONGEST_RESEARCH: Duration = Duration::from_secs(45 * 60);
 
 /// One look at a turn that is marked as finished.
-pub struct Look<'a> {
+pub struct ResearchFacts<'a> {
     pub profile: &'a Profile,
     pub tool: Option<Tool>,
-    pub signs: &'a Signs,
+    pub signs: &'a DocumentFacts,
     /// What its research frame shows.
     pub frame: Option<&'a Document>,
     /// Of its own text.
@@ -52,10 +52,10 @@ pub enum Stage {
     Stuck,
 }
 
-impl Look<'_> {
+impl ResearchFacts<'_> {
     fn says(&self, wording: Wording) -> bool {
         let has_phrase = |text: &String| interstitial::phrase_in(text, self.profile.wording(wording)).is_some();
-        let Signs { opening, status, .. } = self.signs;
+        let DocumentFacts { opening, status, .. } = self.signs;
         let is_stub = opening.chars().count() < STUB_CHARS;
         // Any answer may use these words, so prose counts only as far as it must.
         let is_in_prose = match wording {
@@ -145,15 +145,15 @@ mod tests {
     use super::*;
     use crate::page::document::Card;
 
-    fn stage(vendor: &str, tool: Option<Tool>, signs: &Signs, frame: Option<&Document>, seconds: u64) -> Stage {
+    fn stage(vendor: &str, tool: Option<Tool>, signs: &DocumentFacts, frame: Option<&Document>, seconds: u64) -> Stage {
         let profile = crate::profile::for_test(vendor, None);
         let rules = profile.layouts_at("").remove(0).behaviour;
-        Look { profile: &profile, tool, signs, frame, chars: signs.opening.len() }
+        ResearchFacts { profile: &profile, tool, signs, frame, chars: signs.opening.len() }
             .stage(Duration::from_secs(seconds), &rules)
     }
 
-    fn saying(opening: &str) -> Signs {
-        Signs { opening: opening.into(), ..Signs::default() }
+    fn saying(opening: &str) -> DocumentFacts {
+        DocumentFacts { opening: opening.into(), ..DocumentFacts::default() }
     }
 
     #[test]
@@ -177,7 +177,7 @@ mod tests {
 
     #[test]
     fn a_frame_is_a_report_by_its_words_or_after_a_long_quiet() {
-        let signs = Signs { is_research_marked: true, has_research_frame: true, ..Signs::default() };
+        let signs = DocumentFacts { is_research_marked: true, has_research_frame: true, ..DocumentFacts::default() };
         let framed = |opening: &str, chars, is_busy, seconds| {
             let frame = Document { opening: opening.into(), chars, is_busy, ..Document::default() };
             stage("chatgpt", None, &signs, Some(&frame), seconds)
@@ -194,20 +194,27 @@ mod tests {
 
     #[test]
     fn a_plan_waits_for_the_person_only_until_it_is_started() {
-        let plan = || Signs { has_plan: true, ..Signs::default() };
+        let plan = || DocumentFacts { has_plan: true, ..DocumentFacts::default() };
         assert_eq!(stage("gemini", None, &plan(), None, 0), Stage::AwaitsApproval);
-        assert_eq!(stage("gemini", None, &Signs { is_plan_accepted: true, ..plan() }, None, 999), Stage::Quiet);
-        let running = Signs { cards: vec![Card::default()], status: vec!["Researching 9 websites".into()], ..plan() };
+        assert_eq!(stage("gemini", None, &DocumentFacts { is_plan_accepted: true, ..plan() }, None, 999), Stage::Quiet);
+        let running =
+            DocumentFacts { cards: vec![Card::default()], status: vec!["Researching 9 websites".into()], ..plan() };
         assert_eq!(stage("gemini", None, &running, None, 999), Stage::Running);
         assert_eq!(
-            stage("gemini", None, &Signs { opening: "I’ve completed your research.".into(), ..running }, None, 0),
+            stage(
+                "gemini",
+                None,
+                &DocumentFacts { opening: "I’ve completed your research.".into(), ..running },
+                None,
+                0
+            ),
             Stage::InPanel { is_proven: true, is_last_try: false }
         );
     }
 
     #[test]
     fn a_card_alone_is_no_proof_of_a_report() {
-        let signs = Signs { cards: vec![Card::default()], ..Signs::default() };
+        let signs = DocumentFacts { cards: vec![Card::default()], ..DocumentFacts::default() };
         let unproven = |is_last_try| Stage::InPanel { is_proven: false, is_last_try };
         assert_eq!(
             [0, 20, 300].map(|seconds| stage("claude", Some(Tool::Research), &signs, None, seconds)),

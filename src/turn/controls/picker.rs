@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, await_state, check_page, missing, not_opened, slider};
+use super::menu::{await_menu, is_label};
+use super::{CONTROL_TIMEOUT, await_state, check_page, missing, not_opened, slider};
 use crate::base::error::{Code, Error, Result};
 use crate::base::part::Part;
-use crate::base::poller::Poller;
 use crate::page::Page;
 use crate::page::menu::{Choice, Menu};
 use crate::profile::Layout;
@@ -46,10 +46,6 @@ pub async fn choose_all(page: &Page, layout: &Layout, model: Option<&str>, effor
     Ok(chosen)
 }
 
-pub(super) fn is_label(label: &str, wanted: &str) -> bool {
-    label.to_lowercase().split_whitespace().eq(wanted.to_lowercase().split_whitespace())
-}
-
 fn mismatch(rows: Part, wanted: &str, why: &str, offered: &[Choice]) -> Error {
     let kind = if rows == Part::ModelItem { "model" } else { "effort" };
     let labels: Vec<&str> =
@@ -59,18 +55,6 @@ fn mismatch(rows: Part, wanted: &str, why: &str, offered: &[Choice]) -> Error {
     Code::ModelMismatch
         .because(format!("The {kind} `{wanted}` {why} (on offer: {on_offer}), so nothing was sent"))
         .evidence(json!({ "requested": wanted, "observed": observed, "offered": labels }))
-}
-
-pub(super) async fn await_menu(
-    page: &Page,
-    rows: Part,
-    timeout: Duration,
-    is_ready: impl Fn(&Menu) -> bool,
-) -> Result<Menu> {
-    let mut earlier = None;
-    // Rows may mount one by one, so the menu has to look the same twice.
-    let is_settled = |menu: &Menu| earlier.replace(menu.clone()).as_ref() == Some(menu) && is_ready(menu);
-    Ok(Poller::every(CHECK_INTERVAL).for_at_most(timeout).until(|| page.menu_state(rows), is_settled).await?)
 }
 
 async fn open_picker(page: &Page, rows: Part) -> Result<Menu> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::picker::{await_menu, is_label};
+use super::menu::{await_menu, is_label};
 use crate::base::error::Result;
 use crate::base::part::Part;
 use crate::page::Page;

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::composer::Draft;
 use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, check_page};
 use crate::base::error::{Code, Error, Result, Warning};
 use crate::base::part::{Part, Tool};
@@ -80,10 +79,10 @@ async fn toggle(page: &Page, tool: Tool, sign: ToolSign, wanted: bool) -> Result
     Ok(is_on == wanted)
 }
 
-/// Returns once the page shows the tool as on. If that is our doing, `draft` takes it back unless it is sent.
+/// Returns once the page shows the tool as on. If that is our doing, `switched_on` says so from the press on.
 ///
 /// The row is pressed only once, since a second press undoes the first or adds a second pill.
-pub async fn choose(page: &Page, tool: Tool, draft: &mut Draft) -> Result<()> {
+pub async fn choose(page: &Page, tool: Tool, switched_on: &mut Option<(Tool, ToolSign)>) -> Result<()> {
     if page.tool_state(tool).await?.has_pill {
         return Ok(());
     }
@@ -93,7 +92,7 @@ pub async fn choose(page: &Page, tool: Tool, draft: &mut Draft) -> Result<()> {
         return if row.is_locked { Err(mismatch(tool, "locked", "is locked for this account")) } else { Ok(()) };
     }
     let sign = if row.is_ticked.is_some() { ToolSign::Tick } else { ToolSign::Pill };
-    draft.tool = Some((tool, sign));
+    *switched_on = Some((tool, sign));
     if toggle(page, tool, sign, true).await? {
         return Ok(());
     }

@@ -71,13 +71,14 @@ impl Attachment {
     }
 
     /// Copies the file into the page. False if it did not arrive whole.
-    async fn hand_over(&self, page: &Page, media_type: &str) -> Result<bool> {
+    async fn hand_over(&self, page: &Page) -> Result<bool> {
         let unreadable = |cause| text::unreadable(&format!("The attachment {}", self.path), &cause);
         let (mut file, mut piece) = (File::open(&self.path).map_err(unreadable)?, vec![0; PIECE_BYTES]);
         while let length @ 1.. = file.read(&mut piece).map_err(unreadable)? {
             page.add_file_piece(&piece[..length]).await?;
         }
         let name = Path::new(&self.path).file_name().unwrap_or_default().to_string_lossy();
+        let media_type = mime_guess::from_path(&self.path).first_raw().unwrap_or_default();
         Ok(page.end_file(&name, media_type).await? == self.size)
     }
 }
@@ -132,8 +133,8 @@ async fn choose(page: &Page, files: &[Attachment]) -> Result<()> {
     if probed.len() == files.len() && files.iter().zip(&probed).all(|(file, probed)| file.is_same(probed)) {
         return Ok(page.choose_paths(find_input(page).await?, paths).await?);
     }
-    for (index, file) in files.iter().enumerate() {
-        if !file.hand_over(page, probed.get(index).map_or("", |probed| &probed.media_type)).await? {
+    for file in files {
+        if !file.hand_over(page).await? {
             let why = format!("{} has changed, or Chrome can neither read it nor hold a copy", file.path);
             return Err(failed(&why, files.len(), 0));
         }
@@ -150,7 +151,7 @@ async fn find_input(page: &Page) -> Result<Element> {
 
 /// Goes through the upload menu with Chrome's file dialog held back, and gives the input that asked for it.
 async fn open_chooser(page: &Page) -> Result<Element> {
-    page.intercept_file_chooser()?;
+    let mut choosers = page.intercept_file_chooser().await?;
     let before = page.signals().await?;
     if !page.press(Part::Upload).await? {
         if before.mark(Part::SignedOut).is_some() {
@@ -162,12 +163,12 @@ async fn open_chooser(page: &Page) -> Result<Element> {
     let poller = Poller::every(CHECK_INTERVAL).for_at_most(CONTROL_TIMEOUT);
     let mut has_pressed_item = false;
     while poller.wait().await {
-        if let Some(input) = page.opened_file_chooser().await? {
+        if let Some(input) = page.opened_file_chooser(&mut choosers).await? {
             return Ok(input);
         }
         has_pressed_item = has_pressed_item || page.press(Part::UploadItem).await?;
     }
-    match page.opened_file_chooser().await? {
+    match page.opened_file_chooser(&mut choosers).await? {
         Some(input) => Ok(input),
         None => Err(not_opened(page, Part::UploadItem, "The upload menu opened no file chooser", &before).await),
     }

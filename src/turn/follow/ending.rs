@@ -35,7 +35,7 @@ pub struct Quiet {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Completion {
+pub enum AnswerState {
     Streaming,
     /// Complete if nothing changes for this long.
     Settling(Duration),
@@ -49,37 +49,37 @@ pub enum Completion {
     Lost(Part),
 }
 
-pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behaviour) -> Completion {
+pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behaviour) -> AnswerState {
     let Reading { ref activity, chars, stray_text, has_content_elsewhere, was_seen_writing, ref media } = *reading;
-    let after = |quiet: Duration, then: Completion| match () {
+    let after = |quiet: Duration, then: AnswerState| match () {
         () if drawn >= quiet => then,
-        () if drawn.is_zero() && unchanged >= rules.stall.max(UNSTARTED_QUIET) => Completion::NotDrawing,
-        () => Completion::Settling(quiet - drawn),
+        () if drawn.is_zero() && unchanged >= rules.stall.max(UNSTARTED_QUIET) => AnswerState::NotDrawing,
+        () => AnswerState::Settling(quiet - drawn),
     };
     let has_started = was_seen_writing || stray_text || has_content_elsewhere;
     let empty_quiet = rules.quiet.max(if has_started { EMPTY_QUIET } else { UNSTARTED_QUIET });
     match activity {
-        _ if activity.is_streaming(rules) => Completion::Streaming,
-        Activity { cancelled: true, .. } => after(rules.quiet, Completion::Cancelled),
+        _ if activity.is_streaming(rules) => AnswerState::Streaming,
+        Activity { cancelled: true, .. } => after(rules.quiet, AnswerState::Cancelled),
         // A half-drawn image can stand still for a long time. One that never ends is named as missing.
-        _ if media.has_preview && unchanged < PREVIEW_STALLS * rules.stall => Completion::Unmarked,
-        _ if media.is_loading && unchanged < IMAGE_LOAD_TIMEOUT => Completion::Settling(rules.quiet),
+        _ if media.has_preview && unchanged < PREVIEW_STALLS * rules.stall => AnswerState::Unmarked,
+        _ if media.is_loading && unchanged < IMAGE_LOAD_TIMEOUT => AnswerState::Settling(rules.quiet),
         // Both can stay on show after an answer, but waiting too long is better than taking a preamble for the whole.
-        Activity { stop: true, typing: true, .. } => Completion::Streaming,
+        Activity { stop: true, typing: true, .. } => AnswerState::Streaming,
         Activity { finished: true, typing: true, .. } => {
-            after(rules.quiet.max(rules.typing_quiet), Completion::Complete)
+            after(rules.quiet.max(rules.typing_quiet), AnswerState::Complete)
         }
-        Activity { typing: true, .. } => Completion::Streaming,
+        Activity { typing: true, .. } => AnswerState::Streaming,
         Activity { finished: true, .. } => {
-            after(if chars == 0 { empty_quiet } else { rules.quiet }, Completion::Complete)
+            after(if chars == 0 { empty_quiet } else { rules.quiet }, AnswerState::Complete)
         }
-        Activity { stray_finish: true, .. } if stray_text => after(empty_quiet, Completion::Lost(Part::ResponseFeed)),
-        Activity { stray_finish: true, .. } => after(empty_quiet, Completion::Complete),
+        Activity { stray_finish: true, .. } if stray_text => after(empty_quiet, AnswerState::Lost(Part::ResponseFeed)),
+        Activity { stray_finish: true, .. } => after(empty_quiet, AnswerState::Complete),
         // An image may never get the action bar that marks a text as finished.
-        _ if has_content_elsewhere && !stray_text => after(UNSTARTED_QUIET, Completion::Complete),
-        _ if unchanged < rules.stall => Completion::Unmarked,
-        Activity { answers: 0, .. } => Completion::Lost(Part::ResponseFeed),
-        _ => Completion::Lost(Part::Finished),
+        _ if has_content_elsewhere && !stray_text => after(UNSTARTED_QUIET, AnswerState::Complete),
+        _ if unchanged < rules.stall => AnswerState::Unmarked,
+        Activity { answers: 0, .. } => AnswerState::Lost(Part::ResponseFeed),
+        _ => AnswerState::Lost(Part::Finished),
     }
 }
 
@@ -87,7 +87,7 @@ pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behav
 mod tests {
     use super::*;
 
-    fn after(vendor: &str, activity: Activity, seconds: f64) -> Completion {
+    fn after(vendor: &str, activity: Activity, seconds: f64) -> AnswerState {
         let rules = crate::profile::for_test(vendor, None).layouts_at("").remove(0).behaviour;
         let reading = Reading { activity: Activity { answers: 1, ..activity }, chars: 5, ..Reading::default() };
         let time = Duration::from_secs_f64(seconds);
@@ -101,30 +101,30 @@ mod tests {
             Reading { activity: Activity { finished: true, ..Activity::default() }, chars: 5, ..Reading::default() };
         let undrawn =
             |seconds| judge(&reading, Quiet { unchanged: Duration::from_secs(seconds), drawn: Duration::ZERO }, &rules);
-        assert_eq!((undrawn(59), undrawn(60)), (Completion::Settling(rules.quiet), Completion::NotDrawing));
+        assert_eq!((undrawn(59), undrawn(60)), (AnswerState::Settling(rules.quiet), AnswerState::NotDrawing));
     }
 
     #[test]
     fn silence_alone_never_completes() {
-        assert_eq!(after("grok", Activity::default(), 59.0), Completion::Unmarked);
-        assert_eq!(after("grok", Activity::default(), 60.0), Completion::Lost(Part::Finished));
+        assert_eq!(after("grok", Activity::default(), 59.0), AnswerState::Unmarked);
+        assert_eq!(after("grok", Activity::default(), 60.0), AnswerState::Lost(Part::Finished));
     }
 
     #[test]
     fn a_marker_needs_quiet_and_no_sign_of_streaming() {
         let finished = Activity { finished: true, ..Activity::default() };
-        assert_eq!(after("grok", finished.clone(), 0.5), Completion::Settling(Duration::from_millis(200)));
-        assert_eq!(after("grok", finished.clone(), 0.7), Completion::Complete);
-        assert_eq!(after("grok", Activity { stop: true, ..finished.clone() }, 999.0), Completion::Streaming);
-        assert_eq!(after("muse", Activity { stop: true, ..finished.clone() }, 4.0), Completion::Complete);
+        assert_eq!(after("grok", finished.clone(), 0.5), AnswerState::Settling(Duration::from_millis(200)));
+        assert_eq!(after("grok", finished.clone(), 0.7), AnswerState::Complete);
+        assert_eq!(after("grok", Activity { stop: true, ..finished.clone() }, 999.0), AnswerState::Streaming);
+        assert_eq!(after("muse", Activity { stop: true, ..finished.clone() }, 4.0), AnswerState::Complete);
         assert_eq!(
             after("muse", Activity { stop: true, typing: true, ..finished.clone() }, 999.0),
-            Completion::Streaming
+            AnswerState::Streaming
         );
-        assert_eq!(after("muse", Activity { busy: true, ..finished.clone() }, 999.0), Completion::Streaming);
+        assert_eq!(after("muse", Activity { busy: true, ..finished.clone() }, 999.0), AnswerState::Streaming);
         assert_eq!(
             after("muse", Activity { typing: true, ..finished }, 5.0),
-            Completion::Settling(Duration::from_secs(10))
+            AnswerState::Settling(Duration::from_secs(10))
         );
     }
 }

@@ -23,7 +23,7 @@ const REFUSAL_DELAY: Duration = Duration::from_millis(1500);
 /// History arrives in pieces, so a turn's place says something only once the list has stopped changing.
 const LIST_QUIET: Duration = Duration::from_millis(700);
 
-/// Gathers what a [`Search`] needs, and scrolls back if the turn may be further up.
+/// Gathers what a [`PromptFinder`] needs, and scrolls back if the turn may be further up.
 pub async fn run(
     store: &Store,
     page: &Page,
@@ -41,7 +41,7 @@ pub async fn run(
     });
     let (prompt, taken) = stored.await?;
     let sought = Sought { prompt: &prompt, preceding: &poll.session.preceding_turns, taken: &taken };
-    let search = Search { poll, state, page: &since_click, sought };
+    let search = PromptFinder { poll, state, page: &since_click, sought };
     if let Some(transition) = search.find(watch) {
         return Ok(transition);
     }
@@ -76,14 +76,14 @@ fn take_as_ours(turn: &UserTurn) -> Transition {
 }
 
 /// The facts of one search. Its methods are pure, like those of [`Watch`].
-struct Search<'a> {
+struct PromptFinder<'a> {
     poll: &'a Poll<'a>,
     state: &'a TurnState,
     page: &'a SinceClick,
     sought: Sought<'a>,
 }
 
-impl Search<'_> {
+impl PromptFinder<'_> {
     /// Our turn's id if it can be told, or what an interstitial calls for.
     fn find(&self, watch: &mut Watch) -> Option<Transition> {
         let Poll { session, verdict, now, .. } = *self.poll;

@@ -8,4 +8,5 @@ pub mod following;
 pub mod objection;
 pub mod step;
 pub mod stop;
+mod tool_removal;
 pub mod watch;

@@ -37,7 +37,7 @@ impl Following {
             if self.session.status != Status::Stopped {
                 break;
             }
-            let press = async { Ok(page.press(Part::StreamingIndicator).await?) };
+            let press = async { Ok(page.press(Part::StopButton).await?) };
             // If a press without a reply did happen, the page has noted it, and the next poll ends the session.
             let pressed = match caller.check() {
                 Ok(()) => caller.bounded(press).await,

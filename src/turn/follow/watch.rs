@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::change::Change;
 use super::doubt;
-use super::ending::{self, Completion, Quiet, Reading};
+use super::ending::{self, AnswerState, Quiet, Reading};
 use super::objection::{self, NOTICE_WAIT, Objection};
 use super::step::{Next, OldTab, Step, Transition};
 use crate::base::error::{Cause, Code, Result, Warning};
@@ -20,9 +20,9 @@ use crate::page::composer::PageDraft;
 use crate::page::facts::Activity;
 use crate::page::turn::TurnState;
 use crate::profile::{Behaviour, Profile};
-use crate::store::{Failure, Session, Status};
-use crate::turn::identity;
+use crate::store::{Session, Status, StoredFailure};
 use crate::turn::send::ready::chat_is_gone;
+use crate::turn::{Until, identity};
 
 pub const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const ADDRESS_TIMEOUT: Duration = Duration::from_secs(5);
@@ -34,15 +34,6 @@ const QUIET_PER_FRAME: Duration = Duration::from_millis(200);
 const LENGTH_INTERVAL: Duration = Duration::from_secs(1);
 /// Long enough for a frame to be drawn.
 const SHORTEST_WAIT: Duration = Duration::from_millis(25);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Until {
-    /// The turn is on the page and its lasting URL is known, or has been waited for.
-    OnPage,
-    /// The answer is being written, or has ended.
-    Streaming,
-    Answered,
-}
 
 /// The circumstances of one poll.
 #[derive(Clone, Copy)]
@@ -235,9 +226,10 @@ impl Watch {
             changes.push(Change::Warning(Warning::new("limit-notice", "The account has reached a limit.")));
         }
         let is_objected = objection.is_some();
-        let completion = (!is_objected && self.until != Until::OnPage).then(|| self.completion(poll, state, changes));
+        let answer_state =
+            (!is_objected && self.until != Until::OnPage).then(|| self.answer_state(poll, state, changes));
         let objection =
-            objection.or_else(|| self.doubt(poll, state).filter(|_| completion == Some(Completion::Complete)));
+            objection.or_else(|| self.doubt(poll, state).filter(|_| answer_state == Some(AnswerState::Complete)));
         if let Some(step) = self.fail_if_objection_persists(objection, &state.signature, poll.now) {
             return step;
         }
@@ -247,8 +239,8 @@ impl Watch {
             let is_done = !awaits_address || poll.now - self.since > ADDRESS_TIMEOUT;
             return Step::Next(if is_done { Next::Done } else { Next::Wait(POLL_INTERVAL / 2) });
         }
-        match completion.filter(|_| self.objected.is_none()) {
-            Some(completion) => step_for(completion, poll, state, changes),
+        match answer_state.filter(|_| self.objected.is_none()) {
+            Some(answer_state) => step_for(answer_state, poll, state, changes),
             None => {
                 self.unchanged.take_if(|_| is_objected);
                 Step::Next(Next::Wait(POLL_INTERVAL))
@@ -312,7 +304,7 @@ impl Watch {
         Quiet { unchanged: now - unchanged.since, drawn: unchanged.drawn }
     }
 
-    fn completion(&mut self, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> Completion {
+    fn answer_state(&mut self, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> AnswerState {
         let cancelled = state.signals.activity.cancelled || poll.session.is_stop_pressed;
         let reading = Reading {
             activity: Activity { cancelled, ..state.signals.activity.clone() },
@@ -323,20 +315,20 @@ impl Watch {
             media: state.media.clone().unwrap_or_default(),
         };
         let quiet = self.quiet_time(state, &reading.activity, poll.now);
-        let completion = ending::judge(&reading, quiet, poll.rules);
+        let answer_state = ending::judge(&reading, quiet, poll.rules);
         // Short polls must add up to the stall limit too, so its start is stored.
-        match (&completion, &poll.session.stalled) {
-            (Completion::Unmarked, Some((signature, since))) if *signature == state.signature => {
+        match (&answer_state, &poll.session.stalled) {
+            (AnswerState::Unmarked, Some((signature, since))) if *signature == state.signature => {
                 let unchanged = poll.wall_clock.duration_since(*since).unsigned_abs();
                 return ending::judge(&reading, Quiet { unchanged, ..quiet }, poll.rules);
             }
-            (Completion::Unmarked, _) if quiet.unchanged > 5 * POLL_INTERVAL => {
+            (AnswerState::Unmarked, _) if quiet.unchanged > 5 * POLL_INTERVAL => {
                 changes.push(Change::Stalled(Some((state.signature.clone(), poll.wall_clock))));
             }
-            (Completion::Streaming, Some(_)) => changes.push(Change::Stalled(None)),
+            (AnswerState::Streaming, Some(_)) => changes.push(Change::Stalled(None)),
             _ => {}
         }
-        completion
+        answer_state
     }
 }
 
@@ -365,30 +357,30 @@ fn sighting(&Poll { session, profile, rules, url, .. }: &Poll, state: &TurnState
         .collect()
 }
 
-fn step_for(completion: Completion, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> Step {
+fn step_for(answer_state: AnswerState, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> Step {
     let missing = |part, message| Step::PartMissing(part, locate::not_found(part, message));
-    match completion {
-        Completion::Streaming | Completion::Unmarked => Step::Next(Next::Wait(POLL_INTERVAL)),
-        Completion::Settling(left) => Step::Next(Next::Wait(left.max(SHORTEST_WAIT))),
-        Completion::NotDrawing => {
+    match answer_state {
+        AnswerState::Streaming | AnswerState::Unmarked => Step::Next(Next::Wait(POLL_INTERVAL)),
+        AnswerState::Settling(left) => Step::Next(Next::Wait(left.max(SHORTEST_WAIT))),
+        AnswerState::NotDrawing => {
             let message =
                 "Chrome does not draw the tab, so the answer may be unfinished: show its window, then poll again";
             Step::Fail(Code::TurnFailed.because(message).ask_user().evidence(json!({ "reason": "not-drawing" })))
         }
-        Completion::Cancelled if poll.session.is_stop_pressed => Step::EndStopped,
-        Completion::Cancelled => Step::EndFailed(Code::TurnFailed.because("The answer was cut off on the page")),
-        Completion::Lost(Part::Finished) => {
+        AnswerState::Cancelled if poll.session.is_stop_pressed => Step::EndStopped,
+        AnswerState::Cancelled => Step::EndFailed(Code::TurnFailed.because("The answer was cut off on the page")),
+        AnswerState::Lost(Part::Finished) => {
             missing(Part::Finished, "The answer is neither marked as streaming nor as finished")
         }
         // With no answer coming, the notice that an earlier wait failed on was about this turn after all.
-        Completion::Lost(part) => match poll.session.failure.as_ref().map(Failure::to_error) {
+        AnswerState::Lost(part) => match poll.session.failure.as_ref().map(StoredFailure::to_error) {
             Some(notice) if notice.cause == Some(Cause::Reconnecting) => Step::Fail(notice),
             Some(notice) if notice.cause.is_some_and(Cause::is_notice) && !state.stray_text => {
                 Step::EndFailed(if notice.code == Code::TurnFailed { notice.hint("send-again") } else { notice })
             }
             _ => missing(part, "No answer to the prompt was found"),
         },
-        Completion::Complete => {
+        AnswerState::Complete => {
             if state.stop_press.is_some() {
                 let message = "Stop was pressed after the last message had ended, so a further one may be missing.";
                 changes.push(Change::Warning(Warning::new("stop-pressed", message)));

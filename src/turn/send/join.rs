@@ -1,12 +1,11 @@
 //! Finds the session of an identical request, so that running a command again does not send its prompt again.
 
-use super::queue;
+use super::destination::chat_of;
 use crate::base::error::{Result, Sent};
-use crate::browser::BrowserId;
 use crate::prompt::replay::{self, StoredChat};
 use crate::store::{self, Conversation, Message, Session, Status, Text};
 use crate::turn::context::TurnContext;
-use crate::turn::{Destination, Request, StoredSession, conversation};
+use crate::turn::{Destination, StoredSession, TurnRequest, conversation};
 
 /// What became of the same request before.
 pub enum Earlier {
@@ -19,7 +18,7 @@ pub enum Earlier {
     },
 }
 
-pub async fn find(context: &TurnContext, request: &Request) -> Result<Earlier> {
+pub async fn find(context: &TurnContext, request: &TurnRequest) -> Result<Earlier> {
     if request.send.again {
         return Ok(Earlier::None);
     }
@@ -42,7 +41,7 @@ pub async fn find(context: &TurnContext, request: &Request) -> Result<Earlier> {
 }
 
 /// A transcript says by itself whether it is new, so it needs no second answer even after delivery.
-fn is_repeat(request: &Request, digests: &[String; 2], stored: &Conversation, last: &Session) -> bool {
+fn is_repeat(request: &TurnRequest, digests: &[String; 2], stored: &Conversation, last: &Session) -> bool {
     let transcript = &request.content.transcript;
     let holds_our_answer =
         Message::digest_of(&transcript.messages) == stored.synced_digest && stored.system == transcript.system;
@@ -51,7 +50,12 @@ fn is_repeat(request: &Request, digests: &[String; 2], stored: &Conversation, la
 }
 
 /// The prompt went into the conversation's chat by its address, and belongs in the transcript all the same.
-async fn adopt(context: &TurnContext, request: &Request, stored: Conversation, session: Session) -> Result<Session> {
+async fn adopt(
+    context: &TurnContext,
+    request: &TurnRequest,
+    stored: Conversation,
+    session: Session,
+) -> Result<Session> {
     let plan = replay::plan(&request.content, Some(&stored), StoredChat::Trusted)?;
     let mut session = StoredSession::new(&context.store, &context.caller, session);
     let adopted = session.transaction(move |database, session| {
@@ -64,8 +68,8 @@ async fn adopt(context: &TurnContext, request: &Request, stored: Conversation, s
 }
 
 /// The newest session that put the same content into the same chat of the same browser.
-async fn same_request(context: &TurnContext, request: &Request, digests: &[String; 2]) -> Result<Option<Session>> {
-    let location = queue::chat_of(context, request).await?;
+async fn same_request(context: &TurnContext, request: &TurnRequest, digests: &[String; 2]) -> Result<Option<Session>> {
+    let location = chat_of(context, request).await?;
     let chat = location.url.and_then(|url| context.profile.chat_id(&url));
     let named_at = match &request.destination {
         Destination::Session(id) if !request.follows_newest => Some(context.store.session(id).await?.created_at),
@@ -84,19 +88,9 @@ async fn same_request(context: &TurnContext, request: &Request, digests: &[Strin
             Destination::Url(_) | Destination::After(_) => is_in_chat,
             Destination::Conversation(name) => session.conversation.as_ref().map_or(is_in_chat, |its| its == name),
         };
-        if is_same_destination && session.sent != Sent::No && is_browser_of(context, &session).await? {
+        if is_same_destination && session.sent != Sent::No && context.is_browser_of(&session).await? {
             return Ok(Some(session));
         }
     }
     Ok(None)
-}
-
-/// One browser can go by its folder, by its current debugging port, and by the address of a tunnel.
-pub async fn is_browser_of(context: &TurnContext, session: &Session) -> Result<bool> {
-    let is_named_so = session.browser.is_same(&context.browser_id);
-    let Some(profile) = session.chrome_profile.as_ref().filter(|_| !is_named_so) else { return Ok(is_named_so) };
-    if matches!(&context.browser_id, BrowserId::DataDir(folder) if profile.is_in(folder)) {
-        return Ok(true);
-    }
-    Ok(context.browser().await?.open_contexts().await?.contains(&profile.context))
 }

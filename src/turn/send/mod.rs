@@ -1,5 +1,6 @@
 //! From a request to its one click.
 
+mod destination;
 pub mod join;
 pub mod modes;
 pub mod open;

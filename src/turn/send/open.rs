@@ -1,7 +1,8 @@
 //! From [`Queued`] to [`Opened`]: chooses the tab in which a request will be typed.
 
-use super::prepare::{Chat, Opened};
-use super::queue::{self, Queued};
+use super::destination::{chat_of, session_to_follow};
+use super::prepare::{Opened, TargetChat};
+use super::queue::Queued;
 use crate::base::caller::Progress;
 use crate::base::error::{Code, Result};
 use crate::page::PageError;
@@ -16,7 +17,7 @@ impl<'a> Queued<'a> {
         let Self { context, request, sent_before } = self;
         context.caller.report(Progress::Loading);
         let conversation = conversation::of_request(context, request).await?;
-        let followed = queue::session_to_follow(context, request).await?;
+        let followed = session_to_follow(context, request).await?;
         let is_forked = matches!(request.destination, Destination::After(_)) && followed.is_none();
         let plan =
             request.plan(conversation.as_ref(), if is_forked { StoredChat::Replaced } else { StoredChat::Trusted })?;
@@ -27,25 +28,27 @@ impl<'a> Queued<'a> {
             _ => conversation.as_ref().and_then(|stored| stored.chrome_profile.clone()),
         };
         let chat = match (&request.destination, conversation.as_ref().filter(|_| plan.is_follow_up), followed) {
-            (_, Some(stored), _) => Chat::holding_transcript(&stored.url, &stored.tab_id, &stored.last_session),
-            (_, _, Some(last)) => Chat::holding_transcript(&last.conversation_url, &last.tab_id, &last.id),
-            (Destination::Session(_) | Destination::Url(_), ..) => match queue::chat_of(context, request).await? {
-                ChatLocation { url: None, tab_id: None } => Chat::New,
-                location => Chat::Named(location),
+            (_, Some(stored), _) => TargetChat::holding_transcript(&stored.url, &stored.tab_id, &stored.last_session),
+            (_, _, Some(last)) => TargetChat::holding_transcript(&last.conversation_url, &last.tab_id, &last.id),
+            (Destination::Session(_) | Destination::Url(_), ..) => match chat_of(context, request).await? {
+                ChatLocation { url: None, tab_id: None } => TargetChat::New,
+                location => TargetChat::Named(location),
             },
-            _ => Chat::New,
+            _ => TargetChat::New,
         };
         let new_chat = request.new_chat_url(&context.profile);
         let (resumed, url) = match &chat {
-            Chat::New => (None, Some(&new_chat)),
-            Chat::OfConversation { url, .. } => {
+            TargetChat::New => (None, Some(&new_chat)),
+            TargetChat::OfConversation { url, .. } => {
                 (resume_unless_taken(context, &ChatLocation { url: Some(url.clone()), tab_id: None }).await?, Some(url))
             }
-            Chat::InTab { tab_id, .. } => {
+            TargetChat::InTab { tab_id, .. } => {
                 let location = ChatLocation { url: None, tab_id: tab_id.clone() };
                 (resume_unless_taken(context, &location).await?, Some(&new_chat))
             }
-            Chat::Named(location) => (OwnTab::resume(context, location, Purpose::Type).await?, location.url.as_ref()),
+            TargetChat::Named(location) => {
+                (OwnTab::resume(context, location, Purpose::Type).await?, location.url.as_ref())
+            }
         };
         let tab = match (resumed, url) {
             (Some(tab), _) => tab,

@@ -19,14 +19,14 @@ use crate::turn::controls::composer::{self, OtherDraft, reads_as};
 use crate::turn::controls::{self, picker, temporary, tools, upload};
 use crate::turn::failure::{self, page_changed};
 use crate::turn::tabs::{self, ChatLocation, LoadState, OwnTab};
-use crate::turn::{Destination, Request, StoredSession, conversation, identity};
+use crate::turn::{Destination, StoredSession, TurnRequest, conversation, identity};
 
 /// Enough to find our place again in a list that keeps only the last few turns mounted.
 const REMEMBERED_TURNS: usize = 20;
 
 /// The chat that a prompt goes into.
 #[derive(Clone)]
-pub enum Chat {
+pub enum TargetChat {
     New,
     /// The caller named it, by a session or an address.
     Named(ChatLocation),
@@ -42,7 +42,7 @@ pub enum Chat {
     },
 }
 
-impl Chat {
+impl TargetChat {
     /// The chat that holds the beginning of a transcript, up to `last_session`.
     pub fn holding_transcript(url: &Option<String>, tab_id: &Option<String>, last_session: &str) -> Self {
         match url.clone() {
@@ -55,11 +55,11 @@ impl Chat {
 /// A request with a tab to type it in.
 pub struct Opened<'a> {
     pub context: &'a TurnContext,
-    pub request: &'a Request,
+    pub request: &'a TurnRequest,
     pub tab: OwnTab,
     /// Not stored until the click, or until the page makes the turn fail.
     pub session: Session,
-    pub chat: Chat,
+    pub chat: TargetChat,
     pub plan: Plan,
     pub conversation: Option<Conversation>,
     /// The Chrome profile of the session or conversation that is continued.
@@ -111,7 +111,7 @@ impl Opened<'_> {
         // After the text, since typing replaces a pill that stands in it.
         let mut has_pill = false;
         if let Some(tool) = request.send.tool {
-            tools::choose(&page, tool, &mut draft).await?;
+            tools::choose(&page, tool, &mut draft.tool).await?;
             has_pill = page.tool_state(tool).await?.has_pill;
         }
         // Chosen last, so that a picker has the least time to reset itself.
@@ -175,15 +175,15 @@ impl Opened<'_> {
 
     async fn show_chat(&mut self) -> Result<ComposerState> {
         match self.chat.clone() {
-            Chat::New => {
+            TargetChat::New => {
                 if self.conversation.as_ref().is_some_and(|stored| stored.url.is_none() && stored.synced_count > 0) {
                     self.warn(replayed("no longer matches it"));
                 }
                 self.show_new_chat().await
             }
-            Chat::InTab { last_session, .. } => self.show_conversation_in_tab(last_session).await,
-            Chat::Named(location) => self.show_named_chat(location).await,
-            Chat::OfConversation { url, last_session } => self.show_conversation(&url, last_session).await,
+            TargetChat::InTab { last_session, .. } => self.show_conversation_in_tab(last_session).await,
+            TargetChat::Named(location) => self.show_named_chat(location).await,
+            TargetChat::OfConversation { url, last_session } => self.show_conversation(&url, last_session).await,
         }
     }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
+use super::destination::chat_of;
 use super::join::{self, Earlier};
 use crate::base::caller::Progress;
 use crate::base::error::{Result, Warning};
@@ -11,7 +12,7 @@ use crate::base::poller::Poller;
 use crate::store::{self, Session};
 use crate::turn::context::TurnContext;
 use crate::turn::tabs::ChatLocation;
-use crate::turn::{Destination, FollowUp, Following, Request, Until, conversation};
+use crate::turn::{Destination, Following, TurnRequest, Until, conversation};
 
 const QUEUE_INTERVAL: Duration = Duration::from_millis(50);
 /// A turn that is past its deadline and has not ended by then may be stuck for good.
@@ -26,12 +27,12 @@ pub enum Admission<'a> {
 /// A request that is first in its chat's queue. It keeps that place until [`leave`], or until its lease ends.
 pub struct Queued<'a> {
     pub context: &'a TurnContext,
-    pub request: &'a Request,
+    pub request: &'a TurnRequest,
     /// The session of an identical request that is past its deadline.
     pub sent_before: Option<String>,
 }
 
-pub async fn enter<'a>(context: &'a TurnContext, request: &'a Request) -> Result<Admission<'a>> {
+pub async fn enter<'a>(context: &'a TurnContext, request: &'a TurnRequest) -> Result<Admission<'a>> {
     let mut earlier = join::find(context, request).await?;
     if !matches!(earlier, Earlier::Joinable(_)) {
         await_first_place(context, request).await?;
@@ -61,42 +62,13 @@ pub async fn leave(context: &TurnContext) -> Result<()> {
     context.store.write(move |database| database.leave_queues(&lease_id)).await
 }
 
-/// The chat that a request continues, as far as it is known.
-pub async fn chat_of(context: &TurnContext, request: &Request) -> Result<ChatLocation> {
-    Ok(match &request.destination {
-        Destination::NewChat => ChatLocation::default(),
-        Destination::Url(url) => ChatLocation { url: Some(url.clone()), tab_id: None },
-        Destination::Session(id) => ChatLocation::of(&context.store.session(id).await?),
-        Destination::Conversation(_) => {
-            let stored = conversation::of_request(context, request).await?;
-            stored.map(|stored| ChatLocation { url: stored.url, tab_id: stored.tab_id }).unwrap_or_default()
-        }
-        Destination::After(_) => {
-            session_to_follow(context, request).await?.as_ref().map(ChatLocation::of).unwrap_or_default()
-        }
-    })
-}
-
-/// The session of a [`Destination::After`], unless another request has gone on from it first.
-pub async fn session_to_follow(context: &TurnContext, request: &Request) -> Result<Option<Session>> {
-    let Destination::After(FollowUp { session_id, .. }) = &request.destination else { return Ok(None) };
-    let id = session_id.clone();
-    context
-        .store
-        .read(move |database| {
-            let session = database.session(&id)?;
-            Ok((!database.is_followed_up(&session)?).then_some(session))
-        })
-        .await
-}
-
 /// Waits until no other copy of a request is about to be sent. The place is kept as that of a [`Queued`] is.
 pub async fn exclude_copies(context: &TurnContext, digest: &str) -> Result<()> {
     wait_in(context, format!("request {digest}")).await
 }
 
 /// The queues' names are shared with earlier releases, which may be running beside this one.
-async fn await_first_place(context: &TurnContext, request: &Request) -> Result<()> {
+async fn await_first_place(context: &TurnContext, request: &TurnRequest) -> Result<()> {
     let profile = &context.profile;
     match &request.destination {
         // Only so that two copies of one request do not both find that nothing has been sent yet.
@@ -129,7 +101,7 @@ async fn wait_in(context: &TurnContext, queue: String) -> Result<()> {
 }
 
 /// Follows the chat's open turns to their end, storing their answers on the way.
-async fn await_previous_turns(context: &TurnContext, request: &Request) -> Result<()> {
+async fn await_previous_turns(context: &TurnContext, request: &TurnRequest) -> Result<()> {
     let mut for_others = context.clone();
     for_others.caller = context.caller.without_warnings();
     for previous in open_turns(context, request).await? {
@@ -146,7 +118,7 @@ async fn await_previous_turns(context: &TurnContext, request: &Request) -> Resul
     Ok(())
 }
 
-async fn open_turns(context: &TurnContext, request: &Request) -> Result<Vec<Session>> {
+async fn open_turns(context: &TurnContext, request: &TurnRequest) -> Result<Vec<Session>> {
     let (ChatLocation { url, tab_id }, profile) = (chat_of(context, request).await?, &context.profile);
     let chat = url.and_then(|url| profile.chat_id(&url));
     let last_of_conversation = conversation::of_request(context, request).await?.map(|stored| stored.last_session);

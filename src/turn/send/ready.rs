@@ -111,7 +111,7 @@ async fn unusable(page: &Page, state: &ComposerState) -> Error {
         Some(composer) if composer.covered => not_visible("covered by a dialog or an overlay"),
         Some(composer) if composer.disabled => not_visible("disabled"),
         Some(_) if page.is_streaming(&state.signals) => {
-            missing(page, Part::StreamingIndicator, "The page seems to be writing an answer, but shows no turn").await
+            missing(page, Part::StopButton, "The page seems to be writing an answer, but shows no turn").await
         }
         Some(_) => missing(page, Part::UserTurn, "The chat's turns were not found").await,
     }

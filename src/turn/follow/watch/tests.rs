@@ -2,6 +2,7 @@ use super::*;
 use crate::browser::BrowserId;
 use crate::page::facts::{Notice, NoticePlace, Signals};
 use crate::page::turn::{StopPress, TimedNotice};
+use crate::turn::Until;
 
 const CHAT: &str = "https://grok.com/c/1";
 

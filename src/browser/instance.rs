@@ -1,40 +1,25 @@
 //! The browser as a whole: listing, opening and closing tabs, without attaching to any.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::target::{
-    ActivateTargetParams, CloseTargetParams, CreateTargetParams, FilterEntry, GetTargetsParams, SetAutoAttachParams,
-    TargetFilter,
+    ActivateTargetParams, CloseTargetParams, CreateTargetParams, SetAutoAttachParams,
 };
 use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, ExecutionContextId};
 use futures_util::future::join_all;
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::connection::Connection;
-use super::{Fault, Tab};
+use super::connection::{Connection, text_of};
+use super::target::{self, Target};
+use super::transport::Transport;
+use super::{Fault, Tab, router};
 
-const BROWSER_TIMEOUT: Duration = Duration::from_secs(15);
 const VISIBILITY_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Browser {
     pub(super) connection: Connection,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Target {
-    #[serde(rename = "targetId")]
-    pub id: String,
-    pub url: String,
-    pub browser_context_id: Option<String>,
-    /// Set on pages that are not tabs of their own, such as prerendered ones.
-    subtype: Option<String>,
-    #[serde(default)]
-    embedder_data: Value,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,19 +29,16 @@ pub enum TabPosition {
 }
 
 impl Browser {
-    pub(super) async fn call(&self, command: impl Command) -> Result<Value, Fault> {
-        self.connection.call(None, command, BROWSER_TIMEOUT).await
+    pub fn over(transport: impl Transport) -> Self {
+        Self { connection: router::connect(transport) }
     }
 
-    pub(super) async fn targets(&self, kind: &str) -> Result<Vec<Target>, Fault> {
-        let filter = TargetFilter::new(vec![FilterEntry::builder().r#type(kind).build()]);
-        let mut reply = self.call(GetTargetsParams::builder().filter(filter).build()).await?;
-        let targets = Vec::<Target>::deserialize(reply.get_mut("targetInfos").map(Value::take).unwrap_or_default());
-        targets.map_err(|_| Fault::Refused("its list of tabs is unreadable".into()))
+    pub(super) async fn call(&self, command: impl Command) -> Result<Value, Fault> {
+        self.connection.call_browser(command).await
     }
 
     pub async fn tabs(&self) -> Result<Vec<Target>, Fault> {
-        let mut pages = self.targets("page").await?;
+        let mut pages = target::list(&self.connection, "page").await?;
         pages.retain(|page| page.subtype.is_none());
         Ok(pages)
     }
@@ -64,7 +46,7 @@ impl Browser {
     /// Those of `candidates` that are in front in their window.
     pub async fn in_front<'a>(&self, candidates: &[&'a Target], all: &[Target]) -> Result<Vec<&'a Target>, Fault> {
         let mut found = Vec::new();
-        let mut frames = self.targets("tab").await?;
+        let mut frames = target::list(&self.connection, "tab").await?;
         if frames.iter().all(|frame| frame.embedder_data["tabActive"].is_null()) {
             return self.visible(candidates).await;
         }
@@ -104,14 +86,14 @@ impl Browser {
     /// Chrome lists a tab and its page under unrelated ids, and links them only for a session on the tab.
     async fn page_inside(&self, frame: &Target) -> Result<Value, Fault> {
         let tab = self.attach(&frame.id).await?;
+        let mut attachments = tab.subscribe(&["Target.attachedToTarget"]);
         tab.submit(SetAutoAttachParams { flatten: Some(true), ..SetAutoAttachParams::new(true, false) })?;
-        let attached = tab.event(&["Target.attachedToTarget"], super::CALL_TIMEOUT).await?;
+        let attached = attachments.next(super::CALL_TIMEOUT).await?;
         Ok(attached.params["targetInfo"]["targetId"].clone())
     }
 
     pub async fn attach(&self, target_id: &str) -> Result<Tab, Fault> {
-        let attachment = Arc::new(self.connection.attach(target_id, BROWSER_TIMEOUT).await?);
-        Ok(Tab { id: target_id.to_owned(), browser: self.clone(), attachment })
+        Tab::attach(&self.connection, target_id).await
     }
 
     pub async fn open_tab(&self, url: &str, position: TabPosition) -> Result<String, Fault> {
@@ -130,8 +112,4 @@ impl Browser {
             Err(fault) => Err(fault),
         }
     }
-}
-
-pub(super) fn text_of(reply: &Value, key: &str) -> Result<String, Fault> {
-    reply[key].as_str().map(str::to_owned).ok_or_else(|| Fault::Refused(format!("its reply has no {key}")))
 }
