@@ -1,15 +1,21 @@
 //! Whoever asked for a piece of work: how long they wait, whether they have interrupted it, and what they are told.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
+use tracing::{Instrument, Span};
 
-use super::error::{Code, Error, Result, Warning};
+use super::error::{Code, Error, Result};
+use super::remedy::Remedy;
+use super::timeline::Timeline;
+use super::warning::Warning;
 
 /// What the work is doing now. A front end renders these, as the command line does with its spinner.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Progress {
     /// Chrome may be asking the person to allow the connection.
     AwaitingApproval,
@@ -82,7 +88,7 @@ impl std::fmt::Display for Progress {
             Self::Saving => f.write_str("saving files"),
             Self::Thinking => f.write_str("thinking"),
             Self::Writing { chars, .. } => write!(f, "writing, {chars} characters"),
-            Self::AwaitingInput => f.write_str("Waiting for piped input to end; --prompt TEXT does not read it."),
+            Self::AwaitingInput => f.write_str("Waiting for piped input to end."),
             Self::OfVendor(vendor, progress) => write!(f, "{vendor}: {progress}"),
         }
     }
@@ -113,11 +119,15 @@ pub struct Caller {
     interrupt: watch::Sender<Option<Interrupt>>,
     progress: mpsc::UnboundedSender<Progress>,
     warnings: Arc<Mutex<Vec<Warning>>>,
+    /// The next write to a session takes these along.
+    notes: Arc<Mutex<Timeline>>,
     state: Arc<Mutex<State>>,
     /// Each running cleanup holds a receiver.
     cleanups: watch::Sender<()>,
     /// Set if it stands for one of several vendors.
     one_of_several: Option<String>,
+    /// It tells the lines of one request from those of others in the log.
+    span: Span,
 }
 
 #[derive(Default)]
@@ -135,22 +145,25 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Caller {
     /// The receiver may be dropped by a front end that shows no progress.
     pub fn new(timeout: Duration) -> (Self, mpsc::UnboundedReceiver<Progress>) {
+        static REQUESTS: AtomicUsize = AtomicUsize::new(1);
         let (progress, events) = mpsc::unbounded_channel();
         let caller = Self {
             deadline: Instant::now() + timeout,
             interrupt: watch::Sender::default(),
             progress,
             warnings: Arc::default(),
+            notes: Arc::default(),
             state: Arc::default(),
             cleanups: watch::Sender::default(),
             one_of_several: None,
+            span: tracing::error_span!("request", number = REQUESTS.fetch_add(1, Ordering::Relaxed)),
         };
         (caller, events)
     }
 
-    /// The same caller, for work on somebody else's session, whose warnings are not theirs.
+    /// The same caller, for work on somebody else's session, whose warnings and notes are not theirs.
     pub fn without_warnings(&self) -> Self {
-        Self { warnings: Arc::default(), ..self.clone() }
+        Self { warnings: Arc::default(), notes: Arc::default(), ..self.clone() }
     }
 
     /// The same caller, for the part of a request that goes to one of several vendors.
@@ -159,6 +172,7 @@ impl Caller {
             state: Arc::default(),
             cleanups: watch::Sender::default(),
             one_of_several: Some(vendor.to_owned()),
+            span: tracing::error_span!(parent: &self.span, "vendor", name = vendor),
             ..self.without_warnings()
         }
     }
@@ -184,7 +198,7 @@ impl Caller {
 
     /// Runs `work` until it ends, the deadline passes or the caller interrupts. In the last two cases it is dropped.
     pub async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let mut work = Box::pin(work);
+        let mut work = Box::pin(work.instrument(self.span.clone()));
         let mut interrupts = self.interrupt.subscribe();
         loop {
             self.check_not_interrupted()?;
@@ -212,7 +226,12 @@ impl Caller {
     }
 
     pub fn report(&self, progress: Progress) {
-        if lock(&self.state).last_progress.replace(progress.clone()).as_ref() != Some(&progress) {
+        let last = lock(&self.state).last_progress.replace(progress.clone());
+        let name: &str = (&progress).into();
+        if last.as_ref().map(<&str>::from) != Some(name) {
+            self.note(name.into());
+        }
+        if last.as_ref() != Some(&progress) {
             let progress = match &self.one_of_several {
                 Some(vendor) => Progress::OfVendor(vendor.clone(), Box::new(progress)),
                 None => progress,
@@ -222,7 +241,16 @@ impl Caller {
         }
     }
 
-    /// The latest that was reported.
+    /// Adds a line to the log, and to the timeline of the caller's session.
+    pub fn note(&self, what: String) {
+        self.span.in_scope(|| lock(&self.notes).note(what));
+    }
+
+    pub fn take_notes(&self) -> Timeline {
+        std::mem::take(&mut lock(&self.notes))
+    }
+
+    /// Gives the latest progress that was reported.
     pub fn progress(&self) -> Option<Progress> {
         lock(&self.state).last_progress.clone()
     }
@@ -230,6 +258,7 @@ impl Caller {
     pub fn warn(&self, warning: Warning) {
         let mut warnings = lock(&self.warnings);
         if !warnings.contains(&warning) {
+            tracing::warn!(parent: &self.span, code = warning.code(), "warning");
             warnings.push(warning);
         }
     }
@@ -285,11 +314,11 @@ impl Drop for Obstacle<'_> {
 
 /// How a sentence about a wait that was cut short begins.
 pub fn why_cut_short(code: Code) -> &'static str {
-    if code == Code::Timeout { "The timeout ran out" } else { "The command was interrupted" }
+    if code == Code::Timeout { "The timeout ran out" } else { "The wait was interrupted" }
 }
 
 /// A turn rewords this, since it knows whether there is a session to poll.
 fn rerun(code: Code) -> Error {
-    let longer = if code == Code::Timeout { " with a longer --timeout" } else { "" };
-    code.because(format!("{}; run the command again{longer}.", why_cut_short(code))).hint("rerun").stage("wait")
+    let remedy = if code == Code::Timeout { Remedy::RepeatForLonger } else { Remedy::Repeat };
+    code.because(why_cut_short(code)).remedy(remedy).hint("rerun").stage("wait")
 }

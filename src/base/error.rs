@@ -7,73 +7,110 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::part::Broken;
+use super::remedy::{Command, Remedy};
 
 const LONGEST_SITE_TEXT: usize = 300;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Every kind of failure. Its `Display` is the `errorCode`; its serde name is what sessions store.
+/// Every kind of failure. Its `Display` is the `errorCode`, its serde name is what sessions store, and its comment is
+/// its row in docs/errors.md.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[cfg_attr(test, derive(strum::EnumIter, strum::EnumMessage))]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {
+    /// [Something is in the way](report.md#interstitials), such as a sign-in page. `evidence.kind` says what.
     #[error("provider.interstitial")]
     Interstitial,
+    /// The box to type in is missing, covered or disabled.
     #[error("provider.composer-not-visible")]
     ComposerNotVisible,
+    /// The part in `evidence.feature` was not found. [Repair it](repair.md), then `poll` if the prompt went out. With
+    /// the reason `unsupported`, the site lacks that [tool or mode](tools.md#what-each-site-offers).
     #[error("provider.feature-missing")]
     FeatureMissing,
+    /// The composer holds a draft of yours, or the prompt of an `uncertain` session. `--replace-draft` overwrites it.
     #[error("provider.draft-present")]
     DraftPresent,
+    /// The composer did not keep the text as it was typed.
     #[error("provider.typing-failed")]
     TypingFailed,
+    /// The model, effort or tool is absent, locked, or did not stay chosen. `evidence.offered` lists the other labels.
+    /// With the reason `unasked-mode`, the page is in [a mode that you did not ask
+    /// for](tools.md#modes-that-you-did-not-ask-for).
     #[error("provider.model-mismatch")]
     ModelMismatch,
+    /// An upload was refused or did not finish.
     #[error("provider.attachment-failed")]
     AttachmentFailed,
+    /// The turn ended without text. `evidence.missing` names what it has instead.
     #[error("provider.empty-response")]
     EmptyResponse,
+    /// The turn has [no whole answer](answers.md#endings-that-fail).
     #[error("provider.turn-failed")]
     TurnFailed,
+    /// The chat was deleted; or it has no address, and its tab was closed or left it; or the site left the page of
+    /// `--url`.
     #[error("provider.chat-missing")]
     ChatMissing,
+    /// The page moved or changed before the click. Run the command again.
     #[error("provider.page-changed")]
     PageChanged,
+    /// web-ai's own script threw on this page. Reload the tab, and report a bug if it throws again.
     #[error("provider.script-failed")]
     ScriptFailed,
+    /// From `serve` only: even after a correction, the answer has no usable [tool call or JSON](api.md#tool-calls).
     #[error("provider.invalid-reply")]
     InvalidReply,
+    /// A flag or an argument is wrong. The message names it.
     #[error("usage")]
     Usage,
+    /// A file or a text is wrong, or it holds [a secret](privacy.md#secrets). The message names it.
     #[error("input.invalid")]
     InputInvalid,
+    /// An input is over [its limit](input.md#sizes), or the site said that it is too long.
     #[error("input.too-large")]
     InputTooLarge,
+    /// A profile is wrong. The message names the file and line.
     #[error("profile.invalid")]
     ProfileInvalid,
+    /// No session or conversation fits. See `sessions list`.
     #[error("session.not-found")]
     SessionNotFound,
+    /// Several sessions fit, and the message lists them.
     #[error("session.target-ambiguous")]
     TargetAmbiguous,
+    /// The session or conversation belongs to another browser or [Chrome profile](browsers.md#several-chrome-profiles).
     #[error("session.other-browser")]
     OtherBrowser,
+    /// No browser answers, or none could be started.
     #[error("cdp.unreachable")]
     Unreachable,
+    /// The browser has no tab of this vendor.
     #[error("cdp.no-tab")]
     NoTab,
+    /// The connection to the browser was lost.
     #[error("cdp.disconnected")]
     Disconnected,
+    /// Time ran out. Poll again. If there is no `sessionId`, nothing was sent, so repeat the command.
     #[error("provider.poll-timeout")]
     Timeout,
+    /// The prompt may have gone out. Poll, or look at the site, before you send it again.
     #[error("session.uncertain")]
     Uncertain,
+    /// The store is damaged and was left untouched. Move it aside.
     #[error("state.corrupt")]
     StateCorrupt,
+    /// A newer release wrote the store. Update web-ai.
     #[error("state.too-new")]
     StateTooNew,
+    /// The store cannot be used. Free some space, fix its permissions, or end the process that has locked it.
     #[error("state.io")]
     StateIo,
+    /// Ctrl-C ended the wait. The answer goes on, and can be polled.
     #[error("interrupted")]
     Interrupted,
+    /// SIGTERM ended the wait. The answer goes on, and can be polled.
     #[error("interrupted")]
     Terminated,
 }
@@ -132,7 +169,7 @@ impl Code {
         matches!(self.class(), Class::Timeout | Class::Interrupted | Class::Terminated)
     }
 
-    /// An error of this kind. `message` is one sentence that says what to do next.
+    /// An error of this kind. `message` says what happened, in words that suit every front end.
     pub fn because(self, message: impl Into<String>) -> Error {
         Error(Box::new(Failure {
             code: self,
@@ -142,6 +179,7 @@ impl Code {
             message: message.into(),
             hint: None,
             evidence: Value::Null,
+            remedy: None,
             next: None,
             broken: None,
             sent: None,
@@ -174,6 +212,8 @@ pub enum Cause {
     BrowserNotRunning,
     /// Another process held the store for too long.
     StoreLocked,
+    /// A server takes no further turn until one has ended.
+    TooManyTurns,
     UnknownVendor,
     /// A path is outside the folders that the caller may name.
     OutOfReach,
@@ -191,7 +231,6 @@ impl Cause {
 pub enum Sent {
     No,
     Yes,
-    #[serde(other)]
     Unknown,
 }
 
@@ -219,8 +258,8 @@ pub struct Failure {
     /// Overrides the default of [`Error::retry_hint`].
     hint: Option<String>,
     pub evidence: Value,
-    /// A command to run next.
-    pub next: Option<String>,
+    pub remedy: Option<Remedy>,
+    pub next: Option<Command>,
     /// The part that was not found, with candidates for `repair`.
     pub broken: Option<Broken>,
     pub sent: Option<Sent>,
@@ -256,9 +295,14 @@ impl Error {
         self
     }
 
+    /// A prompt that the site finds too long is bad input, but only the page can show that.
+    pub fn is_of_page(&self) -> bool {
+        self.code.class() == Class::Page || self.cause == Some(Cause::TooLong)
+    }
+
     /// The page gave no answer to a turn, which says nothing against the browser, the store or another turn.
     pub fn is_about_one_turn(&self) -> bool {
-        matches!(self.code.class(), Class::Page | Class::Uncertain) || self.cause == Some(Cause::TooLong)
+        self.is_of_page() || self.code == Code::Uncertain
     }
 
     /// Adds the site's own words, if it had any.
@@ -274,11 +318,22 @@ impl Error {
         self
     }
 
-    /// The message, with its full stop and the site's own words.
-    pub fn sentence(&self) -> String {
-        let stop = if self.message.ends_with('.') { "" } else { "." };
-        let quote = self.site_text.as_ref().map(|words| format!(" The site says: “{words}”")).unwrap_or_default();
-        format!("{}{stop}{quote}", self.message)
+    /// Gives the message and the site's own words, without any advice.
+    pub fn statement(&self) -> String {
+        format!("{}.{}", self.message.trim_end_matches('.'), self.quote())
+    }
+
+    /// Gives the sentence that follows the message. It is empty if the site said nothing.
+    pub fn quote(&self) -> String {
+        self.site_text.as_ref().map(|words| format!(" The site says: “{words}”")).unwrap_or_default()
+    }
+
+    /// Gives the code with the kind and the reason, which is all that a log or a timeline may hold of an error.
+    pub fn summary(&self) -> String {
+        let is_name = |word: &&str| word.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+        let names =
+            ["kind", "part", "reason"].into_iter().filter_map(|key| self.evidence[key].as_str()).filter(is_name);
+        names.fold(self.code.to_string(), |summary, name| format!("{summary} {name}"))
     }
 
     pub fn retry_hint(&self) -> &str {
@@ -295,18 +350,12 @@ impl Error {
         self
     }
 
-    /// Undoes [`Self::then_run`].
-    pub fn without_advice(mut self) -> Self {
-        if let Some(command) = self.next.take() {
-            self.message = self.message.trim_end_matches(&format!("; run `{command}`.")).to_owned();
-        }
+    pub fn remedy(mut self, remedy: Remedy) -> Self {
+        self.remedy = Some(remedy);
         self
     }
 
-    /// Names the next command, both as data and at the end of the message.
-    pub fn then_run(mut self, command: impl Into<String>) -> Self {
-        let command = command.into();
-        self.message = format!("{}; run `{command}`.", self.message.trim_end_matches('.'));
+    pub fn then_run(mut self, command: Command) -> Self {
         self.next = Some(command);
         self
     }
@@ -322,24 +371,5 @@ impl Deref for Error {
 impl DerefMut for Error {
     fn deref_mut(&mut self) -> &mut Failure {
         &mut self.0
-    }
-}
-
-/// Something worth knowing that did not stop the command.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Warning {
-    pub code: String,
-    pub message: String,
-}
-
-impl From<&Error> for Warning {
-    fn from(error: &Error) -> Self {
-        Self::new(&error.code.to_string(), &error.message)
-    }
-}
-
-impl Warning {
-    pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into() }
     }
 }

@@ -1,5 +1,6 @@
 //! Keeps text as text on its way into a terminal, a JSON line or a suggested command.
 
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::Serialize;
 
 /// Replaces whatever could drive a terminal; line breaks and tabs stay.
@@ -21,67 +22,49 @@ pub fn json_line(value: &impl Serialize) -> String {
     line
 }
 
-/// One word of a command for the shell that we seem to be run from.
+/// Gives one word of a command for this system's shell, which on Windows is PowerShell.
 pub fn shell_word(text: &str) -> String {
-    let is_set = |name| std::env::var_os(name).is_some();
-    // Git Bash sets the first two variables, and cmd.exe the third.
-    let shell = match () {
-        _ if !cfg!(windows) || is_set("MSYSTEM") || is_set("SHELL") => Shell::Posix,
-        _ if is_set("PROMPT") => Shell::Cmd,
-        _ => Shell::Power,
+    if cfg!(windows) {
+        return powershell_word(text);
+    }
+    shlex::try_quote(&text.replace('\0', "")).expect("it has no zero").into_owned()
+}
+
+fn powershell_word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:+".contains(c)) {
+        return text.to_owned();
+    }
+    // cmd.exe and Git Bash read this form alike.
+    if !text.contains(['"', '“', '”', '„', '%', '!', '$', '`']) && !text.ends_with('\\') {
+        return format!("\"{text}\"");
+    }
+    // PowerShell takes typographic quotes for plain ones.
+    let copies = |c: char| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 });
+    format!("'{}'", text.chars().flat_map(copies).collect::<String>())
+}
+
+const NOT_IN_LINKS: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b'%')
+    .add(b'&')
+    .add(b'(')
+    .add(b')')
+    .add(b'<')
+    .add(b'>')
+    .add(b'?')
+    .add(b'|')
+    .add(b'`');
+
+/// A path as the target of a Markdown link. Letters of any script stay as they are.
+pub fn link_to(path: &str) -> String {
+    let piece = |c: char| match c {
+        std::path::MAIN_SEPARATOR => "/".to_owned(),
+        _ if c.is_ascii() => utf8_percent_encode(&c.to_string(), NOT_IN_LINKS).to_string(),
+        _ => c.to_string(),
     };
-    shell.quote(text)
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Shell {
-    Posix,
-    Cmd,
-    Power,
-}
-
-impl Shell {
-    fn quote(self, text: &str) -> String {
-        let marks = if self == Self::Posix { "-_./:=@+," } else { "-_./:+" };
-        if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c)) {
-            return text.to_owned();
-        }
-        match self {
-            Self::Posix => format!("'{}'", text.replace('\'', r"'\''")),
-            // Both Windows shells read this alike, so a wrong guess at the shell does no harm.
-            _ if !text.contains(['"', '“', '”', '„', '%', '!', '$', '`']) && !text.ends_with('\\') => {
-                format!("\"{text}\"")
-            }
-            Self::Cmd => quote_for_cmd(text),
-            Self::Power => {
-                // PowerShell takes typographic quotes for plain ones.
-                let copies = |c: char| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 });
-                format!("'{}'", text.chars().flat_map(copies).collect::<String>())
-            }
-        }
-    }
-}
-
-/// cmd.exe expands `%NAME%` inside quotes too, so the quotes end around each such sign, which `^` then escapes.
-fn quote_for_cmd(text: &str) -> String {
-    let mut word = String::from('"');
-    // Backslashes count double before a quote.
-    let end_quote = |word: &mut String| *word += &("\\".repeat(word.len() - word.trim_end_matches('\\').len()) + "\"");
-    for c in text.chars() {
-        match c {
-            '"' => {
-                end_quote(&mut word);
-                word.push('"');
-            }
-            '%' | '!' => {
-                end_quote(&mut word);
-                word.extend(['^', c, '"']);
-            }
-            _ => word.push(c),
-        }
-    }
-    end_quote(&mut word);
-    word
+    path.chars().map(piece).collect()
 }
 
 #[cfg(test)]
@@ -97,20 +80,21 @@ mod tests {
     #[test]
     fn shell_words_are_quoted_only_when_needed() {
         assert_eq!(shell_word("pages/a.html"), "pages/a.html");
-        assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
+        assert_eq!(shlex::split(&shell_word("it's $(x)")).unwrap(), ["it's $(x)"]);
+        assert_eq!(shell_word("$(x)"), "'$(x)'");
         assert_eq!(shell_word(""), "''");
     }
 
     #[test]
-    fn windows_shells_get_their_own_quotes() {
-        for (text, cmd, power) in [
-            (r"C:\Users\Jo Ann\it's", r#""C:\Users\Jo Ann\it's""#, r#""C:\Users\Jo Ann\it's""#),
-            ("a&b,c", r#""a&b,c""#, r#""a&b,c""#),
-            (r"D:\", r#""D:\\""#, r"'D:\'"),
-            (r"\%PATH%", r#""\\"^%"PATH"^%"""#, r"'\%PATH%'"),
-            (r#"$x" & ’"#, r#""$x"" & ’""#, r#"'$x" & ’’'"#),
+    fn windows_gets_its_own_quotes() {
+        for (text, word) in [
+            (r"C:\Users\Jo Ann\it's", r#""C:\Users\Jo Ann\it's""#),
+            ("a&b,c", r#""a&b,c""#),
+            (r"D:\", r"'D:\'"),
+            (r"\%PATH%", r"'\%PATH%'"),
+            (r#"$x" & ’"#, r#"'$x" & ’’'"#),
         ] {
-            assert_eq!([Shell::Cmd.quote(text), Shell::Power.quote(text)], [cmd, power]);
+            assert_eq!(powershell_word(text), word);
         }
     }
 }

@@ -13,67 +13,70 @@ use super::poller::Poller;
 const LOCK_INTERVAL: Duration = Duration::from_millis(15);
 
 #[derive(Debug, Clone)]
-pub struct Home(PathBuf);
+pub struct Home {
+    root: PathBuf,
+    former: Option<PathBuf>,
+}
 
 impl Home {
     pub fn locate() -> Result<Self> {
-        let path = match std::env::var_os("WEB_AI_HOME").filter(|path| !path.is_empty()) {
-            Some(path) => PathBuf::from(path),
-            None => {
-                let system = etcetera::base_strategy::choose_native_strategy()
-                    .map_err(|_| Code::StateIo.because("This account has no home folder; set WEB_AI_HOME."))?;
-                // On Windows these are the roaming and the local folder of `AppData`.
-                let [data, cache] = [system.data_dir(), system.cache_dir()].map(|folder| folder.join("web-ai"));
-                if cfg!(windows) { local_unless_roaming_is_used(cache, data) } else { data }
-            }
-        };
-        Self::at(&path)
+        if let Some(path) = std::env::var_os("WEB_AI_HOME").filter(|path| !path.is_empty()) {
+            return Self::at(Path::new(&path));
+        }
+        let system = etcetera::base_strategy::choose_native_strategy()
+            .map_err(|_| Code::StateIo.because("This account has no home folder; set WEB_AI_HOME."))?;
+        let [data, local] = [system.data_dir(), system.cache_dir()].map(|folder| folder.join("web-ai"));
+        // Windows copies its roaming data folder to a server at sign-out, which is no place for a browser's cookies.
+        if cfg!(windows) { Ok(Self::at(&local)?.formerly(data)) } else { Self::at(&data) }
     }
 
     pub fn at(path: &Path) -> Result<Self> {
-        std::path::absolute(path).map(Self).map_err(|cause| state_io(path, cause))
+        std::path::absolute(path).map(|root| Self { root, former: None }).map_err(|cause| state_io(path, cause))
+    }
+
+    pub fn formerly(self, path: PathBuf) -> Self {
+        Self { former: Some(path), ..self }
+    }
+
+    /// The store's migration moves a home that is still here.
+    pub fn former(&self) -> Option<&Path> {
+        self.former.as_deref()
     }
 
     pub fn root(&self) -> &Path {
-        &self.0
+        &self.root
     }
 
     pub fn store(&self) -> PathBuf {
-        self.0.join("sessions.db")
+        self.root.join("sessions.db")
     }
 
     pub fn locks(&self) -> PathBuf {
-        self.0.join("locks")
+        self.root.join("locks")
     }
 
     /// Where a session's images and files go by default.
     pub fn files_of(&self, session_id: &str) -> PathBuf {
-        self.0.join("files").join(session_id)
+        self.root.join("files").join(session_id)
     }
 
     /// The files of `serve`'s requests, in a folder for each lease.
     pub fn uploads(&self) -> PathBuf {
-        self.0.join("uploads")
+        self.root.join("uploads")
     }
 
     pub fn vendors(&self) -> PathBuf {
-        self.0.join("vendors")
+        self.root.join("vendors")
     }
 
     /// Its ending is that of a secret file, so `--context` skips it.
     pub fn token(&self) -> PathBuf {
-        self.0.join("token.key")
+        self.root.join("token.key")
     }
 
     pub fn chrome(&self) -> PathBuf {
-        self.0.join("chrome")
+        self.root.join("chrome")
     }
-}
-
-/// Windows copies the roaming folder to a server at sign-out, which is no place for a browser's cookies.
-/// The first releases put everything there, and what they stored stays in use.
-fn local_unless_roaming_is_used(local: PathBuf, roaming: PathBuf) -> PathBuf {
-    if roaming.is_dir() && !local.is_dir() { roaming } else { local }
 }
 
 pub fn state_io(path: &Path, cause: impl std::fmt::Display) -> Error {
@@ -123,19 +126,4 @@ pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
     file.persist(&path).map(drop).map_err(|failed| failed.error)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_roaming_folder_serves_only_those_who_have_it() {
-        let folder = tempfile::tempdir().unwrap();
-        let (local, roaming) = (folder.path().join("Local"), folder.path().join("Roaming"));
-        let chosen = || local_unless_roaming_is_used(local.clone(), roaming.clone());
-        assert_eq!(chosen(), local);
-        fs::create_dir(&roaming).unwrap();
-        assert_eq!(chosen(), roaming);
-    }
 }

@@ -9,7 +9,11 @@ pub mod home;
 pub mod part;
 pub mod poller;
 pub mod redact;
+pub mod remedy;
 pub mod text;
+pub mod timeline;
+pub mod timing;
+pub mod warning;
 
 /// The name that a plain enum value has in JSON and TOML.
 pub fn wire_name(value: &impl serde::Serialize) -> String {

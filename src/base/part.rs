@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::EnumIter)]
 #[serde(rename_all = "kebab-case")]
 pub enum Part {
     Composer,
@@ -85,7 +85,56 @@ pub enum Part {
     ActiveTool,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PartKind {
+    /// A page has one, outside its turns.
+    Editor,
+    /// A page has one, outside its turns.
+    Button,
+    /// It is the element of a prompt, of an answer or of its text, and all of its selectors count at once.
+    Turn,
+    /// It says by being on show what state the page is in.
+    State,
+    Detail,
+}
+
+/// What sets a part apart. Most parts are details of the feed, and have no row of their own.
+struct Traits {
+    kind: PartKind,
+    /// A failure of the part is reported under this feature.
+    feature: Part,
+    /// Its selectors help to recognise a layout.
+    identifies_layout: bool,
+}
+
 impl Part {
+    fn traits(self) -> Traits {
+        use Part::*;
+        let (kind, feature, identifies_layout) = match self {
+            Composer => (PartKind::Editor, self, true),
+            SendButton | ModelPicker | Upload | StopButton => (PartKind::Button, self, true),
+            ResponseFeed | UserTurn | AnswerBody => (PartKind::Turn, ResponseFeed, true),
+            CopyFallback => (PartKind::Detail, self, true),
+            Landmark | Finished => (PartKind::Detail, ResponseFeed, true),
+            UploadItem | Attachment => (PartKind::Detail, Upload, false),
+            ModelItem => (PartKind::Detail, ModelPicker, false),
+            SignInModal | SignedOut | StandIn | Loading | HistoryLoading | FullShell | Offline | Approval
+            | RateLimit | Downgrade | Error | Interrupted | WorkMode | ActiveTool => {
+                (PartKind::State, ResponseFeed, false)
+            }
+            _ => (PartKind::Detail, ResponseFeed, false),
+        };
+        Traits { kind, feature, identifies_layout }
+    }
+
+    pub fn kind(self) -> PartKind {
+        self.traits().kind
+    }
+
+    pub fn identifies_layout(self) -> bool {
+        self.traits().identifies_layout
+    }
+
     /// What `doctor` reports on, in order.
     pub const FEATURES: [Self; 7] = [
         Self::Composer,
@@ -97,14 +146,8 @@ impl Part {
         Self::StopButton,
     ];
 
-    /// The feature under which a failure of this part is reported.
     pub fn feature(self) -> Self {
-        match self {
-            Self::UploadItem | Self::Attachment => Self::Upload,
-            Self::ModelItem => Self::ModelPicker,
-            _ if Self::FEATURES.contains(&self) => self,
-            _ => Self::ResponseFeed,
-        }
+        self.traits().feature
     }
 
     /// No turn can be taken without it, so having no selector for it is a fault of the profile.

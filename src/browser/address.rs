@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::base::error::{Code, Result};
-use crate::base::escape::shell_word;
 use crate::base::home::{self, Home};
+use crate::base::remedy::Remedy;
 
 pub const PORT_FILE: &str = "DevToolsActivePort";
 const LOOPBACK: &str = "127.0.0.1";
@@ -23,11 +23,10 @@ pub enum BrowserId {
 impl BrowserId {
     /// The error for a session or conversation of this browser that is asked to go on in another.
     pub fn refuse(&self, given: &Self) -> crate::base::error::Error {
-        let flag = self.flag();
+        let remedy = Remedy::UseBrowser { is_folder: matches!(self, Self::DataDir(_)), name: self.as_given() };
         Code::OtherBrowser
-            .because(format!(
-                "That session or conversation belongs to the browser at {self}, not {given}; use `{flag}`."
-            ))
+            .because(format!("That session or conversation belongs to the browser at {self}, not {given}"))
+            .remedy(remedy)
             .evidence(serde_json::json!({ "expected": self.to_string(), "given": given.to_string() }))
     }
 
@@ -70,6 +69,14 @@ impl BrowserId {
         if home.chrome().is_dir() { Self::own(home) } else { Self::from_address("9222") }
     }
 
+    /// Gives the name by which a request selects this browser.
+    pub fn as_given(&self) -> String {
+        match self {
+            Self::Address { socket_path: Some(path), .. } => format!("ws://{self}{path}"),
+            _ => self.to_string(),
+        }
+    }
+
     /// Whether both name one browser, perhaps one by its folder and one by its present port.
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
@@ -78,17 +85,6 @@ impl BrowserId {
                 host == LOOPBACK && read_port_file(folder).is_ok_and(|(found, _)| found == *port)
             }
             _ => self.to_string() == other.to_string(),
-        }
-    }
-
-    /// The flag that selects this browser.
-    pub fn flag(&self) -> String {
-        match self {
-            Self::DataDir(_) => format!("--user-data-dir {}", shell_word(&self.to_string())),
-            Self::Address { socket_path: Some(path), .. } => {
-                format!("--cdp {}", shell_word(&format!("ws://{self}{path}")))
-            }
-            Self::Address { .. } => format!("--cdp {}", shell_word(&self.to_string())),
         }
     }
 }

@@ -11,8 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::Fault;
 use super::inbox::Inbox;
-
-const BROWSER_TIMEOUT: Duration = Duration::from_secs(15);
+use crate::base::timing::BROWSER_TIMEOUT;
 
 pub(super) struct Outgoing {
     /// `None` addresses the browser itself.

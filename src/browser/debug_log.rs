@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::transport::Event;
-use super::{CALL_TIMEOUT, Domain, Fault, Tab};
+use super::{Domain, Fault, Tab};
+use crate::base::timing::CALL_TIMEOUT;
 
 /// Raw and private: nothing of it may be shown without redaction.
 pub struct Entry {

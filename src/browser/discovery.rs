@@ -3,7 +3,6 @@
 use std::io;
 use std::net::SocketAddr;
 use std::path::Path;
-use std::time::Duration;
 
 use chromiumoxide::error::CdpError;
 use http_body_util::{BodyExt, Limited};
@@ -18,13 +17,12 @@ use super::address::{PORT_FILE, read_port_file, write_port_file};
 use super::transport::WebSocket;
 use super::{Browser, BrowserId, everyday};
 use crate::base::caller::{Caller, Progress};
-use crate::base::error::{Cause, Code, Error, Result, Warning};
-use crate::base::escape::shell_word;
+use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::home::state_io;
+use crate::base::remedy::{Command, Remedy};
+use crate::base::timing::{APPROVAL_NOTE_AFTER, APPROVAL_TIMEOUT, HTTP_TIMEOUT};
+use crate::base::warning::Warning;
 
-const HTTP_TIMEOUT: Duration = Duration::from_secs(2);
-const APPROVAL_NOTE_AFTER: Duration = Duration::from_secs(1);
-const APPROVAL_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_REPLY: usize = 64 * 1024;
 /// Chrome takes this path only where it asks the person for approval.
 const APPROVAL_PATH: &str = "/devtools/browser";
@@ -173,6 +171,8 @@ fn socket_path(body: &[u8]) -> Option<String> {
 
 impl Miss {
     fn into_error(self, id: &BrowserId) -> Error {
+        let remedy = matches!((&self, id), (Self::NotFound(_), BrowserId::Address { .. }))
+            .then_some(Remedy::UseDataFolder(None));
         let (reason, message) = match (self, id) {
             (Self::NotApproved, _) => return not_approved(id),
             (_, BrowserId::DataDir(_)) => {
@@ -181,22 +181,23 @@ impl Miss {
             (Self::NoAnswer(cause), _) => (
                 "refused",
                 format!(
-                    "No Chrome answers at {id} ({cause}), and since Chrome 136 and later ignores \
-                     --remote-debugging-port on the default profile, let web-ai start one of its own"
+                    "No Chrome answers at {id} ({cause}), and since Chrome 136 and later opens no \
+                     debugging port on the default profile, let web-ai start one of its own"
                 ),
             ),
             (Self::NotFound(_), _) => (
                 "not-found",
                 format!(
                     "What listens at {id} is not Chrome's debugging port, unless it was switched on at \
-                     chrome://inspect, in which case try --user-data-dir instead of --cdp"
+                     chrome://inspect"
                 ),
             ),
             (Self::NotChrome | Self::HostRefused, _) => {
                 ("not-chrome", format!("What listens at {id} is not Chrome's debugging port"))
             }
         };
-        let error = suggest_start(id, unreachable(id, reason, message));
+        let mut error = suggest_start(id, unreachable(id, reason, message));
+        error.remedy = remedy;
         if matches!(id, BrowserId::DataDir(_)) { error.caused_by(Cause::BrowserNotRunning) } else { error }
     }
 }
@@ -205,11 +206,11 @@ impl Miss {
 fn suggest_start(id: &BrowserId, mut error: Error) -> Error {
     match id {
         BrowserId::DataDir(folder) if everyday::is_a_persons(folder) => {
-            error.message += "; that browser is yours, so start it yourself and run the command again.";
+            error.message += "; that browser is yours, so start it yourself and try again.";
             error.ask_user()
         }
-        BrowserId::DataDir(_) => error.then_run(format!("web-ai open {}", id.flag())),
-        BrowserId::Address { .. } => error.then_run("web-ai open"),
+        BrowserId::DataDir(_) => error.then_run(Command::StartBrowser(Some(id.to_string()))),
+        BrowserId::Address { .. } => error.then_run(Command::StartBrowser(None)),
     }
 }
 
@@ -218,7 +219,7 @@ fn unreachable(id: &BrowserId, reason: &str, message: String) -> Error {
 }
 
 fn not_approved(id: &BrowserId) -> Error {
-    let message = format!("The Chrome at {id} did not allow the connection; run the command again and approve it.");
+    let message = format!("The Chrome at {id} did not allow the connection; try again and approve it.");
     unreachable(id, "not-approved", message).ask_user()
 }
 
@@ -229,22 +230,17 @@ pub fn profile_subfolder(id: &BrowserId, folder: &Path) -> Option<Error> {
     let is_profile = name == "Default" || name.starts_with("Profile ") || folder.join("Preferences").exists();
     let holds_data = |folder: &Path| folder.join("Local State").exists() || folder.join(PORT_FILE).exists();
     (is_profile && holds_data(parent) && !holds_data(folder)).then(|| {
-        let message = format!(
-            "{id} is one profile inside a Chrome data folder, and all its profiles share one debugging port; \
-             use --user-data-dir {} instead.",
-            shell_word(&parent.to_string_lossy())
-        );
-        unreachable(id, "profile-subfolder", message).hint("fix-input")
+        let message =
+            format!("{id} is one profile inside a Chrome data folder, and all its profiles share one debugging port");
+        let remedy = Remedy::UseDataFolder(Some(parent.to_string_lossy().into_owned()));
+        unreachable(id, "profile-subfolder", message).remedy(remedy).hint("fix-input")
     })
 }
 
 fn no_port_file(id: &BrowserId, folder: &Path, cause: &io::Error) -> Error {
     if cause.kind() == io::ErrorKind::PermissionDenied {
-        let message = format!(
-            "This program may not read {id}, which macOS protects; use --cdp with the port that \
-             chrome://inspect/#remote-debugging shows, usually --cdp 9222."
-        );
-        return unreachable(id, "no-port-file", message).hint("fix-input");
+        let message = format!("This program may not read {id}, which macOS protects");
+        return unreachable(id, "no-port-file", message).remedy(Remedy::UsePort).hint("fix-input");
     }
     profile_subfolder(id, folder).unwrap_or_else(|| {
         let message = format!(

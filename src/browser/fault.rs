@@ -1,6 +1,7 @@
 //! Why a command to Chrome got no result.
 
 use crate::base::error::{Code, Error};
+use crate::base::remedy::Remedy;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
@@ -40,8 +41,8 @@ impl Fault {
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         match fault {
-            Fault::Closed => Code::NoTab.because("The tab was closed while it was in use; run the command again."),
-            _ => Code::Disconnected.because(format!("Chrome gave no result ({fault}); run the command again.")),
+            Fault::Closed => Code::NoTab.because("The tab was closed while it was in use").remedy(Remedy::Repeat),
+            _ => Code::Disconnected.because(format!("Chrome gave no result ({fault})")).remedy(Remedy::Repeat),
         }
     }
 }

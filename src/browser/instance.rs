@@ -1,7 +1,5 @@
 //! The browser as a whole: listing, opening and closing tabs, without attaching to any.
 
-use std::time::Duration;
-
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::target::{
     ActivateTargetParams, CloseTargetParams, CreateTargetParams, SetAutoAttachParams,
@@ -14,8 +12,7 @@ use super::connection::{Connection, text_of};
 use super::target::{self, Target};
 use super::transport::Transport;
 use super::{Fault, Tab, router};
-
-const VISIBILITY_TIMEOUT: Duration = Duration::from_secs(1);
+use crate::base::timing::{CALL_TIMEOUT, VISIBILITY_TIMEOUT};
 
 #[derive(Clone)]
 pub struct Browser {
@@ -88,7 +85,7 @@ impl Browser {
         let tab = self.attach(&frame.id).await?;
         let mut attachments = tab.subscribe(&["Target.attachedToTarget"]);
         tab.submit(SetAutoAttachParams { flatten: Some(true), ..SetAutoAttachParams::new(true, false) })?;
-        let attached = attachments.next(super::CALL_TIMEOUT).await?;
+        let attached = attachments.next(CALL_TIMEOUT).await?;
         Ok(attached.params["targetInfo"]["targetId"].clone())
     }
 

@@ -4,7 +4,6 @@ use std::fs;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use chromiumoxide::cdp::browser_protocol::browser::CloseParams;
 use serde::{Deserialize, Serialize};
@@ -12,16 +11,17 @@ use serde::{Deserialize, Serialize};
 use super::address::{read_port_file, write_port_file};
 use super::everyday::{self, LAUNCH_LOCK, was_started_by_us};
 use super::fault::launch_failed;
-use super::process::{self, CHECK_INTERVAL, Lifetime};
+use super::process::{self, Lifetime};
 use super::program::{self, Confinement};
 use super::{Browser, BrowserId, Fault, Pool, discovery};
 use crate::base::caller::Caller;
 use crate::base::error::{Cause, Result};
 use crate::base::home::{self, Home, state_io};
 use crate::base::poller::Poller;
+use crate::base::remedy::Remedy;
+use crate::base::timing::{EXIT_TIMEOUT, PROCESS_INTERVAL};
 
 const LAST_START: &str = "web-ai-start.json";
-const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A headless window is 800 by 600 otherwise, where sites show their layout for phones.
 const HEADLESS: [&str; 2] = ["--headless", "--window-size=1280,900"];
 
@@ -142,12 +142,11 @@ fn check_confinement(program: &Path, folder: &Path) -> Result<()> {
     match Confinement::of(program).filter(|confinement| !confinement.can_use(folder)) {
         None => Ok(()),
         Some(Confinement { shared_folder, .. }) => Err(launch_failed(format!(
-            "{} is a snap or a Flatpak, which cannot use {}; give --user-data-dir a folder in {}, or set \
-             WEB_AI_CHROME to another browser.",
+            "{} is a snap or a Flatpak, which cannot use {}; set WEB_AI_CHROME to another browser.",
             program.display(),
-            folder.display(),
-            shared_folder.display()
-        ))),
+            folder.display()
+        ))
+        .remedy(Remedy::UseDataFolderIn(shared_folder.display().to_string()))),
     }
 }
 
@@ -200,7 +199,7 @@ pub async fn quit(browser: &Browser, folder: &Path) -> Result<()> {
     }
     // These are Chrome's own locks, on Windows and elsewhere.
     let is_held = || ["lockfile", "SingletonLock"].iter().any(|name| folder.join(name).symlink_metadata().is_ok());
-    let poller = Poller::every(CHECK_INTERVAL).for_at_most(EXIT_TIMEOUT);
+    let poller = Poller::every(PROCESS_INTERVAL).for_at_most(EXIT_TIMEOUT);
     while is_held() || !browser.connection.is_closed() {
         if !poller.wait().await {
             return Err(launch_failed(

@@ -28,7 +28,7 @@ pub use fault::Fault;
 pub use inbox::Subscription;
 pub use instance::{Browser, TabPosition};
 pub use pool::Pool;
-pub use tab::{CALL_TIMEOUT, DomainGuard, Tab};
+pub use tab::{DomainGuard, Tab};
 pub use target::Target;
 pub use throwaway::Throwaway;
 pub use user_profile::ChromeProfile;

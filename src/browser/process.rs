@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
-use std::time::Duration;
 
 use tokio::time::Instant;
 
@@ -12,6 +11,8 @@ use crate::base::error::Result;
 use crate::base::home::state_io;
 use crate::base::poller::Poller;
 use crate::base::redact;
+use crate::base::remedy::Remedy;
+use crate::base::timing::{PROCESS_INTERVAL, START_TIMEOUT, WRAPPER_EXIT_GRACE};
 
 #[cfg(unix)]
 pub use std::process::Child;
@@ -19,10 +20,6 @@ pub use std::process::Child;
 #[cfg(windows)]
 pub use windows_spawn::Child;
 
-const START_TIMEOUT: Duration = Duration::from_secs(40);
-/// A wrapper script may exit at once and leave Chrome starting.
-const WRAPPER_EXIT_GRACE: Duration = Duration::from_secs(6);
-pub const CHECK_INTERVAL: Duration = Duration::from_millis(15);
 const LOG: &str = "web-ai-chrome.log";
 
 pub enum Lifetime {
@@ -85,7 +82,7 @@ pub async fn await_start<T, F: Future<Output = Option<T>>>(
     find: impl Fn() -> F,
 ) -> Result<T> {
     let started = Instant::now();
-    let poller = Poller::every(CHECK_INTERVAL).for_at_most(START_TIMEOUT);
+    let poller = Poller::every(PROCESS_INTERVAL).for_at_most(START_TIMEOUT);
     loop {
         if let Some(found) = find().await {
             return Ok(found);
@@ -99,10 +96,11 @@ pub async fn await_start<T, F: Future<Output = Option<T>>>(
             let last_words =
                 log.lines().rfind(|line| line.contains("DISPLAY")).or(log.lines().last()).unwrap_or("it said nothing");
             return Err(launch_failed(format!(
-                "Chrome did not open its debugging port ({}); check that it can show a window (or add --headless to \
-                 `open`), that its data folder is not its default one or in use, and that WEB_AI_CHROME is right.",
+                "Chrome did not open its debugging port ({}); check that it can show a window, \
+                 that its data folder is not its default one or in use, and that WEB_AI_CHROME is right.",
                 redact::shorten(last_words.rsplit("] ").next().unwrap_or(last_words), 160)
-            )));
+            ))
+            .remedy(Remedy::StartHeadless));
         }
     }
 }

@@ -2,13 +2,12 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use encoding_rs::Encoding;
 use mail_parser::{MessageParser, MessagePart, MimeHeaders};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::base::error::{Code, Result};
-use crate::base::text::{self, MIB, NotText};
+use crate::base::text::{self, MIB};
 use crate::profile::web_url;
 
 const LIMIT: u64 = 64 * MIB;
@@ -36,10 +35,11 @@ impl PageFile {
     fn parse(bytes: &[u8], what: &str) -> Result<Self> {
         let invalid =
             |why: &str| Code::InputInvalid.because(format!("{what} {why}; save the page again as HTML or MHTML."));
-        let text = decode_html(bytes).map_err(|why| match why {
-            NotText::Binary => invalid("is binary, not a web page"),
-            _ => why.into_error(what),
-        })?;
+        // Browsers keep a page's own legacy encoding. Markup is ASCII in all of them, so only words can come out wrong.
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        if text.contains('\0') {
+            return Err(invalid("is binary, not a web page"));
+        }
         let text = text.trim_start();
         if text.is_empty() {
             return Err(invalid("is empty"));
@@ -101,21 +101,6 @@ impl PageFile {
     }
 }
 
-/// Browsers keep a page's own legacy encoding. Markup is ASCII in all of them, so a wrong guess harms only the text.
-fn decode_html(bytes: &[u8]) -> Result<String, NotText> {
-    match text::decode(bytes) {
-        Err(NotText::Malformed { .. }) => {
-            let head = String::from_utf8_lossy(&bytes[..bytes.len().min(HEAD_CHARS)]).to_lowercase();
-            let label = head
-                .split_once("charset=")
-                .and_then(|(_, rest)| rest.split(['"', '\'', '>', ';', ' ']).find(|word| !word.is_empty()));
-            let declared = label.and_then(|label| Encoding::for_label(label.as_bytes())).map(Encoding::output_encoding);
-            Ok(declared.unwrap_or(encoding_rs::UTF_8).decode(bytes).0.into_owned())
-        }
-        decoded => decoded,
-    }
-}
-
 /// Chrome writes `<!-- saved from url=(0020)https://… -->`, and SingleFile a line `url: https://…`.
 fn noted_url(head: &str) -> Option<String> {
     let rest = match head.split_once("saved from url=(") {
@@ -142,8 +127,13 @@ mod tests {
     }
 
     #[test]
-    fn honours_a_legacy_charset() {
-        assert!(PageFile::parse(b"<meta charset=\"windows-1252\"><p>caf\xe9", "It").unwrap().html.ends_with("café"));
+    fn a_page_in_a_legacy_charset_keeps_its_markup() {
+        assert!(
+            PageFile::parse(b"<meta charset=\"windows-1252\"><p>caf\xe9</p>", "It")
+                .unwrap()
+                .html
+                .ends_with("<p>caf\u{fffd}</p>")
+        );
     }
 
     proptest! {

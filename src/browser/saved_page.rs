@@ -1,15 +1,13 @@
 //! Shows a saved page under its true origin, with no scripts and no network.
 
-use std::time::Duration;
-
 use base64::Engine;
 use chromiumoxide::cdp::browser_protocol::{fetch, network, page};
 use url::Url;
 
 use super::saved_file::PageFile;
 use super::{Browser, Domain, Fault, Tab, TabPosition};
+use crate::base::timing::SAVED_PAGE_LOAD_TIMEOUT;
 
-const LOAD_TIMEOUT: Duration = Duration::from_secs(60);
 /// The sandbox also stops meta refresh, which merely disabling scripts does not.
 const POLICY: &str = "sandbox allow-same-origin; default-src 'none'; style-src * 'unsafe-inline'";
 
@@ -17,12 +15,12 @@ pub async fn show(browser: &Browser, file: &PageFile, url: &Url) -> Result<Tab, 
     let tab = browser.attach(&browser.open_tab("about:blank", TabPosition::Foreground).await?).await?;
     let mut events = tab.subscribe(&["Fetch.requestPaused", "Page.loadEventFired"]);
     // These are awaited, since on a busy machine the page could load before its events are switched on.
-    let _page_events = tab.enable(Domain::Page, LOAD_TIMEOUT).await?;
-    tab.call(fetch::EnableParams::default(), LOAD_TIMEOUT).await?;
+    let _page_events = tab.enable(Domain::Page, SAVED_PAGE_LOAD_TIMEOUT).await?;
+    tab.call(fetch::EnableParams::default(), SAVED_PAGE_LOAD_TIMEOUT).await?;
     tab.submit(page::NavigateParams::new(url.as_str()))?;
     let mut is_served = false;
     loop {
-        let event = events.next(LOAD_TIMEOUT).await?;
+        let event = events.next(SAVED_PAGE_LOAD_TIMEOUT).await?;
         let Some(request) = event.params["requestId"].as_str().map(str::to_owned) else {
             if is_served {
                 return Ok(tab);

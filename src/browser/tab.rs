@@ -12,10 +12,8 @@ use super::Fault;
 use super::connection::{Connection, Domain, TabSession, text_of};
 use super::inbox::Subscription;
 use crate::base::caller::lock;
+use crate::base::timing::REPLAY_TIMEOUT;
 
-/// A tab that stays silent for this long is unresponsive.
-pub const CALL_TIMEOUT: Duration = Duration::from_secs(3);
-const REPLAY_TIMEOUT: Duration = Duration::from_millis(100);
 /// One fixed name, so that Chrome reuses the world instead of adding one per run.
 const WORLD: &str = "web-ai";
 

@@ -2,20 +2,19 @@
 
 use std::future::ready;
 use std::path::Path;
-use std::time::Duration;
 
 use chromiumoxide::cdp::browser_protocol::browser::CloseParams;
 
 use super::address::read_port_file;
-use super::process::{self, CHECK_INTERVAL, Child, Lifetime};
+use super::process::{self, Child, Lifetime};
 use super::program::{self, Confinement};
 use super::{Browser, BrowserId, discovery};
 use crate::base::caller::Caller;
 use crate::base::error::Result;
 use crate::base::home::{self, state_io};
 use crate::base::poller::Poller;
+use crate::base::timing::{PROCESS_INTERVAL, THROWAWAY_EXIT_TIMEOUT};
 
-const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
 const ARGUMENTS: [&str; 12] = [
     "--headless",
     "--window-size=1280,900",
@@ -61,7 +60,7 @@ impl Throwaway {
     pub async fn close(mut self) {
         // Chrome may drop the connection before it replies. If it does not quit, dropping `self` kills it.
         self.browser.call(CloseParams::default()).await.ok();
-        let poller = Poller::every(CHECK_INTERVAL).for_at_most(EXIT_TIMEOUT);
+        let poller = Poller::every(PROCESS_INTERVAL).for_at_most(THROWAWAY_EXIT_TIMEOUT);
         poller.until(|| ready(self.process.chrome.try_wait()), Option::is_some).await.ok();
     }
 }

@@ -2,19 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::Duration;
 
 use chromiumoxide::cdp::browser_protocol::target::{CreateTargetParams, GetTargetInfoParams};
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
 use serde::{Deserialize, Serialize};
 
 use super::connection::text_of;
-use super::{Browser, CALL_TIMEOUT, Fault, Tab};
+use super::{Browser, Fault, Tab};
 use crate::base::poller::Poller;
+use crate::base::timing::{CALL_TIMEOUT, VERSION_PAGE_INTERVAL, VERSION_PAGE_TIMEOUT};
 
 const READ_FOLDER: &str = "document.getElementById('profile_path')?.textContent";
-const LOAD_TIMEOUT: Duration = Duration::from_secs(10);
-const CHECK_INTERVAL: Duration = Duration::from_millis(15);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChromeProfile {
@@ -91,7 +89,7 @@ impl Browser {
 
     async fn await_folder(&self, page: &str) -> Result<Option<String>, Fault> {
         let tab = self.attach(page).await?;
-        let poller = Poller::every(CHECK_INTERVAL).for_at_most(LOAD_TIMEOUT);
+        let poller = Poller::every(VERSION_PAGE_INTERVAL).for_at_most(VERSION_PAGE_TIMEOUT);
         match poller.until(|| read_folder(&tab), Option::is_some).await {
             Err(Fault::Crashed | Fault::Closed | Fault::Refused(_)) => Ok(None),
             folder => folder,

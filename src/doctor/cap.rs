@@ -1,12 +1,15 @@
 //! Keeps the report under its size limit by shedding the least telling detail first.
 
-use super::report::{Advice, Feature, Report};
+use super::report::{Feature, Report};
 use crate::base::escape::json_line;
 use crate::base::redact::shorten;
 use crate::page::facts::Detail;
 
 const NORMAL: usize = 4096;
 const FULL: usize = 16_384;
+
+/// The end of a timeline says more than a healthy feature's selector does.
+const KEPT_MOMENTS: usize = 10;
 
 type FeatureStep = fn(&mut Feature);
 
@@ -26,8 +29,16 @@ const LATE: [FeatureStep; 4] = [
 
 const LAST: [FeatureStep; 2] = [|feature| feature.selector_matches.clear(), |feature| feature.candidates.clear()];
 
-pub fn fit(report: &mut Report, detail: Detail) {
-    let limit = if detail == Detail::WithSnippets { FULL } else { NORMAL };
+impl Report {
+    /// A front end calls this once it has worded the advice.
+    pub fn fitted(mut self) -> Self {
+        fit(&mut self);
+        self
+    }
+}
+
+fn fit(report: &mut Report) {
+    let limit = if report.detail == Detail::WithSnippets { FULL } else { NORMAL };
     let is_over = |report: &Report| json_line(report).len() >= limit;
     if !is_over(report) {
         return;
@@ -45,13 +56,21 @@ pub fn fit(report: &mut Report, detail: Detail) {
     };
     shed(report, &EARLY);
     shed(report, &LATE[..1]);
+    while is_over(report) && drop_moment(report, KEPT_MOMENTS) {}
     while is_over(report) && (drop_debug_entry(report) || report.copy_fallback.visible_copy_refs.pop().is_some()) {}
     shed(report, &LATE[1..]);
     if is_over(report) {
         shorten_prose(report);
     }
+    while is_over(report) && drop_moment(report, 0) {}
     shed(report, &LAST);
     while is_over(report) && report.warnings.pop().is_some() {}
+}
+
+/// Drops the oldest line of the timeline, unless only `kept` are left.
+fn drop_moment(report: &mut Report, kept: usize) -> bool {
+    let timeline = report.last_session.as_mut().map(|last| &mut last.timeline);
+    timeline.filter(|lines| lines.len() > kept).map(|lines| lines.remove(0)).is_some()
 }
 
 /// Drops the oldest entry of the longer log.
@@ -68,8 +87,7 @@ fn shorten_prose(report: &mut Report) {
     }
     // Half a command is worse than one without its paths.
     if json_line(&report.next).len() > 600 {
-        report.next =
-            Advice::Sentence(format!("Run `web-ai repair --vendor {}` with the same browser or file.", report.vendor));
+        report.next = "Run `web-ai repair` on the same page.".into();
     }
 }
 
@@ -78,8 +96,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::base::error::Warning;
     use crate::base::part::Candidate;
+    use crate::base::warning::WarningCode;
     use crate::doctor::compose::{Findings, compose};
     use crate::interstitial::{TabState, classify};
     use crate::page::facts::{Probe, SelectorMatch};
@@ -90,9 +108,9 @@ mod tests {
         let layout = profile.layouts_at(url).remove(0);
         let mut probe = Probe::default();
         probe.signals.online = true;
-        for (facts_of, _) in probe.features.iter_mut().zip(found).filter(|(_, found)| *found) {
-            facts_of.usable = true;
-            facts_of.matches =
+        for (facts, _) in probe.features.iter_mut().zip(found).filter(|(_, found)| *found) {
+            facts.usable = true;
+            facts.matches =
                 selectors.iter().map(|s| SelectorMatch { selector: s.clone(), matched: 1, visible: true }).collect();
         }
         let verdict = classify(&profile, &layout.behaviour, url, TabState::Responded(&probe.signals));
@@ -119,28 +137,29 @@ mod tests {
     fn healthy_detail_goes_before_a_failure_loses_any() {
         let selectors = vec!["s".repeat(66); 3];
         let mut report = report(&selectors, [false, true, true, true, false, false, false], "https://grok.com/");
-        fit(&mut report, Detail::Brief);
+        fit(&mut report);
         assert!(report.truncated && report.features[6].selectors_tried.is_empty());
         assert_eq!((report.features[0].selectors_tried.len(), report.features[0].candidates.len()), (3, 3));
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 24, ..crate::seeded() })]
-        #[test]
-        fn nothing_pushes_a_report_over_its_cap(
-            selectors in prop::collection::vec("[\"😀\u{9b}a]{1,128}", 0..8),
-            found in any::<[bool; 7]>(),
-            prose in "[\u{1}😀]{0,900}",
-            full in any::<bool>(),
-        ) {
-            let mut report = report(&selectors, found, &format!("https://grok.com/{}", "é/".repeat(900)));
-            report.next = Advice::Sentence(prose.clone());
-            report.interstitial.evidence = prose.clone();
-            report.warnings = vec![Warning::new("long", prose); 4];
-            fit(&mut report, if full { Detail::WithSnippets } else { Detail::Brief });
-            let limit = if full { FULL } else { NORMAL };
-            prop_assert!(json_line(&report).len() < limit);
-            prop_assert_eq!(report.features.len(), 7);
+            #![proptest_config(ProptestConfig { cases: 24, ..crate::seeded() })]
+            #[test]
+            fn nothing_pushes_a_report_over_its_cap(
+                selectors in prop::collection::vec("[\"😀\u{9b}a]{1,128}", 0..8),
+                found in any::<[bool; 7]>(),
+                prose in "[\u{1}😀]{0,900}",
+                full in any::<bool>(),
+            ) {
+                let mut report = report(&selectors, found, &format!("https://grok.com/{}", "é/".repeat(900)));
+                report.next = prose.clone();
+                report.interstitial.evidence = prose.clone();
+                report.warnings = vec![WarningCode::Partial.because(prose); 4];
+                report.detail = if full { Detail::WithSnippets } else { Detail::Brief };
+    fit(&mut report);
+                let limit = if full { FULL } else { NORMAL };
+                prop_assert!(json_line(&report).len() < limit);
+                prop_assert_eq!(report.features.len(), 7);
+            }
         }
-    }
 }

@@ -1,11 +1,13 @@
 //! Turns one look at a page into a report. No browser is involved.
 
 use super::grade::{self, Circumstances, Grader, Origin, Phase, Reason, State};
-use super::report::{Advice, CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall, Report};
+use super::report::{CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall, Report};
 use super::{Options, hash};
-use crate::base::error::{Code, Warning};
+use crate::base::error::Code;
 use crate::base::part::Part;
 use crate::base::redact;
+use crate::base::remedy::{Advice, Command, PageChoice, Remedy, RepairCommand};
+use crate::base::warning::WarningCode;
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::{Detail, FeatureFacts, Probe};
 use crate::profile::{Layout, Place, Profile};
@@ -65,15 +67,16 @@ pub fn compose(
 
     let mut warnings = probe.map(|probe| interstitial::warnings(profile, &probe.signals)).unwrap_or_default();
     if place == Place::Foreign {
-        warnings.push(Warning::new("foreign-url", format!("This page is not on one of {}'s hosts.", profile.title)));
+        warnings
+            .push(WarningCode::ForeignUrl.because(format!("This page is not on one of {}'s hosts.", profile.title)));
     }
     if probe.is_some_and(|probe| probe.signals.mark(Part::HistoryLoading).is_some()) {
-        warnings.push(Warning::new("history-loading", "The conversation is still loading."));
+        warnings.push(WarningCode::HistoryLoading.because("The conversation is still loading."));
     }
     if grader.as_ref().is_some_and(Grader::lacks_styles) {
         let message =
             "The page was saved without its styles, so controls that it hides cannot be told from the real ones.";
-        warnings.push(Warning::new("styles-missing", message));
+        warnings.push(WarningCode::StylesMissing.because(message));
     }
     let has_menu = probe.is_none_or(|probe| probe.has_tool_menu || !probe.facts_of(Part::Composer).usable);
     let tools = layout.tools.keys().filter(|&&tool| layout.offers(tool) && has_menu).map(ToString::to_string);
@@ -89,7 +92,9 @@ pub fn compose(
         url: redact::url(url),
         tab_id: redact::shorten(tab_id, 64),
         captured_at: store::now(),
-        next: Advice::Sentence(String::new()),
+        next: String::new(),
+        advice: Advice::default(),
+        detail: Detail::Brief,
         interstitial: verdict.clone(),
         features: features.into(),
         dom: Dom {
@@ -119,7 +124,8 @@ pub fn compose(
     }
 }
 
-pub fn add_last_session(report: &mut Report, session: &Session, detail: Detail) {
+pub fn add_last_session(report: &mut Report, session: &Session, options: &Options) {
+    let detail = options.detail;
     let describe = |draft: &Option<DraftSummary>| {
         draft
             .as_ref()
@@ -129,10 +135,11 @@ pub fn add_last_session(report: &mut Report, session: &Session, detail: Detail) 
         session_id: session.id.clone(),
         status: session.status.clone(),
         deadline_at: session.deadline_at,
-        composer_before: describe(&session.composer_before),
-        composer_after: describe(&session.composer_after),
+        composer_before: describe(&session.seen.composer_before),
+        composer_after: describe(&session.seen.composer_after),
+        timeline: options.session.map(Session::timeline_lines).unwrap_or_default(),
     });
-    if let Some(captured) = session.copy_captured {
+    if let Some(captured) = session.answer.copy_captured {
         report.copy_fallback.intercepted_copy_status = if captured { "captured" } else { "missed" };
     }
 }
@@ -152,27 +159,28 @@ pub fn add_session_failure(report: &mut Report, session: &Session, layout: &Layo
 }
 
 /// What to do about a session that has no answer although its page is sound.
-fn remedy(session: &Session) -> Option<String> {
+fn advice_on(session: &Session) -> Option<Advice> {
     let error = session.failure.as_ref().map(StoredFailure::to_error);
-    let advice = match (&session.status, error.as_ref().map(|error| error.code)) {
-        (Status::Stopped, _) => "the session was stopped, so send the prompt again if you want its answer",
-        (Status::Uncertain, _) => "look for the prompt on the site before you send it anew with --again",
+    let sound = |more: &str| Advice::saying(format!("The page is sound{more}."));
+    Some(match (&session.status, error.as_ref().map(|error| error.code)) {
+        (Status::Stopped, _) => sound("; the session was stopped, so send the prompt again if you want its answer"),
+        (Status::Uncertain, _) => sound("").remedy(Remedy::LookBeforeSendingAnew),
         (Status::Complete, _) | (_, None) => return None,
-        _ if session.is_answered_on_page => "the answer is not text, so see it in the tab",
+        _ if session.answer.is_answered_on_page => sound("; the answer is not text, so see it in the tab"),
         (Status::Polling, _) if error.as_ref().is_some_and(|error| error.needs_person) => {
-            "the turn needs a person's choice in the tab, after which the session can be polled"
+            sound("; the turn needs a person's choice in the tab").remedy(Remedy::PollAgain)
         }
-        (Status::Sending | Status::Polling, _) => "poll the session again",
-        (_, Some(Code::ModelMismatch)) => "choose a label that `web-ai models` lists for this vendor",
-        (_, Some(Code::DraftPresent)) => "send or clear the draft, or run your command again with --replace-draft",
-        (_, Some(Code::ChatMissing)) => "the chat is gone, so start a new one",
-        (_, Some(Code::AttachmentFailed)) => "try the upload again, or inline the text with --context",
-        _ => "run your command again",
-    };
-    Some(format!("The page is sound; {advice}."))
+        (Status::Sending | Status::Polling, _) => sound("").then_run(Command::Poll(session.id.clone())),
+        (_, Some(Code::ModelMismatch)) => sound("").remedy(Remedy::ChooseListedModel),
+        (_, Some(Code::DraftPresent)) => sound(", but it holds a draft").remedy(Remedy::ReplaceDraft),
+        (_, Some(Code::ChatMissing)) => sound("; the chat is gone, so start a new one"),
+        (_, Some(Code::AttachmentFailed)) => sound(", so the upload may work another time").remedy(Remedy::InlineFile),
+        _ => sound("").remedy(Remedy::RepeatWhatFailed),
+    })
 }
 
-pub fn conclude(report: &mut Report, &Options { flags, session, is_page_chosen, .. }: &Options<'_>) {
+pub fn conclude(report: &mut Report, Options { page, session, detail, .. }: &Options<'_>) {
+    report.detail = *detail;
     let features = &report.features;
     let any = |reason| features.iter().any(|feature| feature.reason == Some(reason));
     report.state = match features.iter().map(|feature| feature.state).min() {
@@ -182,20 +190,21 @@ pub fn conclude(report: &mut Report, &Options { flags, session, is_page_chosen, 
         _ => Overall::Ok,
     };
     report.ok = matches!(report.state, Overall::Ok | Overall::Warn);
-    let repair = format!("web-ai repair {flags}");
-    report.next = match report.state {
-        Overall::Blocked => Advice::Sentence(format!("{}.", report.interstitial.kind.advice())),
-        Overall::Ok => Advice::Sentence(session.and_then(remedy).unwrap_or_else(|| "Nothing to do.".into())),
+    let repair = RepairCommand { vendor: report.vendor.clone(), page: page.clone(), ..RepairCommand::default() };
+    let run = |repair| Advice::default().then_run(Command::Repair(repair));
+    report.advice = match report.state {
+        Overall::Blocked => Advice::saying(report.interstitial.kind.advice()),
+        Overall::Ok => session.and_then(advice_on).unwrap_or_else(|| Advice::saying("Nothing to do.")),
         // Only a turn shows what is lacking, and a turn takes a tab of its own.
-        Overall::Fail if any(Reason::NotInProfile) && !is_page_chosen => {
-            Advice::Command(format!("{repair} --exercise --apply"))
+        Overall::Fail if any(Reason::NotInProfile) && matches!(page, PageChoice::OfVendor | PageChoice::Session(_)) => {
+            run(RepairCommand { exercise: true, apply: true, ..repair })
         }
-        Overall::Fail => Advice::Command(repair),
-        Overall::Warn if any(Reason::Covered) => Advice::Sentence("Close the dialog or overlay in the tab.".into()),
+        Overall::Fail => run(repair),
+        Overall::Warn if any(Reason::Covered) => Advice::saying("Close the dialog or overlay in the tab."),
         Overall::Warn if any(Reason::Undetermined) => {
-            Advice::Sentence(format!("Look again once the answer has ended; if this stays, run `{repair}`."))
+            Advice::saying("Look again once the answer has ended").remedy(Remedy::IfItStays(Command::Repair(repair)))
         }
-        Overall::Warn if features.iter().any(Feature::needs_selector) => Advice::Command(repair),
-        Overall::Warn => Advice::Sentence("A control is disabled: wait, or look at the tab.".into()),
+        Overall::Warn if features.iter().any(Feature::needs_selector) => run(repair),
+        Overall::Warn => Advice::saying("A control is disabled: wait, or look at the tab."),
     };
 }

@@ -13,18 +13,19 @@ use std::time::Duration;
 
 use self::compose::Findings;
 use crate::base::caller::Caller;
-use crate::base::error::{Result, Warning};
+use crate::base::error::Result;
 use crate::base::home::Home;
 use crate::base::part::Part;
+use crate::base::remedy::{Command, PageChoice};
+use crate::base::warning::{Warning, WarningCode};
 use crate::interstitial::{self, Observation};
 use crate::locate::Survey;
 use crate::page::facts::{Detail, Probe};
 use crate::page::{Page, PageResult};
 use crate::store::{Session, Store};
 
-pub use cap::fit;
 pub use grade::{Origin, Phase, Reason, State};
-pub use report::{Advice, DebugLog, Feature, Report};
+pub use report::{DebugLog, Feature, Report};
 
 /// More running text than the greeting, suggestions and small print of any new chat.
 const CONVERSATION_CHARS: usize = 1500;
@@ -42,10 +43,7 @@ pub struct Options<'a> {
     pub session: Option<&'a Session>,
     /// Where to look for the tab's last session; not set for a saved page.
     pub home: Option<&'a Home>,
-    /// The flags that select this vendor and page in a suggested command.
-    pub flags: &'a str,
-    /// The page is a file or a tab that the caller named.
-    pub is_page_chosen: bool,
+    pub page: PageChoice,
 }
 
 /// The states of the features, and the facts behind them.
@@ -78,12 +76,10 @@ pub async fn examine(page: &Page, options: &Options<'_>) -> Result<(Report, Opti
     let url = probe.map(|probe| probe.signals.url);
     let chat_url = url.as_ref().and_then(|url| page.profile.lasting_url(url));
     match last_session(page, chat_url, options).await {
-        Ok(session) => {
-            session.iter().for_each(|session| compose::add_last_session(&mut report, session, options.detail))
-        }
-        Err(error) => report.warnings.push(Warning::new(
-            &error.code.to_string(),
-            "The session store cannot be read; run `web-ai sessions list` to see why.",
+        Ok(session) => session.iter().for_each(|session| compose::add_last_session(&mut report, session, options)),
+        // The error's own message has a path in it.
+        Err(error) => report.warnings.push(Warning::from(
+            &error.code.because("The session store cannot be read.").then_run(Command::ListSessions),
         )),
     }
     if let Some(session) = options.session.filter(|_| report.interstitial.kind.shows_the_chat()) {
@@ -94,13 +90,13 @@ pub async fn examine(page: &Page, options: &Options<'_>) -> Result<(Report, Opti
     if add_candidates(page, &mut report.features).await.is_err() {
         report
             .warnings
-            .push(Warning::new("candidates-unavailable", "The page could not be searched for new selectors."));
+            .push(WarningCode::CandidatesUnavailable.because("The page could not be searched for new selectors."));
     }
     report.debug = options.debug.clone();
     if let Some(log) = &mut report.debug
         && (url.is_none() || debug::gather(page, log).await.is_err())
     {
-        report.warnings.push(Warning::new("debug-unavailable", "The tab did not give up its logs."));
+        report.warnings.push(WarningCode::DebugUnavailable.because("The tab did not give up its logs."));
     }
     compose::conclude(&mut report, options);
     Ok((report, url))

@@ -6,9 +6,11 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::grade::{Phase, Reason, State};
-use crate::base::error::Warning;
 use crate::base::part::{Candidate, Part};
+use crate::base::remedy::Advice;
+use crate::base::warning::Warning;
 use crate::interstitial::Verdict;
+use crate::page::facts::Detail;
 use crate::page::facts::SelectorMatch;
 use crate::store::Status;
 
@@ -28,8 +30,12 @@ pub struct Report {
     #[schemars(with = "String")]
     pub captured_at: Timestamp,
     /// A command or a sentence.
-    #[schemars(with = "String")]
-    pub next: Advice,
+    pub next: String,
+    /// A front end words this as `next`.
+    #[serde(skip)]
+    pub advice: Advice,
+    #[serde(skip)]
+    pub detail: Detail,
     pub interstitial: Verdict,
     pub features: Vec<Feature>,
     /// `search`, `research`, `image` and `temporary`, as far as the profile offers them on this layout. A tool is
@@ -44,22 +50,6 @@ pub struct Report {
     pub snapshot: (),
     pub warnings: Vec<Warning>,
     pub truncated: bool,
-}
-
-/// What to do next.
-#[derive(Debug, Clone, Serialize)]
-#[serde(untagged)]
-pub enum Advice {
-    /// Ready to run as it is.
-    Command(String),
-    Sentence(String),
-}
-
-impl std::fmt::Display for Advice {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (Self::Command(text) | Self::Sentence(text)) = self;
-        f.write_str(text)
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -133,6 +123,9 @@ pub struct LastSession {
     pub deadline_at: Timestamp,
     pub composer_before: Option<String>,
     pub composer_after: Option<String>,
+    /// What the turn saw and decided, with the seconds since it began. Only a session that was named has it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timeline: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]

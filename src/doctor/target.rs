@@ -6,6 +6,7 @@ use crate::base::caller::Caller;
 use crate::base::error::{Code, Error, Result};
 use crate::base::home::Home;
 use crate::base::redact;
+use crate::base::remedy::Command;
 use crate::browser::{Browser, Target};
 use crate::profile::{self, Profile};
 use crate::store::{Session, Store, TabRecord};
@@ -47,23 +48,21 @@ pub async fn vendor_tab(
     Ok(in_front.first().or(found.first()).map(|&tab| tab.clone()))
 }
 
-/// `flags` make a suggested command reach the same vendor and browser.
 pub async fn choose(
     browser: &Browser,
     profile: &Profile,
     home: &Home,
     caller: &Caller,
     wanted: Wanted<'_>,
-    flags: &str,
 ) -> Result<Target> {
     let tabs = browser.tabs().await?;
     let by_id = |id: &str| tabs.iter().find(|tab| tab.id.eq_ignore_ascii_case(id));
     let (found, missing) = match wanted {
         Wanted::ById(id) => (by_id(id).cloned(), format!("There is no tab {}", redact::shorten(id, 40))),
         Wanted::OfSession(session) => {
-            let chat = session.conversation_url.as_deref().and_then(|url| profile.chat_id(url));
-            let shows_chat = |tab: &&Target| chat.is_some() && profile.chat_id(&tab.url) == chat;
-            let found = session.tab_id.as_deref().and_then(by_id).or_else(|| tabs.iter().find(shows_chat));
+            let shows_chat =
+                |tab: &&Target| profile.chat_at(&tab.url).is_some_and(|chat| session.is_in(&chat, profile));
+            let found = session.chat.tab_id.as_deref().and_then(by_id).or_else(|| tabs.iter().find(shows_chat));
             (found.cloned(), format!("The tab of session {} is closed", session.id))
         }
         Wanted::OfVendor => {
@@ -71,11 +70,18 @@ pub async fn choose(
         }
     };
     let next = match wanted {
-        Wanted::ById(_) => format!("web-ai status {flags} --json"),
-        Wanted::OfSession(session) => format!("web-ai sessions show {}", session.id),
-        Wanted::OfVendor => format!("web-ai open {flags}"),
+        Wanted::ById(_) => Command::Status(profile.name.clone()),
+        Wanted::OfSession(session) => Command::ShowSession(session.id.clone()),
+        Wanted::OfVendor => Command::OpenVendor(Some(profile.name.clone())),
     };
-    found.map_or_else(|| Err(no_tab(&missing, &tabs, home)?.then_run(next)), Ok)
+    let Some(found) = found else {
+        let mut error = no_tab(&missing, &tabs, home)?.then_run(next);
+        if let Wanted::OfSession(session) = wanted {
+            error.evidence["timeline"] = session.timeline_lines().into();
+        }
+        return Err(error);
+    };
+    Ok(found)
 }
 
 fn no_tab(missing: &str, tabs: &[Target], home: &Home) -> Result<Error> {
@@ -83,10 +89,7 @@ fn no_tab(missing: &str, tabs: &[Target], home: &Home) -> Result<Error> {
     let has_tab =
         |name: &String| profile::load(home, name).is_ok_and(|other| tabs.iter().any(|tab| other.owns(&tab.url)));
     let vendors: Vec<String> = profile::names(home)?.into_iter().filter(has_tab).take(20).collect();
-    let others = if vendors.is_empty() {
-        String::new()
-    } else {
-        format!(" (there are tabs for {}, which --vendor selects)", vendors.join(", "))
-    };
+    let others =
+        if vendors.is_empty() { String::new() } else { format!(" (there are tabs for {})", vendors.join(", ")) };
     Ok(Code::NoTab.because(format!("{missing}{others}")).evidence(json!({ "vendorsWithTabs": vendors })))
 }

@@ -6,7 +6,9 @@ use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::base::error::{Error, Sent, Warning};
+use super::advice::Audience;
+use crate::base::error::{Error, Sent};
+use crate::base::warning::Warning;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Envelope<T> {
@@ -49,7 +51,8 @@ struct ErrorBody {
 
 impl Failed {
     /// `vendor` is the one that the request was about, for an error without a session.
-    pub fn of(error: &Error, vendor: Option<String>) -> Self {
+    pub fn of(error: &Error, vendor: Option<String>, audience: &Audience) -> Self {
+        tracing::error!(session = error.session.as_ref().map(|session| &session.id), "{}", error.summary());
         let session = error.session.clone();
         let mut evidence = if error.evidence.is_null() { serde_json::json!({}) } else { error.evidence.clone() };
         if let (Some(evidence), Some(words)) = (evidence.as_object_mut(), &error.site_text) {
@@ -60,11 +63,11 @@ impl Failed {
             session_id: session.as_ref().map(|session| session.id.clone()),
             conversation_url: session.as_ref().and_then(|session| session.conversation_url.clone()),
             partial_text: error.partial_text.clone(),
-            next: error.next.clone(),
+            next: error.next.as_ref().map(|command| audience.next(command)),
             error: ErrorBody {
                 error_code: error.code.to_string(),
                 stage: error.stage.clone(),
-                message: error.sentence(),
+                message: audience.error(error),
                 retry_hint: error.retry_hint().to_owned(),
                 vendor: session.map(|session| session.vendor).or(vendor),
                 evidence,

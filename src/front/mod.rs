@@ -1,5 +1,6 @@
 //! The three front ends. They translate requests and word results, and decide nothing.
 
+mod advice;
 pub mod cli;
 mod client_json;
 mod envelope;

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use url::Host;
 
 use super::{Kind, Settled, Verdict, notice, reset_time};
-use crate::base::error::Warning;
 use crate::base::part::Part;
 use crate::base::redact;
+use crate::base::warning::{Warning, WarningCode};
 use crate::page::facts::{Bare, Notice, NoticePlace, Signals};
 use crate::profile::{Behaviour, Place, Profile, Wording, web_url};
 
@@ -327,7 +327,7 @@ fn without_unread_count(title: &str) -> &str {
 /// What is worth knowing about a page that works.
 pub fn warnings(profile: &Profile, signals: &Signals) -> Vec<Warning> {
     let message = "A tool such as research or image creation is switched on in the composer.";
-    let tool = signals.mark(Part::ActiveTool).map(|_| Warning::new("tool-active", message));
+    let tool = signals.mark(Part::ActiveTool).map(|_| WarningCode::ToolActive.because(message));
     account_warnings(profile, signals).into_iter().chain(tool).collect()
 }
 
@@ -338,12 +338,13 @@ pub fn account_warnings(profile: &Profile, signals: &Signals) -> Vec<Warning> {
         signals.mark(Part::Downgrade).is_some() || worded_by_site.any(|notice| says_chat_goes_on(profile, notice));
     let is_guest = signals.mark(Part::SignedOut).is_some() && signals.bare.is_none();
     let all = [
-        is_guest.then(|| Warning::new("signed-out", "The page works, but nobody is signed in.")),
-        is_downgraded
-            .then(|| Warning::new("limit-notice", "The account is near or at a limit; a smaller model may answer.")),
-        signals
-            .mark(Part::WorkMode)
-            .map(|_| Warning::new("work-mode", "The page is in Work mode, which spends another quota than chats do.")),
+        is_guest.then(|| WarningCode::SignedOut.because("The page works, but nobody is signed in.")),
+        is_downgraded.then(|| {
+            WarningCode::LimitNotice.because("The account is near or at a limit; a smaller model may answer.")
+        }),
+        signals.mark(Part::WorkMode).map(|_| {
+            WarningCode::WorkMode.because("The page is in Work mode, which spends another quota than chats do.")
+        }),
     ];
     all.into_iter().flatten().collect()
 }

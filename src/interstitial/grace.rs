@@ -5,16 +5,17 @@ use std::time::Duration;
 use super::{Observation, Settled};
 use crate::base::error::Result;
 use crate::base::poller::Poller;
-
-pub const DEFAULT_GRACE: Duration = Duration::from_secs(12);
-const INTERVAL: Duration = Duration::from_millis(500);
+use crate::base::timing::GRACE_INTERVAL;
 
 /// Observes until the verdict is one that waiting cannot change, or the grace is over.
 pub async fn observe_with_grace<T, F: Future<Output = Result<Observation<T>>>>(
     grace: Duration,
     observe: impl FnMut() -> F,
 ) -> Result<Observation<T>> {
-    Poller::every(INTERVAL).for_at_most(grace).until(observe, |observed| observed.verdict.settled != Settled::No).await
+    Poller::every(GRACE_INTERVAL)
+        .for_at_most(grace)
+        .until(observe, |observed| observed.verdict.settled != Settled::No)
+        .await
 }
 
 #[cfg(test)]
@@ -23,6 +24,7 @@ mod tests {
     use tokio::time::Instant;
 
     use super::*;
+    use crate::base::timing::DEFAULT_GRACE;
     use crate::interstitial::{Kind, TabState, Verdict, classify};
     use crate::page::facts::{Bare, Signals};
 
@@ -59,7 +61,7 @@ mod tests {
             let (verdict, looks, sleeps) = watch(vendor, url, DEFAULT_GRACE, &[bare("")]);
             let expected = json!({"kind": "empty-shell", "evidence": "no composer and no turns", "url": url, "retryHint": "wait-and-retry"});
             assert_eq!(json!(verdict), expected);
-            assert_eq!((looks, sleeps), (25, vec![INTERVAL; 24]));
+            assert_eq!((looks, sleeps), (25, vec![GRACE_INTERVAL; 24]));
         }
     }
 
@@ -109,6 +111,6 @@ mod tests {
     #[test]
     fn the_last_sleep_ends_at_the_deadline() {
         let (_, looks, sleeps) = watch("grok", "https://grok.com/", Duration::from_millis(1200), &[bare("")]);
-        assert_eq!((looks, sleeps), (4, vec![INTERVAL, INTERVAL, Duration::from_millis(200)]));
+        assert_eq!((looks, sleeps), (4, vec![GRACE_INTERVAL, GRACE_INTERVAL, Duration::from_millis(200)]));
     }
 }

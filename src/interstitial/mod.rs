@@ -10,7 +10,7 @@ pub use classify::{
     TabState, account_warnings, classify, has_error_wording, is_harmless, is_limit, is_reconnecting, known_phrases,
     phrase_in, warnings,
 };
-pub use grace::{DEFAULT_GRACE, observe_with_grace};
+pub use grace::observe_with_grace;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;

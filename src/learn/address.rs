@@ -1,20 +1,16 @@
 //! Finds the shape of a chat's address, and keeps it if the chat opens there again.
 
-use std::time::Duration;
-
 use url::Url;
 
 use super::{Experiment, ProfileDraft};
 use crate::base::error::{Class, Result};
 use crate::base::poller::Poller;
+use crate::base::timing::{HISTORY_INTERVAL, RELOAD_TIMEOUT};
 use crate::page::turn::UserTurn;
 use crate::profile::edit::{Edit, Value, inline_table};
 use crate::profile::{Place, web_url};
 use crate::turn::send::ready;
 use crate::turn::tabs::OwnTab;
-
-const RELOAD_TIMEOUT: Duration = Duration::from_secs(6);
-const HISTORY_INTERVAL: Duration = Duration::from_millis(100);
 
 fn segments(path: &str) -> Vec<&str> {
     path.split('/').filter(|segment| !segment.is_empty()).collect()

@@ -27,7 +27,7 @@ impl ProfileDraft {
         for supplied in &all {
             let objection = match supplied.objection_to(page.verify_selector(&supplied.selector).await?) {
                 None if self.overlaps_other_side(page, supplied, &all).await? => {
-                    Some("matches more than one side of the chat (if that is right, give both sides with --set)")
+                    Some("matches more than one side of the chat (if that is right, give both sides)")
                 }
                 objection => objection,
             };
@@ -36,7 +36,7 @@ impl ProfileDraft {
                 continue;
             }
             self.remove_contradicted(page, supplied).await?;
-            let why = Some("given with --set".into());
+            let why = Some("given by hand".into());
             self.add(supplied.part, Candidate { selector: supplied.selector.clone(), confidence: 1.0, why })?;
         }
         Ok(())

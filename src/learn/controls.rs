@@ -1,13 +1,16 @@
 //! Finds the composer and Send. Nothing is sent here.
 
-use std::time::{Duration, Instant};
+use tokio::time::Instant;
 
 use super::{Experiment, ProfileDraft, Site, trial, unlearned};
 use crate::base::caller::Progress;
 use crate::base::error::{Code, Error, Result};
 use crate::base::part::Part;
 use crate::base::poller::Poller;
-use crate::interstitial::{self, DEFAULT_GRACE, Observation, Settled};
+use crate::base::timing::{
+    COMPOSER_SEARCH_INTERVAL, DEFAULT_GRACE, KNOWN_COMPOSER_TIMEOUT, LATE_TURNS_TIMEOUT, SEND_TIMEOUT,
+};
+use crate::interstitial::{self, Observation, Settled};
 use crate::locate::Survey;
 use crate::page::composer::ComposerState;
 use crate::profile::edit::{self, Edit};
@@ -15,11 +18,6 @@ use crate::profile::{Submit, web_url};
 use crate::turn::controls::await_state;
 use crate::turn::controls::composer::{self, Draft, OtherDraft};
 use crate::turn::send::ready;
-
-const LOAD_INTERVAL: Duration = Duration::from_millis(100);
-/// A page may draw another editor, or a stand-in, before the composer that the profile knows.
-const KNOWN_COMPOSER_TIMEOUT: Duration = Duration::from_millis(1500);
-const SEND_TIMEOUT: Duration = Duration::from_millis(800);
 
 /// Whether an address holds a long word of letters and digits, as the id of a chat is.
 fn has_id(address: &str) -> bool {
@@ -45,7 +43,7 @@ impl Experiment {
         let (page, profile) = (&self.tab.page, &draft.profile);
         let is_known_page = profile.is_built_in_new_chat(&profile.new_chat);
         if !is_known_page {
-            tokio::time::sleep(ready::LATE_TURNS_TIMEOUT).await;
+            tokio::time::sleep(LATE_TURNS_TIMEOUT).await;
         }
         let mut has_turns = !page.user_turns().await?.is_empty();
         if !has_turns && !is_known_page {
@@ -61,7 +59,7 @@ impl Experiment {
 
     /// Waits for the profile's composer, or for one that looks like it, and gives its state once it takes text.
     pub(super) async fn find_composer(&mut self, draft: &mut ProfileDraft) -> Result<ComposerState> {
-        let (caller, poller) = (self.tab.context.caller.clone(), Poller::every(LOAD_INTERVAL));
+        let (caller, poller) = (self.tab.context.caller.clone(), Poller::every(COMPOSER_SEARCH_INTERVAL));
         let (grace_ends, obstacle, mut editor_since) = (Instant::now() + DEFAULT_GRACE, caller.obstacle(), None);
         caller.report(Progress::Loading);
         loop {

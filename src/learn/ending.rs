@@ -5,6 +5,7 @@
 use super::{Experiment, ProfileDraft, unlearned};
 use crate::base::error::Result;
 use crate::base::part::Part;
+use crate::base::remedy::Remedy;
 use crate::page::experiment::{EndSign, Span, Timeline, WritingSign};
 use crate::profile::FinishedBy;
 use crate::profile::edit::Edit;
@@ -200,9 +201,8 @@ impl Experiment {
             }
             (None, None) if layout.finished_by == FinishedBy::Quiet => {}
             (None, None) => {
-                let why = "the page shows neither that it is writing nor that it has finished; with \
-                           `learn --accept-quiet 10s`, text that stands still for that long counts as whole";
-                return Err(unlearned(&page, Part::Finished, why));
+                let why = "the page shows neither that it is writing nor that it has finished";
+                return Err(unlearned(&page, Part::Finished, why).remedy(Remedy::AcceptQuiet));
             }
         }
         self.adopt(draft);

@@ -5,6 +5,7 @@ use url::{Host, Url};
 use crate::base::error::{Code, Result};
 use crate::base::home::Home;
 use crate::base::redact::shorten;
+use crate::base::remedy::{Argument, Command, Remedy, RepairCommand};
 use crate::profile::{self, web_url};
 
 /// They say nothing about which site it is.
@@ -45,19 +46,23 @@ pub fn choose(home: &Home, url: &Url, given: Option<&str>) -> Result<String> {
     };
     let why = match () {
         () if !profile::is_valid_name(&name) => format!(
-            "`{}` cannot be a vendor's name; give --name up to {} letters, digits, - and _.",
+            "`{}` cannot be a vendor's name, which has up to {} letters, digits, - and _",
             shorten(&name, 40),
             profile::LONGEST_NAME
         ),
-        () if profile::built_in_source(&name).is_some() => format!(
-            "`{name}` is built in; mend it with `web-ai repair --vendor {name} --exercise --apply`, or give another --name."
-        ),
+        () if profile::built_in_source(&name).is_some() => {
+            let repair =
+                RepairCommand { vendor: name.clone(), exercise: true, apply: true, ..RepairCommand::default() };
+            return Err(Code::Usage
+                .because(format!("`{name}` is built in"))
+                .remedy(Remedy::RenameOr(Command::Repair(repair))));
+        }
         () if given.is_none() && is_another_sites()? => {
-            format!("The vendor `{name}` is another site's; give another --name, or `--name {name}` to replace it.")
+            format!("The vendor `{name}` is another site's, and is replaced only if you give that name yourself")
         }
         () => return Ok(name),
     };
-    Err(Code::Usage.because(why))
+    Err(Code::Usage.because(why).remedy(Remedy::Change(Argument::Name)))
 }
 
 #[cfg(test)]

@@ -46,9 +46,8 @@ impl Experiment {
     }
 
     /// The turn's own advice is for a profile that is saved, which this one is not.
-    fn failed_proof(&self, error: Error) -> Error {
-        let mut error = error.without_advice();
-        error.session = None;
+    fn failed_proof(&self, mut error: Error) -> Error {
+        (error.next, error.session) = (None, None);
         let part = match (&error.broken, error.code) {
             (Some(broken), _) => broken.part,
             (None, Code::TurnFailed) if error.cause == Some(Cause::ContentMissing) => Part::AnswerBody,
@@ -57,7 +56,7 @@ impl Experiment {
             (None, code) if code.class() == Class::Page && code != Code::Interstitial => Part::ResponseFeed,
             (None, _) => return error,
         };
-        let why = format!("the last turn, in a new chat, failed. {}", error.sentence().trim_end_matches('.'));
+        let why = format!("the last turn, in a new chat, failed. {}", error.statement().trim_end_matches('.'));
         unlearned(&self.tab.page, part, &why)
     }
 }

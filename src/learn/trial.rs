@@ -1,12 +1,15 @@
 //! Sends a test turn, and waits until it seems to have ended.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::{Experiment, MOST_TURNS, ProfileDraft, unlearned};
 use crate::base::caller::Progress;
 use crate::base::error::Result;
 use crate::base::part::Part;
 use crate::base::poller::Poller;
+use crate::base::timing::{NO_EFFECT_TIMEOUT, WATCH_INTERVAL};
 use crate::interstitial::{self, Observation};
 use crate::page::experiment::{Appearance, TestPrompt, TurnProgress};
 use crate::profile::{Layout, Submit};
@@ -19,9 +22,6 @@ const REQUESTS: [&str; 3] = [
     "Name five rivers in a list, with a sentence on each, and then show one line of SQL in a code block.",
     "Name five trees in a list, with a sentence on each.",
 ];
-const WATCH_INTERVAL: Duration = Duration::from_millis(100);
-/// A page that shows nothing for this long, and keeps the draft, has not taken it.
-const NO_EFFECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The marker comes last, where a title that is made of the prompt leaves it out.
 pub fn test_prompt(layout: &Layout, index: usize) -> TestPrompt {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use self::rank::Winner;
 use crate::base::error::{Code, Error};
-use crate::base::part::{Broken, Candidate, Part};
+use crate::base::part::{Broken, Candidate, Part, PartKind};
 use crate::page::{Page, PageResult};
 
 /// The error for a part that should be on the page.
@@ -55,7 +55,7 @@ impl<'a> Survey<'a> {
 
     /// Up to three verified selectors, best first. All of them match the same element or set.
     pub async fn candidates(&mut self, part: Part) -> PageResult<Vec<Candidate>> {
-        let is_turn_part = matches!(part, Part::ResponseFeed | Part::UserTurn | Part::AnswerBody);
+        let is_turn_part = part.kind() == PartKind::Turn;
         if self.turns.is_none()
             && (is_turn_part || matches!(part, Part::CopyFallback | Part::ModelPicker | Part::Finished))
         {

@@ -120,6 +120,14 @@ impl Page {
     }
 
     async fn call<T: DeserializeOwned>(&self, name: &str, input: &Value, kind: CallKind) -> PageResult<T> {
+        let began = Instant::now();
+        let result = self.call_unlogged(name, input, kind).await;
+        let failure = result.as_ref().err().map(<&str>::from);
+        tracing::debug!(script = name, ms = began.elapsed().as_millis(), failure, "called the page");
+        result
+    }
+
+    async fn call_unlogged<T: DeserializeOwned>(&self, name: &str, input: &Value, kind: CallKind) -> PageResult<T> {
         let (function, input) = (json!(name), json!(input.to_string()));
         let has_agent = lock(&self.agent).object_id.is_some();
         let result = if kind == CallKind::Inspect && !has_agent {

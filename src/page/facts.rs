@@ -1,17 +1,13 @@
 //! Facts about a page as a whole, as `doctor` and the classifier need them. The judging happens elsewhere.
 
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Page, PageResult};
 use crate::base::part::Part;
+use crate::base::timing::CAPTURE_TIMEOUT;
 use crate::profile::Behaviour;
-
-/// Long chats take seconds to serialise.
-const CAPTURE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Whether a report holds masked pieces of the page's text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -150,7 +146,7 @@ pub struct Notice {
     pub tag: String,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum NoticePlace {
     #[default]

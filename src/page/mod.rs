@@ -23,7 +23,8 @@ use std::time::Duration;
 
 use self::call::Agent;
 use crate::base::error::Error;
-use crate::browser::{CALL_TIMEOUT, Fault, Tab};
+use crate::base::timing::CALL_TIMEOUT;
+use crate::browser::{Fault, Tab};
 use crate::profile::{Layout, Profile};
 
 pub use call::Element;
@@ -31,7 +32,7 @@ pub use call::Element;
 pub type PageResult<T> = Result<T, PageError>;
 
 /// Why a call to a page gave no result. `interstitial` turns it into an [`Error`].
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, strum::IntoStaticStr)]
 pub enum PageError {
     Crashed {
         url: String,

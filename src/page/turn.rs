@@ -24,7 +24,11 @@ pub struct TurnKey<'a> {
 
 impl<'a> TurnKey<'a> {
     pub fn of(session: &'a Session) -> Self {
-        Self { session_id: &session.id, turn_id: session.turn_id.as_deref(), answer_id: session.answer_id.as_deref() }
+        Self {
+            session_id: &session.id,
+            turn_id: session.chat.turn_id.as_deref(),
+            answer_id: session.chat.answer_id.as_deref(),
+        }
     }
 }
 

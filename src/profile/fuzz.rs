@@ -23,6 +23,6 @@ pub fn check(text: &str) {
         let Some(lasting) = profile.lasting_url(url) else { continue };
         assert!(profile.owns(&lasting), "{lasting}");
         assert_eq!(profile.lasting_url(&lasting).as_ref(), Some(&lasting));
-        assert!(profile.chat_id(url).is_some_and(|id| !id.is_empty()), "{lasting}");
+        assert!(profile.chat_at(url).is_some_and(|chat| chat != super::ChatKey::Id(String::new())), "{lasting}");
     }
 }

@@ -92,7 +92,6 @@ impl<'a> From<&'a LayoutFile> for Layer<'a> {
 }
 
 const DEFAULT_QUIET: Duration = Duration::from_millis(700);
-const IDENTIFYING_PARTS: [Part; 4] = [Part::Landmark, Part::UserTurn, Part::AnswerBody, Part::Finished];
 
 impl Layout {
     /// Earlier layers win. `own` is the entries of one layout, or with no `name`, of all of them.
@@ -108,8 +107,7 @@ impl Layout {
         let mut unsupported: Vec<Part> = own.iter().flat_map(|layout| layout.unsupported.clone()).collect();
         let mut quiet = time(|set| set.quiet, DEFAULT_QUIET);
         let mut identifying = gather(own_layers.iter().map(|layer| layer.selectors));
-        identifying
-            .retain(|part, _| name.is_some() && (Part::FEATURES.contains(part) || IDENTIFYING_PARTS.contains(part)));
+        identifying.retain(|part, _| name.is_some() && part.identifies_layout());
         if name.is_none() {
             unsupported.retain(|part| own.iter().all(|layout| layout.unsupported.contains(part)));
             // A short quiet time is safe only with a known layout's marker, so an unknown one waits at least the default.

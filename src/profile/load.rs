@@ -9,6 +9,7 @@ use super::Profile;
 use super::format::{FORMAT, ProfileFile, Selectors};
 use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::home::{self, Home, state_io};
+use crate::base::remedy::{Command, Remedy};
 use crate::base::{redact, text};
 
 pub const LIMIT: u64 = 256 * text::KIB;
@@ -70,12 +71,12 @@ pub fn user_path(home: &Home, name: &str) -> Result<PathBuf> {
     if known.iter().any(|other| other == name) {
         return path_for(home, name);
     }
-    let message = format!(
-        "There is no vendor `{}`; choose one of {}, or add a site with `web-ai learn URL`.",
-        redact::shorten(name, 40),
-        known.join(", ")
-    );
-    Err(Code::Usage.because(message).evidence(json!({ "vendors": known })).caused_by(Cause::UnknownVendor))
+    let message = format!("There is no vendor `{}`; choose one of {}", redact::shorten(name, 40), known.join(", "));
+    Err(Code::Usage
+        .because(message)
+        .remedy(Remedy::LearnSite)
+        .evidence(json!({ "vendors": known }))
+        .caused_by(Cause::UnknownVendor))
 }
 
 pub fn load(home: &Home, name: &str) -> Result<Profile> {
@@ -100,7 +101,7 @@ pub fn invalid(name: &str, path: &Path, text: &str, offset: usize, why: &str) ->
     Code::ProfileInvalid
         .because(format!("{}:{line}: {why}; mend that line", path.display()))
         .evidence(json!({ "file": path.to_string_lossy(), "line": line }))
-        .then_run(format!("web-ai vendors check {name}"))
+        .then_run(Command::CheckVendor(name.into()))
 }
 
 /// Where in the text a fault is, and what it is.

@@ -1,5 +1,6 @@
 //! Vendors are data: a built-in TOML profile, with the user's file on top.
 
+mod chat_key;
 pub mod css;
 pub mod edit;
 mod format;
@@ -17,6 +18,7 @@ use self::format::{LayoutFile, ProfileFile, Routes};
 use self::route::Route;
 use crate::base::error::{Code, Error};
 
+pub use chat_key::ChatKey;
 pub use format::{FinishedBy, Insert, Pace, Submit, Wording};
 pub use layout::{Behaviour, Layout};
 pub use load::{LONGEST_NAME, built_in_source, is_valid_name, load, names, user_path};
@@ -144,16 +146,6 @@ impl Profile {
         masked
     }
 
-    /// What the stars of its route match. Sites move a chat between hosts and projects, so those are no part of it.
-    pub fn chat_id(&self, url: &str) -> Option<String> {
-        let lasting = self.lasting_url(url)?;
-        let url = web_url(url)?;
-        let route = self.routes(|routes| &routes.conversation).find(|route| route.matches(&url))?;
-        let projects = self.routes(|routes| &routes.start).filter(|start| start.covers(&url)).map(Route::length);
-        let shortest = projects.chain([0]).map(|skipped| route.captures(&url, skipped)).filter(|id| !id.is_empty());
-        Some(shortest.min_by_key(Vec::len).map_or(lasting, |id| id.join("/")))
-    }
-
     /// Whether `url` is the vendor's own page for a new chat, which is known to show no earlier one.
     pub fn is_built_in_new_chat(&self, url: &str) -> bool {
         let layouts = self.built_in.layouts.iter().map(|layout| &layout.settings);
@@ -256,10 +248,13 @@ mod tests {
             ("/r/7/view", "7/view"),
             ("/project/p?chat=7", "7"),
         ] {
-            assert_eq!(grok.chat_id(&format!("https://grok.com{path}")).unwrap(), id);
+            assert_eq!(grok.chat_at(&format!("https://grok.com{path}")).unwrap(), ChatKey::Id(id.into()));
         }
-        assert_eq!(chatgpt.chat_id("https://chatgpt.com/g/g-p-1-name/c/7").unwrap(), "7");
-        assert_eq!(for_test("gemini", None).chat_id("https://gemini.google.com/u/1/gem/g/7").unwrap(), "7");
+        assert_eq!(chatgpt.chat_at("https://chatgpt.com/g/g-p-1-name/c/7").unwrap(), ChatKey::Id("7".into()));
+        assert_eq!(
+            for_test("gemini", None).chat_at("https://gemini.google.com/u/1/gem/g/7").unwrap(),
+            ChatKey::Id("7".into())
+        );
     }
 
     #[test]

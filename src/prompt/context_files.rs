@@ -11,8 +11,10 @@ use serde_json::json;
 use super::TEXT_LIMIT;
 use super::secrets::{self, Secret};
 use super::walk::{Entry, STDIN_NAME, Spec, Walk, display, glob};
-use crate::base::error::{Code, Error, Result, Warning};
+use crate::base::error::{Code, Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text::{self, NotText, human_size};
+use crate::base::warning::{Warning, WarningCode};
 
 /// UTF-16 takes up to twice the room of the text that is typed.
 const READ_LIMIT: u64 = 2 * TEXT_LIMIT + 2;
@@ -59,7 +61,7 @@ pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<
     let (mut walk, stdin) = (Walk::default(), piped.as_ref().map(|_| Spec::named("-")));
     input.context.iter().filter(|spec| spec.exclusion().is_none()).chain(&stdin).try_for_each(|spec| walk.add(spec))?;
     if let Some(unused) = exclusions.iter().find(|exclusion| !walk.found.keys().any(|path| exclusion.covers(path))) {
-        let message = format!("--context !{} excludes nothing; correct it, or leave it out.", unused.spec);
+        let message = format!("The context !{} excludes nothing; correct it, or leave it out.", unused.spec);
         return Err(Code::InputInvalid.because(message));
     }
 
@@ -92,8 +94,8 @@ pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<
     if summary.included.is_empty() {
         let why: Vec<String> =
             summary.skipped.iter().take(5).map(|file| format!("; {} is {}", file.path, file.reason)).collect();
-        let message = format!("--context found no text file{}; name others, or upload with --file.", why.concat());
-        return Err(Code::InputInvalid.because(message).evidence(json!(summary)));
+        let message = format!("The context has no text file{}", why.concat());
+        return Err(Code::InputInvalid.because(message).remedy(Remedy::UploadInstead).evidence(json!(summary)));
     }
     Ok((text, summary))
 }
@@ -129,7 +131,7 @@ fn is_in(folders: &[PathBuf], file: &Path) -> bool {
 fn glob_set(patterns: impl Iterator<Item = String>) -> Result<GlobSet> {
     let globs: Vec<Glob> = patterns.map(|pattern| glob(&pattern)).collect::<Result<_>>()?;
     GlobSet::new(globs)
-        .map_err(|cause| Code::InputInvalid.because(format!("--context has too many globs ({cause}); use fewer.")))
+        .map_err(|cause| Code::InputInvalid.because(format!("The context has too many globs ({cause}); use fewer.")))
 }
 
 /// A `!` argument. It is taken both as a glob and as a path, since folders such as `[id]` are common.
@@ -191,7 +193,7 @@ pub fn read_piped(warnings: &mut Vec<Warning>) -> Result<Option<String>> {
         _ => error,
     })?;
     if text.trim().is_empty() {
-        warnings.push(Warning::new("stdin-empty", "The piped input is empty, so nothing was added to the prompt."));
+        warnings.push(WarningCode::StdinEmpty.because("The piped input is empty, so nothing was added to the prompt."));
         return Ok(None);
     }
     Ok(Some(text))
@@ -209,7 +211,8 @@ fn too_large(mut files: Vec<Included>, total: u64) -> Error {
     let largest: Vec<String> = files.iter().map(|file| format!("{} ({})", file.path, human_size(file.bytes))).collect();
     let (total, limit, largest) = (human_size(total), human_size(TEXT_LIMIT), largest.join(", "));
     Code::InputTooLarge
-        .because(format!("The prompt and context come to {total}, over the limit of {limit}; leave out the largest files with --context '!PATH': {largest}."))
+        .because(format!("The prompt and context come to {total}, over the limit of {limit}"))
+        .remedy(Remedy::ExcludeLargest(largest))
         .evidence(json!({ "limitBytes": TEXT_LIMIT, "largest": files }))
 }
 

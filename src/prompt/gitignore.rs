@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use crate::base::error::{Code, Result};
 use crate::base::redact::shorten;
+use crate::base::remedy::Remedy;
 
 /// One running Git for each tree that has been asked about. Every path given to it must be canonical.
 #[derive(Default)]
@@ -41,11 +42,8 @@ impl Ignored {
                 io::ErrorKind::NotFound => "it is not installed".to_owned(),
                 _ => shorten(cause.to_string().trim(), 300),
             };
-            let message = format!(
-                "Git cannot say what it ignores in {} ({why}); mend that, or give each file a --context of its own.",
-                tree.display()
-            );
-            Code::InputInvalid.because(message)
+            let message = format!("Git cannot say what it ignores in {} ({why})", tree.display());
+            Code::InputInvalid.because(message).remedy(Remedy::NameEachFile)
         })
     }
 

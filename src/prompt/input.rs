@@ -7,8 +7,10 @@ use super::context_files::{self, Summary, Wanted};
 use super::replay::{Content, Lines};
 use super::walk::Spec;
 use super::{TEXT_LIMIT, Transcript, secrets};
-use crate::base::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text::{self, is_stdin};
+use crate::base::warning::Warning;
 use crate::store::Message;
 
 /// In each of these but `text`, `-` is standard input.
@@ -39,9 +41,8 @@ pub struct Read {
 impl Read {
     pub fn content(&self, lines: Lines) -> Result<Content> {
         if lines == Lines::One && self.has_several_lines {
-            let message =
-                "This site's composer takes one line; write the prompt on one, and give the rest with --context.";
-            return Err(Code::InputInvalid.because(message));
+            let message = "This site's composer takes one line";
+            return Err(Code::InputInvalid.because(message).remedy(Remedy::WriteOnOneLine));
         }
         Ok(Content { lines, ..self.content.clone() })
     }
@@ -81,9 +82,9 @@ impl Input {
         };
         if let Some(flag) = self.prompt.as_ref().and_then(|text| text.to_str()).filter(is_flag) {
             let flag = crate::base::redact::shorten(flag, 40);
-            return Err(Code::Usage.because(format!(
-                "--prompt is followed by {flag} instead of a text; give one, or use --prompt-file."
-            )));
+            return Err(Code::Usage
+                .because(format!("The prompt is {flag}, which looks like a flag"))
+                .remedy(Remedy::GivePrompt { is_context_first: false }));
         }
         let invalid = || Code::InputInvalid.because("The prompt is not valid UTF-8; give it as UTF-8.");
         self.prompt.as_ref().map(|text| text.to_str().map(text::unix_newlines).ok_or_else(invalid)).transpose()
@@ -120,16 +121,15 @@ impl Input {
             }
             content.is_whole = true;
         } else if prompt.is_none() {
-            let order = if self.context.len() > 1 { ", before --context," } else { "," };
-            let message = format!("There is nothing to send; give a prompt{order} or --prompt-file or --messages.");
-            return Err(Code::Usage.because(message));
+            let remedy = Remedy::GivePrompt { is_context_first: self.context.len() > 1 };
+            return Err(Code::Usage.because("There is nothing to send").remedy(remedy));
         }
         if let Some(system) = self.system.as_deref().filter(|system| !system.trim().is_empty()) {
             let both = format!("{}\n\n{}", text::unix_newlines(system), content.transcript.system);
             content.transcript.system = both.trim_end().to_owned();
         }
         self.refuse_secret("The prompt", self.prompt_path(), prompt.as_deref().unwrap_or_default())?;
-        self.refuse_secret("--system", None, self.system.as_deref().unwrap_or_default())?;
+        self.refuse_secret("The system text", None, self.system.as_deref().unwrap_or_default())?;
         let mut summary = None;
         if !self.context.is_empty() || piped.is_some() {
             let used = prompt.as_ref().map_or(0, String::len);

@@ -16,8 +16,9 @@ pub mod write;
 
 use serde_json::{Map, Value, json};
 
-use crate::base::error::{Code, Error, Result, Warning};
+use crate::base::error::{Code, Error, Result};
 use crate::base::text::{MIB, unix_newlines};
+use crate::base::warning::{Warning, WarningCode};
 use crate::store::Message;
 
 /// The most that is typed into a composer.
@@ -93,7 +94,7 @@ fn bad_message(what: &str, number: usize, field: &str, why: &str) -> Error {
 fn summarise(mut ignored: Vec<Warning>) -> Vec<Warning> {
     let unnamed = ignored.drain(MOST_NAMED_KEYS.min(ignored.len())..).count();
     if unnamed > 0 {
-        ignored.push(Warning::new("key-ignored", format!("{unnamed} more keys in the transcript are ignored.")));
+        ignored.push(WarningCode::KeyIgnored.because(format!("{unnamed} more keys in the transcript are ignored.")));
     }
     ignored
 }
@@ -109,12 +110,12 @@ fn check_options(wrapper: &Map<String, Value>, warnings: &mut Vec<Warning>) -> R
             }
             ("options" | "config" | "generationconfig", Value::Object(nested)) => check_options(nested, warnings)?,
             ("tools", _) => {
-                warnings.push(Warning::new("tools-ignored", "`tools` is ignored: a web chat cannot call them."))
+                warnings.push(WarningCode::ToolsIgnored.because("`tools` is ignored: a web chat cannot call them."))
             }
-            _ => warnings.push(Warning::new(
-                "key-ignored",
-                format!("`{}` in the transcript is ignored.", crate::base::redact::shorten(key, 40)),
-            )),
+            _ => warnings.push(
+                WarningCode::KeyIgnored
+                    .because(format!("`{}` in the transcript is ignored.", crate::base::redact::shorten(key, 40))),
+            ),
         }
     }
     Ok(())
@@ -174,7 +175,7 @@ fn content(value: &Value) -> Result<String, String> {
         }
         (_, "reasoning" | "thinking" | "redacted_thinking") => Ok(None),
         (_, kind) if kind.contains("image") || holds_image(part) => {
-            Err("holds an image; upload it with --file instead".to_owned())
+            Err("holds an image, which can only be uploaded as a file".to_owned())
         }
         (_, kind) if kind.starts_with("tool") || kind.ends_with("_tool_use") || kind.ends_with("_tool_result") => {
             Ok(Some(format!("Tool {}: {part}", if kind.to_lowercase().contains("result") { "result" } else { "call" })))

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{secrets, walk};
 use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::redact::shorten;
+use crate::base::remedy::Remedy;
 use crate::base::text::is_stdin;
 
 /// Every path in it has its links resolved.
@@ -44,8 +45,8 @@ impl Reach {
         let start = if path.exists() { path.to_owned() } else { walk::split(path).0 };
         // The same words whether or not it exists, so that they tell nothing about other folders.
         let real = start.canonicalize().ok().filter(|real| self.folders.iter().any(|folder| real.starts_with(folder)));
-        let outside = "is outside the working folder and the client's roots; ask the user to add it with --allow-path";
-        match real.ok_or_else(|| refused(path, outside).caused_by(Cause::OutOfReach))? {
+        let outside = "is outside the working folder and the client's roots";
+        match real.ok_or_else(|| refused(path, outside).remedy(Remedy::AllowFolder).caused_by(Cause::OutOfReach))? {
             real if real
                 .ancestors()
                 .any(|above| self.private.iter().any(|own| own == above) || secrets::is_browser_data(above)) =>

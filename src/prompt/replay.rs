@@ -2,6 +2,7 @@
 
 use super::{TEXT_LIMIT, Transcript};
 use crate::base::error::{Code, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text::{self, human_size};
 use crate::markdown;
 use crate::profile::Profile;
@@ -70,7 +71,7 @@ pub fn plan(content: &Content, stored: Option<&Conversation>, stored_chat: Store
     }
     let question = transcript.question().ok_or_else(|| {
         Code::InputInvalid
-            .because("The transcript has no message to answer; add one with the role `user`, or give --prompt.")
+            .because("The transcript has no message to answer; add one with the role `user`, or give a prompt.")
     })?;
     check_text(&transcript.messages[question].content)?;
     let begins_alike = |stored: &&Conversation| {
@@ -88,11 +89,11 @@ pub fn plan(content: &Content, stored: Option<&Conversation>, stored_chat: Store
     let text = text_from(chat.map(|stored| stored.synced_count));
     if text.len() as u64 > TEXT_LIMIT && stored.is_some() && chat.is_none() {
         let limit = human_size(TEXT_LIMIT);
-        let message = format!(
-            "The transcript has to go into a fresh chat and is over the limit of {limit}; give a shorter one with \
-             --messages, or begin another conversation."
-        );
-        return Err(Code::InputTooLarge.because(message).evidence(serde_json::json!({ "limitBytes": TEXT_LIMIT })));
+        let message = format!("The transcript has to go into a fresh chat and is over the limit of {limit}");
+        return Err(Code::InputTooLarge
+            .because(message)
+            .remedy(Remedy::ShortenTranscript)
+            .evidence(serde_json::json!({ "limitBytes": TEXT_LIMIT })));
     }
     check_text(&text)?;
     let is_last_resort = chat.is_some_and(|stored| !stored.ready);
@@ -130,7 +131,8 @@ fn check_text(text: &str) -> Result<()> {
     }
     if text.trim().is_empty() {
         return Err(Code::InputInvalid
-            .because("The prompt is empty; give it as an argument, or with --prompt-file or --messages."));
+            .because("The prompt is empty")
+            .remedy(Remedy::GivePrompt { is_context_first: false }));
     }
     Ok(())
 }

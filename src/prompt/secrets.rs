@@ -12,6 +12,7 @@ use regex::Regex;
 use serde_json::json;
 
 use crate::base::error::{Code, Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 
 const SECRET_FILES: &str = ".env .env[-._~]* *.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .htpasswd .s3cfg .boto \
@@ -54,8 +55,11 @@ impl Secret {
     /// `what` begins the sentence, as `The prompt` does.
     pub fn refuse(&self, what: &str) -> Error {
         let place = self.line.map(|line| format!(" at line {line}")).unwrap_or_default();
-        let message = format!("{what} holds {}{place}; take that out, or add --allow-secrets.", self.kind);
-        Code::InputInvalid.because(message).evidence(json!({ "reason": "secret", "line": self.line }))
+        let message = format!("{what} holds {}{place}", self.kind);
+        Code::InputInvalid
+            .because(message)
+            .remedy(Remedy::AllowSecrets)
+            .evidence(json!({ "reason": "secret", "line": self.line }))
     }
 }
 

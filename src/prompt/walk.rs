@@ -48,7 +48,7 @@ pub struct Walk {
 
 pub fn glob(pattern: &str) -> Result<Glob> {
     let glob = GlobBuilder::new(pattern).literal_separator(true).build();
-    glob.map_err(|cause| Code::InputInvalid.because(format!("--context has a malformed glob ({cause}); correct it.")))
+    glob.map_err(|cause| Code::InputInvalid.because(format!("The context has a malformed glob ({cause}); correct it.")))
 }
 
 /// Relative to the working folder where it can be.
@@ -95,7 +95,7 @@ impl Walk {
                 text.is_empty() || pattern.as_ref().is_some_and(|rest| !rest.contains(['*', '?', '[', '{']));
             let matcher = pattern.as_deref().map(glob).transpose()?.map(|glob| glob.compile_matcher());
             if is_missing || !self.add_folder(&root, matcher)? {
-                return Err(Code::InputInvalid.because(format!("--context {text} matches no file; check the path.")));
+                return Err(Code::InputInvalid.because(format!("The context {text} matches no file; check the path.")));
             }
         }
         Ok(())

@@ -1,14 +1,19 @@
 //! Reads a chat that the user names, from its end to its beginning. It sends nothing.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::base::caller::Progress;
-use crate::base::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result};
 use crate::base::part::Part;
 use crate::base::poller::Poller;
+use crate::base::timing::{
+    CHAT_LOAD_INTERVAL, END_QUIET, FILL_TIMEOUT, LEFT_TIMEOUT, LOADING_TIMEOUT, NUDGE_INTERVAL, SCROLL_INTERVAL,
+    TOP_QUIET,
+};
+use crate::base::warning::{Warning, WarningCode};
 use crate::interstitial::{self, Observation, Settled};
 use crate::markdown;
 use crate::page::Page;
@@ -17,21 +22,9 @@ use crate::page::whole_chat::{ListState, PageMessage};
 use crate::store::Message;
 use crate::turn::answer::collect;
 use crate::turn::controls::missing;
-use crate::turn::send::ready::chat_is_gone;
+use crate::turn::reason::chat_is_gone;
 use crate::turn::tabs::OwnTab;
 
-/// Long enough for a frame to be drawn.
-const STEP_INTERVAL: Duration = Duration::from_millis(25);
-const LOAD_INTERVAL: Duration = Duration::from_millis(100);
-/// A page may show its start page for a moment, on its way to the chat.
-const LEFT_TIMEOUT: Duration = Duration::from_millis(1500);
-/// History arrives in pieces, also at its end.
-const END_QUIET: Duration = Duration::from_millis(700);
-const FILL_TIMEOUT: Duration = Duration::from_secs(2);
-/// No site marks its first turn, and one has been seen to take 3.5 s for older ones.
-const TOP_QUIET: Duration = Duration::from_secs(4);
-const NUDGE_INTERVAL: Duration = Duration::from_secs(1);
-const LOADING_TIMEOUT: Duration = Duration::from_secs(20);
 /// How often the same place may be lost before turns are taken across the gap.
 const MOST_LOSSES: usize = 3;
 
@@ -70,7 +63,7 @@ impl ChatReader {
             self.gaps.push("the site says that its last answer failed");
         }
         self.read_upwards(tab).await?;
-        if page.profile.chat_id(&page.signals().await?.url) != page.profile.chat_id(url) {
+        if !page.profile.is_same_chat(&page.signals().await?.url, url) {
             return Err(Code::PageChanged.because("The tab went to another page while the chat was read"));
         }
         if !self.messages.iter().any(|message| message.role == "user") {
@@ -128,7 +121,7 @@ impl ChatReader {
                     page.nudge_history(&state).await?;
                     nudged_at = Instant::now();
                 }
-                sleep(LOAD_INTERVAL).await;
+                sleep(CHAT_LOAD_INTERVAL).await;
             }
             if accepts_gap && losses > 0 {
                 self.gaps.push("the page lost its place");
@@ -155,9 +148,10 @@ impl ChatReader {
         }
         let (gaps, media) = (Vec::from_iter(gaps), Vec::from_iter(media));
         let warnings = [
-            (!gaps.is_empty()).then(|| Warning::new("partial", format!("The chat is not whole: {}.", gaps.join("; ")))),
+            (!gaps.is_empty())
+                .then(|| WarningCode::Partial.because(format!("The chat is not whole: {}.", gaps.join("; ")))),
             (!media.is_empty())
-                .then(|| Warning::new("content-missing", format!("The text lacks {}.", media.join(", ")))),
+                .then(|| WarningCode::ContentMissing.because(format!("The text lacks {}.", media.join(", ")))),
         ];
         (messages, !gaps.is_empty(), warnings.into_iter().flatten().collect())
     }
@@ -173,10 +167,10 @@ fn earlier_button(state: &ListState) -> Option<usize> {
 
 /// Unlike a turn, this needs no composer, and a limit does not stand in its way.
 async fn await_turns(page: &Page, url: &str, grace: Duration) -> Result<()> {
-    let (poller, started, profile) = (Poller::every(LOAD_INTERVAL), Instant::now(), &page.profile);
+    let (poller, started, profile) = (Poller::every(CHAT_LOAD_INTERVAL), Instant::now(), &page.profile);
     loop {
         let Observation { verdict, facts, url: shown } = interstitial::observe(page, page.signals()).await?;
-        let (has_left, is_late) = (profile.chat_id(&shown) != profile.chat_id(url), started.elapsed() > grace);
+        let (has_left, is_late) = (!profile.is_same_chat(&shown, url), started.elapsed() > grace);
         match facts {
             Some(signals) if verdict.is_chat_missing => return Err(chat_is_gone(&signals, &verdict)),
             Some(signals) if signals.turns && !has_left => return Ok(()),
@@ -198,7 +192,7 @@ async fn await_turns(page: &Page, url: &str, grace: Duration) -> Result<()> {
 /// A site may open a chat where it was last read.
 async fn go_to_end(page: &Page) -> Result<()> {
     let (poller, mut unchanged) =
-        (Poller::every(LOAD_INTERVAL).for_at_most(LOADING_TIMEOUT), (String::new(), Instant::now()));
+        (Poller::every(CHAT_LOAD_INTERVAL).for_at_most(LOADING_TIMEOUT), (String::new(), Instant::now()));
     while unchanged.1.elapsed() < END_QUIET && poller.wait().await {
         page.scroll_to_end().await?;
         let signature = page.history_state().await?.signature;
@@ -215,5 +209,5 @@ async fn settled(page: &Page) -> Result<ListState> {
     let is_settled = |state: &ListState| {
         std::mem::replace(&mut earlier, state.signature.clone()) == state.signature && !state.has_blank_turn
     };
-    Ok(Poller::every(STEP_INTERVAL).for_at_most(FILL_TIMEOUT).until(|| page.history_state(), is_settled).await?)
+    Ok(Poller::every(SCROLL_INTERVAL).for_at_most(FILL_TIMEOUT).until(|| page.history_state(), is_settled).await?)
 }

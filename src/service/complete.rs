@@ -1,18 +1,24 @@
 //! A web chat as a model, for `serve`.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::timeout;
 
 use super::model_api::{Completion, retry};
+use super::running::{Client, Running, Task};
 use super::{Selection, Service};
-use crate::base::caller::Caller;
-use crate::base::error::{Error, Result, Warning};
+use crate::base::caller::{Caller, Interrupt, Progress};
+use crate::base::error::{Error, Result};
 use crate::base::part;
+use crate::base::timing::{CLIENTLESS_TIMEOUT, CLOSING_TIMEOUT};
+use crate::base::warning::Warning;
 use crate::browser::BrowserId;
 use crate::profile::{self, Profile};
 use crate::turn::{self, SendOptions};
 
 pub use crate::service::model_api::request::{File, Format, Message, ModelRequest, Role, Tool, ToolCall, ToolChoice};
-pub use crate::service::model_api::retry::FAILURE_MEMORY;
 
 /// The label that leaves the model picker alone, and the model that means the default vendor.
 const AUTO: &str = "auto";
@@ -26,11 +32,6 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    /// Equal for a request and its retries.
-    pub fn identity(&self) -> String {
-        format!("{} {}", self.completion.identity, self.completion.content)
-    }
-
     /// An estimate.
     pub fn input_tokens(&self) -> usize {
         self.completion.input_tokens
@@ -76,27 +77,100 @@ impl Service {
         Ok(Prepared { completion, profile, browser_id })
     }
 
-    /// Reports `Progress::Admitted` as soon as it knows its session.
-    pub async fn complete(&self, caller: &Caller, prepared: Prepared) -> Result<Completed> {
+    /// Joins the task of the same request, or starts one. `log` takes lines for the person who runs the server.
+    pub async fn start_completion(
+        &self,
+        running: &Running<Completed>,
+        prepared: Prepared,
+        caller: Caller,
+        progress: UnboundedReceiver<Progress>,
+        log: fn(&str),
+    ) -> Result<Client<Completed>> {
+        let (service, identity) =
+            (self.clone(), format!("{} {}", prepared.completion.identity, prepared.completion.content));
+        let work = |task| async move {
+            let outcome = service.follow_completion(&task, prepared, progress, log).await;
+            if let Err(error) = service.close_completion(&task, outcome, log).await {
+                log(&format!("warning: {error}"));
+            }
+            Duration::ZERO
+        };
+        running.start_or_join(identity, caller, work).await
+    }
+
+    /// Interrupts the turn once it has had no client for a while.
+    async fn follow_completion(
+        &self,
+        task: &Task<Completed>,
+        prepared: Prepared,
+        mut progress: UnboundedReceiver<Progress>,
+        log: fn(&str),
+    ) -> Result<Completed> {
+        let mut work = Box::pin(self.complete(&task.caller, prepared));
+        let mut abandoned = Box::pin(async {
+            task.until(|state| state.clients == 0).await;
+            while timeout(CLIENTLESS_TIMEOUT, task.until(|state| state.clients > 0)).await.is_ok() {
+                task.until(|state| state.clients == 0).await;
+            }
+        });
+        loop {
+            let is_closing = task.state.borrow().is_closing;
+            tokio::select! {
+                biased;
+                Some(progress) = progress.recv() => match progress {
+                    Progress::Admitted { session_id } => task.set_session_id(session_id),
+                    Progress::AwaitingApproval => log(&progress.to_string()),
+                    _ => {}
+                },
+                outcome = &mut work => return outcome,
+                () = &mut abandoned, if !is_closing => {
+                    task.state.send_modify(|state| state.is_closing = true);
+                    task.caller.interrupt(Interrupt::User);
+                }
+            }
+        }
+    }
+
+    /// Hands the outcome to the task's clients, and stores whether one of them has taken it.
+    async fn close_completion(&self, task: &Task<Completed>, outcome: Result<Completed>, log: fn(&str)) -> Result<()> {
+        let is_abandoned = task.state.borrow().is_closing;
+        log(&match &outcome {
+            Ok(completed) => format!("answered by session {}", completed.session_id),
+            Err(_) if is_abandoned => "leaving a turn whose client has left".to_owned(),
+            Err(error) => format!("failed: {}", error.code),
+        });
+        task.state.send_modify(|state| state.is_closing |= outcome.is_err());
+        task.end(outcome.clone());
+        task.until(|state| state.clients == 0 || state.is_delivered).await;
+        task.state.send_modify(|state| state.is_closing = true);
+        let (is_delivered, (caller, _)) = (task.state.borrow().is_delivered, Caller::new(CLOSING_TIMEOUT));
+        match outcome.map_err(|error| error.session.clone()) {
+            // Until this is stored, the same request gets the same answer.
+            Ok(Completed { session_id, .. }) if is_delivered => {
+                retry::note_delivery(&self.stored_session(&caller, &session_id).await?.0, &session_id).await
+            }
+            Err(Some(session)) if is_abandoned && session.is_open => self.abandon(&caller, &session.id).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn complete(&self, caller: &Caller, prepared: Prepared) -> Result<Completed> {
         let Prepared { completion, profile, browser_id } = prepared;
         let context = self.begin_turn(caller, profile, browser_id).await.map_err(Error::before_sending)?;
         let answered = completion.run(&context).await;
         turn::clean_up(context).await;
         let (message, session) = answered?;
-        Ok(Completed { session_id: session.id, message, warnings: caller.take_warnings() })
-    }
-
-    /// For when a client has really received a session's answer. Until then, the same request gets that answer.
-    pub async fn confirm_completion(&self, caller: &Caller, session_id: &str) -> Result<()> {
-        let (store, _) = self.stored_session(caller, session_id).await?;
-        retry::note_delivery(&store, session_id).await
+        Ok(Completed { session_id: session.id.clone(), message, warnings: Vec::new() })
     }
 
     /// Stops a session that this server has no client for, unless another process waits for it.
     /// A late retry then gets that as its failure.
-    pub async fn abandon(&self, caller: &Caller, session_id: &str) -> Result<()> {
+    async fn abandon(&self, caller: &Caller, session_id: &str) -> Result<()> {
         let (store, session) = self.stored_session(caller, session_id).await?;
-        if store.read(|database| session.tab_id.map_or(Ok(false), |tab| database.is_tab_in_use(&tab))).await? {
+        if store
+            .read(move |database| session.chat.tab_id.as_ref().map_or(Ok(false), |tab| database.is_tab_in_use(tab)))
+            .await?
+        {
             return Ok(());
         }
         let reply = self.stop(caller, &Selection::default(), Some(session_id)).await?;

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Selection, Service};
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Error, Result};
+use crate::base::remedy::Command;
 use crate::prompt::{Transcript, write};
 use crate::store::{self, Conversation, Database, Status, Store};
 
@@ -88,7 +89,7 @@ impl Service {
                 let last = database.session(&source.last_session)?;
                 if last.is_in_use() {
                     let error = Code::Usage.because(format!("`{name}` lacks its last answer"));
-                    return Err(error.then_run(format!("web-ai poll --session {}", last.id)));
+                    return Err(error.then_run(Command::Poll(last.id.clone())));
                 }
                 database.save_conversation(&Conversation {
                     name: new_name,
@@ -123,7 +124,7 @@ impl Service {
 
 fn no_conversation(name: &str) -> Error {
     let message = format!("There is no conversation `{}`", crate::base::redact::shorten(name, 200));
-    Code::SessionNotFound.because(message).then_run("web-ai conversations list")
+    Code::SessionNotFound.because(message).then_run(Command::ListConversations)
 }
 
 fn list(database: &Database, vendor: Option<String>) -> Result<Listing> {
@@ -145,7 +146,7 @@ fn view(stored: Conversation, database: &Database) -> Result<ConversationView> {
         vendor: stored.vendor,
         state,
         messages: stored.messages.len(),
-        conversation_url: stored.url.or(last.conversation_url.filter(|_| !is_new_fork)),
+        conversation_url: stored.url.or(last.chat.url.clone().filter(|_| !is_new_fork)),
         last_session_id: stored.last_session,
         updated_at: stored.updated_at,
     })

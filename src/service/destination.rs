@@ -6,8 +6,9 @@ use super::{Selection, Service};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::{Code, Result};
 use crate::base::redact::shorten;
+use crate::base::remedy::{Argument, Remedy};
 use crate::browser::BrowserId;
-use crate::profile::{Profile, web_url};
+use crate::profile::{self, Profile, web_url};
 use crate::prompt::input::Input;
 use crate::prompt::replay::question_in;
 use crate::store::{Conversation, Session, Store};
@@ -62,9 +63,9 @@ impl Service {
                 let (_, session) = self.named_session(caller, selection, &id).await?;
                 let profile = profile_of(Some(&session.vendor))?;
                 Resolved {
-                    bound_browser: Some(session.browser),
-                    is_temporary: Some(session.is_temporary),
-                    ..unbound(Destination::Session(session.id), profile)
+                    bound_browser: Some(session.chat.browser.clone()),
+                    is_temporary: Some(session.asked.is_temporary),
+                    ..unbound(Destination::Session(session.id.clone()), profile)
                 }
             }
             Destination::Conversation(name) => {
@@ -84,7 +85,9 @@ impl Service {
     async fn newest_session(&self, caller: &Caller, selection: &Selection) -> Result<Session> {
         let vendor = self.vendor_filter(selection)?;
         let with = vendor.as_ref().map(|vendor| format!(" with {vendor}")).unwrap_or_default();
-        let none = Code::SessionNotFound.because(format!("You have begun no chat{with} yet; leave --continue out."));
+        let none = Code::SessionNotFound
+            .because(format!("You have begun no chat{with} yet"))
+            .remedy(Remedy::LeaveOut(Argument::Continue));
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Err(none) };
         let (session, prompt) = store
             .read(move |database| {
@@ -93,7 +96,7 @@ impl Service {
             })
             .await?;
         let opening = question_in(&prompt).lines().next().unwrap_or_default();
-        let place = session.conversation_url.clone().unwrap_or_else(|| format!("session {}", session.id));
+        let place = session.chat.url.clone().unwrap_or_else(|| format!("session {}", session.id));
         let after = if opening.is_empty() { String::new() } else { format!(", after “{}”", shorten(opening, 60)) };
         caller.report(Progress::Continuing { chat: format!("{place}{after}") });
         Ok(session)
@@ -101,17 +104,18 @@ impl Service {
 
     /// A session's conversation stands for it, or its transcript would fall behind its chat.
     async fn chat_of_session(&self, caller: &Caller, session: Session, input: &Input) -> Result<Destination> {
-        let conversation = match session.conversation.clone().filter(|_| input.messages.is_none()) {
+        let conversation = match session.asked.conversation.clone().filter(|_| input.messages.is_none()) {
             Some(name) => self.stored_conversation(caller, name).await?,
             None => None,
         };
-        let is_in_its_chat = |stored: &Conversation| match &session.conversation_url {
-            _ if stored.last_session == session.id => true,
-            Some(_) => stored.url == session.conversation_url,
-            None => stored.tab_id.is_some() && stored.tab_id == session.tab_id,
+        let profile = profile::load(&self.home, &session.vendor)?;
+        let is_in_its_chat = |stored: &Conversation| {
+            let chat = profile.chat_key(stored.url.as_deref(), stored.tab_id.as_deref());
+            stored.last_session == session.id || chat.is_some_and(|chat| session.is_in(&chat, &profile))
         };
         let conversation = conversation.filter(|stored| stored.vendor == session.vendor && is_in_its_chat(stored));
-        Ok(conversation.map_or(Destination::Session(session.id), |stored| Destination::Conversation(stored.name)))
+        Ok(conversation
+            .map_or(Destination::Session(session.id.clone()), |stored| Destination::Conversation(stored.name)))
     }
 
     pub(super) async fn stored_conversation(&self, caller: &Caller, name: String) -> Result<Option<Conversation>> {
@@ -125,20 +129,22 @@ fn start_url(profile: &Profile, url: &str) -> Result<Option<String>> {
     let Some(mut start) = web_url(url).filter(|_| profile.is_start_page(url)) else { return Ok(None) };
     // A query can choose an account or a tool, or even send a prompt.
     if start.query().is_some() {
-        return Err(Code::InputInvalid.because("--url has a query; give the address up to its question mark."));
+        return Err(
+            Code::InputInvalid.because("The address has a query; give only what comes before its question mark.")
+        );
     }
     start.set_fragment(None);
     Ok(Some(start.into()))
 }
 
 pub(super) fn chat_url(profile: &Profile, url: &str) -> Result<String> {
-    let refuse = |why: String| Code::InputInvalid.because(format!("--url {why}; give the address of a chat."));
+    let refuse =
+        |why: String| Code::InputInvalid.because(format!("The address {why}")).remedy(Remedy::Change(Argument::Url));
     match profile.lasting_url(url) {
         None if web_url(url).is_none() => Err(refuse("does not start with https://".into())),
         None if !profile.owns(url) => {
-            let message =
-                format!("--url is not on {}'s site; correct it, or add its site with `web-ai learn`.", profile.title);
-            Err(Code::InputInvalid.because(message))
+            let message = format!("The address is not on {}'s site", profile.title);
+            Err(Code::InputInvalid.because(message).remedy(Remedy::LearnSite))
         }
         Some(url) if profile.layouts_at(&url).iter().all(|layout| layout.behaviour.read_only) => {
             Err(refuse("is on a site whose turns cannot be told apart, so only doctor and status work there".into()))

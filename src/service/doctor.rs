@@ -6,9 +6,11 @@ use futures_util::future::try_join_all;
 
 use super::{PageSource, Selection, Service};
 use crate::base::caller::Caller;
-use crate::base::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result};
 use crate::base::part::Part;
-use crate::doctor::{self, Advice, DebugLog, Options, capture, target};
+use crate::base::remedy::{Advice, Argument, Command, Remedy};
+use crate::base::warning::{Warning, WarningCode};
+use crate::doctor::{self, DebugLog, Options, capture, target};
 use crate::profile;
 
 pub use crate::doctor::{Feature, Reason, Report};
@@ -30,10 +32,8 @@ pub struct DoctorRequest {
 }
 
 pub struct Diagnosis {
-    /// Fitted to its size limit.
+    /// Nothing is left out of it yet.
     pub report: Report,
-    /// With nothing left out, for a front end that has a limit of its own.
-    pub whole_report: Report,
     /// All zero unless they were asked for and the page could be looked at.
     pub counts: Counts,
     /// The file that was written, if any.
@@ -50,8 +50,7 @@ impl Service {
     ) -> Result<Vec<Diagnosis>> {
         let vendors = caller.bounded(self.vendors_with_tabs(caller, selection)).await?;
         if vendors.is_empty() {
-            let open = format!("web-ai open{}", selection.browser_flag());
-            return Err(Code::NoTab.because("No vendor's tab is open").then_run(open));
+            return Err(Code::NoTab.because("No vendor's tab is open").then_run(Command::OpenVendor(None)));
         }
         let each = vendors.into_iter().map(|vendor| async {
             let (caller, selection) =
@@ -96,7 +95,7 @@ impl Service {
                 (Some(_), _) => {
                     report
                         .warnings
-                        .push(Warning::new("not-captured", "The tab shows no page, so no file was written."));
+                        .push(WarningCode::NotCaptured.because("The tab shows no page, so no file was written."));
                     capture = None;
                 }
                 (None, _) => {}
@@ -108,15 +107,11 @@ impl Service {
         let (mut report, counts) = examined?;
         if source.is_vendor_assumed {
             let message = format!("The file names no known site, so it was taken for {}.", source.profile.title);
-            report.warnings.push(Warning::new("vendor-assumed", message));
-            if let Advice::Command(_) = report.next {
-                report.next =
-                    Advice::Sentence("Run this again with --vendor, naming the site that the page is from.".into());
+            report.warnings.push(WarningCode::VendorAssumed.because(message));
+            if report.advice.next.is_some() {
+                report.advice = Advice::saying("Say which site the page is from").remedy(Remedy::Add(Argument::Vendor));
             }
         }
-        report.next = source.adapt(report.next);
-        let whole_report = report.clone();
-        doctor::fit(&mut report, detail);
-        Ok(Diagnosis { report, whole_report, counts, capture })
+        Ok(Diagnosis { report, counts, capture })
     }
 }

@@ -9,8 +9,9 @@ use serde::Serialize;
 
 use super::{Selection, Service};
 use crate::base::caller::Caller;
-use crate::base::error::{Code, Error, Result, Warning};
-use crate::base::escape::shell_word;
+use crate::base::error::{Code, Error, Result};
+use crate::base::remedy::Command;
+use crate::base::warning::WarningCode;
 use crate::learn::repair::Mode;
 use crate::learn::{Experiment, ProfileDraft, Proposal, Site, name};
 use crate::profile::edit;
@@ -63,12 +64,14 @@ impl Service {
             if error.broken.is_some() || (error.code.is_cut_short() && error.evidence.is_object()) {
                 error.evidence["profile"] = profile.as_str().into();
             }
-            with_advice(error, selection, url.as_str())
+            with_advice(error, url.as_str())
         })?;
 
         let verified = request.mode == Mode::Apply;
         if verified && let Some(backup) = edit::replace(&self.home, &draft.profile).await? {
-            caller.warn(Warning::new("profile-replaced", format!("The earlier profile is now {}.", backup.display())));
+            caller.warn(
+                WarningCode::ProfileReplaced.because(format!("The earlier profile is now {}.", backup.display())),
+            );
         }
         Ok(Learned { vendor, path, proposals: draft.proposals, verified, sessions, profile })
     }
@@ -92,13 +95,14 @@ async fn run(
 }
 
 /// The usual advice names the vendor, which does not exist yet.
-fn with_advice(mut error: Error, selection: &Selection, url: &str) -> Error {
-    let open = format!("web-ai open --url {}{}", shell_word(url), selection.browser_flag());
+fn with_advice(mut error: Error, url: &str) -> Error {
+    let open = Command::OpenUrl(url.into());
     match error.code {
-        Code::Interstitial | Code::ComposerNotVisible => error.without_advice().then_run(open),
-        Code::Unreachable if error.next.is_some() => error.without_advice().then_run(open),
+        Code::Interstitial | Code::ComposerNotVisible => error.then_run(open),
+        Code::Unreachable if error.next.is_some() => error.then_run(open),
         code if code.is_cut_short() => {
             error.message = format!("{}; nothing was saved.", crate::base::caller::why_cut_short(code));
+            (error.remedy, error.next) = (None, None);
             error.hint("rerun")
         }
         _ => error,

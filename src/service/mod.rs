@@ -3,6 +3,7 @@
 //! Each is a method of [`Service`] that takes the [`Caller`] and a typed request. Its future is `Send` and may be
 //! dropped at any await. Warnings and progress go to the caller, and the result is what `--json` prints.
 
+pub mod background;
 pub mod complete;
 pub mod conversations;
 mod destination;
@@ -15,6 +16,7 @@ mod poll;
 pub mod quit;
 mod read;
 pub mod repair;
+pub mod running;
 mod search_sessions;
 mod selection;
 pub mod send;
@@ -28,14 +30,16 @@ pub mod vendors;
 mod tests;
 
 pub use poll::{Receipt, Reply};
-pub use selection::{NamedBrowser, Selection};
+pub use selection::Selection;
 pub use source::PageSource;
 
 #[cfg(doc)]
 use crate::base::caller::Caller;
+use crate::base::error::Result;
 use crate::base::home::Home;
-pub use crate::browser::BrowserId;
 use crate::browser::Pool;
+
+pub use crate::browser::BrowserId;
 
 pub use crate::prompt::reach::Reach;
 pub use crate::store::Source;
@@ -49,14 +53,15 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(home: Home) -> Self {
-        Self { home, pool: Pool::default() }
+    pub fn new(home: Home) -> Result<Self> {
+        crate::store::move_former_home(&home)?;
+        Ok(Self { home, pool: Pool::default() })
     }
 
     /// What a caller may read who is confined to these folders.
     pub fn reach(&self, selection: &Selection, folders: &[std::path::PathBuf]) -> Reach {
         let mut private = vec![self.home.store(), self.home.token(), self.home.chrome(), self.home.uploads()];
-        if let Some(BrowserId::DataDir(folder)) = selection.browser_id() {
+        if let Some(BrowserId::DataDir(folder)) = selection.browser.as_ref() {
             private.push(folder.clone());
         }
         Reach::new(folders, &private)

@@ -5,8 +5,10 @@ use serde::Serialize;
 
 use super::{Selection, Service};
 use crate::base::caller::Caller;
-use crate::base::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result};
 use crate::base::part::Part;
+use crate::base::remedy::{Command, RepairCommand};
+use crate::base::warning::WarningCode;
 use crate::turn::context::TurnContext;
 use crate::turn::controls::picker;
 use crate::turn::send::ready;
@@ -31,17 +33,19 @@ impl Service {
             let context = self.begin_turn(caller, profile.clone(), self.browser_id(selection, None)?).await?;
             let choices = read_picker(&context).await;
             turn::clean_up(context).await;
-            let flags = selection.flags(&profile.name);
+            let vendor = profile.name.clone();
             (models, efforts) = choices.map_err(|error| match error.code {
-                Code::FeatureMissing | Code::ComposerNotVisible => {
-                    error.then_run(format!("web-ai repair {flags} --exercise"))
-                }
-                Code::Interstitial => error.then_run(format!("web-ai open {flags}")),
+                Code::FeatureMissing | Code::ComposerNotVisible => error.then_run(Command::Repair(RepairCommand {
+                    vendor,
+                    exercise: true,
+                    ..RepairCommand::default()
+                })),
+                Code::Interstitial => error.then_run(Command::OpenVendor(Some(vendor))),
                 _ => error,
             })?;
         }
         if models.is_empty() {
-            caller.warn(Warning::new("no-picker", format!("{} offers no choice of model here.", profile.title)));
+            caller.warn(WarningCode::NoPicker.because(format!("{} offers no choice of model here.", profile.title)));
         }
         let current = models.iter().find(|choice| choice.current).map(|choice| choice.label.clone());
         Ok(Offer { vendor: profile.name.clone(), current, models, efforts })

@@ -1,7 +1,6 @@
 //! `open`: starts web-ai's own Chrome if needed, and shows a vendor's page so that the person can sign in.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -9,8 +8,11 @@ use url::Url;
 
 use super::{Selection, Service};
 use crate::base::caller::{Caller, Progress};
-use crate::base::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result};
 use crate::base::poller::Poller;
+use crate::base::remedy::{Command, Remedy};
+use crate::base::timing::{FIRST_TAB_INTERVAL, FIRST_TAB_TIMEOUT, READY_INTERVAL};
+use crate::base::warning::WarningCode;
 use crate::browser::launch::{self, Launch, Startup};
 use crate::browser::{Browser, BrowserId, TabPosition, Target};
 use crate::doctor::target;
@@ -21,10 +23,6 @@ use crate::page::facts::Signals;
 use crate::profile::{Profile, edit};
 
 pub use crate::browser::launch::{DefaultFolder, Window};
-
-const READY_INTERVAL: Duration = Duration::from_millis(250);
-const FIRST_TAB_INTERVAL: Duration = Duration::from_millis(125);
-const FIRST_TAB_TIMEOUT: Duration = Duration::from_millis(2500);
 
 #[derive(Clone)]
 pub struct OpenRequest {
@@ -63,7 +61,7 @@ impl Service {
             None => self.profile(caller, selection, owner.as_deref())?,
         };
         let page_url = url.as_ref().map_or(profile.new_chat.as_str(), Url::as_str);
-        let id = match selection.browser_id() {
+        let id = match selection.browser.as_ref() {
             Some(named) => named.clone(),
             None => launch::prepare_own_folder(&self.home).and_then(|()| BrowserId::own(&self.home))?,
         };
@@ -77,7 +75,7 @@ impl Service {
                     }
                     BrowserId::Address { .. } => (self.pool.connect(&id, caller).await?, Startup::WasRunning),
                 };
-                check_window(caller, selection, &id, request.window)?;
+                check_window(caller, &id, request.window)?;
                 let tab_id = match (&url, startup) {
                     (Some(_), Startup::WasRunning) => browser.open_tab(page_url, TabPosition::Foreground).await?,
                     _ => self.show_tab(caller, &browser, &profile, startup).await?,
@@ -124,19 +122,16 @@ impl Service {
 }
 
 /// A running browser keeps the window that it was started with.
-fn check_window(caller: &Caller, selection: &Selection, id: &BrowserId, wanted: Window) -> Result<()> {
+fn check_window(caller: &Caller, id: &BrowserId, wanted: Window) -> Result<()> {
     let running = if let BrowserId::DataDir(folder) = id { launch::last_window(folder)? } else { None };
     match (wanted, running) {
         (Window::Visible, Some(Window::Headless)) => {
-            let message =
-                "That browser is running without a window, which --headless accepts. To get one, it must quit";
-            return Err(Code::Usage.because(message).then_run(format!("web-ai quit{}", selection.browser_flag())));
+            let message = "That browser is running without a window. To get one, it must quit";
+            return Err(Code::Usage.because(message).remedy(Remedy::AcceptHeadless).then_run(Command::Quit));
         }
         (Window::Headless, None | Some(Window::Visible)) => {
-            caller.warn(Warning::new(
-                "already-running",
-                "The browser was already running, so --headless changed nothing.",
-            ));
+            caller
+                .warn(WarningCode::AlreadyRunning.because("The browser was already running, so it keeps its window."));
         }
         _ => {}
     }

@@ -8,10 +8,12 @@ use serde_json::json;
 use super::sessions::SessionView;
 use super::{Selection, Service};
 use crate::base::caller::Caller;
-use crate::base::error::{Code, Error, Result, Sent, Warning};
+use crate::base::error::{Code, Error, Result, Sent};
+use crate::base::remedy::{Argument, Command, Remedy};
+use crate::base::warning::WarningCode;
 use crate::browser::BrowserId;
 use crate::profile::Profile;
-use crate::store::{self, Session, Store, Text};
+use crate::store::{self, Event, Session, Store, Text};
 use crate::turn::answer::{files, output_folder};
 use crate::turn::context::TurnContext;
 use crate::turn::{self, FollowOptions, Following, StoredSession, failure};
@@ -55,7 +57,7 @@ impl Reply {
     }
 
     pub(super) async fn with_answer(store: &Store, session: &Session) -> Result<Self> {
-        let gone = || match session.is_temporary {
+        let gone = || match session.asked.is_temporary {
             true => erased(),
             false => store::no_session(&session.id),
         };
@@ -82,7 +84,9 @@ impl Reply {
         let (Some(note), Some(text)) = (&error.session, error.partial_text.clone().filter(|text| !text.is_empty()))
         else {
             let is_erased = match &error.session {
-                Some(note) => store.session(&note.id).await.map(|session| session.is_temporary && session.delivered)?,
+                Some(note) => {
+                    store.session(&note.id).await.map(|session| session.asked.is_temporary && session.delivered)?
+                }
                 None => false,
             };
             return Err(if is_erased { erased() } else { error });
@@ -90,7 +94,7 @@ impl Reply {
         let session =
             SessionView { partial: true, partial_text: Some(text), ..SessionView::of(&store.session(&note.id).await?) };
         let receipt = Receipt::of_failure(&error);
-        caller.warn(Warning::new("partial", error.without_advice().sentence()));
+        caller.warn(WarningCode::Partial.because(error.statement()));
         Ok(Self { session, receipt })
     }
 
@@ -103,7 +107,8 @@ impl Reply {
             its_caller.warn_all(answer_text.iter_mut().flat_map(|text| files::copy_into(&folder, files, text)));
             self
         };
-        let failed = |cause| Code::StateIo.because(format!("The files could not be copied ({cause}); poll again."));
+        let failed =
+            |cause| Code::StateIo.because(format!("The files could not be copied ({cause})")).remedy(Remedy::Repeat);
         tokio::task::spawn_blocking(copy).await.map_err(failed)
     }
 }
@@ -121,15 +126,12 @@ impl Service {
         let output_dir = output_dir.map(output_folder::check).transpose()?;
         let (store, mut session) = self.find_session(caller, selection, session_id).await?;
         if let Some(folder) = output_dir.clone().filter(|_| session.status.is_open()) {
-            let moved = store.update_session(&session.id, |_, session| {
-                session.output_dir = Some(folder);
-                Ok(())
-            });
-            session = moved.await?;
+            session = store.apply(&session.id, Event::OutputDir(folder)).await?;
         }
         let profile = self.profile(caller, selection, Some(&session.vendor))?;
         let follow = async |session: Session| {
-            let context = self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.browser))?).await?;
+            let context =
+                self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.chat.browser))?).await?;
             let finished = turn::poll(&context, session, options).await;
             turn::clean_up(context).await;
             finished
@@ -138,10 +140,10 @@ impl Service {
         let mut stored = StoredSession::new(&store, caller, session.clone());
         let ended = match stored.outcome() {
             Some(Err(error)) => Err(failure::with_session(&mut stored, None, error).await),
-            Some(Ok(())) if session.fetched_so_far.is_none() || session.is_temporary => Ok(session),
+            Some(Ok(())) if session.answer.fetched_so_far.is_none() || session.asked.is_temporary => Ok(session),
             Some(Ok(())) => Ok(follow(session.clone()).await.unwrap_or_else(|error| {
-                let message = format!("The missing files were not tried again. {}", error.without_advice().sentence());
-                caller.warn(Warning::new("content-missing", message));
+                let message = format!("The missing files were not tried again. {}", error.statement());
+                caller.warn(WarningCode::ContentMissing.because(message));
                 session
             })),
             None => follow(session).await,
@@ -156,18 +158,15 @@ impl Service {
 
     /// Presses the page's Stop button for a session. Without `session_id`, the one active session is meant.
     pub async fn stop(&self, caller: &Caller, selection: &Selection, session_id: Option<&str>) -> Result<Reply> {
-        let (store, session) = self.find_session(caller, selection, session_id).await?;
+        let (_, session) = self.find_session(caller, selection, session_id).await?;
         let profile = self.profile(caller, selection, Some(&session.vendor))?;
         if session.status.has_ended() {
             caller.warn(turn::already_ended());
             caller.warn_all(session.warnings.clone());
             return Ok(Reply::without_answer(&session));
         }
-        let mut stored = StoredSession::new(&store, caller, session.clone());
-        if let Some(Err(unknown_status)) = stored.outcome() {
-            return Err(failure::with_session(&mut stored, None, unknown_status).await);
-        }
-        let context = self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.browser))?).await?;
+        let context =
+            self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.chat.browser))?).await?;
         let mut following = Following::new(&context, session, FollowOptions::default());
         let stopped = following.stop().await;
         let finished = following.finish(stopped).await;
@@ -193,17 +192,19 @@ impl Service {
         if let Some(id) = id {
             return self.named_session(caller, selection, id).await;
         }
-        let none_active = || Code::SessionNotFound.because("No session is active").then_run("web-ai sessions list");
+        let none_active = || Code::SessionNotFound.because("No session is active").then_run(Command::ListSessions);
         let vendor = self.vendor_filter(selection)?;
         let store = Store::if_present(&self.home, caller).await?.ok_or_else(none_active)?;
         let mut active = store.read(|database| database.active()).await?;
         active.retain(|session| vendor.as_ref().is_none_or(|vendor| session.vendor == *vendor));
         if active.len() > 1 {
             let ids: Vec<&str> = active.iter().rev().take(10).map(|session| session.id.as_str()).collect();
-            let message =
-                format!("{} sessions are active; choose one with --session: {}.", active.len(), ids.join(", "));
+            let message = format!("{} sessions are active: {}", active.len(), ids.join(", "));
             let candidates: Vec<SessionView> = active.iter().rev().take(50).map(SessionView::of).collect();
-            return Err(Code::TargetAmbiguous.because(message).evidence(json!({ "candidates": candidates })));
+            return Err(Code::TargetAmbiguous
+                .because(message)
+                .remedy(Remedy::Add(Argument::Session))
+                .evidence(json!({ "candidates": candidates })));
         }
         Ok((store, active.pop().ok_or_else(none_active)?))
     }

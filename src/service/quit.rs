@@ -19,7 +19,7 @@ pub struct Quit {
 impl Service {
     pub async fn quit(&self, caller: &Caller, selection: &Selection) -> Result<Quit> {
         let own = BrowserId::own(&self.home)?;
-        let id = selection.browser_id().unwrap_or(&own);
+        let id = selection.browser.as_ref().unwrap_or(&own);
         let folder = match id {
             BrowserId::DataDir(folder) if *id == own || launch::may_quit(folder) => folder,
             _ => return Err(Code::Usage.because(format!("The browser at {id} is not web-ai's own; quit it yourself."))),

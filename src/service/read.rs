@@ -7,7 +7,8 @@ use super::destination::chat_url;
 use super::{Selection, Service};
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
-use crate::interstitial::DEFAULT_GRACE;
+use crate::base::remedy::Command;
+use crate::base::timing::DEFAULT_GRACE;
 use crate::prompt::{Transcript, write};
 use crate::read_chat::ChatReader;
 use crate::turn::context::TurnContext;
@@ -29,7 +30,7 @@ impl Service {
         let reader = read(&context, &url, grace.unwrap_or(DEFAULT_GRACE)).await;
         turn::clean_up(context).await;
         let reader = reader.map_err(|error| match error.code {
-            Code::Interstitial => error.then_run(format!("web-ai open {}", selection.flags(&profile.name))),
+            Code::Interstitial => error.then_run(Command::OpenVendor(Some(profile.name.clone()))),
             _ => error,
         })?;
         let (messages, partial, warnings) = reader.into_messages();

@@ -8,7 +8,8 @@ use super::{PageSource, Selection, Service};
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
 use crate::base::part::{Broken, Part};
-use crate::doctor::{Advice, Report};
+use crate::base::remedy::{Advice, Argument, Command, PageChoice, Remedy, RepairCommand};
+use crate::doctor::Report;
 use crate::learn::ProfileDraft;
 use crate::learn::repair::{self, Gap, Repair, Scope, diff};
 use crate::turn;
@@ -37,8 +38,10 @@ pub struct Repaired {
     pub applied: bool,
     pub diff: String,
     /// A command or a sentence.
-    #[schemars(with = "String")]
-    pub next: Advice,
+    pub next: String,
+    /// A front end words this as `next`.
+    #[serde(skip)]
+    pub advice: Advice,
     /// The report after applying.
     pub doctor: Option<Report>,
 }
@@ -48,9 +51,9 @@ impl Service {
         let RepairRequest { source, mode, exercise, supplied } = request;
         let source = self.check_source(caller, selection, source).await?;
         if source.is_vendor_assumed {
-            return Err(
-                Code::Usage.because("The file names no known site; add --vendor to say whose profile to repair.")
-            );
+            return Err(Code::Usage
+                .because("The file names no known site, and so no profile to repair")
+                .remedy(Remedy::Add(Argument::Vendor)));
         }
         let scope = if supplied.is_empty() || exercise { Scope::WholePage } else { Scope::SuppliedOnly };
         let mut repair = Repair::new(ProfileDraft::new(&self.home, source.profile.clone(), supplied), scope);
@@ -65,7 +68,7 @@ impl Service {
 
         let before = source.profile.user_file.as_ref().map_or("", |(_, text)| text);
         let diff = repair.draft.profile.user_file.as_ref().map(|(path, after)| diff::unified(path, before, after));
-        let next = source.adapt(next_step(&repair, &source, selection, mode));
+        let advice = next_step(&repair, &source, mode);
         let Repair { draft, unresolved, unseen, is_saved, .. } = repair;
         Ok(Repaired {
             vendor: source.profile.name.clone(),
@@ -74,8 +77,9 @@ impl Service {
             unresolved,
             unseen,
             diff: diff.unwrap_or_default(),
-            next,
-            doctor: report.map(|report| Report { next: source.adapt(report.next), ..report }),
+            next: String::new(),
+            advice,
+            doctor: report,
         })
     }
 }
@@ -111,9 +115,15 @@ async fn scan_as_it_is(
     report
 }
 
-fn next_step(repair: &Repair, source: &CheckedSource, selection: &Selection, mode: Mode) -> Advice {
-    let (flags, is_manual) = (&source.flags, repair.scope == Scope::SuppliedOnly);
-    let is_applied = repair.is_saved;
+fn next_step(repair: &Repair, source: &CheckedSource, mode: Mode) -> Advice {
+    let (is_manual, is_applied) = (repair.scope == Scope::SuppliedOnly, repair.is_saved);
+    let apply = RepairCommand {
+        vendor: source.profile.name.clone(),
+        page: source.page.clone(),
+        apply: true,
+        ..RepairCommand::default()
+    };
+    let run = |command| Advice::default().then_run(command);
     // A page that has changed this much has probably changed where we could not look, too.
     let is_redesign = repair.is_unfamiliar
         || (repair.draft.proposals.len() > 1
@@ -125,20 +135,15 @@ fn next_step(repair: &Repair, source: &CheckedSource, selection: &Selection, mod
     match (&source.session, repair.unresolved.first()) {
         _ if may_exercise && (is_dry_exercise || repair.unseen.iter().any(is_suspect)) => {
             // An exercise opens a tab of its own.
-            let flags = if source.tab.is_some() { &selection.flags(&source.profile.name) } else { flags };
-            Advice::Command(format!("web-ai repair {flags} --exercise --apply"))
+            let page = if source.tab.is_some() { PageChoice::OfVendor } else { source.page.clone() };
+            run(Command::Repair(RepairCommand { page, exercise: true, ..apply }))
         }
-        _ if is_manual && !is_applied => Advice::Sentence("Add --apply to save this.".into()),
-        _ if mode == Mode::DryRun && !repair.draft.proposals.is_empty() => {
-            Advice::Command(format!("web-ai repair {flags} --apply"))
-        }
-        (Some(session), _) if is_applied && session.status.is_open() => {
-            Advice::Command(format!("web-ai poll --session {}", session.id))
-        }
-        (_, Some(Gap { feature, .. })) => Advice::Sentence(format!(
-            "Find it in the page, then run `web-ai repair {flags} --set {feature}=SELECTOR --apply`."
-        )),
-        _ if is_applied => Advice::Sentence("Run your command again.".into()),
-        _ => Advice::Sentence("Nothing to do.".into()),
+        _ if is_manual && !is_applied => Advice::saying("This is not saved yet").remedy(Remedy::Add(Argument::Apply)),
+        _ if mode == Mode::DryRun && !repair.draft.proposals.is_empty() => run(Command::Repair(apply)),
+        (Some(session), _) if is_applied && session.status.is_open() => run(Command::Poll(session.id.clone())),
+        (_, Some(Gap { feature, .. })) => Advice::saying("Find it in the page")
+            .then_run(Command::Repair(RepairCommand { set: Some(*feature), ..apply })),
+        _ if is_applied => Advice::default().remedy(Remedy::RepeatWhatFailed),
+        _ => Advice::saying("Nothing to do."),
     }
 }

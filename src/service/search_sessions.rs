@@ -7,7 +7,9 @@ use futures_util::future::try_join_all;
 use super::sessions::{Listing, SessionView};
 use super::{Selection, Service};
 use crate::base::caller::Caller;
-use crate::base::error::{Result, Warning};
+use crate::base::error::Result;
+use crate::base::remedy::{Argument, Remedy};
+use crate::base::warning::WarningCode;
 use crate::prompt::replay::question_in;
 use crate::prompt::words::{Found, Words};
 use crate::store::{Database, Filter, Status, Store, Text};
@@ -35,7 +37,9 @@ impl Service {
         let mut sessions: Vec<SessionView> = listed.await?;
         if sessions.len() > limit {
             sessions.pop();
-            caller.warn(Warning::new("more-found", "Older sessions match too; add a word, or raise --limit."));
+            caller.warn(
+                WarningCode::MoreFound.because("Older sessions match too.").remedy(Remedy::Change(Argument::Limit)),
+            );
         }
         Ok(Listing { sessions })
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Service;
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
+use crate::base::remedy::{Argument, Remedy};
 use crate::browser::BrowserId;
 use crate::profile::{self, Profile};
 use crate::store::Source;
@@ -13,39 +14,17 @@ use crate::store::Source;
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
     pub vendor: Option<String>,
-    pub browser: Option<NamedBrowser>,
+    pub browser: Option<BrowserId>,
     /// For a request that neither names a vendor nor continues something that has one.
     pub default_vendor: Option<String>,
     /// The front end that asks.
     pub source: Source,
 }
 
-#[derive(Debug, Clone)]
-pub struct NamedBrowser {
-    pub id: BrowserId,
-    /// It comes from the environment, so a suggested command finds it without a flag.
-    pub is_from_environment: bool,
-}
-
 impl Selection {
     /// For a server, whose `--vendor` must give way to that of a request.
     pub fn for_server(self, source: Source) -> Self {
         Self { vendor: None, default_vendor: self.vendor.or(self.default_vendor), source, ..self }
-    }
-
-    pub(super) fn browser_id(&self) -> Option<&BrowserId> {
-        self.browser.as_ref().map(|browser| &browser.id)
-    }
-
-    /// The flags that make a suggested command reach `vendor` in the same browser.
-    pub fn flags(&self, vendor: &str) -> String {
-        format!("--vendor {vendor}{}", self.browser_flag())
-    }
-
-    /// The same for the browser alone, with a space before it. It may be empty.
-    pub fn browser_flag(&self) -> String {
-        let named = self.browser.as_ref().filter(|browser| !browser.is_from_environment);
-        named.map(|browser| format!(" {}", browser.id.flag())).unwrap_or_default()
     }
 }
 
@@ -60,9 +39,9 @@ impl Service {
         let named = selection.vendor.as_deref();
         let name = bound.or(named).or(selection.default_vendor.as_deref()).unwrap_or(profile::DEFAULT);
         if named.is_some_and(|named| named != name) {
-            return Err(
-                Code::Usage.because(format!("That session or conversation is with {name}; leave --vendor out."))
-            );
+            return Err(Code::Usage
+                .because(format!("That session or conversation is with {name}"))
+                .remedy(Remedy::LeaveOut(Argument::Vendor)));
         }
         caller.set_vendor(crate::base::redact::shorten(name, 40));
         profile::load(&self.home, name).map(Arc::new)
@@ -77,7 +56,7 @@ impl Service {
 
     /// `bound` is the browser of the session or conversation in hand, and no other may stand in for it.
     pub(super) fn browser_id(&self, selection: &Selection, bound: Option<&BrowserId>) -> Result<BrowserId> {
-        match (selection.browser_id(), bound) {
+        match (selection.browser.as_ref(), bound) {
             (Some(named), Some(bound)) if !named.is_same(bound) => Err(bound.refuse(named)),
             // A folder outlasts a restart, and a port does not.
             (_, Some(folder @ BrowserId::DataDir(_))) => Ok(folder.clone()),

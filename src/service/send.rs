@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use schemars::JsonSchema;
@@ -12,7 +11,10 @@ use tokio::time::timeout;
 use super::destination::Resolved;
 use super::{Reply, Selection, Service};
 use crate::base::caller::{Caller, Progress};
-use crate::base::error::{Code, Error, Result, Warning};
+use crate::base::error::{Code, Error, Result};
+use crate::base::remedy::{Argument, Remedy};
+use crate::base::timing::SLOW_INPUT;
+use crate::base::warning::Warning;
 use crate::browser::BrowserId;
 use crate::profile::Profile;
 use crate::prompt::input::Read;
@@ -26,12 +28,11 @@ use crate::turn::{self, FollowOptions, Until};
 pub use crate::prompt::context_files::Summary;
 pub use crate::prompt::input::Input;
 pub use crate::prompt::walk::Spec;
-pub use crate::store::new_session_id;
+
 pub use crate::turn::controls::composer::OtherDraft;
 pub use crate::turn::{Destination, SendOptions};
 
 const LARGE_PROMPT_TOKENS: usize = 4000;
-const SLOW_INPUT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone)]
 pub struct SendRequest {
@@ -92,8 +93,8 @@ impl Service {
         request: SendRequest,
     ) -> Result<Vec<OfVendor>> {
         if !matches!(request.destination, Some(Destination::NewChat) | None) {
-            let message = "A session, an address or a conversation is with one vendor; name one, or use --continue.";
-            return Err(Code::Usage.because(message).before_sending());
+            let message = "A session, an address or a conversation is with one vendor";
+            return Err(Code::Usage.because(message).remedy(Remedy::Change(Argument::Vendor)).before_sending());
         }
         let mut resolved = Vec::new();
         for vendor in vendors {
@@ -178,9 +179,9 @@ impl Resolved {
         };
         let (files, mut send, follow) = (files.clone(), request.send.clone(), request.follow);
         if send.is_temporary && is_temporary == Some(false) {
-            return Err(
-                Code::Usage.because("That chat is not a temporary one; leave --temporary out, or begin a new chat.")
-            );
+            return Err(Code::Usage
+                .because("That chat is not a temporary one")
+                .remedy(Remedy::LeaveOut(Argument::Temporary)));
         }
         (send.start_url, send.is_temporary) = (start_url, is_temporary.unwrap_or(send.is_temporary));
         turn::check_offered(&profile, &profile.layouts_at(&profile.new_chat), &send)?;
@@ -206,8 +207,8 @@ async fn read(caller: &Caller, request: &SendRequest) -> Result<(Read, Vec<Attac
     let obstacle = caller.obstacle();
     if request.input.takes_piped {
         caller.report(Progress::AwaitingInput);
-        let message = "The piped input did not end in time; close it, or give the prompt with --prompt.";
-        obstacle.set(Some(Code::Timeout.because(message).hint("fix-input").stage("input")));
+        let message = "The piped input did not end in time";
+        obstacle.set(Some(Code::Timeout.because(message).remedy(Remedy::CloseInput).hint("fix-input").stage("input")));
     }
     reading.await
 }

@@ -9,8 +9,10 @@ use serde_json::json;
 
 use super::{Selection, Service};
 use crate::base::caller::Caller;
-use crate::base::error::{Result, Sent, Warning};
+use crate::base::error::{Result, Sent};
 use crate::base::part::Tool;
+use crate::base::timing::PRUNE_PAUSE;
+use crate::base::warning::WarningCode;
 use crate::prompt::context_files::Summary;
 use crate::prompt::replay::question_in;
 use crate::store::{self, Filter, SavedFile, Session, Source, Store, Text};
@@ -19,8 +21,6 @@ use crate::turn::SendOptions;
 pub use crate::store::Status;
 
 const LISTED_CHARS: usize = 80;
-/// Between two batches, long enough for a command that waits for the lock to try again.
-const PRUNE_PAUSE: Duration = Duration::from_millis(30);
 
 /// A session as every command gives it.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -112,16 +112,16 @@ impl SessionView {
             status: session.status.clone(),
             session_id: session.id.clone(),
             vendor: session.vendor.clone(),
-            conversation_url: session.conversation_url.clone(),
-            conversation: session.conversation.clone(),
+            conversation_url: session.chat.url.clone(),
+            conversation: session.asked.conversation.clone(),
             sent: session.sent,
             created_at: session.created_at,
             deadline_at: session.deadline_at,
-            model: session.model.clone(),
-            effort: session.effort.clone(),
-            tool: session.tool,
-            temporary: session.is_temporary,
-            files: session.files.clone(),
+            model: session.asked.model.clone(),
+            effort: session.asked.effort.clone(),
+            tool: session.asked.tool,
+            temporary: session.asked.is_temporary,
+            files: session.answer.files.clone(),
             error_code: session.failure.as_ref().map(|failure| failure.code.to_string()),
             prompt: None,
             typed_text: None,
@@ -131,7 +131,7 @@ impl SessionView {
             partial: false,
             partial_text: None,
             context: None,
-            failure_message: session.failure.as_ref().map(|failure| failure.to_error().sentence()),
+            failure_message: session.failure.as_ref().map(|failure| failure.to_error().statement()),
         }
     }
 
@@ -213,7 +213,7 @@ impl Service {
             tokio::time::sleep(PRUNE_PAUSE).await;
         }
         if let Err(error) = caller.bounded(store.compact()).await {
-            caller.warn(Warning::new("space-not-freed", format!("The store's file was not shrunk. {error}")));
+            caller.warn(WarningCode::SpaceNotFreed.because(format!("The store's file was not shrunk. {error}")));
         }
         Ok(Pruned { pruned })
     }
@@ -224,7 +224,7 @@ impl Service {
             && let Err(cause) = std::fs::remove_dir_all(&folder)
             && cause.kind() != std::io::ErrorKind::NotFound
         {
-            caller.warn(Warning::new("space-not-freed", format!("{} was not deleted ({cause}).", folder.display())));
+            caller.warn(WarningCode::SpaceNotFreed.because(format!("{} was not deleted ({cause}).", folder.display())));
         }
     }
 
@@ -240,7 +240,7 @@ impl Service {
         let session = store.named_session(name, vendor).await?;
         // A server's client gets no temporary chat but one that a client began.
         let is_hidden =
-            session.is_temporary && selection.source != Source::Cli && session.source != Some(selection.source);
+            session.asked.is_temporary && selection.source != Source::Cli && session.asked.source != selection.source;
         if is_hidden { Err(store::no_session(name)) } else { Ok((store, session)) }
     }
 

@@ -7,22 +7,17 @@ use std::time::Duration;
 use super::{Selection, Service};
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
-use crate::base::escape::shell_word;
 use crate::base::redact;
+use crate::base::remedy::{Argument, PageChoice, Remedy};
+use crate::base::timing::{CALL_TIMEOUT, DEFAULT_GRACE, SAVED_PAGE_TIMEOUT, VERDICT_RESERVE};
 use crate::browser::saved_file::PageFile;
-use crate::browser::{BrowserId, CALL_TIMEOUT, Throwaway, saved_page};
+use crate::browser::{BrowserId, Throwaway, saved_page};
 use crate::doctor::target::{self, Wanted};
-use crate::doctor::{Advice, Options, Origin};
-use crate::interstitial::DEFAULT_GRACE;
+use crate::doctor::{Options, Origin};
 use crate::page::Page;
 use crate::page::facts::Detail;
 use crate::profile::{Profile, web_url};
 use crate::store::{self, Session, Store};
-
-/// Laying out a large saved page for the first time takes far longer than probing a live one.
-const SAVED_PAGE_TIMEOUT: Duration = Duration::from_secs(120);
-/// Kept back from the timeout, so that there is time to give a verdict instead of running out.
-const VERDICT_RESERVE: Duration = Duration::from_millis(300);
 
 /// With none of `tab`, `session` and `html`, the vendor's active or first tab is meant.
 #[derive(Debug, Clone, Default)]
@@ -39,12 +34,10 @@ pub struct PageSource {
 pub(super) struct CheckedSource<'a> {
     service: &'a Service,
     caller: &'a Caller,
-    selection: &'a Selection,
     pub profile: Arc<Profile>,
     pub session: Option<Session>,
     pub tab: Option<String>,
-    /// The flags that select this page in a suggested command.
-    pub flags: String,
+    pub page: PageChoice,
     pub browser_id: BrowserId,
     /// A saved page names no site, and neither did the user.
     pub is_vendor_assumed: bool,
@@ -94,15 +87,14 @@ impl Service {
         let url = url.unwrap_or_else(|| profile.new_chat.clone());
         let invalid = || {
             let url = redact::shorten(&url, 80);
-            Code::InputInvalid.because(format!("--url {url} is no http or https URL; give the page's address."))
+            Code::InputInvalid.because(format!("{url} is no http or https URL")).remedy(Remedy::Change(Argument::Url))
         };
         let url = web_url(&url).ok_or_else(invalid)?;
         Ok(CheckedSource {
             service: self,
             caller,
-            selection,
-            flags: selection.flags(&profile.name) + &source.flags(),
-            browser_id: self.browser_id(selection, session.as_ref().map(|session| &session.browser))?,
+            page: source.choice(),
+            browser_id: self.browser_id(selection, session.as_ref().map(|session| &session.chat.browser))?,
             grace: if file.is_some() { Duration::ZERO } else { source.grace.unwrap_or(DEFAULT_GRACE) },
             is_vendor_assumed: file.is_some() && vendor.is_none() && selection.vendor.is_none(),
             saved: file.map(|file| (file, url)),
@@ -115,50 +107,31 @@ impl Service {
     pub(super) async fn live_page(
         &self,
         caller: &Caller,
-        selection: &Selection,
         browser_id: &BrowserId,
         profile: &Arc<Profile>,
         wanted: Wanted<'_>,
     ) -> Result<Page> {
         let browser = self.pool.connect(browser_id, caller).await?;
-        let target =
-            target::choose(&browser, profile, &self.home, caller, wanted, &selection.flags(&profile.name)).await?;
+        let target = target::choose(&browser, profile, &self.home, caller, wanted).await?;
         let page = Page::new(browser.attach(&target.id).await?, profile.clone(), &target.url);
         Ok(page.with_timeout(CALL_TIMEOUT.min(caller.time_left().saturating_sub(VERDICT_RESERVE).max(VERDICT_RESERVE))))
     }
 }
 
 impl PageSource {
-    /// Each begins with a space.
-    fn flags(&self) -> String {
-        // Browsers name a saved page after its chat, so the path stays out of reports.
-        let path = self.html.as_ref().map(|_| "FILE".to_owned());
-        let url = self.url.as_deref().map(redact::url);
-        let flag = |(name, value): (&str, &Option<String>)| {
-            value.as_ref().map(|value| {
-                format!(" --{name}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_word(value))
-            })
-        };
-        [("tab", &self.tab), ("session", &self.session), ("html", &path), ("url", &url)]
-            .into_iter()
-            .filter_map(flag)
-            .collect()
+    fn choice(&self) -> PageChoice {
+        match (&self.html, &self.tab, &self.session) {
+            (Some(_), ..) => PageChoice::Saved { url: self.url.as_deref().map(redact::url) },
+            (_, Some(tab), _) => PageChoice::Tab(tab.clone()),
+            (_, _, Some(session)) => PageChoice::Session(session.clone()),
+            _ => PageChoice::OfVendor,
+        }
     }
 }
 
 impl CheckedSource<'_> {
     pub fn is_saved(&self) -> bool {
         self.saved.is_some()
-    }
-
-    /// A suggested command for a saved page has a placeholder in it, and so must not look ready to run.
-    pub fn adapt(&self, advice: Advice) -> Advice {
-        match advice {
-            Advice::Command(command) if self.is_saved() => {
-                Advice::Sentence(format!("Run `{command}` with the same file."))
-            }
-            advice => advice,
-        }
     }
 
     pub async fn show(&self) -> Result<Shown> {
@@ -173,7 +146,7 @@ impl CheckedSource<'_> {
             (_, Some(session)) => Wanted::OfSession(session),
             _ => Wanted::OfVendor,
         };
-        let page = self.service.live_page(self.caller, self.selection, &self.browser_id, &self.profile, wanted).await?;
+        let page = self.service.live_page(self.caller, &self.browser_id, &self.profile, wanted).await?;
         Ok(Shown { page, throwaway: None })
     }
 
@@ -182,8 +155,7 @@ impl CheckedSource<'_> {
             caller: self.caller,
             grace: self.grace.min(self.caller.time_left().saturating_sub(VERDICT_RESERVE)),
             home: (!self.is_saved()).then_some(&self.service.home),
-            flags: &self.flags,
-            is_page_chosen: self.is_saved() || self.tab.is_some(),
+            page: self.page.clone(),
             origin: match &self.saved {
                 Some((file, _)) if file.is_archive => Origin::Mhtml,
                 Some(_) => Origin::Html,

@@ -35,7 +35,7 @@ impl Service {
         let wanted = tab_id.map_or(Wanted::OfVendor, Wanted::ById);
         caller
             .bounded(async {
-                let page = self.live_page(caller, selection, &browser_id, &profile, wanted).await?;
+                let page = self.live_page(caller, &browser_id, &profile, wanted).await?;
                 let Observation { verdict, facts, .. } = interstitial::observe(&page, page.signals()).await?;
                 caller.warn_all(facts.iter().flat_map(|signals| interstitial::warnings(&profile, signals)));
                 let state = match facts {

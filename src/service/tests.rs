@@ -44,7 +44,13 @@ impl World {
         let (folder, site) = (tempfile::tempdir().unwrap(), Site::start());
         let chrome = Chrome::start(&folder.path().join("browser"), site.port);
         let browser = BrowserId::from_data_dir(&folder.path().join("browser")).unwrap();
-        Self { chrome, site, service: Service::new(Home::at(&folder.path().join("home")).unwrap()), browser, folder }
+        Self {
+            chrome,
+            site,
+            service: Service::new(Home::at(&folder.path().join("home")).unwrap()).unwrap(),
+            browser,
+            folder,
+        }
     }
 
     /// Reaches the browser through a relay from now on, and gives the number of connections made to it.
@@ -71,7 +77,7 @@ impl World {
 
     /// Drops the query when it is about to wait for the `last_wait`th time.
     fn query_until_wait(&self, vendor: &str, prompt: &str, last_wait: usize) -> Turn {
-        let browser = Some(NamedBrowser { id: self.browser.clone(), is_from_environment: true });
+        let browser = Some(self.browser.clone());
         let (service, selection) =
             (self.service.clone(), Selection { vendor: Some(vendor.into()), browser, ..Selection::default() });
         let request = request(prompt);
@@ -208,7 +214,8 @@ async fn two_turns_of_one_process_exclude_each_other_and_report_their_progress()
     for turn in turns {
         world.assert_answered("Same", turn.reply().await);
     }
-    let warnings: Vec<String> = callers.iter().flat_map(Caller::take_warnings).map(|warning| warning.code).collect();
+    let warnings: Vec<String> =
+        callers.iter().flat_map(Caller::take_warnings).map(|warning| warning.code().to_owned()).collect();
     assert_eq!(warnings, ["joined-session"]);
 
     world.site.set(json!({}));

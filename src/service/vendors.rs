@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::Service;
 use crate::base::caller::Caller;
-use crate::base::error::{Error, Result, Warning};
+use crate::base::error::{Error, Result};
 use crate::base::home::state_io;
+use crate::base::warning::Warning;
 use crate::profile::{self, Profile};
 
 #[derive(Serialize, JsonSchema)]

@@ -31,7 +31,7 @@ impl Message {
     }
 }
 
-/// The stored record. Later releases must read it: add optional fields only.
+/// Any change to this shape needs a migration.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Conversation {
@@ -74,7 +74,7 @@ impl Conversation {
 
     /// Until its first turn, a fork's `last_session` is that of the conversation it was copied from.
     pub fn is_new_fork(&self, last: &Session) -> bool {
-        last.conversation.as_ref() != Some(&self.name)
+        last.asked.conversation.as_ref() != Some(&self.name)
     }
 }
 
@@ -89,8 +89,7 @@ impl Database {
     }
 
     pub fn save_conversation(&self, conversation: &Conversation) -> Result<()> {
-        let record =
-            self.rewritten("SELECT record FROM conversations WHERE name = ?", &conversation.name, conversation)?;
+        let record = serde_json::json!(conversation).to_string();
         let row = [&conversation.name, &conversation.last_session, &record];
         self.run("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?)", row).map(drop)
     }

@@ -2,18 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
-use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
 use super::lease;
+use super::migration::{self, FORMAT};
 use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::home::{self, Home, state_io};
 use crate::base::text::MIB;
+use crate::base::timing::LOCK_ATTEMPT;
 
-/// Entry `n` takes the schema from version `n` to `n + 1`. Released entries never change.
-const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 const APPLICATION_ID: i64 = 0x7765_6261;
 /// Above this, checking every page would slow each send; damage is then found where it is met.
 const CHECKED_SIZE: u64 = 16 * MIB;
@@ -21,8 +20,6 @@ const CHECKED_SIZE: u64 = 16 * MIB;
 const LARGEST_COMPACTED: i64 = 256 << 20;
 const CACHE_KIB: i64 = 64;
 const MAPPED_BYTES: i64 = 1 << 30;
-/// SQLite cannot be interrupted while it waits for a lock, so it waits in short attempts.
-const LOCK_ATTEMPT: Duration = Duration::from_millis(50);
 
 /// Closing any descriptor of a file drops all of a process's POSIX locks on it. So transactions share this lock, and
 /// whoever opens the file outside SQLite takes it alone.
@@ -63,7 +60,7 @@ impl Database {
         };
         let database = Self::connect(home, &path, Access::ReadWrite)?;
         let is_current = database.transaction(Access::ReadOnly, keep_waiting, |database| {
-            let is_current = database.version()? == MIGRATIONS.len();
+            let is_current = database.version()? == FORMAT;
             // The check would otherwise fill a cache of 2 MiB.
             database.checked(database.connection.pragma_update(None, "cache_size", -CACHE_KIB))?;
             if is_current && size <= CHECKED_SIZE && database.column::<String>("PRAGMA quick_check(1)", [])? != ["ok"] {
@@ -72,7 +69,7 @@ impl Database {
             Ok(is_current)
         })?;
         if !is_current {
-            database.transaction(Access::ReadWrite, keep_waiting, Self::migrate)?;
+            database.migrate(home, keep_waiting)?;
         }
         Ok(database)
     }
@@ -82,6 +79,11 @@ impl Database {
         let database = Self::connect(home, &home.store(), access)?;
         let is_unwritable = |error: &Error| error.code == Code::StateIo && error.cause != Some(Cause::StoreLocked);
         match database.transaction(Access::ReadOnly, keep_waiting, Self::version) {
+            Ok(1..FORMAT) if access == Access::ReadWrite => match database.migrate(home, keep_waiting) {
+                // Its records can be read as they are. Only what is written needs the new format, and that will fail too.
+                Err(error) if !is_unwritable(&error) => Err(error),
+                _ => Ok(Some(database)),
+            },
             Err(error) if is_unwritable(&error) && journal_of(&home.store()).exists() => {
                 Self::open_copy(home, keep_waiting)
             }
@@ -126,7 +128,7 @@ impl Database {
         let header: (i64, i64, i64) = self.checked(self.connection.query_row(sql, [], |row| row.try_into()))?;
         match header {
             (0, 0, 0) => Ok(0),
-            (version, ..) if version > MIGRATIONS.len() as i64 => Err(Code::StateTooNew.because(format!(
+            (version, ..) if version > FORMAT as i64 => Err(Code::StateTooNew.because(format!(
                 "{} was written by a newer web-ai (format {version}); update web-ai, or set WEB_AI_HOME.",
                 self.path.display()
             ))),
@@ -135,10 +137,15 @@ impl Database {
         }
     }
 
-    fn migrate(&self) -> Result<()> {
-        let script = MIGRATIONS[self.version()?..].concat();
-        let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {};", MIGRATIONS.len());
-        self.checked(self.connection.execute_batch(&(script + &stamp)))
+    /// Brings the store to the present format, unless it has that.
+    pub(super) fn migrate(&self, home: &Home, keep_waiting: KeepWaiting) -> Result<()> {
+        if self.transaction(Access::ReadOnly, keep_waiting, Self::version)? == FORMAT {
+            return Ok(());
+        }
+        self.transaction(Access::ReadWrite, keep_waiting, |database| {
+            database.checked(migration::run(&database.connection, database.version()?, home))?;
+            database.checked(database.connection.pragma_update(None, "application_id", APPLICATION_ID))
+        })
     }
 
     /// Takes every lock that it needs first, so that `work` never waits for one.

@@ -6,15 +6,12 @@
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use ulid::Ulid;
 
 use crate::base::error::Result;
 use crate::base::home::{self, Home, state_io};
-
-/// A newer file may belong to a process that has yet to lock it.
-const ABANDONED_AFTER: Duration = Duration::from_secs(60);
+use crate::base::timing::ABANDONED_LEASE_AGE;
 
 pub struct Lease {
     id: String,
@@ -38,8 +35,8 @@ impl Lease {
         }
         for entry in fs::read_dir(folder).map_err(|cause| state_io(folder, cause))?.flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
-            let is_old =
-                Ulid::from_string(&name).is_ok_and(|id| id.datetime().elapsed().is_ok_and(|age| age > ABANDONED_AFTER));
+            let is_old = Ulid::from_string(&name)
+                .is_ok_and(|id| id.datetime().elapsed().is_ok_and(|age| age > ABANDONED_LEASE_AGE));
             if is_old && !is_held(folder, &name)? {
                 // Another process may be removing it too.
                 fs::remove_file(entry.path()).ok();

@@ -4,9 +4,11 @@
 
 mod conversations;
 mod database;
+mod event;
+mod failure;
 mod lease;
+mod migration;
 mod queue;
-mod record;
 mod session;
 mod sessions;
 mod tabs;
@@ -23,21 +25,19 @@ use self::database::{Access, KeepWaiting};
 use crate::base::caller::Caller;
 use crate::base::error::{Cause, Code, Result};
 use crate::base::home::Home;
+use crate::base::timing::{LOCK_TIMEOUT, LOCK_TIMEOUT_PAST_DEADLINE, OPTIONAL_LOCK_TIMEOUT};
 
 pub use conversations::{Conversation, Message, Upload};
 pub use database::Database;
+pub use event::Event;
+pub use failure::StoredFailure;
 pub use lease::Lease;
+pub use migration::move_former_home;
 pub use session::{
-    DraftSummary, FileKind, SavedFile, Served, Session, Source, Status, StoredFailure, ToolSign, new_session_id,
+    Asked, DraftSummary, FileKind, SavedFile, Served, Session, Source, Status, ToolSign, new_session_id,
 };
 pub use sessions::{Filter, Neighbours, Text, is_last, no_session};
 pub use tabs::TabRecord;
-
-const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
-/// `doctor` and `open` can do without the store.
-const OPTIONAL_LOCK_TIMEOUT: Duration = Duration::from_secs(2);
-/// A turn that has run out of time still has to store how it ended.
-const LOCK_TIMEOUT_PAST_DEADLINE: Duration = Duration::from_millis(500);
 
 /// The present moment, to the millisecond.
 pub fn now() -> Timestamp {
@@ -136,7 +136,9 @@ impl Waiter {
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(KeepWaiting) -> Result<T> + Send + 'static) -> Result<T> {
         let (Self { caller, lock_timeout }, started) = (self.clone(), Instant::now());
         let (sender, receiver) = oneshot::channel();
+        let span = tracing::Span::current();
         tokio::task::spawn_blocking(move || {
+            let _request = span.enter();
             let keep_waiting = || {
                 let timeout = if caller.check().is_ok() { lock_timeout } else { LOCK_TIMEOUT_PAST_DEADLINE };
                 started.elapsed() < timeout && !sender.is_closed()

@@ -1,23 +1,24 @@
 //! The stored record of a session: one prompt, from just before the click to its answer.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
+use std::ops::Deref;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueEnum;
 use jiff::Timestamp;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::record::none_if_unknown;
-use crate::base::error::{Cause, Code, Error, Sent, SessionNote, Warning};
-use crate::base::part::{Broken, Tool};
+use super::failure::StoredFailure;
+use crate::base::error::{Sent, SessionNote};
+use crate::base::part::Tool;
+use crate::base::timeline::Timeline;
+use crate::base::warning::Warning;
 use crate::browser::{BrowserId, ChromeProfile};
+use crate::profile::{ChatKey, Profile};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     Sending,
@@ -26,106 +27,127 @@ pub enum Status {
     Stopped,
     Failed,
     Uncertain,
-    /// Written by a newer release.
-    #[serde(untagged)]
-    #[value(skip)]
-    Other(String),
-}
-
-/// A derived schema would be a union, for the sake of a variant that is a string like the others.
-impl JsonSchema for Status {
-    fn schema_name() -> Cow<'static, str> {
-        "Status".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "type": "string", "enum": Self::value_variants() })
-    }
 }
 
 impl Status {
     /// An answer may still come.
-    pub fn is_open(&self) -> bool {
+    pub fn is_open(self) -> bool {
         matches!(self, Self::Sending | Self::Polling | Self::Uncertain)
     }
 
-    pub fn has_ended_without_answer(&self) -> bool {
+    pub fn has_ended_without_answer(self) -> bool {
         matches!(self, Self::Stopped | Self::Failed)
     }
 
-    /// An unknown status is neither open nor ended.
-    pub fn has_ended(&self) -> bool {
-        matches!(self, Self::Complete | Self::Stopped | Self::Failed)
+    pub fn has_ended(self) -> bool {
+        !self.is_open()
     }
 }
 
-/// The stored record. Later releases must read it: add optional fields only.
+/// It derefs to its record, which only [`Session::apply`] changes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Session(pub(super) Record);
+
+/// The groups are stored flat. Any change to this shape needs a migration.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Session {
+pub struct Record {
     pub id: String,
     pub vendor: String,
-    pub browser: BrowserId,
-    pub chrome_profile: Option<ChromeProfile>,
     pub status: Status,
     pub sent: Sent,
-    /// The lease of the turn that is sending it.
+    /// This is the lease of the turn that is sending it.
     pub owner: String,
     pub created_at: Timestamp,
     pub deadline_at: Timestamp,
-    /// A digest of the request's content.
-    pub request: String,
-    pub conversation: Option<String>,
-    pub conversation_url: Option<String>,
-    pub tab_id: Option<String>,
-    /// The user turns that were on the page before the click, oldest first.
-    pub preceding_turns: Vec<String>,
-    pub turn_id: Option<String>,
-    pub answer_id: Option<String>,
-    pub model: Option<String>,
-    pub effort: Option<String>,
-    pub composer_before: Option<DraftSummary>,
-    pub composer_after: Option<DraftSummary>,
-    pub copy_captured: Option<bool>,
-    /// What the answer last looked like with no marker on it, and since when.
-    pub stalled: Option<(String, Timestamp)>,
-    /// It was last seen finished, in a document that had shown it unfinished.
-    #[serde(default)]
-    pub is_end_seen: bool,
-    /// How many letters the answer had when it was last seen unfinished, or with a notice against it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unfinished_letters: Option<usize>,
-    /// Somebody pressed Stop in its tab. The page forgets that with a reload.
-    #[serde(default)]
-    pub is_stop_pressed: bool,
-    /// It failed although the site answered, so sending it again would not help.
-    #[serde(default)]
-    pub is_answered_on_page: bool,
     /// Its answer, or the failure that ended it, has been printed.
     pub delivered: bool,
     pub warnings: Vec<Warning>,
     pub failure: Option<StoredFailure>,
-    /// Set if `serve` sent it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// It is set if `serve` sent the session.
     pub served: Option<Served>,
-    #[serde(default, deserialize_with = "none_if_unknown")]
+    #[serde(default)]
+    pub timeline: Timeline,
+    #[serde(flatten)]
+    pub asked: Asked,
+    #[serde(flatten)]
+    pub chat: Whereabouts,
+    #[serde(flatten)]
+    pub seen: Seen,
+    #[serde(flatten)]
+    pub answer: Collected,
+}
+
+/// What the caller asked for.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Asked {
+    /// Requests with the same content have the same digest.
+    #[serde(rename = "request")]
+    pub digest: String,
+    pub source: Source,
+    pub conversation: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
     pub tool: Option<Tool>,
-    /// Set while a tool that we switched on may still be on, to how the page shows that.
-    #[serde(default, deserialize_with = "none_if_unknown")]
-    pub tool_left_on: Option<ToolSign>,
-    /// Its chat is one that the site does not keep, and so has no address.
-    #[serde(default)]
+    /// The site does not keep the chat, which therefore has no address.
     pub is_temporary: bool,
-    /// Where its files go, instead of its own folder.
-    #[serde(default)]
+    /// Its texts stay in the store although its chat is temporary.
+    pub is_kept: bool,
+    /// The answer's files go here, instead of into the session's own folder.
     pub output_dir: Option<PathBuf>,
-    #[serde(default)]
+}
+
+/// Where the turn is.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Whereabouts {
+    pub browser: BrowserId,
+    pub chrome_profile: Option<ChromeProfile>,
+    #[serde(rename = "conversationUrl")]
+    pub url: Option<String>,
+    pub tab_id: Option<String>,
+    /// These user turns were on the page before the click, oldest first.
+    pub preceding_turns: Vec<String>,
+    pub turn_id: Option<String>,
+    pub answer_id: Option<String>,
+}
+
+/// What the page has shown, and may not show any more after a reload.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Seen {
+    pub composer_before: Option<DraftSummary>,
+    pub composer_after: Option<DraftSummary>,
+    /// The answer has had this signature, with no sign of writing or of an end, since this time.
+    pub stalled: Option<(String, Timestamp)>,
+    /// The answer was last seen finished, in a document that had shown it unfinished.
+    pub is_end_seen: bool,
+    /// The answer had this many letters when it was last seen unfinished, or with a notice against it.
+    pub unfinished_letters: Option<usize>,
+    /// Somebody pressed Stop in the tab.
+    pub is_stop_pressed: bool,
+    /// While a tool that we switched on may still be on, this says how the page shows that.
+    pub tool_left_on: Option<ToolSign>,
+}
+
+/// What has come of reading the answer. Its text is stored apart.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Collected {
     pub files: Vec<SavedFile>,
-    /// Set while a file of its answer could not be fetched: the paths of the others, by their keys on the page.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// While a file could not be fetched, this has the paths of the others, by their keys on the page.
     pub fetched_so_far: Option<BTreeMap<String, String>>,
-    #[serde(default, deserialize_with = "none_if_unknown")]
-    pub source: Option<Source>,
+    /// The session failed although the site answered, so sending it again would not help.
+    pub is_answered_on_page: bool,
+    pub copy_captured: Option<bool>,
+}
+
+impl Deref for Session {
+    type Target = Record;
+    fn deref(&self) -> &Record {
+        &self.0
+    }
 }
 
 /// Who began a session.
@@ -152,7 +174,6 @@ pub enum ToolSign {
 #[serde(rename_all = "kebab-case")]
 pub enum FileKind {
     Image,
-    #[serde(other)]
     File,
 }
 
@@ -192,53 +213,60 @@ pub fn new_session_id() -> String {
 }
 
 impl Session {
-    /// A session that is about to be sent. `request` is the digest of its content.
-    pub fn new(vendor: &str, browser: &BrowserId, lease_id: String, request: String, lifetime: Duration) -> Self {
+    /// Gives a session that is about to be sent. It counts as active for `lifetime`.
+    pub fn new(
+        id: String,
+        vendor: &str,
+        browser: &BrowserId,
+        lease_id: String,
+        asked: Asked,
+        lifetime: Duration,
+    ) -> Self {
         let created_at = super::now();
-        Self {
-            id: new_session_id(),
+        let (chrome_profile, url, tab_id, preceding_turns, turn_id, answer_id) = Default::default();
+        Self(Record {
+            id,
             vendor: vendor.to_owned(),
-            browser: browser.clone(),
-            chrome_profile: None,
             status: Status::Sending,
             sent: Sent::Unknown,
             owner: lease_id,
             created_at,
             deadline_at: created_at + lifetime,
-            request,
-            conversation: None,
-            conversation_url: None,
-            tab_id: None,
-            preceding_turns: Vec::new(),
-            turn_id: None,
-            answer_id: None,
-            model: None,
-            effort: None,
-            composer_before: None,
-            composer_after: None,
-            copy_captured: None,
-            stalled: None,
-            is_end_seen: false,
-            unfinished_letters: None,
-            is_stop_pressed: false,
-            is_answered_on_page: false,
             delivered: false,
             warnings: Vec::new(),
             failure: None,
             served: None,
-            tool: None,
-            tool_left_on: None,
-            is_temporary: false,
-            output_dir: None,
-            files: Vec::new(),
-            fetched_so_far: None,
-            source: None,
-        }
+            timeline: Timeline::default(),
+            asked,
+            chat: Whereabouts {
+                browser: browser.clone(),
+                chrome_profile,
+                url,
+                tab_id,
+                preceding_turns,
+                turn_id,
+                answer_id,
+            },
+            seen: Seen::default(),
+            answer: Collected::default(),
+        })
+    }
+
+    #[cfg(test)]
+    pub fn for_test() -> Self {
+        Self::new(
+            new_session_id(),
+            "grok",
+            &BrowserId::DataDir("x".into()),
+            String::new(),
+            Asked::default(),
+            Duration::ZERO,
+        )
     }
 
     /// It has an outcome, or may get an answer, that no caller has received.
     pub fn awaits_delivery(&self) -> bool {
-        !self.status.has_ended() || self.is_answered_on_page || !self.delivered
+        !self.status.has_ended() || self.answer.is_answered_on_page || !self.delivered
     }
 
     /// Its tab and its record must be kept.
@@ -246,14 +274,25 @@ impl Session {
         !self.status.has_ended() && self.deadline_at > super::now()
     }
 
-    pub fn add_warning(&mut self, warning: Warning) {
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
+    pub fn timeline_lines(&self) -> Vec<String> {
+        self.timeline.lines(self.created_at)
+    }
+
+    /// `None` until the session has a tab.
+    pub fn chat_key(&self, profile: &Profile) -> Option<ChatKey> {
+        profile.chat_key(self.chat.url.as_deref(), self.chat.tab_id.as_deref())
+    }
+
+    pub fn is_in(&self, chat: &ChatKey, profile: &Profile) -> bool {
+        match chat {
+            ChatKey::Id(_) => self.chat_key(profile).as_ref() == Some(chat),
+            // A chat can get its address after a request has named it by its tab.
+            ChatKey::Tab(id) => self.chat.tab_id.as_ref() == Some(id),
         }
     }
 
     pub fn note(&self) -> SessionNote {
-        let (id, vendor, conversation_url) = (self.id.clone(), self.vendor.clone(), self.conversation_url.clone());
+        let (id, vendor, conversation_url) = (self.id.clone(), self.vendor.clone(), self.chat.url.clone());
         let has_failed = self.status.has_ended_without_answer();
         SessionNote {
             id,
@@ -281,99 +320,5 @@ impl DraftSummary {
 
     pub fn describe_with_text(&self) -> String {
         if self.chars > 0 { format!("{}: {}", self.describe(), self.snippet) } else { self.describe() }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum StoredCode {
-    Known(Code),
-    /// Written by a newer release.
-    Other(String),
-}
-
-impl fmt::Display for StoredCode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Known(code) => code.fmt(f),
-            Self::Other(name) => name.fmt(f),
-        }
-    }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct StoredFailure {
-    pub code: StoredCode,
-    #[serde(default, deserialize_with = "none_if_unknown")]
-    cause: Option<Cause>,
-    #[serde(default)]
-    needs_person: bool,
-    stage: String,
-    pub message: String,
-    hint: String,
-    evidence: Value,
-    next: Option<String>,
-    #[serde(default, deserialize_with = "none_if_unknown")]
-    pub broken: Option<Broken>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    site_text: Option<String>,
-}
-
-impl StoredFailure {
-    pub fn of(error: &Error) -> Self {
-        let crate::base::error::Failure {
-            code,
-            cause,
-            needs_person,
-            stage,
-            message,
-            evidence,
-            next,
-            broken,
-            site_text,
-            ..
-        } = (**error).clone();
-        let hint = error.retry_hint().to_owned();
-        Self {
-            code: StoredCode::Known(code),
-            cause,
-            needs_person,
-            stage,
-            message,
-            hint,
-            evidence,
-            next,
-            broken,
-            site_text,
-        }
-    }
-
-    pub(super) fn without_quotes(mut self) -> Self {
-        if self.evidence.as_object_mut().and_then(|evidence| evidence.remove("missing")).is_some() {
-            self.message = "A part of the answer could not be read.".into();
-        }
-        Self { site_text: None, ..self }
-    }
-
-    /// Earlier releases stored no cause, only the evidence that it can be told from.
-    fn cause_in_older_record(&self) -> Option<Cause> {
-        if self.evidence["reason"] == "reconnecting" {
-            return Some(Cause::Reconnecting);
-        }
-        self.evidence["kind"].is_string().then_some(Cause::Notice)
-    }
-
-    pub fn to_error(&self) -> Error {
-        let code = match self.code {
-            StoredCode::Known(code) => code,
-            StoredCode::Other(_) => Code::TurnFailed,
-        };
-        let mut error = code.because(&self.message).stage(&self.stage).hint(&self.hint).evidence(self.evidence.clone());
-        error.cause = self.cause.or_else(|| self.cause_in_older_record());
-        error.needs_person = self.needs_person;
-        error.next.clone_from(&self.next);
-        error.site_text.clone_from(&self.site_text);
-        error
     }
 }

@@ -3,9 +3,11 @@
 use jiff::Timestamp;
 use rusqlite::{Params, params};
 
-use super::{Database, Session, Status, Store, now};
+use super::session::Record;
+use super::{Database, Event, Session, Status, Store, now};
 use crate::base::error::{Code, Error, Result, Sent};
 use crate::base::redact;
+use crate::base::remedy::Command;
 
 /// How many sessions are deleted under one lock.
 const PRUNE_BATCH: i64 = 500;
@@ -32,7 +34,7 @@ impl Filter {
     pub fn matches(&self, session: &Session) -> bool {
         self.vendor.as_ref().is_none_or(|vendor| session.vendor == *vendor)
             && self.status.as_ref().is_none_or(|status| session.status == *status)
-            && !(self.hides_temporary && session.is_temporary)
+            && !(self.hides_temporary && session.asked.is_temporary)
     }
 }
 
@@ -51,7 +53,7 @@ pub fn is_last(name: &str) -> bool {
 pub fn no_session(id: &str) -> Error {
     Code::SessionNotFound
         .because(format!("There is no session `{}`", redact::shorten(id, 40)))
-        .then_run("web-ai sessions list")
+        .then_run(Command::ListSessions)
 }
 
 impl Store {
@@ -63,6 +65,14 @@ impl Store {
     pub async fn named_session(&self, name: &str, vendor: Option<String>) -> Result<Session> {
         let name = name.to_owned();
         self.read(move |database| database.named_session(&name, vendor)).await
+    }
+
+    pub async fn apply(&self, id: &str, event: Event) -> Result<Session> {
+        self.update_session(id, |_, session| {
+            session.apply(event);
+            Ok(())
+        })
+        .await
     }
 
     /// Changes the stored record, together with whatever else `work` writes, and gives the new one.
@@ -93,7 +103,7 @@ impl Database {
             self.records(&format!("SELECT record FROM sessions WHERE {clause}"), params)?;
         for session in sessions.iter_mut().filter(|session| session.status == Status::Sending) {
             if !self.is_held(&session.owner)? {
-                session.status = Status::Uncertain;
+                session.0.status = Status::Uncertain;
             }
         }
         Ok(sessions)
@@ -121,10 +131,8 @@ impl Database {
 
     /// The newest session that a person began at the command line, and whose prompt may have gone out.
     pub fn newest_of_person(&self, vendor: Option<&str>) -> Result<Option<Session>> {
-        // A session without a source is known as a server's or a test turn by its other fields.
-        let clause = "(?1 IS NULL OR vendor = ?1) AND record ->> '$.sent' != 'no' \
-                      AND coalesce(record ->> '$.source', 'cli') = 'cli' \
-                      AND record ->> '$.served' IS NULL AND +request != 'test turn' ORDER BY seq DESC LIMIT 1";
+        let clause = "(?1 IS NULL OR vendor = ?1) AND record ->> '$.sent' != 'no' AND record ->> '$.source' = 'cli' \
+                      ORDER BY seq DESC LIMIT 1";
         Ok(self.sessions(clause, [vendor])?.pop())
     }
 
@@ -134,14 +142,14 @@ impl Database {
     }
 
     pub fn save(&self, session: &Session) -> Result<()> {
-        let Session { id, vendor, status, created_at, deadline_at, request, tab_id, conversation_url, .. } = session;
+        let Record { id, vendor, status, created_at, deadline_at, asked, chat, .. } = &session.0;
         let sql = "INSERT INTO sessions (id, vendor, status, created_ms, deadline_ms, request, tab_id, url, record) \
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) \
                    ON CONFLICT (id) DO UPDATE SET status = ?3, tab_id = ?7, url = ?8, record = ?9";
         let (created, deadline) = (created_at.as_millisecond(), deadline_at.as_millisecond());
         let status = crate::base::wire_name(status);
-        let record = self.rewritten("SELECT record FROM sessions WHERE id = ?", id, session)?;
-        self.run(sql, params![id, vendor, status, created, deadline, request, tab_id, conversation_url, record])
+        let record = serde_json::json!(session).to_string();
+        self.run(sql, params![id, vendor, status, created, deadline, asked.digest, chat.tab_id, chat.url, record])
             .map(drop)
     }
 
@@ -207,7 +215,7 @@ impl Database {
 
     /// Whether another prompt has gone, or may have gone, into the session's chat after it.
     pub fn is_followed_up(&self, session: &Session) -> Result<bool> {
-        let later = self.later_in_chat(session, session.conversation_url.as_deref())?;
+        let later = self.later_in_chat(session, session.chat.url.as_deref())?;
         Ok(later.iter().any(|later| later.sent != Sent::No))
     }
 
@@ -225,7 +233,7 @@ impl Database {
 
     fn later_in_chat(&self, session: &Session, url: Option<&str>) -> Result<Vec<Session>> {
         let clause = format!("seq > {OWN_SEQ} AND (url = ?2 OR (tab_id = ?3 AND url IS NULL)) ORDER BY seq DESC");
-        self.sessions(&clause, params![session.id, url, session.tab_id])
+        self.sessions(&clause, params![session.id, url, session.chat.tab_id])
     }
 
     /// The next few sessions after the id `after` that were created before `cutoff`.
@@ -244,6 +252,6 @@ impl Database {
             self.run("DELETE FROM texts WHERE session_id = ?", [&session.id])?;
             self.run("DELETE FROM sessions WHERE id = ?", [&session.id])?;
         }
-        Ok(old.into_iter().map(|session| session.id).collect())
+        Ok(old.into_iter().map(|session| session.id.clone()).collect())
     }
 }

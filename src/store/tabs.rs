@@ -40,7 +40,7 @@ impl Database {
     }
 
     pub fn save_tab(&self, tab: &TabRecord) -> Result<()> {
-        let record = self.rewritten(SELECT_TAB, &tab.token, tab)?;
+        let record = serde_json::json!(tab).to_string();
         let row = params![tab.token, tab.target_id, tab.vendor, record];
         self.run("INSERT OR REPLACE INTO tabs VALUES (?, ?, ?, ?)", row).map(drop)
     }

@@ -1,10 +1,10 @@
 //! Erases the texts of temporary chats, once they have been delivered or are past their deadline.
 
-use super::{Database, Store, now};
-use crate::base::error::{Result, Warning};
+use super::{Database, Event, Store, now};
+use crate::base::error::Result;
+use crate::base::warning::WarningCode;
 
-/// A session without a source is from a release that kept temporary chats, and its user may count on that.
-const DUE: &str = "SELECT id FROM sessions WHERE record ->> '$.isTemporary' AND record ->> '$.source' IS NOT NULL \
+const DUE: &str = "SELECT id FROM sessions WHERE record ->> '$.isTemporary' AND record ->> '$.isKept' IS 0 \
                    AND EXISTS (SELECT 1 FROM texts WHERE session_id = sessions.id) \
                    AND (deadline_ms <= ? OR record ->> '$.delivered')";
 
@@ -17,7 +17,9 @@ impl Store {
             _ => Ok(()),
         };
         if let Err(error) = erased {
-            self.waiter.caller.warn(Warning::new("not-erased", format!("A temporary chat is still stored. {error}")));
+            self.waiter
+                .caller
+                .warn(WarningCode::NotErased.because(format!("A temporary chat is still stored. {error}")));
         }
     }
 }
@@ -31,10 +33,7 @@ impl Database {
         for id in self.due_to_be_erased()? {
             self.run("DELETE FROM texts WHERE session_id = ?", [&id])?;
             let mut session = self.session(&id)?;
-            // These quote the prompt or the page.
-            (session.composer_before, session.composer_after) = (None, None);
-            session.warnings.retain(|warning| warning.code != "content-missing");
-            session.failure = session.failure.map(|failure| failure.without_quotes());
+            session.apply(Event::Erased);
             self.save(&session)?;
         }
         Ok(())

@@ -72,8 +72,10 @@ impl TurnContext {
 
     /// One browser can go by its folder, by its current debugging port, and by the address of a tunnel.
     pub async fn is_browser_of(&self, session: &Session) -> Result<bool> {
-        let is_named_so = session.browser.is_same(&self.browser_id);
-        let Some(profile) = session.chrome_profile.as_ref().filter(|_| !is_named_so) else { return Ok(is_named_so) };
+        let is_named_so = session.chat.browser.is_same(&self.browser_id);
+        let Some(profile) = session.chat.chrome_profile.as_ref().filter(|_| !is_named_so) else {
+            return Ok(is_named_so);
+        };
         if matches!(&self.browser_id, BrowserId::DataDir(folder) if profile.is_in(folder)) {
             return Ok(true);
         }

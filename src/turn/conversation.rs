@@ -5,7 +5,8 @@ use std::path::Path;
 use super::context::TurnContext;
 use super::controls::upload::{Attachment, MOST_FILES};
 use super::{Destination, TurnRequest};
-use crate::base::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result};
+use crate::base::warning::{Warning, WarningCode};
 use crate::prompt::replay::Plan;
 use crate::store::{self, Conversation, Database, Message, Session, Upload};
 
@@ -51,22 +52,22 @@ pub async fn files_to_upload(
     plan.text += &format!(" (These files were attached earlier, and are no longer available: {names})");
     let message =
         format!("The fresh chat lacks these earlier attachments, which have changed or cannot be uploaded: {names}.");
-    Ok((files, Some(Warning::new("attachments-lost", message))))
+    Ok((files, Some(WarningCode::AttachmentsLost.because(message))))
 }
 
 /// Makes `session` the last turn of its conversation, if it has one. What the chat is known to hold stays, unless
 /// the plan is for a fresh chat.
 pub fn add_question(database: &Database, session: &Session, plan: &Plan) -> Result<()> {
-    let Some(name) = &session.conversation else { return Ok(()) };
+    let Some(name) = &session.asked.conversation else { return Ok(()) };
     let same_chat = database.conversation(name)?.filter(|_| plan.is_follow_up);
     let (synced_count, synced_digest) =
         same_chat.map(|before| (before.synced_count, before.synced_digest)).unwrap_or_default();
     database.save_conversation(&Conversation {
         name: name.to_owned(),
         vendor: session.vendor.clone(),
-        browser: session.browser.clone(),
-        chrome_profile: session.chrome_profile.clone(),
-        url: session.conversation_url.clone(),
+        browser: session.chat.browser.clone(),
+        chrome_profile: session.chat.chrome_profile.clone(),
+        url: session.chat.url.clone(),
         tab_id: tab_of_chat(session),
         ready: false,
         system: plan.transcript.system.clone(),
@@ -81,23 +82,23 @@ pub fn add_question(database: &Database, session: &Session, plan: &Plan) -> Resu
 }
 
 pub fn add_answer(database: &Database, session: &Session, answer: &str) -> Result<()> {
-    let stored = session.conversation.as_ref().map(|name| database.conversation(name)).transpose()?.flatten();
+    let stored = session.asked.conversation.as_ref().map(|name| database.conversation(name)).transpose()?.flatten();
     let Some(mut stored) = stored.filter(|stored| stored.last_session == session.id) else { return Ok(()) };
     stored.messages.push(Message::new("assistant", answer));
     (stored.synced_count, stored.synced_digest) = (stored.messages.len(), Message::digest_of(&stored.messages));
-    (stored.url, stored.tab_id) = (session.conversation_url.clone(), tab_of_chat(session));
+    (stored.url, stored.tab_id) = (session.chat.url.clone(), tab_of_chat(session));
     (stored.ready, stored.updated_at) = (stored.has_chat(), store::now());
     database.save_conversation(&stored)
 }
 
 /// Where a chat has no address, the tab is the chat.
 fn tab_of_chat(session: &Session) -> Option<String> {
-    session.tab_id.clone().filter(|_| session.conversation_url.is_none())
+    session.chat.tab_id.clone().filter(|_| session.chat.url.is_none())
 }
 
 /// The session's prompt did not go out after all, so its conversation is put back as it was `before`.
 pub fn take_back_question(database: &Database, session: &Session, before: Option<&Conversation>) -> Result<()> {
-    match (before, &session.conversation) {
+    match (before, &session.asked.conversation) {
         (Some(before), _) => database.save_conversation(before),
         (None, Some(name)) => database.forget_conversation(name).map(drop),
         (None, None) => Ok(()),

@@ -1,19 +1,18 @@
 //! Completes an error with what its caller must know: the session, whether the prompt went out, and what to run next.
 
-use std::time::Duration;
-
 use tokio::time::timeout;
 
 use super::StoredSession;
 use super::answer::collect;
 use super::tabs::OwnTab;
 use crate::base::caller::why_cut_short;
-use crate::base::error::{Cause, Class, Code, Error, Result, Sent, Warning};
+use crate::base::error::{Class, Code, Error, Result, Sent};
+use crate::base::remedy::{Command, Remedy};
+use crate::base::timing::RECORD_GATE_TIMEOUT;
+use crate::base::warning::Warning;
 use crate::browser::Fault;
 use crate::page::Page;
-use crate::store::{Session, Status, StoredFailure};
-
-const RECORD_GATE_TIMEOUT: Duration = Duration::from_secs(2);
+use crate::store::{Event, Session, Status, StoredFailure};
 
 pub(super) fn page_changed(what: &str) -> Error {
     Code::PageChanged.because(format!("{what} before the prompt was sent"))
@@ -24,8 +23,8 @@ pub fn without_session(error: Error) -> Error {
     if !error.code.is_cut_short() {
         return error.before_sending();
     }
-    let message = format!("{} before anything was sent; run the same command again.", why_cut_short(error.code));
-    error.code.because(message).hint("rerun").stage("send").before_sending()
+    let message = format!("{} before anything was sent", why_cut_short(error.code));
+    error.code.because(message).remedy(Remedy::Repeat).hint("rerun").stage("send").before_sending()
 }
 
 /// Like [`without_session`], for a turn that had a tab.
@@ -68,39 +67,25 @@ fn with_advice(session: &Session, error: Error) -> Error {
     match error.code.class() {
         _ if error.next.is_some() => error,
         Class::Input | Class::Store => error,
-        _ if is_diagnosable(&error) => error.then_run(format!("web-ai doctor --session {}", session.id)),
-        _ if can_be_polled => error.then_run(format!("web-ai poll --session {}", session.id)),
+        _ if is_diagnosable(&error) => error.then_run(Command::Doctor(session.id.clone())),
+        _ if can_be_polled => error.then_run(Command::Poll(session.id.clone())),
         _ => error,
     }
 }
 
-/// A prompt that the site finds too long is bad input, which only the page can show.
-pub(super) fn is_of_page(error: &Error) -> bool {
-    error.code.class() == Class::Page || error.cause == Some(Cause::TooLong)
-}
-
 fn is_diagnosable(error: &Error) -> bool {
-    is_of_page(error) || error.broken.is_some()
+    error.is_of_page() || error.broken.is_some()
 }
 
 async fn store_failure(session: &mut StoredSession, page: Option<&Page>, error: &mut Error) -> Result<()> {
-    if error.code.is_cut_short() || (is_of_page(error) && session.sent == Sent::Yes) {
+    if error.code.is_cut_short() || (error.is_of_page() && session.sent == Sent::Yes) {
         let partial_text = collect::partial_text(session, page, error.partial_text.take()).await?;
         error.partial_text = partial_text.or((error.code == Code::Timeout).then(String::new));
     }
-    // A session that has ended keeps the failure that ended it.
-    let takes_failure = |session: &Session| {
-        session.status.is_open() || (session.failure.is_none() && session.status != Status::Complete)
-    };
-    if !is_diagnosable(error) || !takes_failure(session) {
+    let is_news = is_diagnosable(error) && session.takes_failure();
+    if !is_news && session.status.has_ended() {
         return Ok(());
     }
-    let failure = StoredFailure::of(error);
-    session
-        .update(move |session| {
-            if takes_failure(session) {
-                session.failure = Some(failure);
-            }
-        })
-        .await
+    session.caller.note(format!("ends this wait: {}", error.summary()));
+    session.apply(is_news.then(|| Event::WaitFailed(StoredFailure::of(error)))).await
 }

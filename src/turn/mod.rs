@@ -18,18 +18,18 @@ mod conversation;
 pub mod failure;
 pub mod follow;
 pub mod identity;
+pub mod reason;
 mod request;
 pub mod send;
 mod stored;
 pub mod tabs;
 mod test_turn;
 
-use std::time::Duration;
-
 use self::context::TurnContext;
 use self::send::queue::{self, Admission};
-
-use crate::base::error::{Result, Warning};
+use crate::base::error::Result;
+use crate::base::timing::TAB_CLEANUP_TIMEOUT;
+use crate::base::warning::WarningCode;
 use crate::store::{Session, Status};
 
 pub use follow::following::Following;
@@ -41,8 +41,6 @@ pub use send::modes::check_offered;
 pub use send::queue::exclude_copies;
 pub use stored::StoredSession;
 pub use test_turn::TestTurn;
-
-const TAB_CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Sends a request and follows it. The session may be an earlier one, if the same request has been sent before.
 pub async fn take(context: &TurnContext, request: &TurnRequest, until: Until) -> Result<Session> {
@@ -99,7 +97,7 @@ pub async fn clean_up(context: TurnContext) {
     }
     // Tabs that are left over now are closed after the next turn.
     if let Ok(Err(error)) = tokio::time::timeout(TAB_CLEANUP_TIMEOUT, tabs::close_unused(&context)).await {
-        context.caller.warn(Warning::new("tabs-not-closed", &error.message));
+        context.caller.warn(WarningCode::TabsNotClosed.because(&error.message));
     }
     // One of them may be half closed.
     tokio::time::timeout(TAB_CLEANUP_TIMEOUT, context.caller.await_cleanups()).await.ok();

@@ -10,12 +10,11 @@ use super::controls::composer::OtherDraft;
 use super::controls::upload::Attachment;
 use crate::base::error::Result;
 use crate::base::part::Tool;
-use crate::browser::BrowserId;
-use crate::interstitial::DEFAULT_GRACE;
+use crate::base::timing::DEFAULT_GRACE;
 use crate::profile::Profile;
 use crate::prompt::Transcript;
 use crate::prompt::replay::{self, Content, Plan, StoredChat};
-use crate::store::{self, Conversation, Message, Served, Session, Source};
+use crate::store::{self, Asked, Conversation, Event, Message, Served, Session, Source};
 
 #[derive(Debug, Clone)]
 pub enum Destination {
@@ -150,56 +149,26 @@ impl TurnRequest {
     pub(super) fn new_session(&self, context: &TurnContext) -> Session {
         let vendor = &context.profile.name;
         let digest = self.served.as_ref().map_or_else(|| self.digest(vendor), |served| served.digest.clone());
-        let session = Session::new(vendor, &context.browser_id, context.lease_id(), digest, self.send.lifetime);
-        let served = self.served.as_ref().map(|served| served.record.clone());
-        let SendOptions { tool, is_temporary, output_dir, session_id, source, .. } = self.send.clone();
-        Session {
-            id: session_id.unwrap_or(session.id),
-            served,
-            tool,
-            is_temporary,
-            output_dir,
-            source: Some(source),
-            ..session
-        }
+        let SendOptions { tool, is_temporary, output_dir, session_id, source, lifetime, .. } = self.send.clone();
+        let asked = Asked { digest, source, tool, is_temporary, output_dir, ..Asked::default() };
+        let id = session_id.unwrap_or_else(store::new_session_id);
+        let mut session = Session::new(id, vendor, &context.browser_id, context.lease_id(), asked, lifetime);
+        self.served.iter().for_each(|served| session.apply(Event::ServedAs(served.record.clone())));
+        session
     }
 
     /// Equal for requests with the same content. A browser and a chat have several names, and are compared apart.
     pub fn digest(&self, vendor: &str) -> String {
-        self.digest_with("", vendor, &Value::Null)
-    }
-
-    /// What the first release stored, so that its sessions can still be joined.
-    pub fn first_release_digest(&self, browser: &BrowserId, vendor: &str) -> String {
-        let destination = match &self.destination {
-            Destination::NewChat | Destination::After(_) => json!(null),
-            Destination::Session(id) => json!({ "session": id }),
-            Destination::Url(url) => json!({ "url": url }),
-            Destination::Conversation(name) => json!({ "conversation": name }),
-        };
-        self.digest_with(&browser.to_string(), vendor, &destination)
-    }
-
-    fn digest_with(&self, browser: &str, vendor: &str, destination: &Value) -> String {
         let files: Vec<&str> = self.files.iter().map(|file| file.digest.as_str()).collect();
         let Transcript { system, messages } = &self.content.transcript;
         let messages: Vec<Message> =
             messages.iter().map(|message| Message { call_id: None, ..message.clone() }).collect();
-        // A request without these has the digest that earlier releases gave it.
         let SendOptions { tool, is_temporary, start_url, .. } = &self.send;
         let modes =
             (tool.is_some() || *is_temporary || start_url.is_some()).then(|| json!([tool, is_temporary, start_url]));
-        let content = json!([
-            browser,
-            vendor,
-            self.send.model,
-            self.send.effort,
-            files,
-            destination,
-            system,
-            messages,
-            self.content.context
-        ]);
+        // Stored sessions are found by this digest, so its form must never change.
+        let content =
+            json!(["", vendor, self.send.model, self.send.effort, files, null, system, messages, self.content.context]);
         store::digest([content].iter().chain(&modes).map(Value::to_string))
     }
 }

@@ -2,11 +2,11 @@
 
 use std::ops::Deref;
 
-use serde_json::json;
-
+use super::reason::Reason;
 use crate::base::caller::Caller;
-use crate::base::error::{Code, Error, Result, Warning};
-use crate::store::{Database, Session, Status, Store, StoredFailure};
+use crate::base::error::{Code, Error, Result, Sent};
+use crate::base::warning::Warning;
+use crate::store::{Database, Event, Session, Status, Store, StoredFailure};
 
 /// It derefs to the session as it was last read or written.
 pub struct StoredSession {
@@ -33,9 +33,32 @@ impl StoredSession {
         Ok(())
     }
 
-    pub(super) async fn update(&mut self, change: impl FnOnce(&mut Session) + Send + 'static) -> Result<()> {
+    pub async fn apply(&mut self, events: impl IntoIterator<Item = Event>) -> Result<()> {
+        let events = Vec::from_iter(events);
         self.transaction(move |_, session| {
-            change(session);
+            events.into_iter().for_each(|event| session.apply(event));
+            Ok(())
+        })
+        .await
+    }
+
+    /// Applies what was seen in the tab with this token. A new address is also where that tab now belongs.
+    pub(super) async fn apply_seen(&mut self, tab_token: &str, events: Vec<Event>) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let token = tab_token.to_owned();
+        self.transaction(move |database, session| {
+            for event in events {
+                match &event {
+                    Event::Address(url) => database.set_tab_url(&token, url)?,
+                    Event::Seen { .. } if session.sent != Sent::Yes => {
+                        database.end_draft(&database.prompt(&session.id)?)?
+                    }
+                    _ => {}
+                }
+                session.apply(event);
+            }
             Ok(())
         })
         .await
@@ -46,46 +69,39 @@ impl StoredSession {
         &mut self,
         work: impl FnOnce(&Database, &mut Session) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        self.latest = self.store.update_session(&self.id, work).await?;
+        let notes = self.caller.take_notes();
+        let with_notes = |database: &Database, session: &mut Session| {
+            session.apply(Event::Noted(notes));
+            work(database, session)
+        };
+        self.latest = self.store.update_session(&self.id, with_notes).await?;
         Ok(())
     }
 
     /// The warning is stored too, so that `poll` and `sessions show` give it later.
     pub(super) async fn warn(&mut self, warning: Warning) -> Result<()> {
         self.caller.warn(warning.clone());
-        if self.warnings.contains(&warning) {
-            Ok(())
-        } else {
-            self.update(|session| session.add_warning(warning)).await
-        }
+        if self.warnings.contains(&warning) { Ok(()) } else { self.apply([Event::Warning(warning)]).await }
     }
 
     pub async fn mark_delivered(&mut self) -> Result<()> {
         if self.delivered {
             return Ok(());
         }
-        self.update(|session| session.delivered = true).await?;
-        if self.is_temporary { self.store.write(Database::erase_temporary_chats).await } else { Ok(()) }
+        self.apply([Event::Delivered]).await?;
+        if self.asked.is_temporary { self.store.write(Database::erase_temporary_chats).await } else { Ok(()) }
     }
 
     /// Ends the session as failed, unless another turn has ended it first. Gives the error to report.
     pub(super) async fn end_failed(&mut self, error: Error) -> Result<Error> {
-        self.end(Status::Failed, Some(StoredFailure::of(&error))).await?;
+        self.caller.note(format!("failed: {}", error.summary()));
+        self.apply([Event::Failed(StoredFailure::of(&error))]).await?;
         Ok(if self.status == Status::Stopped { stopped() } else { error })
     }
 
     /// Ends the session as stopped, unless another turn has ended it first.
     pub(super) async fn end_stopped(&mut self) -> Result<()> {
-        self.end(Status::Stopped, None).await
-    }
-
-    async fn end(&mut self, status: Status, failure: Option<StoredFailure>) -> Result<()> {
-        self.update(|session| {
-            if session.status.is_open() {
-                (session.status, session.failure) = (status, failure);
-            }
-        })
-        .await
+        self.apply([Event::Stopped]).await
     }
 
     /// `None` while it is open. Otherwise `Ok` if it has an answer, or why it has none.
@@ -96,15 +112,10 @@ impl StoredSession {
             (Status::Stopped, _) => Err(stopped()),
             (Status::Failed, Some(failure)) => Err(failure.to_error()),
             (Status::Failed, None) => Err(Code::TurnFailed.because("The turn failed")),
-            (Status::Other(status), _) => Err(Code::StateTooNew.because(format!(
-                "Session {} has the status `{}`, which a newer web-ai wrote; update web-ai.",
-                self.id,
-                crate::base::redact::shorten(status, 40)
-            ))),
         })
     }
 }
 
 pub(super) fn stopped() -> Error {
-    Code::TurnFailed.because("The answer was stopped before its end").evidence(json!({ "reason": "stopped" }))
+    Reason::Stopped.because("The answer was stopped before its end")
 }

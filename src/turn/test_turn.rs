@@ -1,26 +1,23 @@
 //! A test turn of `learn` or `repair`. It is stored and sent like any other, but the profile may not be able to follow
 //! it, so whoever sent it watches the page.
 
-use std::time::Duration;
-
 use super::answer::collect;
 use super::answer::documents::Documents;
 use super::context::TurnContext;
 use super::controls::composer::{self, Draft};
-use super::follow::change::{self, Change};
 use super::follow::doubt;
 use super::send::prepare;
 use super::send::submit::{Composed, Recorded};
 use super::tabs::{self, ChatLocation, OwnTab, Purpose};
 use super::{FollowOptions, Following, StoredSession};
-use crate::base::error::{Code, Error, Result, Sent, Warning};
+use crate::base::error::{Code, Error, Result};
+use crate::base::timing::TEST_TURN_LIFETIME;
+use crate::base::warning::Warning;
 use crate::page::composer::{PageDraft, Typed};
 use crate::page::facts::Notice;
 use crate::page::turn::TurnKey;
 use crate::prompt::replay::Plan;
-use crate::store::{Session, Source, Status, StoredFailure};
-
-const LIFETIME: Duration = Duration::from_secs(10 * 60);
+use crate::store::{Asked, Event, Session, Source, Status, StoredFailure};
 
 pub struct TestTurn {
     following: Following,
@@ -37,10 +34,11 @@ impl TestTurn {
         context.caller.warn_all(tabs::several_profiles_warning(context, &chrome_profile).await?);
         prepare::keep_pace(context).await?;
         let state = composer::await_send_button(&tab.page).await?;
-        let mut session =
-            Session::new(&context.profile.name, &context.browser_id, context.lease_id(), "test turn".into(), LIFETIME);
-        (session.chrome_profile, session.source) = (Some(chrome_profile), Some(Source::Learn));
-        session.preceding_turns = tab.page.user_turns().await?.into_iter().map(|turn| turn.id).collect();
+        let asked = Asked { source: Source::Learn, ..Asked::default() };
+        let (id, vendor) = (crate::store::new_session_id(), &context.profile.name);
+        let mut session = Session::new(id, vendor, &context.browser_id, context.lease_id(), asked, TEST_TURN_LIFETIME);
+        let preceding_turns = tab.page.user_turns().await?.into_iter().map(|turn| turn.id).collect();
+        session.apply(Event::Composed { preceding_turns, chrome_profile, model: None, effort: None });
         let typed = Typed { url: state.signals.url.clone(), text: Some(state.text().to_owned()) };
         let plan = Plan { text: text.into(), ..Plan::default() };
         let composed = Composed { draft, state, picker: None, plan, conversation_before: None };
@@ -57,19 +55,17 @@ impl TestTurn {
         let Err(error) = recorded.click(&self.following.context, &tab.page, &self.following.session.id).await else {
             return Ok(());
         };
-        self.following.session.update(|session| session.sent = Sent::No).await.and(Err(error))
+        self.following.session.apply([Event::NotSent]).await.and(Err(error))
     }
 
     /// Stores that the prompt is on the page at `url`, although the profile may not find it there yet.
     pub async fn record_accepted(&mut self, tab: &OwnTab, url: &str) -> Result<()> {
         let session = &mut self.following.session;
         if session.status == Status::Sending {
-            session.update(|session| (session.status, session.sent) = (Status::Polling, Sent::Yes)).await?;
+            session.apply([Event::Seen { answer_id: None, is_end_seen: false, composer: None }]).await?;
         }
         match tab.page.profile.lasting_url(url) {
-            Some(url) if session.conversation_url.is_none() => {
-                change::store(session, tab, vec![Change::Address(url)]).await
-            }
+            Some(url) if session.chat.url.is_none() => session.apply_seen(&tab.token, vec![Event::Address(url)]).await,
             _ => Ok(()),
         }
     }
@@ -80,11 +76,11 @@ impl TestTurn {
         let (session, page) = (&mut self.following.session, &tab.page);
         let ours = page.user_turns().await?.into_iter().rfind(|turn| turn.lines.concat().contains(marker));
         let Some(ours) = ours else { return Ok(None) };
-        change::store(session, tab, vec![Change::TurnId(ours.id)]).await?;
+        session.apply_seen(&tab.token, vec![Event::TurnId(ours.id)]).await?;
         let state = page.turn_state(&TurnKey::of(session)).await?;
         let composer = state.draft.as_ref().map(PageDraft::summary);
-        let seen = Change::Seen { answer_id: state.answer_id.clone(), is_end_seen: true, composer };
-        change::store(session, tab, vec![seen]).await?;
+        let seen = Event::Seen { answer_id: state.answer_id.clone(), is_end_seen: true, composer };
+        session.apply_seen(&tab.token, vec![seen]).await?;
         collect::collect(session, tab, &state, Documents::default(), FollowOptions::default()).await?;
         let rules = &page.layout(state.signals.layout).behaviour;
         let outside = doubt::alerts(&page.profile, rules, &state).map(|(timed, _)| &timed.notice);
@@ -131,12 +127,7 @@ impl TestTurn {
 async fn give_up(session: &mut StoredSession, cause: &Error) {
     let failure =
         StoredFailure::of(&Code::FeatureMissing.because(format!("The test turn was given up. {}", cause.message)));
-    let ended = session.update(|session| {
-        if session.status.is_open() {
-            (session.status, session.failure) = (Status::Failed, Some(failure));
-        }
-    });
-    if let Err(unstored) = ended.await {
+    if let Err(unstored) = session.apply([Event::Failed(failure)]).await {
         session.caller.warn(Warning::from(&unstored));
     }
 }

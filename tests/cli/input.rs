@@ -206,7 +206,7 @@ fn a_file_in_two_encodings_is_refused_by_name() {
     let appended = "and a second, longer line\r\n".encode_utf16().flat_map(u16::to_le_bytes);
     sandbox.write("notes.txt", b"first\n".iter().copied().chain(appended).collect::<Vec<u8>>());
     for flag in ["--prompt-file", "--messages"] {
-        sandbox.run(&["render", flag, "notes.txt"]).says(2, "input.invalid", "mixes UTF-8 and UTF-16");
+        sandbox.run(&["render", flag, "notes.txt"]).says(2, "input.invalid", "UTF-16 without a byte order mark");
     }
     sandbox.run(&["render", "--prompt", "Hi", "--context", "notes.txt"]).says(
         2,

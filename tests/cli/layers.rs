@@ -43,7 +43,8 @@ fn modules() -> BTreeMap<Module, String> {
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
         (name, code.filter(|line| !line.trim().starts_with("//")).collect::<Vec<_>>().join("\n"))
     };
-    let is_product = |name: &Module| !["lib", "main", "tests", "fuzz"].contains(&name.last().unwrap().as_str());
+    let is_product =
+        |name: &Module| !["lib", "main", "tests", "fuzz", "error_tables"].contains(&name.last().unwrap().as_str());
     rust_files(&root).into_iter().map(module).filter(|(name, _)| is_product(name)).collect()
 }
 
@@ -118,4 +119,15 @@ fn only_the_browser_and_the_page_speak_the_debugging_protocol() {
     let speakers = modules().into_iter().filter(|(_, code)| code.contains("chromiumoxide"));
     let folders: BTreeSet<String> = speakers.map(|(module, _)| module[0].clone()).collect();
     assert_eq!(Vec::from_iter(folders), ["browser", "page"]);
+}
+
+#[test]
+fn only_a_front_end_names_a_flag() {
+    // These pass flags to other programs.
+    let starts_programs = ["browser::launch", "browser::process", "browser::throwaway", "prompt::gitignore"];
+    let flag = Regex::new(r#"["` (]--[a-z]+"#).unwrap();
+    for (module, code) in modules().into_iter().filter(|(module, _)| module[0] != "front") {
+        let name = module.join("::");
+        assert!(starts_programs.contains(&name.as_str()) || !flag.is_match(&code), "{name}: {:?}", flag.find(&code));
+    }
 }

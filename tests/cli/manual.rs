@@ -22,14 +22,6 @@ fn help_pages(sandbox: &Sandbox, command: &[&str], pages: &mut String) {
     }
 }
 
-/// `WEB_AI_UPDATE_DOCS=1` rewrites the file instead.
-fn assert_current(path: &str, generated: &str) {
-    if std::env::var_os("WEB_AI_UPDATE_DOCS").is_some() {
-        std::fs::write(repository().join(path), generated).unwrap();
-    }
-    assert!(document(path) == generated, "{path} is stale; run the tests with WEB_AI_UPDATE_DOCS=1");
-}
-
 #[test]
 fn the_generated_reference_and_schemas_are_current() {
     let sandbox = Sandbox::new();

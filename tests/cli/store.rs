@@ -137,36 +137,6 @@ fn a_locked_store_obeys_the_timeout_and_ctrl_c_and_is_named_as_locked() {
     assert_eq!(listing.wait().ok().list("sessions").len(), 4);
 }
 
-#[test]
-fn what_a_later_release_wrote_is_listed_kept_and_pruned() {
-    let sandbox = Sandbox::new();
-    with_sample(&sandbox);
-    let [paused, failed, complete] = ["stopped", "failed", "complete"].map(|status| id_of(&sandbox, status));
-    edit_record(&sandbox, &paused, |record| record["status"] = "paused".into());
-    let mut expected_failed = edit_record(&sandbox, &failed, |record| {
-        (record["sent"], record["delivered"]) = ("partly".into(), false.into());
-        (record["failure"]["code"], record["failure"]["broken"]["part"]) = ("novel".into(), "novel-part".into());
-    });
-    let mut expected_complete = edit_record(&sandbox, &complete, |record| {
-        (record["later"], record["delivered"]) = (json!({ "kept": [1] }), false.into());
-        record["warnings"] = json!([{ "code": "a", "message": "b", "later": true }]);
-    });
-
-    let listed = sandbox.run(&["sessions", "list"]);
-    assert_eq!(
-        (&listed.ok()["sessions"][2]["status"], &listed["sessions"][1]["errorCode"]),
-        (&json!("paused"), &json!("novel"))
-    );
-    for command in ["poll", "stop"] {
-        sandbox.run(&[command, "--session", &paused]).says(6, "state.too-new", "`paused`");
-    }
-    sandbox.run(&["poll", "--session", &complete]).ok();
-    sandbox.run(&["poll", "--session", &failed]).fails(1, "provider.turn-failed");
-    (expected_complete["delivered"], expected_failed["delivered"]) = (true.into(), true.into());
-    assert_eq!((record(&sandbox, &complete), record(&sandbox, &failed)), (expected_complete, expected_failed));
-    assert_eq!(sandbox.run(&["sessions", "prune", "--older-than", "0", "--status", "failed"]).ok()["pruned"], 1);
-}
-
 /// Leaves the store as a writer does that is killed in the middle of a transaction.
 fn with_unfinished_write(sandbox: &Sandbox) {
     let writer = database(sandbox);

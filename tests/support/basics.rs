@@ -18,3 +18,14 @@ pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
 }
+
+/// `WEB_AI_UPDATE_DOCS=1` rewrites the file instead.
+pub fn assert_current(path: &str, generated: &str) {
+    if std::env::var_os("WEB_AI_UPDATE_DOCS").is_some() {
+        std::fs::write(repository().join(path), generated).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(repository().join(path)).unwrap() == generated,
+        "{path} is stale; run the tests with WEB_AI_UPDATE_DOCS=1"
+    );
+}

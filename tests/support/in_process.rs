@@ -5,4 +5,4 @@ mod basics;
 pub mod chrome;
 pub mod site;
 
-pub use basics::{eventually, repository};
+pub use basics::{assert_current, eventually, repository};

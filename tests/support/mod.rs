@@ -15,7 +15,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-pub use basics::{eventually, repository};
+#[allow(unused_imports, reason = "the benchmarks use only a part")]
+pub use basics::{assert_current, eventually, repository};
 pub use chrome::Chrome;
 pub use run::{Ran, Running};
 pub use serde_json::{Value, json};

@@ -6,6 +6,8 @@ use std::sync::{LazyLock, Mutex};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
+use super::repository;
+
 /// `WEB_AI_BINARY` points the tests at an installed copy.
 pub fn binary() -> PathBuf {
     std::env::var_os("WEB_AI_BINARY").map_or_else(|| env!("CARGO_BIN_EXE_web-ai").into(), PathBuf::from)
@@ -68,21 +70,20 @@ fn schema_name<'a>(arguments: &'a [String], output: &Value) -> &'a str {
     }
 }
 
+/// A program that was written for the last release checks the output against that release's schema.
 pub fn validate(name: &str, output: &Value) {
-    static SCHEMAS: LazyLock<Mutex<HashMap<String, jsonschema::Validator>>> = LazyLock::new(Mutex::default);
+    static SCHEMAS: LazyLock<Mutex<HashMap<String, [jsonschema::Validator; 2]>>> = LazyLock::new(Mutex::default);
     let load = || {
-        let schema = Command::new(binary()).args(["schema", name]).output().unwrap().stdout;
-        jsonschema::validator_for(&serde_json::from_slice(&schema).unwrap()).unwrap()
+        let own = Command::new(binary()).args(["schema", name]).output().unwrap().stdout;
+        let released = std::fs::read(repository().join(format!("fixtures/released-schemas/{name}.json"))).unwrap();
+        [own, released].map(|schema| jsonschema::validator_for(&serde_json::from_slice(&schema).unwrap()).unwrap())
     };
-    let fault = SCHEMAS
-        .lock()
-        .unwrap()
-        .entry(name.to_owned())
-        .or_insert_with(load)
-        .validate(output)
-        .err()
-        .map(|fault| fault.to_string());
-    assert_eq!(fault, None, "{output}");
+    let mut schemas = SCHEMAS.lock().unwrap();
+    let validators = schemas.entry(name.to_owned()).or_insert_with(load).iter();
+    let faults: Vec<_> =
+        validators.map(|schema| schema.validate(output).err().map(|fault| fault.to_string())).collect();
+    drop(schemas);
+    assert_eq!(faults, [None, None], "{output}");
 }
 
 pub struct Ran {
@@ -130,11 +131,14 @@ impl Ran {
         self.json[key].as_str().unwrap_or_else(|| panic!("no {key} in {self:?}"))
     }
 
+    #[track_caller]
     pub fn list(&self, key: &str) -> &[Value] {
-        self.json[key].as_array().map_or(&[], Vec::as_slice)
+        self.json[key].as_array().unwrap_or_else(|| panic!("no list {key} in {self:?}"))
     }
 
+    #[track_caller]
     pub fn warns(&self, code: &str) -> bool {
+        assert!(include_str!("../../docs/errors.md").contains(&format!("| `{code}` |")), "there is no warning {code}");
         self.list("warnings").iter().any(|warning| warning["code"] == code)
     }
 

@@ -34,7 +34,7 @@ pub enum Command {
 }
 
 pub async fn run(command: Command, invocation: &Invocation) -> Result<Outcome> {
-    let Invocation { service, caller, selection } = invocation;
+    let Invocation { service, caller, selection, .. } = invocation;
     let (listing, text) = match command {
         Command::List => {
             let listing = service.list_conversations(caller, selection).await?;

@@ -57,11 +57,12 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     if all {
         return run_all(request, invocation).await;
     }
-    let Diagnosis { report, whole_report, capture, .. } =
+    let Diagnosis { report, capture, .. } =
         invocation.service.doctor(&invocation.caller, &invocation.selection, request).await?;
+    let report = invocation.audience().report(report);
     let note = capture.map(|path| format!("Wrote {}.\n", path.display())).unwrap_or_default();
     let ending = if report.ok { Exit::Success } else { Exit::Finding };
-    Ok(Outcome::whole(ending, &report, describe(&whole_report)).with_note(&note))
+    Ok(Outcome::whole(ending, &report.clone().fitted(), describe(&report)).with_note(&note))
 }
 
 async fn run_all(request: DoctorRequest, invocation: &Invocation) -> Result<Outcome> {
@@ -69,8 +70,10 @@ async fn run_all(request: DoctorRequest, invocation: &Invocation) -> Result<Outc
         return Err(Code::Usage.because("--all looks at every vendor; leave --vendor out."));
     }
     let diagnoses = invocation.service.doctor_all(&invocation.caller, &invocation.selection, request).await?;
-    let text = diagnoses.iter().map(|diagnosis| describe(&diagnosis.whole_report)).collect::<Vec<_>>().join("\n");
-    let reports: Vec<Report> = diagnoses.into_iter().map(|diagnosis| diagnosis.report).collect();
+    let whole: Vec<Report> =
+        diagnoses.into_iter().map(|diagnosis| invocation.audience().report(diagnosis.report)).collect();
+    let text = whole.iter().map(describe).collect::<Vec<_>>().join("\n");
+    let reports: Vec<Report> = whole.into_iter().map(Report::fitted).collect();
     let is_ok = reports.iter().all(|report| report.ok);
     Ok(if is_ok {
         invocation.success(Reports { reports }, text)
@@ -134,5 +137,8 @@ pub fn findings(report: &Report) -> Vec<String> {
         lines.extend(newest.map(|entry| format!("{name}: {} {}", entry.host.as_deref().unwrap_or("-"), entry.text)));
     }
     lines.truncate(MOST_LINES - 1);
+    let timeline = report.last_session.as_ref().map_or(&[][..], |last| &last.timeline);
+    lines.extend((!timeline.is_empty()).then(|| "Timeline:".into()));
+    lines.extend(timeline.iter().map(|moment| format!("  {moment}")));
     lines
 }

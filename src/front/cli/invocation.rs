@@ -10,7 +10,9 @@ use crate::base::caller::Caller;
 use crate::base::duration;
 use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::home::Home;
-use crate::service::{BrowserId, NamedBrowser, Receipt, Selection, Service, Source};
+use crate::base::warning::Warning;
+use crate::front::advice::{self, Audience};
+use crate::service::{BrowserId, Receipt, Selection, Service, Source};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -45,8 +47,8 @@ impl Globals {
     }
 
     /// A flag outranks both variables.
-    fn browser(&self) -> Result<Option<NamedBrowser>> {
-        let is_from_environment = self.cdp.is_none() && self.user_data_dir.is_none();
+    fn browser(&self) -> Result<Option<BrowserId>> {
+        let is_from_environment = !self.names_a_browser();
         let variable = |name| std::env::var_os(name).filter(|value| is_from_environment && !value.is_empty());
         let address = self.cdp.clone().or(variable("WEB_AI_CDP").map(|text| text.to_string_lossy().into_owned()));
         let folder = self.user_data_dir.clone().or(variable("WEB_AI_USER_DATA_DIR").map(PathBuf::from));
@@ -60,7 +62,11 @@ impl Globals {
             (None, Some(folder)) => BrowserId::from_data_dir(&folder)?,
             (None, None) => return Ok(None),
         };
-        Ok(Some(NamedBrowser { id, is_from_environment }))
+        Ok(Some(id))
+    }
+
+    fn names_a_browser(&self) -> bool {
+        self.cdp.is_some() || self.user_data_dir.is_some()
     }
 }
 
@@ -68,6 +74,8 @@ pub struct Invocation {
     pub service: Service,
     pub caller: Caller,
     pub selection: Selection,
+    /// A suggested command needs this to reach the same browser. It is empty, or begins with a space.
+    pub browser_flag: String,
 }
 
 fn vendor_name(text: &str) -> String {
@@ -83,17 +91,30 @@ impl Invocation {
             default_vendor: default_vendor.filter(|name| !name.is_empty()),
             source: Source::Cli,
         };
-        Ok(Self { service: Service::new(Home::locate()?), caller, selection })
+        let named = selection.browser.as_ref().filter(|_| globals.names_a_browser());
+        let browser_flag = named
+            .map(|browser| advice::browser_flag(matches!(browser, BrowserId::DataDir(_)), &browser.as_given()))
+            .unwrap_or_default();
+        Ok(Self { service: Service::new(Home::locate()?)?, caller, selection, browser_flag })
+    }
+
+    pub fn audience(&self) -> Audience {
+        Audience::CommandLine { browser_flag: self.browser_flag.clone() }
+    }
+
+    /// Takes the warnings so far, with their advice.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.audience().warnings(self.caller.take_warnings())
     }
 
     /// A command's result, with the warnings gathered so far.
     pub fn success(&self, body: impl Serialize, text: String) -> Outcome {
-        Outcome::new(Exit::Success, body, text, self.caller.take_warnings())
+        Outcome::new(Exit::Success, body, text, self.warnings())
     }
 
     /// The result of a command that worked, and found the page broken or blocked.
     pub fn finding(&self, body: impl Serialize, text: String) -> Outcome {
-        Outcome::new(Exit::Finding, body, text, self.caller.take_warnings())
+        Outcome::new(Exit::Finding, body, text, self.warnings())
     }
 
     /// A result that is one text.
@@ -106,6 +127,6 @@ impl Invocation {
         if error.cause == Some(Cause::UnknownVendor) && vendor.is_some() && vendor == self.selection.default_vendor {
             named.message = format!("WEB_AI_VENDOR: {}", error.message);
         }
-        Outcome::failure(&named, vendor, self.caller.take_warnings()).with_receipt(Receipt::of_failure(error))
+        Outcome::failure(&named, vendor, &self.audience(), self.warnings()).with_receipt(Receipt::of_failure(error))
     }
 }

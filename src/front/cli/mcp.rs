@@ -35,7 +35,7 @@ pub async fn run(
     let holds_home =
         real_home.zip(working.canonicalize().ok()).is_some_and(|(home, working)| home.starts_with(working));
     folders.extend((working.parent().is_some() && !holds_home).then_some(working));
-    let Invocation { service, caller, selection } = invocation;
+    let Invocation { service, caller, selection, .. } = invocation;
     let selection = selection.clone().for_server(Source::Mcp);
     service.check_model(caller, &selection, "auto")?;
     let mut interrupts = Interrupts::listen().map_err(cannot_start)?;

@@ -2,9 +2,12 @@
 
 mod conversations;
 mod doctor;
+#[cfg(test)]
+mod error_tables;
 mod interrupts;
 mod invocation;
 mod learn;
+mod log;
 mod mcp;
 mod models;
 mod open;
@@ -41,8 +44,8 @@ use crate::base::error::{Code, Error, Result};
 
 const LONG_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const SHORT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
-/// For the store's work. It takes one writer at a time, and the allocator keeps freed memory for each thread.
-const SERVER_THREADS: usize = 1;
+/// One slow write must not hold up the other turns, and the allocator keeps freed memory for each further thread.
+const SERVER_THREADS: usize = 4;
 
 /// Drive ChatGPT, Gemini, Grok, Muse and Claude through your own Chrome, and learn what broke when a page changes
 #[derive(Parser)]
@@ -162,7 +165,7 @@ pub fn run() -> ExitCode {
         runtime.shutdown_background();
         ended
     });
-    ended.unwrap_or_else(|error| Outcome::failure(&error, None, Vec::new()).print(format).exit)
+    ended.unwrap_or_else(|error| Outcome::early_failure(&error).print(format).exit)
 }
 
 fn cannot_start(cause: std::io::Error) -> Error {
@@ -171,6 +174,7 @@ fn cannot_start(cause: std::io::Error) -> Error {
 
 /// Fails only if the command could not begin. Any other failure is printed here.
 async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<ExitCode> {
+    log::begin()?;
     let is_long = match &command {
         Command::Repair(args) => args.exercise,
         other => matches!(

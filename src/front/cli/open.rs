@@ -25,9 +25,9 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let window = if args.headless { Window::Headless } else { Window::Visible };
     let request = OpenRequest { url: args.url.clone(), wait: args.wait, default_folder, window };
     let opened = invocation.service.open(&invocation.caller, &invocation.selection, request).await?;
-    let (title, flags) = (&opened.title, invocation.selection.flags(&opened.vendor));
+    let (title, flags) = (&opened.title, format!("--vendor {}{}", &opened.vendor, invocation.browser_flag));
     let next = match args.url.filter(|_| !opened.has_profile) {
-        Some(url) => format!("web-ai learn {}{}", shell_word(&url), invocation.selection.browser_flag()),
+        Some(url) => format!("web-ai learn {}{}", shell_word(&url), invocation.browser_flag),
         None => format!("web-ai doctor {flags}"),
     };
     let text = match args.wait {

@@ -7,8 +7,11 @@ use clap::error::{ContextKind, ErrorKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::error::{Class, Code, Error, Sent, Warning};
+use crate::base::error::{Class, Code, Error, Sent};
 use crate::base::escape::{for_terminal, json_line};
+use crate::base::remedy;
+use crate::base::warning::Warning;
+use crate::front::advice::Audience;
 use crate::front::envelope::{Envelope, Failed};
 use crate::service::Receipt;
 
@@ -77,10 +80,16 @@ impl Outcome {
         Self { json: json_line(value), stdout: text, stderr, ending, is_verbatim: false, footer, receipts }
     }
 
-    pub fn failure(error: &Error, vendor: Option<String>, warnings: Vec<Warning>) -> Self {
-        let (line, body) = (format!("error: {} [{}]\n", error.sentence(), error.code), Failed::of(error, vendor));
+    pub fn failure(error: &Error, vendor: Option<String>, audience: &Audience, warnings: Vec<Warning>) -> Self {
+        let (line, body) =
+            (format!("error: {} [{}]\n", audience.error(error), error.code), Failed::of(error, vendor, audience));
         let outcome = Self::new(Exit::Failure(error.code.class()), body, String::new(), warnings);
         Self { stderr: outcome.stderr.clone() + &line, ..outcome }
+    }
+
+    /// For a command that has not got as far as choosing a vendor or a browser.
+    pub fn early_failure(error: &Error) -> Self {
+        Self::failure(error, None, &Audience::CommandLine { browser_flag: String::new() }, Vec::new())
     }
 
     pub fn verbatim(self) -> Self {
@@ -152,11 +161,11 @@ pub fn usage(error: &clap::Error, format: Format) -> ExitCode {
         tip.map(|tip| format!(" ({tip})")).unwrap_or_default()
     );
     let text = text.replacen('\n', &tip.map_or("\n".into(), |tip| format!("; {tip}\n")), 1);
-    let mut failure = Code::Usage.because(cause).then_run("web-ai --help");
+    let mut failure = Code::Usage.because(cause).then_run(remedy::Command::Help);
     failure.sent = std::env::args_os()
         .any(|argument| ["send", "query", "ask"].iter().any(|name| argument == *name))
         .then_some(Sent::No);
-    Outcome { stderr: text, ..Outcome::failure(&failure, None, Vec::new()) }.print(format).exit
+    Outcome { stderr: text, ..Outcome::early_failure(&failure) }.print(format).exit
 }
 
 /// What was probably left out before a bare word.

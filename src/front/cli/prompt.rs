@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use crate::base::error::Warning;
 use crate::base::text;
+use crate::base::warning::{Warning, WarningCode};
 use crate::service::send::{Input, Spec, Summary};
 use crate::service::sessions::SessionView;
 
@@ -107,7 +107,7 @@ pub fn unclaimed_stdin(input: &Input) -> Option<Warning> {
     #[cfg(not(unix))]
     let has_input = false;
     let message = "Piped input was not used; claim it with `--prompt -` or `--context -`, or drop the word --prompt.";
-    (has_input && !input.takes_piped && input.stdin_claims() == 0).then(|| Warning::new("stdin-ignored", message))
+    (has_input && !input.takes_piped && input.stdin_claims() == 0).then(|| WarningCode::StdinIgnored.because(message))
 }
 
 /// The summary of `--context` for standard error.

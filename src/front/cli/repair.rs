@@ -22,6 +22,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let mode = if args.apply { Mode::Apply } else { Mode::DryRun };
     let request = RepairRequest { source: args.source.into(), mode, exercise: args.exercise, supplied: args.set };
     let repaired = invocation.service.repair(&invocation.caller, &invocation.selection, request).await?;
+    let repaired = invocation.audience().repaired(repaired);
     let text = text(&repaired);
     Ok(if repaired.unresolved.is_empty() {
         invocation.success(repaired, text)

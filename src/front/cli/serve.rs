@@ -11,7 +11,8 @@ use serde::Serialize;
 use super::interrupts::Interrupts;
 use super::output::{Format, write_stderr};
 use super::{Invocation, cannot_start};
-use crate::base::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result};
+use crate::base::warning::WarningCode;
 use crate::front::http::{Access, Options, Server};
 use crate::service::Source;
 
@@ -68,13 +69,13 @@ fn log(line: &str) {
 }
 
 pub async fn run(args: Args, invocation: &Invocation, timeout: Duration, format: Format) -> Result<ExitCode> {
-    let Invocation { service, caller, selection } = invocation;
+    let Invocation { service, caller, selection, .. } = invocation;
     if !args.listen.ip().is_loopback() {
         if !args.allow_remote {
             let message = "Other machines can reach that address; use an SSH tunnel, or add --allow-remote.";
             return Err(Code::Usage.because(message));
         }
-        caller.warn(Warning::new("not-encrypted", "The token, prompts and answers cross the network unencrypted."));
+        caller.warn(WarningCode::NotEncrypted.because("The token, prompts and answers cross the network unencrypted."));
     }
     let selection = selection.clone().for_server(Source::Serve);
     service.check_model(caller, &selection, "auto")?;

@@ -59,7 +59,7 @@ pub enum Command {
 }
 
 pub async fn run(command: Command, invocation: &Invocation) -> Result<Outcome> {
-    let Invocation { service, caller, selection } = invocation;
+    let Invocation { service, caller, selection, .. } = invocation;
     match command {
         Command::List { status, limit } => {
             let listing = service.list_sessions(caller, selection, status, limit).await?;

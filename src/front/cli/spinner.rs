@@ -26,7 +26,8 @@ impl Spinner {
     pub fn show(&mut self, progress: Progress) {
         let message = match progress {
             // The person has to know, so these are said even where there is no terminal.
-            Progress::AwaitingApproval | Progress::AwaitingInput | Progress::SendingTestTurns { .. } => {
+            Progress::AwaitingInput => return self.note(&format!("{progress} --prompt TEXT does not read it.\n")),
+            Progress::AwaitingApproval | Progress::SendingTestTurns { .. } => {
                 return self.note(&format!("{progress}\n"));
             }
             Progress::OfVendor(_, progress) if *progress == Progress::AwaitingApproval => return self.show(*progress),

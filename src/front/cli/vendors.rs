@@ -26,7 +26,7 @@ pub struct Named {
 }
 
 pub fn run(command: Command, invocation: &Invocation) -> Result<Outcome> {
-    let Invocation { service, caller, selection } = invocation;
+    let Invocation { service, caller, selection, .. } = invocation;
     let chosen = |named: Named| named.name.map(|name| name.to_lowercase()).or(selection.vendor.clone());
     let as_table = |listing: Listing| invocation.success(&listing, table(listing.vendors.iter().map(row)));
     match command {

@@ -10,16 +10,18 @@ use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
 use super::App;
 use super::json::{self, Field};
 use super::refusal::Refusal;
-use super::turns::{Client, too_many};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::Result;
 use crate::base::escape::json_line;
+use crate::front::advice::Audience;
 use crate::service::complete::{Completed, ModelRequest};
+use crate::service::running::Client;
 
 /// Clients give up on a stream that is silent for long.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(5);
@@ -60,7 +62,7 @@ pub fn named_event(name: &str, mut data: Value) -> String {
 /// No API has a place for these, so they go under a key of our own.
 pub fn with_warnings(mut value: Value, completed: &Completed) -> Value {
     if !completed.warnings.is_empty() {
-        value["warnings"] = json!(completed.warnings);
+        value["warnings"] = json!(Audience::Http.warnings(completed.warnings.clone()));
     }
     value
 }
@@ -70,7 +72,7 @@ pub async fn complete<A: Api>(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Refusal> {
-    let place = app.waiting.clone().try_acquire_owned().map_err(|_| too_many())?;
+    let place = app.waiting.clone().try_acquire_owned().map_err(|_| Refusal::too_many())?;
     let (api, mut request, model, is_stream) = {
         let body = super::body::read(body).await?;
         let body = Field::root(&body);
@@ -87,12 +89,16 @@ pub async fn complete<A: Api>(
     let (caller, progress) = Caller::new(options.timeout);
     let prepared = options.service.prepare_completion(&caller, &options.selection, &model, request).await?;
     let input_tokens = prepared.input_tokens();
-    let mut client = app.turns.join_or_start(&app, prepared, caller, progress, place).await?;
+    let client = options.service.start_completion(&app.turns, prepared, caller, progress, options.log).await?;
     let head = |session_id| Head { session_id, model, created: jiff::Timestamp::now().as_second(), input_tokens };
     if is_stream {
-        return Ok(events(api, head(client.session_id().await?), client));
+        let session_id = match client.await_session_id().await {
+            Some(session_id) => session_id,
+            None => outcome(&client).await?.session_id,
+        };
+        return Ok(events(api, head(session_id), client, place));
     }
-    let completed = client.outcome().await?;
+    let completed = outcome(&client).await?;
     let reply = api.reply(&head(completed.session_id.clone()), &completed).to_string();
     let headers = [("x-web-ai-session", completed.session_id), ("content-length", reply.len().to_string())];
     // It counts as delivered only when the connection asks for it, which one that has closed does not.
@@ -103,14 +109,23 @@ pub async fn complete<A: Api>(
     Ok(([json::CONTENT_TYPE], headers, Body::from_stream(body)).into_response())
 }
 
-fn events<A: Api>(mut api: A, head: Head, client: Client) -> Response {
+async fn outcome(client: &Client<Completed>) -> Result<Completed, Refusal> {
+    let (completed, warnings) = client.outcome().await;
+    Ok(Completed { warnings, ..completed? })
+}
+
+/// The stream keeps its `place` among the waiting requests.
+fn events<A: Api>(mut api: A, head: Head, client: Client<Completed>, place: OwnedSemaphorePermit) -> Response {
     let headers = [(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")];
     let session = [("x-web-ai-session", head.session_id.clone())];
     let opening = stream::iter([api.opening(&head)]);
-    let rest = stream::unfold(Some((api, head, client)), async |waiting| {
-        let (mut api, head, mut client) = waiting?;
-        Some(match timeout(KEEP_ALIVE_INTERVAL, client.outcome()).await {
-            Err(_) => (api.keep_alive(&head, &client.progress()), Some((api, head, client))),
+    let rest = stream::unfold(Some((api, head, client, place)), async |waiting| {
+        let (mut api, head, client, place) = waiting?;
+        Some(match timeout(KEEP_ALIVE_INTERVAL, outcome(&client)).await {
+            Err(_) => (
+                api.keep_alive(&head, &client.caller.progress().unwrap_or(Progress::Loading)),
+                Some((api, head, client, place)),
+            ),
             Ok(Err(refusal)) => (api.failure(&head, &refusal), None),
             Ok(Ok(completed)) => {
                 client.confirm_delivery();

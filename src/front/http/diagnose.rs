@@ -13,6 +13,7 @@ use super::{App, json};
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
 use crate::base::part::Part;
+use crate::front::advice::Audience;
 use crate::service::Selection;
 use crate::service::doctor::{Diagnosis, DoctorRequest, Reason};
 
@@ -44,9 +45,7 @@ pub async fn diagnose(State(app): State<Arc<App>>, query: Result<Query<Parameter
 async fn diagnostics(app: &App, query: Result<Query<Parameters>, QueryRejection>) -> Result<Value> {
     let Query(Parameters { vendor, stage, port }) = query.map_err(|fault| Code::Usage.because(fault.body_text()))?;
     if port.is_some_and(|port| !port.is_empty()) {
-        return Err(
-            Code::Usage.because("A request cannot name a browser; leave `port` out, and start serve with --cdp.")
-        );
+        return Err(Code::Usage.because("A request cannot name a browser; leave `port` out."));
     }
     let options = &app.options;
     let vendor = vendor.map(|name| name.trim().to_lowercase()).filter(|name| !name.is_empty());
@@ -58,7 +57,7 @@ async fn diagnostics(app: &App, query: Result<Query<Parameters>, QueryRejection>
         .service
         .doctor(&caller, &selection, DoctorRequest { feature, include_counts: true, ..DoctorRequest::default() })
         .await?;
-    let mut diagnostics = json!(diagnosis.report);
+    let mut diagnostics = json!(Audience::Http.report(diagnosis.report.clone()).fitted());
     diagnostics["stage"] = stage.as_deref().unwrap_or("unknown").into();
     for (key, value) in older_keys(&diagnosis) {
         diagnostics[key] = value;
@@ -66,8 +65,8 @@ async fn diagnostics(app: &App, query: Result<Query<Parameters>, QueryRejection>
     Ok(diagnostics)
 }
 
-fn older_keys(Diagnosis { whole_report, counts, .. }: &Diagnosis) -> [(&'static str, Value); 9] {
-    let features = &whole_report.features;
+fn older_keys(Diagnosis { report, counts, .. }: &Diagnosis) -> [(&'static str, Value); 9] {
+    let features = &report.features;
     let mut selector_counts = Map::new();
     for feature in features {
         selector_counts.extend(feature.selectors_tried.iter().map(|selector| (selector.clone(), 0.into())));

@@ -1,7 +1,7 @@
 //! `serve`: a web chat as a model, behind the HTTP APIs that agents already speak.
 //!
-//! A request passes `access.rs`. One of `chat.rs`, `responses.rs` and `messages.rs` translates it, `turns.rs` runs it or
-//! joins it to a running copy, and `api.rs` sends the answer or its events back.
+//! A request passes `access.rs`. One of `chat.rs`, `responses.rs` and `messages.rs` translates it, the service runs it
+//! or joins it to a running copy, and `api.rs` sends the answer or its events back.
 
 mod access;
 mod api;
@@ -15,7 +15,6 @@ mod messages;
 mod models;
 mod refusal;
 mod responses;
-mod turns;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -28,8 +27,9 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use self::refusal::Refusal;
-use self::turns::Turns;
 use crate::base::error::{Code, Result};
+use crate::service::complete::Completed;
+use crate::service::running::Running;
 use crate::service::{Selection, Service};
 
 pub use access::Access;
@@ -54,7 +54,7 @@ pub struct Options {
 /// What every request shares.
 struct App {
     options: Options,
-    turns: Turns,
+    turns: Running<Completed>,
     waiting: Arc<Semaphore>,
 }
 
@@ -73,7 +73,11 @@ impl Server {
 
     /// Serves until `shutdown`. Turns that are running then go on in the browser, and can be polled.
     pub async fn run(self, options: Options, shutdown: impl Future<Output = ()>) {
-        let app = Arc::new(App { options, turns: Turns::default(), waiting: Arc::new(Semaphore::new(MOST_WAITING)) });
+        let app = Arc::new(App {
+            options,
+            turns: Running::new(MOST_WAITING),
+            waiting: Arc::new(Semaphore::new(MOST_WAITING)),
+        });
         tokio::select! {
             () = connection::accept_all(self.listener, routes(&app)) => {}
             () = shutdown => {}

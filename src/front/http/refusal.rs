@@ -9,10 +9,13 @@ use serde_json::{Value, json};
 
 use super::json;
 use crate::base::error::{Cause, Class, Code, Error, Sent};
-use crate::service::complete::FAILURE_MEMORY;
+use crate::base::timing::FAILURE_MEMORY;
+use crate::front::advice::Audience;
 
 /// A site seldom says when its limit ends.
 const LIMIT_PAUSE: Duration = Duration::from_secs(60);
+
+const BUSY_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone)]
 pub struct Refusal {
@@ -30,12 +33,14 @@ impl Refusal {
         Self { status, code: code.into(), message: message.into(), sent: Sent::No, session_id: None, retry_after: None }
     }
 
-    pub fn with_status(self, status: StatusCode) -> Self {
-        Self { status, ..self }
+    pub fn too_many() -> Self {
+        let message = format!("{} requests are waiting already; try again when one has ended.", super::MOST_WAITING);
+        let refusal = Self::new(StatusCode::TOO_MANY_REQUESTS, "http.too-many-requests", message);
+        Self { retry_after: Some(BUSY_PAUSE), ..refusal }
     }
 
-    pub fn retry_after(self, pause: Duration) -> Self {
-        Self { retry_after: Some(pause), ..self }
+    pub fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
     }
 
     pub fn can_be_retried(&self) -> bool {
@@ -72,9 +77,11 @@ impl Refusal {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
+        tracing::error!(session = error.session.as_ref().map(|session| &session.id), "{}", error.summary());
         let sent = error.sent.unwrap_or(Sent::No);
         let may_go_on = sent == Sent::No || error.session.as_ref().is_some_and(|session| !session.has_failed);
         let status = match (error.cause, error.code.class()) {
+            (Some(Cause::TooManyTurns), _) => return Self::too_many(),
             (Some(Cause::UnknownVendor), _) => StatusCode::NOT_FOUND,
             (Some(Cause::Limit), _) => StatusCode::TOO_MANY_REQUESTS,
             (Some(Cause::NotLoaded | Cause::Crashed | Cause::StoreLocked), _) if may_go_on => {
@@ -93,7 +100,7 @@ impl From<Error> for Refusal {
         };
         let message = match error.code {
             Code::Interrupted | Code::Terminated => "The server is shutting down; send the same request again.".into(),
-            _ => error.sentence(),
+            _ => Audience::Http.error(&error),
         };
         Self {
             sent,

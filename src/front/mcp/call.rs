@@ -17,6 +17,7 @@ use super::{Options, Server};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::redact::shorten;
+use crate::front::advice::Audience;
 use crate::front::envelope::{Envelope, Failed};
 use crate::service::{Reach, Receipt, Selection, Service};
 
@@ -117,12 +118,12 @@ impl Call<'_> {
     }
 
     fn failure(&self, error: &Error) -> Output {
-        let failed = Envelope { ok: false, ..self.envelope(Failed::of(error, self.caller.vendor())) };
+        let failed = Envelope { ok: false, ..self.envelope(Failed::of(error, self.caller.vendor(), &Audience::Mcp)) };
         Output { receipt: Receipt::of_failure(error), ..Output::json(&failed) }
     }
 
     pub fn envelope<T>(&self, body: T) -> Envelope<T> {
-        Envelope { ok: true, body, warnings: self.caller.take_warnings() }
+        Envelope { ok: true, body, warnings: Audience::Mcp.warnings(self.caller.take_warnings()) }
     }
 
     pub fn service(&self) -> &Service {

@@ -12,6 +12,7 @@ use rmcp::service::RequestContext;
 use serde_json::Value;
 
 use crate::base::error::{Code, Result};
+use crate::base::remedy::Remedy;
 
 const KEY: &str = "roots";
 
@@ -45,7 +46,8 @@ impl Roots {
         };
         let unlisted = |cause| {
             Code::InputInvalid
-                .because(format!("The client did not list its roots ({cause}); use --allow-path instead."))
+                .because(format!("The client did not list its roots ({cause})"))
+                .remedy(Remedy::AllowFolder)
         };
         // Only a `file:` address is a folder.
         let folder = |uri: &str| url::Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok();

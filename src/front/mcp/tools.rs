@@ -13,11 +13,12 @@ use super::arguments::{Ask, Doctor, Models, OneSession, Read, Repair, Sessions};
 use super::call::{Call, DEFAULT_WAIT, LONGEST_WAIT, Output, WAIT_KEY, usage};
 use crate::base::error::{Code, Result};
 use crate::base::part::Part;
+use crate::front::advice::Audience;
 use crate::front::envelope::{Envelope, Failed, schema_of};
 use crate::service::conversations::Chat;
 use crate::service::doctor::{self, Detail, Report};
 use crate::service::repair::{self, Mode, Repaired, Supplied};
-use crate::service::sessions::{Listing, SessionView, Status};
+use crate::service::sessions::{Listing, SessionView};
 use crate::service::{PageSource, models};
 
 const DEFAULT_LIMIT: usize = 50;
@@ -122,7 +123,7 @@ impl Call<'_> {
             ..doctor::DoctorRequest::default()
         };
         let diagnosis = self.service().doctor(&self.caller, &self.selection(vendor), request).await?;
-        Ok(Output::json(&diagnosis.report))
+        Ok(Output::json(&Audience::Mcp.report(diagnosis.report).fitted()))
     }
 
     pub(super) async fn repair(&self, arguments: Repair) -> Result<Output> {
@@ -138,17 +139,15 @@ impl Call<'_> {
             supplied: supplied.collect::<Result<_, _>>().map_err(|why| usage("set", &why.to_string()))?,
         };
         let repaired = self.service().repair(&self.caller, &self.selection(vendor), request).await?;
-        Ok(Output::json(&Envelope { ok: repaired.unresolved.is_empty(), ..self.envelope(repaired) }))
+        let ok = repaired.unresolved.is_empty();
+        Ok(Output::json(&Envelope { ok, ..self.envelope(Audience::Mcp.repaired(repaired)) }))
     }
 
     pub(super) async fn sessions(&self, arguments: Sessions) -> Result<Output> {
         let Sessions { session_id, search, vendor, status, limit } = arguments;
         let limit = limit.unwrap_or(DEFAULT_LIMIT);
-        if let Some(Status::Other(_)) = status {
-            return Err(usage("status", "expected sending, polling, complete, stopped, failed or uncertain"));
-        }
         let (service, selection) = (self.service(), self.selection(vendor));
-        Ok(match session_id.map(|id| self.server.tasks.stored_id(id)) {
+        Ok(match session_id.map(|id| self.server.turns.stored_id(id)) {
             Some(id) => match service.show_session(&self.caller, &selection, &id).await? {
                 session if session.temporary => return Err(usage("sessionId", "a temporary chat is never shown")),
                 session => Output::json(&self.envelope(session)),
@@ -189,7 +188,7 @@ impl Call<'_> {
             return Err(usage("url", "it is the address of a saved page, so give `html` too"));
         }
         self.within_reach(|reach| html.iter().try_for_each(|file| reach.check_file(file))).await?;
-        let session = session.map(|id| self.server.tasks.stored_id(id));
+        let session = session.map(|id| self.server.turns.stored_id(id));
         Ok(PageSource { tab, session, html, url, grace: None })
     }
 }

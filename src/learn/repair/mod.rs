@@ -13,7 +13,7 @@ use crate::doctor::{self, Phase, Reason, Report, State};
 use crate::learn::ProfileDraft;
 use crate::locate::Survey;
 use crate::page::Page;
-use crate::page::facts::{Detail, Probe};
+use crate::page::facts::Probe;
 use crate::profile::{Behaviour, FinishedBy, Layout};
 
 /// In the order in which they depend on each other.
@@ -71,7 +71,9 @@ impl Repair {
             Part::SendButton => "it shows only beside a draft",
             Part::StopButton => "it shows only while an answer is written",
             Part::Composer | Part::ModelPicker | Part::Upload => "none was found, and the profile expects none",
-            _ => "no finished answer was recognised; if the page shows one, use --exercise or --set",
+            _ => {
+                "no finished answer was recognised; if the page shows one, it takes an exercise or a selector of your own"
+            }
         };
         let unseen = REPAIRABLE.map(|feature| Gap { feature, why: why(feature).into() }).into();
         Self {
@@ -211,9 +213,7 @@ impl Repair {
 }
 
 async fn report_on(page: &Page, options: &doctor::Options<'_>) -> Result<Report> {
-    let (mut report, _) = doctor::examine(page, options).await?;
-    doctor::fit(&mut report, Detail::Brief);
-    Ok(report)
+    Ok(doctor::examine(page, options).await?.0)
 }
 
 fn is_absent_by_design(layout: &Layout, part: Part) -> bool {

@@ -22,7 +22,8 @@ pub async fn find(context: &TurnContext, completion: &Completion) -> Result<Opti
     let sessions = context.store.read(move |database| database.of_request(&requests)).await?;
     for (index, request, reply) in &answers {
         let gave_reply = |session: &&Session| {
-            session.request == *request && session.served.as_ref().is_some_and(|its| its.reply.as_ref() == Some(reply))
+            session.asked.digest == *request
+                && session.served.as_ref().is_some_and(|its| its.reply.as_ref() == Some(reply))
         };
         for session in sessions.iter().filter(gave_reply) {
             let candidate = session.clone();

@@ -25,13 +25,15 @@ use self::reply::Problem;
 use self::request::{Message, ModelRequest, Role, ToolChoice};
 use self::schemas::Schemas;
 use crate::base::caller::Progress;
-use crate::base::error::{Code, Error, Result, Sent, Warning};
+use crate::base::error::{Code, Error, Result, Sent};
 use crate::base::home::Home;
 use crate::base::part::Tool;
+use crate::base::remedy::Command;
+use crate::base::warning::Warning;
 use crate::profile::Profile;
 use crate::prompt::Transcript;
 use crate::prompt::replay::{Content, Lines};
-use crate::store::{self, Served, Session, Source, Text};
+use crate::store::{self, Event, Served, Session, Source, Text};
 use crate::turn::context::TurnContext;
 use crate::turn::{self, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, Until, failure};
 
@@ -203,14 +205,7 @@ impl Completion {
             Ok(reply) => reply,
             Err(problem) => return Ok(Err(Rejected { session: Box::new(session), answer, problem })),
         };
-        let digest = reply.digest();
-        let noted = context.store.update_session(&session.id, |_, session| {
-            if let Some(served) = &mut session.served {
-                (served.reply, served.failed_at) = (Some(digest), None);
-            }
-            Ok(())
-        });
-        noted.await.map(|session| Ok((reply, session)))
+        context.store.apply(&session.id, Event::Replied(reply.digest())).await.map(|session| Ok((reply, session)))
     }
 }
 
@@ -222,7 +217,7 @@ fn invalid_reply(Rejected { session, problem, .. }: &Rejected) -> Error {
     let mut error = Code::InvalidReply
         .because(format!("The answer could not be used, even after one correction: {problem}"))
         .evidence(json!({ "problem": problem }))
-        .then_run(format!("web-ai sessions show {}", session.id));
+        .then_run(Command::ShowSession(session.id.clone()));
     (error.session, error.sent) = (Some(session.note()), Some(session.sent));
     error
 }

@@ -1,18 +1,12 @@
 //! Tells a client's retry from a new request, by what the store says. So it holds across processes and restarts.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 
 use super::Completion;
 use crate::base::error::{Code, Result, Sent};
-use crate::store::{self, Session, Status, Store};
+use crate::base::timing::{FAILURE_MEMORY, KEY_MEMORY};
+use crate::store::{self, Event, Session, Status, Store};
 use crate::turn::context::TurnContext;
-
-/// For this long after a failure, the same request gets that failure again.
-pub const FAILURE_MEMORY: Duration = Duration::from_secs(10 * 60);
-/// For this long after it was sent, a request with a key gets the same answer.
-const KEY_MEMORY: Duration = Duration::from_secs(24 * 3600);
 
 /// The session that answers for this request, if its prompt must not be sent again.
 pub async fn earlier_session(context: &TurnContext, completion: &Completion) -> Result<Option<Session>> {
@@ -45,38 +39,24 @@ fn takes_retries(session: &Session, is_known_retry: bool, now: Timestamp) -> boo
 
 /// Starts the time for which retries get this session's failure.
 pub async fn note_failure(store: &Store, session_id: &str) -> Result<()> {
-    let noted = store.update_session(session_id, |_, session| {
-        session.delivered |= session.status.has_ended();
-        if let Some(served) = &mut session.served {
-            served.failed_at.get_or_insert_with(store::now);
-        }
-        Ok(())
-    });
-    noted.await.map(drop)
+    store.apply(session_id, Event::ReplyFailed).await.map(drop)
 }
 
 /// From now on the same request is a new turn, unless its client says that it is a retry.
 pub async fn note_delivery(store: &Store, session_id: &str) -> Result<()> {
-    let noted = store.update_session(session_id, |_, session| {
-        session.delivered = true;
-        if let Some(served) = &mut session.served {
-            served.is_delivered = true;
-        }
-        Ok(())
-    });
-    noted.await.map(drop)
+    store.apply(session_id, Event::ReplyDelivered).await.map(drop)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::browser::BrowserId;
     use crate::store::Served;
+    use serde_json::json;
 
     #[test]
     fn a_failure_is_repeated_for_ten_minutes_and_an_answer_until_it_is_delivered() {
         let now = store::now();
-        let takes = |status, delivered, is_delivered, failed_minutes_ago: Option<u64>| {
+        let takes = |status: Status, delivered: bool, is_delivered, failed_minutes_ago: Option<u64>| {
             let served = Served {
                 identity: String::new(),
                 content: String::new(),
@@ -86,9 +66,10 @@ mod tests {
                 is_delivered,
                 failed_at: failed_minutes_ago.map(|minutes| now - Duration::from_secs(60 * minutes)),
             };
-            let new =
-                Session::new("grok", &BrowserId::DataDir("x".into()), String::new(), String::new(), FAILURE_MEMORY);
-            takes_retries(&Session { status, delivered, served: Some(served), ..new }, false, now)
+            let mut record = serde_json::json!(Session::for_test());
+            (record["status"], record["delivered"], record["served"]) =
+                (json!(status), json!(delivered), json!(served));
+            takes_retries(&serde_json::from_value(record).unwrap(), false, now)
         };
         assert!(takes(Status::Polling, false, false, None));
         assert!(takes(Status::Complete, true, false, None), "only polled");

@@ -1,27 +1,27 @@
 //! Takes an answer off the page and into the store.
 
 use std::mem::take;
-use std::time::Duration;
 
 use serde_json::json;
 
 use super::documents::Documents;
 use super::files::{self, Saved};
-use crate::base::error::{Cause, Code, Error, Result, Warning};
+use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::part::Part;
 use crate::base::redact;
+use crate::base::remedy::{Command, Remedy};
 use crate::base::text::unix_newlines;
+use crate::base::timing::PARTIAL_TIMEOUT;
+use crate::base::warning::{Warning, WarningCode};
 use crate::page::Page;
 use crate::page::composer::PageDraft;
 use crate::page::document::Document;
 use crate::page::turn::{Answer, Copied, Fetched, TurnKey, TurnState};
-use crate::store::{Status, Text};
+use crate::store::{Event, Status, Text};
+use crate::turn::reason::Reason;
 use crate::turn::tabs::OwnTab;
 use crate::turn::{FollowOptions, StoredSession, conversation};
 use crate::{locate, markdown};
-
-const CONTENT_MISSING: &str = "content-missing";
-const PARTIAL_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// What an answer lacks, in words that fit "The answer lacks …".
 struct Lost {
@@ -40,11 +40,11 @@ pub async fn collect(
     options: FollowOptions,
 ) -> Result<()> {
     let (page, context) = (&tab.page, &tab.context);
-    let folder = session.output_dir.clone().unwrap_or_else(|| context.home.files_of(&session.id));
+    let folder = session.asked.output_dir.clone().unwrap_or_else(|| context.home.files_of(&session.id));
     let Saved { files, links, lost: lost_files, mut warnings, paths, was_interrupted } =
         files::save_all(&context.caller, page, session, &folder).await?;
     let is_second_try = session.status == Status::Complete;
-    if is_second_try && files.len() <= session.files.len() {
+    if is_second_try && files.len() <= session.answer.files.len() {
         return Ok(());
     }
     let fetched = Fetched { files: links, has_documents: !documents.each.is_empty() };
@@ -81,15 +81,15 @@ pub async fn collect(
     }
     warnings.extend((!lost.media.is_empty()).then(|| lacks(&lost.media)));
     if state.signals.activity.typing {
-        warnings.push(Warning::new("still-working", "The page still shows activity, so more messages may follow."));
+        warnings.push(WarningCode::StillWorking.because("The page still shows activity, so more messages may follow."));
     }
     if page.layout(state.signals.layout).behaviour.is_end_unproven {
         let message = "This site does not show when an answer ends, so one that paused may have been cut off.";
-        warnings.push(Warning::new("completion-unproven", message));
+        warnings.push(WarningCode::CompletionUnproven.because(message));
     }
-    if !session.is_end_seen && !documents.is_report && !is_second_try {
+    if !session.seen.is_end_seen && !documents.is_report && !is_second_try {
         let message = "The answer was found finished after its page was loaded anew, so it may have been cut off.";
-        warnings.push(Warning::new("end-not-seen", message));
+        warnings.push(WarningCode::EndNotSeen.because(message));
     }
     let composer = state.draft.as_ref().map(PageDraft::summary);
     // The answer, the session and its conversation change together or not at all.
@@ -98,10 +98,9 @@ pub async fn collect(
             if !session.status.is_open() && !is_second_try {
                 return Ok(());
             }
-            (session.status, session.failure, session.composer_after) = (Status::Complete, None, composer);
-            (session.files, session.fetched_so_far, session.is_answered_on_page) = (files, fetched_so_far, false);
-            session.warnings.retain(|warning| warning.code != CONTENT_MISSING);
-            warnings.into_iter().for_each(|warning| session.add_warning(warning));
+            session.apply(Event::WarningWithdrawn(WarningCode::ContentMissing));
+            warnings.into_iter().for_each(|warning| session.apply(Event::Warning(warning)));
+            session.apply(Event::Answered { composer, files, fetched_so_far });
             database.set_text(&session.id, Text::Answer, &text)?;
             if is_second_try { Ok(()) } else { conversation::add_answer(database, session, &text) }
         })
@@ -109,16 +108,16 @@ pub async fn collect(
 }
 
 fn lacks(lost: &[String]) -> Warning {
-    Warning::new(CONTENT_MISSING, format!("The answer lacks {}.", lost.join(", ")))
+    WarningCode::ContentMissing.because(format!("The answer lacks {}.", lost.join(", ")))
 }
 
 /// The session stays open, since Copy or a person at the tab may still bring the rest.
 fn content_missing(missing: Vec<String>, text: String) -> Error {
-    let message =
-        format!("The answer lacks {}: see it in the tab, or take the rest with --allow-partial", missing.join(", "));
-    let mut error = Code::TurnFailed.because(message).ask_user().caused_by(Cause::ContentMissing);
+    let message = format!("The answer lacks {}: see it in the tab", missing.join(", "));
+    let mut error =
+        Code::TurnFailed.because(message).ask_user().remedy(Remedy::AllowPartial).caused_by(Cause::ContentMissing);
     error.partial_text = Some(text);
-    error.evidence(json!({ "reason": CONTENT_MISSING, "missing": missing }))
+    error.evidence(json!({ "reason": Reason::ContentMissing, "missing": missing }))
 }
 
 fn add_documents(text: &mut String, documents: Vec<Option<Document>>, lost: &mut Lost) {
@@ -141,15 +140,15 @@ async fn copy(session: &mut StoredSession, page: &Page) -> Result<Option<String>
     match page.copy_answer(&TurnKey::of(session)).await? {
         Copied::NoButton => {
             let message = "No single Copy button covers this answer, so it was read from the page.";
-            session.warn(Warning::new("copy-unavailable", message)).await.map(|()| None)
+            session.warn(WarningCode::CopyUnavailable.because(message)).await.map(|()| None)
         }
         Copied::Missed => {
-            session.update(|session| session.copy_captured = Some(false)).await?;
+            session.apply([Event::Copied(false)]).await?;
             let message = "Copy could not be intercepted and may have overwritten the system clipboard; the answer was read from the page.";
-            session.warn(Warning::new("copy-missed", message)).await.map(|()| None)
+            session.warn(WarningCode::CopyMissed.because(message)).await.map(|()| None)
         }
         Copied::Text(text) => {
-            session.update(|session| session.copy_captured = Some(true)).await?;
+            session.apply([Event::Copied(true)]).await?;
             Ok(Some(unix_newlines(&text)))
         }
     }
@@ -169,12 +168,11 @@ async fn check_body(page: &Page, state: &TurnState, answer: &mut Answer) -> Resu
 }
 
 fn code_not_drawn(session_id: &str, options: FollowOptions) -> Error {
-    let error = Code::TurnFailed.because("The page draws only a part of the answer's code");
-    let error = error.evidence(json!({ "reason": "code-not-drawn" }));
+    let error = Reason::CodeNotDrawn.because("The page draws only a part of the answer's code");
     if options.copy_fallback {
         return error.ask_user();
     }
-    error.hint("copy-fallback").then_run(format!("web-ai poll --session {session_id} --allow-copy-markdown-fallback"))
+    error.hint("copy-fallback").then_run(Command::PollWithCopy(session_id.into()))
 }
 
 /// Names the words of `visible` that a reader of the Markdown would not find.
@@ -194,14 +192,10 @@ async fn without_text(
         return session.end_failed(Code::EmptyResponse.because("The turn ended without any text")).await;
     }
     warnings.push(lacks(&lost));
-    let mark_answered = session.update(|session| {
-        session.is_answered_on_page = true;
-        warnings.into_iter().for_each(|warning| session.add_warning(warning));
-    });
-    mark_answered.await?;
+    session.apply(warnings.into_iter().map(Event::Warning).chain([Event::AnsweredOnPage])).await?;
     let error =
         Code::EmptyResponse.because(format!("The answer has no text, only {}: see it in the tab", lost.join(", ")));
-    let error = error.evidence(json!({ "reason": CONTENT_MISSING, "missing": lost }));
+    let error = error.evidence(json!({ "reason": Reason::ContentMissing, "missing": lost }));
     if was_interrupted { Ok(error) } else { session.end_failed(error.ask_user()).await }
 }
 
@@ -223,7 +217,7 @@ pub async fn partial_text(
     let Some(text) = known else { return session.store.text(&session.id, Text::Partial).await };
     let stored = text.clone();
     let store = session.transaction(move |database, session| {
-        session.unfinished_letters = session.unfinished_letters.map(|before| before.max(letters));
+        session.apply(Event::Unfinished(session.seen.unfinished_letters.map(|before| before.max(letters))));
         database.set_text(&session.id, Text::Partial, &stored)
     });
     store.await.map(|()| Some(text))

@@ -7,17 +7,17 @@ use tokio::time::sleep;
 use super::panels;
 use super::research::{ResearchFacts, Stage};
 use crate::base::caller::Progress;
-use crate::base::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result};
 use crate::base::part::Part;
+use crate::base::timing::RESEARCH_INTERVAL;
+use crate::base::warning::{Warning, WarningCode};
 use crate::interstitial::Verdict;
 use crate::page::Page;
 use crate::page::document::{Document, Place};
 use crate::page::turn::{TurnKey, TurnState};
-use crate::store;
-use crate::turn::follow::doubt;
+use crate::store::{self, Event};
+use crate::turn::reason::Reason;
 use crate::turn::{StoredSession, Until};
-
-const RESEARCH_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Documents {
@@ -43,7 +43,7 @@ pub async fn gather(
     let frame = if signs.has_research_frame { page.document(Place::Research { key: &key }).await? } else { None };
     let look = ResearchFacts {
         profile: &page.profile,
-        tool: session.tool,
+        tool: session.asked.tool,
         signs: &signs,
         frame: frame.as_ref(),
         chars: state.chars,
@@ -54,16 +54,16 @@ pub async fn gather(
         &frame.as_ref().map(|frame| frame.signature.clone()).unwrap_or_default(),
     ]);
     // Short polls must add up, so the start of the quiet is stored.
-    let since = session.stalled.as_ref().filter(|(stored, _)| *stored == mark).map(|(_, since)| *since);
+    let since = session.seen.stalled.as_ref().filter(|(stored, _)| *stored == mark).map(|(_, since)| *since);
     let unchanged = since.map_or(Duration::ZERO, |since| store::now().duration_since(since).unsigned_abs());
     let (stage, replace_text) = (look.stage(unchanged, &layout.behaviour), look.is_stub());
     let report = |each, is_proven: bool| {
         let message = "The research did not say that it was done, so its text was taken once it had stopped changing.";
-        let warning = (!is_proven).then(|| Warning::new("completion-unproven", message));
+        let warning = (!is_proven).then(|| WarningCode::CompletionUnproven.because(message));
         Some(Documents { each, replace_text, is_report: true, warning })
     };
     let alert = signs.alert.as_ref().or(frame.as_ref().and_then(|frame| frame.alert.as_ref()));
-    let failed = |alert: &String| doubt::in_doubt(doubt::NOTICE_AT_END, "The research shows an alert").quoting(alert);
+    let failed = |alert: &String| Reason::NoticeAtEnd.doubt("The research shows an alert").quoting(alert);
     if let Some(alert) = alert.filter(|_| !matches!(stage, Stage::Plain | Stage::Running)) {
         return Err(failed(alert));
     }
@@ -77,9 +77,9 @@ pub async fn gather(
         Stage::Plain => return Ok(Some(Documents::default())),
         Stage::InFrame | Stage::InFrameUnproven => return Ok(report(vec![frame], stage == Stage::InFrame)),
         _ if until == Until::Streaming => {
-            session
-                .caller
-                .warn(Warning::new("still-streaming", "Research goes on at the site until you stop it in the tab."));
+            session.caller.warn(
+                WarningCode::StillStreaming.because("Research goes on at the site until you stop it in the tab."),
+            );
             return Err(Code::TurnFailed.because("The page has no Stop button for research"));
         }
         Stage::InPanel { is_proven, .. } => {
@@ -97,8 +97,8 @@ pub async fn gather(
         return Err(error);
     }
     let stalled = (stage != Stage::Running).then(|| (mark, since.unwrap_or_else(store::now)));
-    if stalled != session.stalled {
-        session.update(|session| session.stalled = stalled).await?;
+    if stalled != session.seen.stalled {
+        session.apply([Event::Stalled(stalled)]).await?;
     }
     session.caller.report(Progress::Researching);
     sleep(RESEARCH_INTERVAL).await;

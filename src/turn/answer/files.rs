@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use mail_parser::{MessageParser, MimeHeaders};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
-use super::output_folder::{self, link_to, safe_name};
+use super::output_folder::{self, safe_name};
 use crate::base::caller::{Caller, Progress};
-use crate::base::error::{Result, Warning};
+use crate::base::error::Result;
+use crate::base::escape::link_to;
 use crate::base::redact::shorten;
 use crate::base::text::{MIB, human_size};
+use crate::base::timing::{DOWNLOAD_RESERVE, LONGEST_SILENCE, RETRY_PAUSES, SHORTEST_SILENCE};
+use crate::base::warning::{Warning, WarningCode};
 use crate::markdown::{self, Node};
 use crate::page::Page;
 use crate::page::download::{Asset, Download, DownloadError, broke_off, unavailable};
@@ -23,12 +25,6 @@ use crate::profile::web_url;
 use crate::store::{FileKind, SavedFile, Session};
 
 const LARGEST_FILE: u64 = 512 * MIB;
-const LONGEST_SILENCE: Duration = Duration::from_secs(30);
-const SHORTEST_SILENCE: Duration = Duration::from_secs(8);
-/// Kept back from the timeout, to store the answer.
-const RESERVE: Duration = Duration::from_secs(2);
-/// Before each further try of a download that was interrupted.
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
 /// Those that `infer` knows, and that may begin as JSON or XML does.
 const TEXT_FORMATS: [&str; 5] = ["html", "xml", "svg", "sh", "rtf"];
 const ERROR_KEYS: [&str; 5] = ["error", "errors", "detail", "message", "msg"];
@@ -57,15 +53,16 @@ pub async fn save_all(caller: &Caller, page: &Page, session: &Session, folder: &
     let key = &TurnKey::of(session);
     for asset in page.answer_assets(key).await?.into_iter().take(MOST_FILES) {
         caller.report(Progress::Saving);
-        let earlier_path = session.fetched_so_far.as_ref().and_then(|paths| paths.get(&asset.key));
-        let earlier = session.files.iter().find(|file| Some(&file.path) == earlier_path);
+        let earlier_path = session.answer.fetched_so_far.as_ref().and_then(|paths| paths.get(&asset.key));
+        let earlier = session.answer.files.iter().find(|file| Some(&file.path) == earlier_path);
         let mut pauses = RETRY_PAUSES.iter();
         let result = loop {
             if let Some(file) = earlier {
                 break Ok(file.clone());
             }
             // A server that never answers must not use up every poll. One that has had no fair wait gets the next poll.
-            let fitted = caller.time_left().saturating_sub(RESERVE).clamp(RESERVE / 10, LONGEST_SILENCE);
+            let fitted =
+                caller.time_left().saturating_sub(DOWNLOAD_RESERVE).clamp(DOWNLOAD_RESERVE / 10, LONGEST_SILENCE);
             let (page, began) = (page.with_timeout(if had_time { fitted } else { LONGEST_SILENCE }), Instant::now());
             let result = save(&page, key, &asset, folder, &mut saved.warnings).await;
             let is_worth_it = began.elapsed() < SHORTEST_SILENCE && caller.time_left() > SHORTEST_SILENCE;
@@ -137,11 +134,11 @@ async fn save(
     // Some apps give the whole path that the file has on their server.
     if wanted.contains("../") || wanted.rsplit('/').next() != Some(&safe_name(&wanted)) {
         let message = format!("The name {:?} is not safe for a file, so {name} was used.", shorten(&wanted, 60));
-        warnings.push(Warning::new("file-renamed", message));
+        warnings.push(WarningCode::FileRenamed.because(message));
     }
     if asset.is_reduced {
         let message = "An image was saved as the page shows it, since the button for its full size was not found.";
-        warnings.push(Warning::new("image-reduced", message));
+        warnings.push(WarningCode::ImageReduced.because(message));
     }
     let folder = folder.to_owned();
     let kept = tokio::task::spawn_blocking(move || output_folder::keep(file, &folder, &name)).await;
@@ -245,7 +242,7 @@ pub fn copy_into(folder: &Path, files: &mut [SavedFile], text: &mut String) -> V
                 *file = copy;
             }
             Err(cause) => {
-                warnings.push(Warning::new("content-missing", format!("{} was not copied ({cause}).", file.path)))
+                warnings.push(WarningCode::ContentMissing.because(format!("{} was not copied ({cause}).", file.path)))
             }
         }
     }

@@ -4,34 +4,23 @@ use std::fs::{self, File};
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-
 use crate::base::error::{Code, Result};
 use crate::base::file_digest;
+use crate::base::remedy::{Argument, Remedy};
 
 const PART_PREFIX: &str = ".web-ai-";
 const LONGEST_STEM_BYTES: usize = 150;
 const LONGEST_EXTENSION: usize = 10;
 /// Windows opens a device for these, whatever their extension.
 const DEVICES: [&str; 6] = ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"];
-const NOT_IN_LINKS: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'#')
-    .add(b'%')
-    .add(b'&')
-    .add(b'(')
-    .add(b')')
-    .add(b'<')
-    .add(b'>')
-    .add(b'?')
-    .add(b'|')
-    .add(b'`');
 
 /// The absolute path of a folder that the user has named. It need not exist yet.
 pub fn check(folder: &Path) -> Result<PathBuf> {
-    let refuse =
-        |why: &str| Code::InputInvalid.because(format!("--output-dir {} {why}; name another.", folder.display()));
+    let refuse = |why: &str| {
+        Code::InputInvalid
+            .because(format!("The output folder {} {why}", folder.display()))
+            .remedy(Remedy::Change(Argument::OutputDir))
+    };
     let absolute = std::path::absolute(folder).map_err(|_| refuse("is no path"))?;
     if absolute.to_str().is_none() {
         return Err(refuse("is not valid UTF-8"));
@@ -69,16 +58,6 @@ pub fn safe_name(wanted: &str) -> String {
 pub fn split(name: &str) -> (&str, &str) {
     let is_extension = |&dot: &usize| dot > 0 && name.len() - dot <= LONGEST_EXTENSION && !name[dot..].contains(' ');
     name.split_at(name.rfind('.').filter(is_extension).unwrap_or(name.len()))
-}
-
-/// A path as the target of a Markdown link. Letters of any script stay as they are.
-pub fn link_to(path: &str) -> String {
-    let piece = |c: char| match c {
-        std::path::MAIN_SEPARATOR => "/".to_owned(),
-        _ if c.is_ascii() => utf8_percent_encode(&c.to_string(), NOT_IN_LINKS).to_string(),
-        _ => c.to_string(),
-    };
-    path.chars().map(piece).collect()
 }
 
 /// A file without a name, of which nothing is left however the process ends, unless it is given to [`keep`].

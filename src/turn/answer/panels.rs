@@ -1,22 +1,17 @@
 //! Reads the documents that an answer's cards open: an artifact, a canvas or a report.
 
-use std::time::{Duration, Instant};
+use tokio::time::Instant;
 
 use crate::base::error::Result;
 use crate::base::poller::Poller;
+use crate::base::timing::{
+    PANEL_INTERVAL, PANEL_OPEN_TIMEOUT, PANEL_QUIET, PANEL_SWITCH_TIMEOUT, PANEL_WRITING_TIMEOUT,
+};
 use crate::page::Page;
 use crate::page::document::{Card, Document, DocumentFacts, Place};
 use crate::page::turn::TurnKey;
 
-const INTERVAL: Duration = Duration::from_millis(200);
 const MOST_CARDS: usize = 10;
-/// For a panel to open with text in it, and for that text to get its sources.
-const OPEN_TIMEOUT: Duration = Duration::from_secs(8);
-/// A document's text must stay the same for this long.
-const QUIET: Duration = Duration::from_secs(1);
-/// A panel that shows the same for this long after the press was showing that card's document already.
-const SWITCH_TIMEOUT: Duration = Duration::from_millis(2500);
-const WRITING_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// One entry for each card, in order. `None` if its document could not be read.
 pub async fn read_all(page: &Page, key: &TurnKey<'_>, cards: &[Card]) -> Result<Vec<Option<Document>>> {
@@ -37,17 +32,17 @@ async fn read(page: &Page, key: &TurnKey<'_>, index: usize, card: Card) -> Resul
     if !was_open {
         page.press_card(key, index).await?;
     }
-    let (poller, pressed_at) = (Poller::every(INTERVAL).for_at_most(WRITING_TIMEOUT), Instant::now());
+    let (poller, pressed_at) = (Poller::every(PANEL_INTERVAL).for_at_most(PANEL_WRITING_TIMEOUT), Instant::now());
     let (mut was_closed, mut unchanged) = (false, (None, Instant::now()));
     while poller.wait().await {
         let Some(signs) = page.document_signs(key).await? else { break };
         // The card of an open panel may close it.
-        if before.panel.is_some() && signs.panel.is_none() && !was_closed && pressed_at.elapsed() > QUIET {
+        if before.panel.is_some() && signs.panel.is_none() && !was_closed && pressed_at.elapsed() > PANEL_QUIET {
             was_closed = true;
             page.press_card(key, index).await?;
         }
         let has_switched = signs.panel != before.panel || was_closed;
-        let was_showing = (card.is_newest || is_open(&signs)) && pressed_at.elapsed() > SWITCH_TIMEOUT;
+        let was_showing = (card.is_newest || is_open(&signs)) && pressed_at.elapsed() > PANEL_SWITCH_TIMEOUT;
         let is_its_panel = !signs.is_panel_old && (was_open || has_switched || was_showing);
         let document = if is_its_panel { page.document(Place::Panel).await? } else { None };
         let signature = document.as_ref().map(|document| document.signature.clone());
@@ -57,11 +52,12 @@ async fn read(page: &Page, key: &TurnKey<'_>, index: usize, card: Card) -> Resul
         let quiet = unchanged.1.elapsed();
         match document {
             Some(document)
-                if !document.is_busy && quiet > if document.awaits_sources { OPEN_TIMEOUT } else { QUIET } =>
+                if !document.is_busy
+                    && quiet > if document.awaits_sources { PANEL_OPEN_TIMEOUT } else { PANEL_QUIET } =>
             {
                 return Ok(Some(document));
             }
-            None if quiet > OPEN_TIMEOUT => break,
+            None if quiet > PANEL_OPEN_TIMEOUT => break,
             _ => {}
         }
     }

@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use crate::base::error::Error;
 use crate::base::part::Tool;
+use crate::base::remedy::Remedy;
+use crate::base::timing::{LONGEST_RESEARCH, REPORT_QUIET};
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::document::{Document, DocumentFacts};
 use crate::profile::{Behaviour, Profile, Wording};
-use crate::turn::follow::objection::for_the_person;
+use crate::turn::reason::Reason;
 
 /// A longer message is an answer, which may quote any words.
 const STUB_CHARS: usize = 600;
@@ -15,9 +17,6 @@ const STUB_CHARS: usize = 600;
 const REPORT_CHARS: usize = 2000;
 /// The line that says that research is done may come before the report.
 const TITLE_CHARS: usize = 200;
-/// A report's citations come after its text.
-const REPORT_QUIET: Duration = Duration::from_secs(3);
-const LONGEST_RESEARCH: Duration = Duration::from_secs(45 * 60);
 
 /// One look at a turn that is marked as finished.
 pub struct ResearchFacts<'a> {
@@ -123,18 +122,20 @@ impl Stage {
         match self {
             Self::AwaitsApproval => {
                 let mut error = verdict.recast(Kind::ApprovalRequired, "a research plan").to_error();
-                error.message =
-                    "The research plan waits for you: start it in the tab, then poll again (approval-required).".into();
-                Some(error)
+                error.message = "The research plan waits for you: start it in the tab (approval-required)".into();
+                Some(error.remedy(Remedy::PollAgain))
             }
-            Self::NotStarted => Some(for_the_person(
-                "research-not-started",
-                "The site answered without starting research, and may have a question: reply with --session and --tool",
-            )),
-            Self::Stuck | Self::InPanel { is_last_try: true, .. } => Some(for_the_person(
-                "report-not-found",
-                "The research shows neither progress nor a report that can be read: look at it in the tab",
-            )),
+            Self::NotStarted => Some(
+                Reason::ResearchNotStarted
+                    .because("The site answered without starting research, and may have a question")
+                    .ask_user()
+                    .remedy(Remedy::ReplyWithTool),
+            ),
+            Self::Stuck | Self::InPanel { is_last_try: true, .. } => Some(
+                Reason::ReportNotFound
+                    .because("The research shows neither progress nor a report that can be read: look at it in the tab")
+                    .ask_user(),
+            ),
             _ => None,
         }
     }

@@ -1,13 +1,14 @@
 //! Gets a text into the composer exactly, and takes it out again unless it is sent.
 
-use std::time::Duration;
-
 use serde_json::json;
 
-use super::{CONTROL_TIMEOUT, await_state, missing, tools};
+use super::{await_state, missing, tools};
 use crate::base::caller::Progress;
-use crate::base::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result};
 use crate::base::part::{Part, Tool};
+use crate::base::remedy::{Command, Remedy, RepairCommand};
+use crate::base::timing::{CONTROL_TIMEOUT, READ_BACK_TIMEOUT, TAKE_BACK_TIMEOUT};
+use crate::base::warning::{Warning, WarningCode};
 use crate::interstitial;
 use crate::page::Page;
 use crate::page::composer::{ComposerState, Typed};
@@ -17,8 +18,6 @@ use crate::turn::context::TurnContext;
 
 /// Beyond this, `Input.insertText` keeps a page busy for many seconds.
 const INSERT_TEXT_LINES: usize = 200;
-const READ_BACK_TIMEOUT: Duration = Duration::from_millis(400);
-const CLEANUP_TIMEOUT: Duration = Duration::from_millis(1000);
 
 /// What to do about a draft in the composer that is not this turn's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,7 +43,7 @@ impl Draft {
     pub fn new(context: &TurnContext, page: &Page, typed: Typed) -> Self {
         Self {
             context: context.clone(),
-            page: page.with_timeout(CLEANUP_TIMEOUT),
+            page: page.with_timeout(TAKE_BACK_TIMEOUT),
             typed,
             is_kept: false,
             method: None,
@@ -90,7 +89,7 @@ impl Drop for Draft {
             };
             context
                 .caller
-                .warn(Warning::new("draft-left", format!("{why}, so the prompt may still be there as a draft.")));
+                .warn(WarningCode::DraftLeft.because(format!("{why}, so the prompt may still be there as a draft.")));
             drop(context);
         });
     }
@@ -121,7 +120,7 @@ fn session_of_draft(database: &Database, vendor: &str, draft: &str) -> Result<Op
     for session in database.active()? {
         let is_unaccounted = session.status == Status::Uncertain && session.vendor == vendor;
         if is_unaccounted && reads_as(draft, &database.prompt(&session.id)?) {
-            return Ok(Some(session.id));
+            return Ok(Some(session.id.clone()));
         }
     }
     Ok(None)
@@ -131,17 +130,17 @@ async fn refuse_other_draft(context: &TurnContext, state: &ComposerState, text: 
     if !state.text().is_empty() && !reads_as(state.text(), text) {
         let (vendor, draft) = (context.profile.name.clone(), state.text().to_owned());
         if let Some(id) = context.store.read(move |database| session_of_draft(database, &vendor, &draft)).await? {
-            let message = format!(
-                "The composer still holds the prompt of session {id}, whose click had no effect: send it in the tab, \
-                 give it up with `web-ai stop --session {id}`, or add --replace-draft"
-            );
-            return Err(Code::DraftPresent.because(message).evidence(json!({ "sessionId": id })));
+            let message = format!("The composer still holds the prompt of session {id}, whose click had no effect");
+            return Err(Code::DraftPresent
+                .because(message)
+                .remedy(Remedy::SettleDraftOf(id.clone()))
+                .evidence(json!({ "sessionId": id })));
         }
     }
     if is_a_persons_draft(context, state).await? {
         let evidence = json!({ "chars": state.text().chars().count(), "attachments": state.attachments });
-        let message = "The composer holds a draft that is not web-ai's: send or clear it, or add --replace-draft";
-        return Err(Code::DraftPresent.because(message).evidence(evidence));
+        let message = "The composer holds a draft that is not web-ai's";
+        return Err(Code::DraftPresent.because(message).remedy(Remedy::ReplaceDraft).evidence(evidence));
     }
     Ok(())
 }
@@ -157,9 +156,9 @@ pub async fn claim(context: &TurnContext, page: &Page, text: &str, other_draft: 
     if state.attachments > 0 {
         page.remove_attachments().await?;
     }
-    let vendor = &context.profile.name;
-    let message = format!("The composer was found only by a fallback selector; run `web-ai repair --vendor {vendor}`.");
-    Ok(state.composer.filter(|composer| composer.fallback).map(|_| Warning::new("fallback-selector", message)))
+    let repair = RepairCommand { vendor: context.profile.name.clone(), ..RepairCommand::default() };
+    let warning = WarningCode::FallbackSelector.because("The composer was found only by a fallback selector.");
+    Ok(state.composer.filter(|composer| composer.fallback).map(|_| warning.then_run(Command::Repair(repair))))
 }
 
 /// Tries the layout's ways of inserting text until one reads back exactly.

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::{CHECK_INTERVAL, Poller};
+use super::Poller;
 use crate::base::error::Result;
 use crate::base::part::Part;
+use crate::base::timing::CONTROL_INTERVAL;
 use crate::page::Page;
 use crate::page::menu::Menu;
 
@@ -21,5 +22,5 @@ pub(super) async fn await_menu(
     let mut earlier = None;
     // Rows may mount one by one, so the menu has to look the same twice.
     let is_settled = |menu: &Menu| earlier.replace(menu.clone()).as_ref() == Some(menu) && is_ready(menu);
-    Ok(Poller::every(CHECK_INTERVAL).for_at_most(timeout).until(|| page.menu_state(rows), is_settled).await?)
+    Ok(Poller::every(CONTROL_INTERVAL).for_at_most(timeout).until(|| page.menu_state(rows), is_settled).await?)
 }

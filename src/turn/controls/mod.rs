@@ -13,15 +13,12 @@ use std::time::Duration;
 use crate::base::error::{Code, Error, Result};
 use crate::base::part::Part;
 use crate::base::poller::Poller;
+use crate::base::timing::CONTROL_INTERVAL;
 use crate::interstitial::{self, Kind};
 use crate::locate;
 use crate::page::Page;
 use crate::page::composer::ComposerState;
 use crate::page::facts::{Notice, Signals};
-
-pub const CHECK_INTERVAL: Duration = Duration::from_millis(50);
-/// How long a control may take to appear after what brings it about.
-pub const CONTROL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Reads the composer until `is_done`, or for `timeout`, and gives the last reading.
 pub async fn await_state(
@@ -29,7 +26,7 @@ pub async fn await_state(
     timeout: Duration,
     is_done: impl FnMut(&ComposerState) -> bool,
 ) -> Result<ComposerState> {
-    Ok(Poller::slowing_to(CHECK_INTERVAL).for_at_most(timeout).until(|| page.composer_state(), is_done).await?)
+    Ok(Poller::slowing_to(CONTROL_INTERVAL).for_at_most(timeout).until(|| page.composer_state(), is_done).await?)
 }
 
 /// Fails if the page, as it is now, says something against going on.

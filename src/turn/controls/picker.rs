@@ -1,23 +1,19 @@
 //! The model picker: listing its labels, and choosing one by its exact label.
 
-use std::time::Duration;
-
 use serde_json::json;
 use tokio::time::sleep;
 
 use super::menu::{await_menu, is_label};
-use super::{CONTROL_TIMEOUT, await_state, check_page, missing, not_opened, slider};
+use super::{await_state, check_page, missing, not_opened, slider};
 use crate::base::error::{Code, Error, Result};
 use crate::base::part::Part;
+use crate::base::timing::{CONTROL_TIMEOUT, PICKER_RESET_DELAY, SUBMENU_TIMEOUT};
 use crate::page::Page;
 use crate::page::menu::{Choice, Menu};
 use crate::profile::Layout;
 
 const ATTEMPTS: usize = 3;
 const MOST_SUBMENUS: usize = 4;
-const SUBMENU_TIMEOUT: Duration = Duration::from_millis(800);
-/// Pickers put their old choice back a moment after the page loads its settings.
-const RESET_DELAY: Duration = Duration::from_millis(400);
 
 /// The labels as the page shows them.
 #[derive(Default)]
@@ -135,7 +131,7 @@ async fn choose(page: &Page, layout: &Layout, rows: Part, wanted: &str) -> Resul
         let named = || offered.iter().filter(|choice| is_label(&choice.label, wanted));
         match named().find(|choice| !choice.locked) {
             Some(choice) if choice.current => return Ok(choice.label.clone()),
-            Some(_) => sleep(RESET_DELAY).await,
+            Some(_) => sleep(PICKER_RESET_DELAY).await,
             None if named().next().is_some() => {
                 return Err(mismatch(rows, wanted, "is locked for this account", &offered));
             }

@@ -1,15 +1,13 @@
 //! A slider for the reasoning level. It shows one level at a time, so it is walked through.
 
-use std::time::Duration;
-
 use super::menu::{await_menu, is_label};
 use crate::base::error::Result;
 use crate::base::part::Part;
+use crate::base::timing::SLIDER_STEP_TIMEOUT;
 use crate::page::Page;
 use crate::page::menu::{Choice, Position, SliderKey};
 
 const MOST_STEPS: usize = 12;
-const STEP_TIMEOUT: Duration = Duration::from_millis(400);
 
 impl Position {
     fn label(&self) -> String {
@@ -54,7 +52,8 @@ async fn walk(page: &Page, from: Position, key: SliderKey, steps: usize) -> Resu
         page.step_slider(key).await?;
         let before = positions[step].label();
         let has_moved = |position: &Position| position.label() != before;
-        let menu = await_menu(page, Part::EffortItem, STEP_TIMEOUT, |menu| menu.slider.as_ref().is_some_and(has_moved));
+        let menu =
+            await_menu(page, Part::EffortItem, SLIDER_STEP_TIMEOUT, |menu| menu.slider.as_ref().is_some_and(has_moved));
         let Some(position) = menu.await?.slider.filter(has_moved) else { break };
         positions.push(position);
     }

@@ -2,16 +2,17 @@
 
 use serde_json::json;
 
-use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, check_page};
+use super::check_page;
 use crate::base::error::{Code, Error, Result};
 use crate::base::part::Part;
 use crate::base::poller::Poller;
+use crate::base::timing::{CONTROL_INTERVAL, CONTROL_TIMEOUT};
 use crate::page::Page;
 use crate::profile::Layout;
 
 /// For a page that has been loaded by the layout's address of a temporary chat, if it has one.
 pub async fn enter(page: &Page, layout: &Layout) -> Result<()> {
-    let poller = || Poller::every(CHECK_INTERVAL).for_at_most(CONTROL_TIMEOUT);
+    let poller = || Poller::every(CONTROL_INTERVAL).for_at_most(CONTROL_TIMEOUT);
     if layout.supports(Part::TemporaryButton) && !page.shows_temporary().await? {
         poller().until(|| page.press(Part::TemporaryButton), |&is_pressed| is_pressed).await?;
     }

@@ -4,20 +4,19 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, check_page};
-use crate::base::error::{Code, Error, Result, Warning};
+use super::check_page;
+use crate::base::error::{Code, Error, Result};
 use crate::base::part::{Part, Tool};
 use crate::base::poller::Poller;
+use crate::base::remedy::Remedy;
+use crate::base::timing::{
+    BEFORE_SUBMENU_TIMEOUT, CONTROL_INTERVAL, CONTROL_TIMEOUT, PRESS_TIMEOUT, ROW_TIMEOUT, TOOL_REMOVAL_TIMEOUT,
+};
+use crate::base::warning::{Warning, WarningCode};
 use crate::page::Page;
 use crate::page::modes::{Row, ToolControl, ToolState};
 use crate::profile::Layout;
 use crate::store::ToolSign;
-
-/// A menu fills in stages, and has been seen to take this long.
-const ROW_TIMEOUT: Duration = Duration::from_secs(8);
-const BEFORE_SUBMENU_TIMEOUT: Duration = Duration::from_secs(2);
-const PRESS_TIMEOUT: Duration = Duration::from_secs(1);
-const REMOVAL_TIMEOUT: Duration = Duration::from_secs(15);
 
 fn mismatch(tool: Tool, reason: &str, why: &str) -> Error {
     let error = Code::ModelMismatch.because(format!("The tool `{tool}` {why}, so nothing was sent"));
@@ -30,7 +29,7 @@ async fn await_tool(
     timeout: Duration,
     is_done: impl FnMut(&ToolState) -> bool,
 ) -> Result<ToolState> {
-    Ok(Poller::every(CHECK_INTERVAL).for_at_most(timeout).until(|| page.tool_state(tool), is_done).await?)
+    Ok(Poller::every(CONTROL_INTERVAL).for_at_most(timeout).until(|| page.tool_state(tool), is_done).await?)
 }
 
 /// Leaves the menu open if it has the row.
@@ -121,7 +120,7 @@ async fn switch_off(page: &Page, tool: Tool, sign: ToolSign) -> Result<bool> {
 
 /// `why` says which mode the page is in.
 pub fn unasked_mode(mode: &str, why: &str) -> Error {
-    let error = Code::ModelMismatch.because(format!("{why}, so nothing was sent: switch that off, or add --as-is"));
+    let error = Code::ModelMismatch.because(format!("{why}, so nothing was sent")).remedy(Remedy::SwitchOffOrSendAsIs);
     error.stage("mode").ask_user().evidence(json!({ "reason": "unasked-mode", "mode": mode }))
 }
 
@@ -163,10 +162,11 @@ async fn switch_off_ticked(page: &Page, layout: &Layout) -> Result<Option<Tool>>
 
 /// Switches off a tool that we switched on. Gives a warning if it may still be on.
 pub async fn remove(page: &Page, tool: Tool, sign: ToolSign) -> Option<Warning> {
-    let is_off = matches!(tokio::time::timeout(REMOVAL_TIMEOUT, switch_off(page, tool, sign)).await, Ok(Ok(true)));
+    let is_off = matches!(tokio::time::timeout(TOOL_REMOVAL_TIMEOUT, switch_off(page, tool, sign)).await, Ok(Ok(true)));
     (!is_off).then(|| left_on(tool))
 }
 
 pub fn left_on(tool: Tool) -> Warning {
-    Warning::new("tool-left-on", format!("The tool `{tool}` may still be on; check before your next chat on the site."))
+    WarningCode::ToolLeftOn
+        .because(format!("The tool `{tool}` may still be on; check before your next chat on the site."))
 }

@@ -3,17 +3,20 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
+use tokio::time::Instant;
 
 use serde_json::json;
 
-use super::{CHECK_INTERVAL, CONTROL_TIMEOUT, missing, not_opened};
+use super::{missing, not_opened};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::{Code, Error, Result};
 use crate::base::file_digest;
 use crate::base::part::Part;
 use crate::base::poller::Poller;
+use crate::base::remedy::Remedy;
 use crate::base::text::{self, MIB};
+use crate::base::timing::{CHIP_TIMEOUT, CONTROL_INTERVAL, CONTROL_TIMEOUT, UPLOAD_QUIET};
 use crate::interstitial;
 use crate::page::upload::ProbedFile;
 use crate::page::{Element, Page};
@@ -21,8 +24,6 @@ use crate::profile::Layout;
 
 pub const MOST_FILES: usize = 20;
 const LARGEST: u64 = 512 * MIB;
-const CHIP_TIMEOUT: Duration = Duration::from_secs(20);
-const FINISHED_QUIET: Duration = Duration::from_millis(300);
 const PIECE_BYTES: usize = 1 << 20;
 /// Some file systems keep times to two seconds.
 const TIME_TOLERANCE_MS: f64 = 2000.0;
@@ -98,12 +99,12 @@ pub async fn upload(
 ) -> Result<()> {
     let expected = files.len();
     if !layout.supports(Part::Upload) {
-        return Err(failed("This page's profile knows no way to attach files (use --context)", expected, 0));
+        return Err(failed("This page's profile knows no way to attach files ", expected, 0).remedy(Remedy::InlineFile));
     }
     caller.report(Progress::Uploading);
     choose(page, files).await?;
 
-    let (poller, obstacle, started) = (Poller::every(2 * CHECK_INTERVAL), caller.obstacle(), Instant::now());
+    let (poller, obstacle, started) = (Poller::every(2 * CONTROL_INTERVAL), caller.obstacle(), Instant::now());
     let mut unfinished_at = started;
     loop {
         let state = page.composer_state().await?;
@@ -111,14 +112,14 @@ pub async fn upload(
         let shown = state.attachments;
         if shown != expected || state.uploading || state.send.is_some_and(|send| send.disabled) {
             unfinished_at = Instant::now();
-        } else if started.elapsed() >= layout.behaviour.upload_settle && unfinished_at.elapsed() >= FINISHED_QUIET {
+        } else if started.elapsed() >= layout.behaviour.upload_settle && unfinished_at.elapsed() >= UPLOAD_QUIET {
             return Ok(());
         }
         if shown != expected && !state.uploading && started.elapsed() > CHIP_TIMEOUT {
             return Err(failed("The page did not take every file", expected, shown));
         }
         let too_slow = failed("The upload did not finish in time", expected, shown);
-        if started.elapsed() > timeout && unfinished_at.elapsed() < FINISHED_QUIET {
+        if started.elapsed() > timeout && unfinished_at.elapsed() < UPLOAD_QUIET {
             return Err(too_slow);
         }
         obstacle.set(Some(too_slow));
@@ -155,12 +156,12 @@ async fn open_chooser(page: &Page) -> Result<Element> {
     let before = page.signals().await?;
     if !page.press(Part::Upload).await? {
         if before.mark(Part::SignedOut).is_some() {
-            let message = "The site takes no files from a guest: sign in, or use --context";
-            return Err(Code::AttachmentFailed.because(message).hint("login"));
+            let message = "The site takes no files from a guest, so sign in";
+            return Err(Code::AttachmentFailed.because(message).remedy(Remedy::InlineFile).hint("login"));
         }
         return Err(missing(page, Part::Upload, "The upload control was not found").await);
     }
-    let poller = Poller::every(CHECK_INTERVAL).for_at_most(CONTROL_TIMEOUT);
+    let poller = Poller::every(CONTROL_INTERVAL).for_at_most(CONTROL_TIMEOUT);
     let mut has_pressed_item = false;
     while poller.wait().await {
         if let Some(input) = page.opened_file_chooser(&mut choosers).await? {

@@ -1,14 +1,12 @@
 //! Compares an ending with this site's healthy ones. What they lack puts the answer in doubt.
 
-use serde_json::json;
-
-use crate::base::error::{Cause, Code, Error};
+use crate::base::error::Error;
 use crate::interstitial;
 use crate::page::facts::{Notice, NoticePlace};
 use crate::page::turn::{TimedNotice, TurnState};
 use crate::profile::{Behaviour, Profile};
+use crate::turn::reason::Reason;
 
-pub const NOTICE_AT_END: &str = "notice-at-end";
 /// A notice is about something else if the answer still grew this long after it came.
 const OUTGROWN_MS: f64 = 500.0;
 /// A page goes on drawing what it had received when the stream failed.
@@ -79,15 +77,9 @@ fn notice_at_end(notice: &Notice) -> Error {
         NoticePlace::Speaker => ("Another speaker wrote the last message", notice.text.as_str()),
         _ => ("A notice came with the end of the answer", notice.text.as_str()),
     };
-    in_doubt(NOTICE_AT_END, what).quoting(words)
+    Reason::NoticeAtEnd.doubt(what).quoting(words)
 }
 
 pub fn end_not_seen() -> Error {
-    in_doubt("end-not-seen", "The answer has not grown since it was last seen being written")
-}
-
-/// `what` begins the sentence.
-pub fn in_doubt(reason: &str, what: &str) -> Error {
-    let error = Code::TurnFailed.because(format!("{what}, so it may be cut short (--allow-partial takes it as it is)"));
-    error.evidence(json!({ "reason": reason })).caused_by(Cause::Notice)
+    Reason::EndNotSeen.doubt("The answer has not grown since it was last seen being written")
 }

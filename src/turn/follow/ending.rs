@@ -3,29 +3,13 @@
 use std::time::Duration;
 
 use crate::base::part::Part;
+use crate::base::timing::{EMPTY_QUIET, IMAGE_LOAD_TIMEOUT, UNSTARTED_QUIET};
 use crate::page::facts::Activity;
-use crate::page::turn::Media;
+use crate::page::turn::TurnState;
 use crate::profile::Behaviour;
 
-/// An ending with no text may only be the moment before the text is drawn.
-const EMPTY_QUIET: Duration = Duration::from_secs(3);
-/// A new turn can be marked as finished for five seconds before it is marked as streaming.
-const UNSTARTED_QUIET: Duration = Duration::from_secs(8);
-const IMAGE_LOAD_TIMEOUT: Duration = Duration::from_secs(10);
 /// An image has been seen to take 99 seconds.
 const PREVIEW_STALLS: u32 = 3;
-
-/// What one poll shows of the turn.
-#[derive(Default)]
-pub struct Reading {
-    pub activity: Activity,
-    pub chars: usize,
-    /// Text follows our prompt without being a recognised answer.
-    pub stray_text: bool,
-    pub has_content_elsewhere: bool,
-    pub was_seen_writing: bool,
-    pub media: Media,
-}
 
 /// How long the text and the markers have been as they are, and for how much of that the page was drawing.
 #[derive(Clone, Copy)]
@@ -37,7 +21,7 @@ pub struct Quiet {
 #[derive(Debug, PartialEq, Eq)]
 pub enum AnswerState {
     Streaming,
-    /// Complete if nothing changes for this long.
+    /// Complete if nothing events for this long.
     Settling(Duration),
     /// Neither streaming nor finished.
     Unmarked,
@@ -49,37 +33,78 @@ pub enum AnswerState {
     Lost(Part),
 }
 
-pub fn judge(reading: &Reading, Quiet { unchanged, drawn }: Quiet, rules: &Behaviour) -> AnswerState {
-    let Reading { ref activity, chars, stray_text, has_content_elsewhere, was_seen_writing, ref media } = *reading;
-    let after = |quiet: Duration, then: AnswerState| match () {
-        () if drawn >= quiet => then,
-        () if drawn.is_zero() && unchanged >= rules.stall.max(UNSTARTED_QUIET) => AnswerState::NotDrawing,
-        () => AnswerState::Settling(quiet - drawn),
-    };
-    let has_started = was_seen_writing || stray_text || has_content_elsewhere;
+/// Something on the page that says whether the answer is being written or has ended.
+struct Sign {
+    says: AnswerState,
+    strength: Strength,
+    /// An ending counts once the page has been quiet for this long. A sign of writing that it outweighs asks the same.
+    quiet: Duration,
+}
+
+/// The strongest sign decides.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Strength {
+    /// It is a guess from content alone.
+    Faint,
+    /// It is a marker that belongs to no answer.
+    Stray,
+    /// It can stay on show after an answer.
+    Lingering,
+    Marker,
+    /// It is Stop with typing dots. Both linger, but waiting too long is better than taking a preamble for the whole.
+    Paired,
+    Loading,
+    Preview,
+    Cancelled,
+    Certain,
+}
+
+fn signs(state: &TurnState, activity: &Activity, unchanged: Duration, rules: &Behaviour) -> Vec<Sign> {
+    use AnswerState::{Cancelled, Complete, Lost, Settling, Streaming, Unmarked};
+    let has_started = state.was_seen_writing || state.stray_text || state.has_content_elsewhere;
     let empty_quiet = rules.quiet.max(if has_started { EMPTY_QUIET } else { UNSTARTED_QUIET });
-    match activity {
-        _ if activity.is_streaming(rules) => AnswerState::Streaming,
-        Activity { cancelled: true, .. } => after(rules.quiet, AnswerState::Cancelled),
+    let media = state.media.clone().unwrap_or_default();
+    let stop_strength = if rules.stop_lingers { Strength::Lingering } else { Strength::Certain };
+    let typing_strength = if activity.stop { Strength::Paired } else { Strength::Lingering };
+    let by_stray_marker = if state.stray_text { Lost(Part::ResponseFeed) } else { Complete };
+    let at_once = Duration::ZERO;
+    let all = [
+        (activity.busy, Streaming, Strength::Certain, at_once),
+        (activity.stop, Streaming, stop_strength, at_once),
+        (activity.typing, Streaming, typing_strength, rules.typing_quiet),
+        (activity.cancelled, Cancelled, Strength::Cancelled, rules.quiet),
         // A half-drawn image can stand still for a long time. One that never ends is named as missing.
-        _ if media.has_preview && unchanged < PREVIEW_STALLS * rules.stall => AnswerState::Unmarked,
-        _ if media.is_loading && unchanged < IMAGE_LOAD_TIMEOUT => AnswerState::Settling(rules.quiet),
-        // Both can stay on show after an answer, but waiting too long is better than taking a preamble for the whole.
-        Activity { stop: true, typing: true, .. } => AnswerState::Streaming,
-        Activity { finished: true, typing: true, .. } => {
-            after(rules.quiet.max(rules.typing_quiet), AnswerState::Complete)
-        }
-        Activity { typing: true, .. } => AnswerState::Streaming,
-        Activity { finished: true, .. } => {
-            after(if chars == 0 { empty_quiet } else { rules.quiet }, AnswerState::Complete)
-        }
-        Activity { stray_finish: true, .. } if stray_text => after(empty_quiet, AnswerState::Lost(Part::ResponseFeed)),
-        Activity { stray_finish: true, .. } => after(empty_quiet, AnswerState::Complete),
+        (media.has_preview && unchanged < PREVIEW_STALLS * rules.stall, Unmarked, Strength::Preview, at_once),
+        (media.is_loading && unchanged < IMAGE_LOAD_TIMEOUT, Settling(rules.quiet), Strength::Loading, at_once),
+        (activity.finished, Complete, Strength::Marker, if state.chars == 0 { empty_quiet } else { rules.quiet }),
+        (activity.stray_finish, by_stray_marker, Strength::Stray, empty_quiet),
         // An image may never get the action bar that marks a text as finished.
-        _ if has_content_elsewhere && !stray_text => after(UNSTARTED_QUIET, AnswerState::Complete),
-        _ if unchanged < rules.stall => AnswerState::Unmarked,
-        Activity { answers: 0, .. } => AnswerState::Lost(Part::ResponseFeed),
-        _ => AnswerState::Lost(Part::Finished),
+        (state.has_content_elsewhere && !state.stray_text, Complete, Strength::Faint, UNSTARTED_QUIET),
+    ];
+    let shown = all.into_iter().filter(|(is_shown, ..)| *is_shown);
+    shown.map(|(_, says, strength, quiet)| Sign { says, strength, quiet }).collect()
+}
+
+/// `activity` is the page's, with what the session remembers of a press on Stop.
+pub fn judge(
+    state: &TurnState,
+    activity: &Activity,
+    Quiet { unchanged, drawn }: Quiet,
+    rules: &Behaviour,
+) -> AnswerState {
+    let mut signs = signs(state, activity, unchanged, rules);
+    signs.sort_by_key(|sign| sign.strength);
+    let Some(Sign { says, quiet, .. }) = signs.pop() else {
+        let lost = if activity.answers == 0 { Part::ResponseFeed } else { Part::Finished };
+        return if unchanged < rules.stall { AnswerState::Unmarked } else { AnswerState::Lost(lost) };
+    };
+    let outweighed = signs.iter().filter(|sign| sign.says == AnswerState::Streaming && says == AnswerState::Complete);
+    let quiet = outweighed.map(|sign| sign.quiet).fold(quiet, Duration::max);
+    match says {
+        AnswerState::Streaming | AnswerState::Unmarked | AnswerState::Settling(_) => says,
+        _ if drawn >= quiet => says,
+        _ if drawn.is_zero() && unchanged >= rules.stall.max(UNSTARTED_QUIET) => AnswerState::NotDrawing,
+        _ => AnswerState::Settling(quiet - drawn),
     }
 }
 
@@ -89,18 +114,19 @@ mod tests {
 
     fn after(vendor: &str, activity: Activity, seconds: f64) -> AnswerState {
         let rules = crate::profile::for_test(vendor, None).layouts_at("").remove(0).behaviour;
-        let reading = Reading { activity: Activity { answers: 1, ..activity }, chars: 5, ..Reading::default() };
+        let (state, activity) = (TurnState { chars: 5, ..TurnState::default() }, Activity { answers: 1, ..activity });
         let time = Duration::from_secs_f64(seconds);
-        judge(&reading, Quiet { unchanged: time, drawn: time }, &rules)
+        judge(&state, &activity, Quiet { unchanged: time, drawn: time }, &rules)
     }
 
     #[test]
     fn quiet_counts_only_while_the_page_draws() {
         let rules = crate::profile::for_test("grok", None).layouts_at("").remove(0).behaviour;
-        let reading =
-            Reading { activity: Activity { finished: true, ..Activity::default() }, chars: 5, ..Reading::default() };
-        let undrawn =
-            |seconds| judge(&reading, Quiet { unchanged: Duration::from_secs(seconds), drawn: Duration::ZERO }, &rules);
+        let (state, activity) =
+            (TurnState { chars: 5, ..TurnState::default() }, Activity { finished: true, ..Activity::default() });
+        let undrawn = |seconds| {
+            judge(&state, &activity, Quiet { unchanged: Duration::from_secs(seconds), drawn: Duration::ZERO }, &rules)
+        };
         assert_eq!((undrawn(59), undrawn(60)), (AnswerState::Settling(rules.quiet), AnswerState::NotDrawing));
     }
 

@@ -1,27 +1,22 @@
 //! Looks for a session's turn that the page does not show: it has not appeared yet, has a new id, or is not mounted.
 
-use std::time::{Duration, Instant};
-
 use serde_json::json;
+use tokio::time::Instant;
 
-use super::change::Change;
 use super::step::{Next, Step, Transition};
-use super::watch::{POLL_INTERVAL, Poll, Watch};
+use super::watch::{Poll, Watch};
 use crate::base::error::{Code, Error, Result, Sent};
 use crate::base::part::Part;
+use crate::base::remedy::Remedy;
+use crate::base::timing::{LIST_QUIET, POLL_INTERVAL, REFUSAL_DELAY};
 use crate::interstitial::Kind;
 use crate::locate;
 use crate::page::Page;
 use crate::page::composer::{PageDraft, Typed};
 use crate::page::turn::{SinceClick, TurnState, UserTurn};
-use crate::store::{Database, Neighbours, Session, Status, Store};
+use crate::store::{Database, Event, Neighbours, Session, Status, Store};
 use crate::turn::controls::composer::reads_as;
 use crate::turn::identity::Sought;
-
-/// A site may take a moment to clear the composer of a prompt that it has accepted.
-const REFUSAL_DELAY: Duration = Duration::from_millis(1500);
-/// History arrives in pieces, so a turn's place says something only once the list has stopped changing.
-const LIST_QUIET: Duration = Duration::from_millis(700);
 
 /// Gathers what a [`PromptFinder`] needs, and scrolls back if the turn may be further up.
 pub async fn run(
@@ -34,13 +29,13 @@ pub async fn run(
     let since_click = page.turns_since_click(&poll.session.id).await?;
     // Reading a long list takes time, in which it has not been seen to stay the same.
     let poll = &Poll { now: Instant::now(), ..*poll };
-    let chat_url = poll.session.conversation_url.clone().or_else(|| poll.profile.lasting_url(&state.signals.url));
+    let chat_url = poll.session.chat.url.clone().or_else(|| poll.profile.lasting_url(&state.signals.url));
     let (session, turns) = (poll.session.clone(), since_click.turns.clone());
     let stored = store.read(move |database| {
         Ok((database.prompt(&session.id)?, turns_of_others(database, &session, chat_url.as_deref(), &turns)?))
     });
     let (prompt, taken) = stored.await?;
-    let sought = Sought { prompt: &prompt, preceding: &poll.session.preceding_turns, taken: &taken };
+    let sought = Sought { prompt: &prompt, preceding: &poll.session.chat.preceding_turns, taken: &taken };
     let search = PromptFinder { poll, state, page: &since_click, sought };
     if let Some(transition) = search.find(watch) {
         return Ok(transition);
@@ -59,20 +54,21 @@ fn turns_of_others(
     turns: &[UserTurn],
 ) -> Result<Vec<String>> {
     let Neighbours { earlier, later } = database.neighbours(session, url)?;
-    let mut taken: Vec<String> = earlier.into_iter().filter_map(|other| other.turn_id).collect();
+    let mut taken: Vec<String> = earlier.into_iter().filter_map(|other| other.chat.turn_id.clone()).collect();
     for other in later {
-        if other.turn_id.is_none() && other.sent != Sent::No {
+        if other.chat.turn_id.is_none() && other.sent != Sent::No {
             let prompt = database.prompt(&other.id)?;
-            let its_turn = Sought { prompt: &prompt, preceding: &other.preceding_turns, taken: &taken }.in_place(turns);
+            let its_turn =
+                Sought { prompt: &prompt, preceding: &other.chat.preceding_turns, taken: &taken }.in_place(turns);
             taken.extend(its_turn.map(|turn| turn.id.clone()));
         }
-        taken.extend(other.turn_id);
+        taken.extend(other.chat.turn_id.clone());
     }
     Ok(taken)
 }
 
 fn take_as_ours(turn: &UserTurn) -> Transition {
-    Transition { changes: vec![Change::TurnId(turn.id.clone())], step: Step::Next(Next::AT_ONCE) }
+    Transition { events: vec![Event::TurnId(turn.id.clone())], step: Step::Next(Next::AT_ONCE) }
 }
 
 /// The facts of one search. Its methods are pure, like those of [`Watch`].
@@ -96,13 +92,13 @@ impl PromptFinder<'_> {
         }
         let is_list_settled = now - watch.user_turns.1 >= LIST_QUIET;
         let is_list_ours = self.shows_our_chat() && !(self.page.click.is_some() && self.unsent_draft().is_some());
-        let ours = match &session.turn_id {
+        let ours = match &session.chat.turn_id {
             Some(known) => self.sought.renamed(turns, known),
             None => {
                 self.sought.witnessed(turns).or(self.sought.in_place(turns).filter(|_| is_list_settled && is_list_ours))
             }
         };
-        if let Some(turn) = ours.filter(|turn| session.turn_id.as_ref() != Some(&turn.id)) {
+        if let Some(turn) = ours.filter(|turn| session.chat.turn_id.as_ref() != Some(&turn.id)) {
             return Some(take_as_ours(turn));
         }
         // A notice in a turn may be about that turn, so it ends nothing before ours has had its time.
@@ -124,8 +120,8 @@ impl PromptFinder<'_> {
     /// Our turn can only be below those that came before it, so if one of those shows, it is not further up.
     fn may_be_above(&self) -> bool {
         let (session, turns) = (self.poll.session, &self.page.turns);
-        let is_our_tab = session.conversation_url.is_some() || self.is_where_we_clicked();
-        let shows_earlier = turns.iter().any(|turn| session.preceding_turns.contains(&turn.id));
+        let is_our_tab = session.chat.url.is_some() || self.is_where_we_clicked();
+        let shows_earlier = turns.iter().any(|turn| session.chat.preceding_turns.contains(&turn.id));
         session.status != Status::Sending && is_our_tab && !turns.is_empty() && !shows_earlier
     }
 
@@ -143,28 +139,27 @@ impl PromptFinder<'_> {
         // The chat that this tab has become is ours, unless it shows a prompt that is not.
         let is_our_chat = session.status == Status::Sending && self.is_where_we_clicked() && self.page.turns.is_empty();
         let address =
-            profile.lasting_url(&self.state.signals.url).filter(|_| is_our_chat && session.conversation_url.is_none());
-        Transition { changes: address.map(Change::Address).into_iter().collect(), step: self.not_found() }
+            profile.lasting_url(&self.state.signals.url).filter(|_| is_our_chat && session.chat.url.is_none());
+        Transition { events: address.map(Event::Address).into_iter().collect(), step: self.not_found() }
     }
 
     /// The site may have swapped a provisional id while no tab showed the chat. This is tried last, because in a list
     /// that is not scrolled back yet, another turn can stand in our place.
     fn renamed_unseen(&self) -> Option<&UserTurn> {
         let session = self.poll.session;
-        let known = session.turn_id.as_ref().filter(|_| session.conversation_url.is_some())?;
+        let known = session.chat.turn_id.as_ref().filter(|_| session.chat.url.is_some())?;
         self.sought.in_place(&self.page.turns).filter(|turn| turn.id != *known && !self.is_where_we_clicked())
     }
 
     fn not_found(&self) -> Step {
         let is_still_typed = self.unsent_draft().is_some();
-        let has_left = self.poll.session.conversation_url.is_none() && !self.is_where_we_clicked();
+        let has_left = self.poll.session.chat.url.is_none() && !self.is_where_we_clicked();
         // With no prompt at all on the page, it may be the profile that cannot find them.
         let suspects_profile = self.page.turns.is_empty() && !is_still_typed && !has_left;
         let error: Error = match self.poll.session.sent {
             Sent::Yes if suspects_profile => locate::not_found(Part::UserTurn, "The prompt's turn was not found"),
             Sent::Yes if has_left => Code::ChatMissing.because(
-                "The tab has left the session's chat, which has no address; look for it on the site before sending it anew with --again",
-            ),
+                "The tab has left the session's chat, which has no address").remedy(Remedy::LookBeforeSendingAnew),
             Sent::Yes => Code::TurnFailed.because("The prompt is no longer in the chat").ask_user(),
             _ if is_still_typed => Code::Uncertain
                 .because("Send was clicked, but the text is still in the composer and not in the chat; do not send it again blindly")
@@ -190,6 +185,6 @@ impl PromptFinder<'_> {
         let is_untouched = self.page.click.as_ref().is_some_and(|click| !click.has_left && click.arrivals == 0);
         // Some sites load a new page for a new chat. We have watched since the click, and saw it unanswered.
         let is_under_way = session.status == Status::Sending && !self.page.is_last_answered;
-        session.conversation_url.is_some() || is_untouched || is_under_way
+        session.chat.url.is_some() || is_untouched || is_under_way
     }
 }

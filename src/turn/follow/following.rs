@@ -1,16 +1,17 @@
 //! The last stage: polls a session's turn on the page. `watch.rs` decides each step, and this loop carries it out.
 
-use std::time::{Duration, Instant};
+use tokio::time::{Instant, sleep};
 
-use tokio::time::sleep;
-
+use super::find_prompt;
 use super::step::{Next, OldTab, Step, Transition};
-use super::watch::{POLL_INTERVAL, Poll, Watch};
-use super::{change, find_prompt};
+use super::watch::{Poll, Watch};
 use crate::base::caller::Progress;
-use crate::base::error::{Cause, Code, Error, Result, Sent, Warning};
+use crate::base::error::{Cause, Code, Error, Result, Sent};
+use crate::base::remedy::Remedy;
+use crate::base::timing::{POLL_INTERVAL, REFRESH_INTERVAL};
+use crate::base::warning::Warning;
 use crate::page::turn::TurnKey;
-use crate::store::{self, Conversation, Session, Status};
+use crate::store::{self, Conversation, Event, Session, Status};
 use crate::turn::answer::{collect, documents};
 use crate::turn::context::TurnContext;
 use crate::turn::controls::composer::Draft;
@@ -20,8 +21,6 @@ use crate::turn::{FollowOptions, StoredSession, Until, conversation, failure, st
 use crate::{interstitial, locate};
 
 const MOST_REOPENINGS: usize = 3;
-/// How often a session is read anew while its answer is written. A write always checks the stored one.
-const REFRESH_INTERVAL: Duration = Duration::from_millis(350);
 
 /// A stored session, whether this turn sent it or another did.
 pub struct Following {
@@ -73,7 +72,8 @@ impl Following {
                 Next::Wait(wait) => sleep(wait.min(POLL_INTERVAL)).await,
                 Next::Done => return Ok(()),
                 Next::Reopen(_, cause) if reopenings == MOST_REOPENINGS => return Err(cause),
-                Next::Reopen(old_tab, _) => {
+                Next::Reopen(old_tab, cause) => {
+                    self.context.caller.note(format!("takes a new tab: {}", cause.summary()));
                     reopenings += 1;
                     match (self.tab.take(), old_tab) {
                         (Some(tab), OldTab::Close) => tab.close().await?,
@@ -109,12 +109,15 @@ impl Following {
             now: Instant::now(),
             wall_clock: store::now(),
         };
+        if let Some(news) = watch.news(&poll, layout, observed.facts.as_ref()) {
+            context.caller.note(news);
+        }
         let Some(state) = &observed.facts else { return watch.without_facts(&poll) };
-        let Transition { changes, step } = match watch.transition(&poll, state) {
+        let Transition { events, step } = match watch.transition(&poll, state) {
             Some(transition) => transition,
             None => find_prompt::run(&context.store, page, watch, &poll, state).await?,
         };
-        change::store(session, tab, changes).await?;
+        session.apply_seen(&tab.token, events).await?;
         if state.found && !matches!(step, Step::Collect) {
             context.caller.report(if state.chars == 0 {
                 Progress::Thinking
@@ -125,6 +128,7 @@ impl Following {
         match step {
             Step::Next(next) => Ok(next),
             Step::Collect => {
+                context.caller.note("takes the answer as ended".into());
                 if let Some(documents) = documents::gather(session, page, state, &observed.verdict, watch.until).await?
                 {
                     collect::collect(session, tab, state, documents, *options).await?;
@@ -145,7 +149,7 @@ impl Following {
 
     /// A tab can close or crash during any call. A crashed one is kept if its chat has no other known address.
     fn is_cured_by_new_tab(&self, error: &Error) -> bool {
-        error.code == Code::NoTab || (error.cause == Some(Cause::Crashed) && self.session.conversation_url.is_some())
+        error.code == Code::NoTab || (error.cause == Some(Cause::Crashed) && self.session.chat.url.is_some())
     }
 
     fn is_sender(&self) -> bool {
@@ -172,8 +176,8 @@ impl Following {
             self.context.caller.warn(Warning::from(&unstored));
         }
         // After a timeout, the next poll deals with it.
-        if self.session.tool_left_on.is_some() && error.code != Code::Timeout {
-            self.context.caller.warn_all(self.session.tool.map(tools::left_on));
+        if self.session.seen.tool_left_on.is_some() && error.code != Code::Timeout {
+            self.context.caller.warn_all(self.session.asked.tool.map(tools::left_on));
         }
         failure::with_session(&mut self.session, self.tab.as_ref().map(|tab| &tab.page), error).await
     }
@@ -184,8 +188,8 @@ impl Following {
         if !self.is_sender() || self.session.status != Status::Sending {
             return Ok(());
         }
-        // Nobody is watching for the prompt of our click any more.
-        self.session.update(|session| session.status = Status::Uncertain).await
+
+        self.session.apply([Event::SenderLeft]).await
     }
 
     /// Like [`Self::fail`], when it is certain that Send was not clicked.
@@ -201,22 +205,20 @@ async fn attach<'a>(
     session: &mut StoredSession,
     slot: &'a mut Option<OwnTab>,
 ) -> Result<&'a mut OwnTab> {
-    let tab = match (
-        OwnTab::resume(context, &ChatLocation::of(session), Purpose::Read).await?,
-        &session.conversation_url,
-    ) {
+    let tab = match (OwnTab::resume(context, &ChatLocation::of(session), Purpose::Read).await?, &session.chat.url) {
         (Some(tab), _) => slot.insert(tab),
-        (None, Some(url)) => slot.insert(OwnTab::open(context, url, session.chrome_profile.as_ref()).await?),
+        (None, Some(url)) => slot.insert(OwnTab::open(context, url, session.chat.chrome_profile.as_ref()).await?),
         (None, None) => {
-            let why = "The session's tab is gone and its chat has no known address; look for it on the site before sending it anew with --again.";
+            let why = "The session's tab is gone and its chat has no known address";
             // The session stays open, so that running the command again joins it and sends nothing.
-            return Err(if session.sent == Sent::Yes { Code::ChatMissing } else { Code::Uncertain }.because(why));
+            return Err(if session.sent == Sent::Yes { Code::ChatMissing } else { Code::Uncertain }
+                .because(why)
+                .remedy(Remedy::LookBeforeSendingAnew));
         }
     };
-    tab.load_if_blank(session.conversation_url.as_deref()).await?;
-    let tab_id = Some(tab.id());
-    if tab_id != session.tab_id {
-        session.update(|session| session.tab_id = tab_id).await?;
+    tab.load_if_blank(session.chat.url.as_deref()).await?;
+    if session.chat.tab_id != Some(tab.id()) {
+        session.apply([Event::InTab(tab.id())]).await?;
     }
     Ok(tab)
 }
@@ -224,7 +226,7 @@ async fn attach<'a>(
 async fn record_unsent(session: &mut StoredSession, conversation_before: Option<Conversation>) -> Result<()> {
     session
         .transaction(move |database, session| {
-            (session.status, session.sent) = (Status::Failed, Sent::No);
+            session.apply(Event::NotSent);
             conversation::take_back_question(database, session, conversation_before.as_ref())
         })
         .await

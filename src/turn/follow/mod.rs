@@ -1,11 +1,11 @@
 //! From the click to the end of the answer.
 
-pub mod change;
 pub mod doubt;
 pub mod ending;
 pub mod find_prompt;
 pub mod following;
 pub mod objection;
+mod sight;
 pub mod step;
 pub mod stop;
 mod tool_removal;

@@ -4,20 +4,16 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::doubt::{self, NOTICE_AT_END};
+use super::doubt;
 use crate::base::error::{Cause, Code, Error};
 use crate::base::part::Part;
+use crate::base::timing::{CHOICE_WAIT, NOTICE_WAIT, WORKING_WAIT};
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::Notice;
 use crate::page::turn::TurnState;
 use crate::profile::{Behaviour, Profile};
+use crate::turn::reason::Reason;
 
-/// A site may withdraw a notice and deliver the answer after all.
-pub const NOTICE_WAIT: Duration = Duration::from_secs(4);
-/// The same while it claims to be writing, which it may go on claiming for ever after a lost stream.
-const WORKING_WAIT: Duration = Duration::from_secs(12);
-/// For what only the person can settle.
-const CHOICE_WAIT: Duration = Duration::from_secs(1);
 const UNLISTED_ALERT: &str = "an alert that came with the turn";
 
 pub struct Objection {
@@ -35,13 +31,9 @@ pub fn site_error(verdict: &Verdict) -> Error {
 fn failed_with(verdict: &Verdict, message: &str) -> Error {
     let mut error = verdict.as_evidence_for(Code::TurnFailed.because(message));
     if error.code == Code::TurnFailed {
-        error.evidence["reason"] = NOTICE_AT_END.into();
+        error.evidence["reason"] = json!(Reason::NoticeAtEnd);
     }
     error
-}
-
-pub fn for_the_person(reason: &str, message: &str) -> Error {
-    Code::TurnFailed.because(message).ask_user().evidence(json!({ "reason": reason }))
 }
 
 pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &TurnState) -> Option<Objection> {
@@ -76,7 +68,7 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &Tur
         Kind::ErrorBanner if interstitial::is_reconnecting(profile, signals) => {
             let message = "The site lost its connection and still waits for the answer; reloading the tab may bring it";
             let mut error = Code::TurnFailed.because(message).evidence(json!(verdict)).caused_by(Cause::Reconnecting);
-            error.evidence["reason"] = "reconnecting".into();
+            error.evidence["reason"] = json!(Reason::Reconnecting);
             return open(error.quoting(&verdict.site_text), rules.stall);
         }
         Kind::ErrorBanner if verdict.in_turn => {
@@ -103,14 +95,14 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &Tur
         return None;
     }
     if state.has_rivals {
-        let message = "The site offers two rival answers: choose one in the tab, then poll again";
-        return open(for_the_person("rival-answers", message), CHOICE_WAIT);
+        let message = "The site offers two rival answers: choose one in the tab";
+        return open(Reason::RivalAnswers.awaits_person(message), CHOICE_WAIT);
     }
     let is_offered_below =
         state.chars > 0 && state.labels_below.iter().any(|label| interstitial::offers_to_continue(label));
     if is_offered_below || signals.notices.iter().any(Notice::offers_to_continue) {
-        let message = "The answer is cut short and the site offers to continue it: accept in the tab, then poll again";
-        return open(for_the_person("offer-to-continue", message), CHOICE_WAIT);
+        let message = "The answer is cut short and the site offers to continue it: accept in the tab";
+        return open(Reason::OfferToContinue.awaits_person(message), CHOICE_WAIT);
     }
     None
 }
@@ -124,6 +116,6 @@ pub fn unknown_ending(profile: &Profile, rules: &Behaviour, state: &TurnState) -
     let notice =
         state.signals.notices.iter().find(is_unexplained).filter(|_| !state.is_working(rules) && !may_be_the_answer)?;
     let message = "The turn ends in a notice that may be a limit or an error: read it in the tab";
-    let error = for_the_person("unknown-ending", message).quoting(&notice.text);
+    let error = Reason::UnknownEnding.because(message).ask_user().quoting(&notice.text);
     Some(Objection { error, wait: NOTICE_WAIT, is_final: false })
 }

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use super::change::Change;
 use crate::base::error::{Error, Result};
 use crate::base::part::Part;
 use crate::page::composer::Typed;
+use crate::store::Event;
 
 /// What is to be stored, and what is to be done after that.
 #[derive(Debug)]
 pub struct Transition {
-    pub changes: Vec<Change>,
+    pub events: Vec<Event>,
     pub step: Step,
 }
 
@@ -57,6 +57,6 @@ impl From<Result<Next>> for Step {
 
 impl From<Step> for Transition {
     fn from(step: Step) -> Self {
-        Self { changes: Vec::new(), step }
+        Self { events: Vec::new(), step }
     }
 }

@@ -1,14 +1,16 @@
 //! `stop`: presses the page's Stop button for one session.
 
-use crate::base::error::{Code, Result, Warning};
+use crate::base::error::{Code, Result};
 use crate::base::part::Part;
-use crate::store::Status;
+use crate::base::timing::CONTROL_TIMEOUT;
+use crate::base::warning::{Warning, WarningCode};
+use crate::store::{Event, Status};
 use crate::turn::answer::collect;
-use crate::turn::controls::{CONTROL_TIMEOUT, await_state};
+use crate::turn::controls::await_state;
 use crate::turn::{Following, Until};
 
 pub fn already_ended() -> Warning {
-    Warning::new("already-ended", "The session had already ended, so nothing was stopped.")
+    WarningCode::AlreadyEnded.because("The session had already ended, so nothing was stopped.")
 }
 
 impl Following {
@@ -23,7 +25,7 @@ impl Following {
                 // The page cannot be stopped where it has no such turn, but the session can be given up.
                 Err(error) if matches!(error.code, Code::Uncertain | Code::ChatMissing) => {
                     let message = "The turn was not found on the page, so only the session was ended.";
-                    caller.warn(Warning::new("not-on-page", message));
+                    caller.warn(WarningCode::NotOnPage.because(message));
                     return self.session.end_stopped().await;
                 }
                 // It has ended on the page, in a way that only the person could have mended.
@@ -44,14 +46,14 @@ impl Following {
                 Err(cut_short) => Err(cut_short),
             };
             if !matches!(pressed, Ok(true)) {
-                self.session.update(|session| session.status = status_before).await?;
+                self.session.apply([Event::StopTakenBack(status_before)]).await?;
                 pressed?;
                 continue;
             }
             let state =
                 caller.bounded(await_state(page, CONTROL_TIMEOUT, |state| !state.signals.activity.stop)).await?;
             if state.signals.activity.stop {
-                caller.warn(Warning::new("still-streaming", "Stop was pressed, but the page still shows it."));
+                caller.warn(WarningCode::StillStreaming.because("Stop was pressed, but the page still shows it."));
             }
             return collect::partial_text(&mut self.session, Some(page), None).await.map(drop);
         }

@@ -3,7 +3,8 @@
 use super::following::Following;
 use crate::base::error::Result;
 use crate::base::part::Tool;
-use crate::store::Status;
+use crate::base::warning::WarningCode;
+use crate::store::{Event, Status};
 use crate::turn::controls::tools;
 
 impl Following {
@@ -11,23 +12,26 @@ impl Following {
     pub async fn remove_tool_if_due(&mut self) -> Result<()> {
         let session = &self.session;
         // A research plan may be started only later, and in the same mode.
-        let is_due =
-            session.status.has_ended() || (session.status == Status::Polling && session.tool != Some(Tool::Research));
+        let is_due = session.status.has_ended()
+            || (session.status == Status::Polling && session.asked.tool != Some(Tool::Research));
         if is_due { self.remove_tool().await } else { Ok(()) }
     }
 
     pub async fn remove_tool(&mut self) -> Result<()> {
         let session = &self.session;
-        let (Some(tool), Some(sign), Some(tab)) = (session.tool, session.tool_left_on, &self.tab) else {
+        let (Some(tool), Some(sign), Some(tab)) = (session.asked.tool, session.seen.tool_left_on, &self.tab) else {
             return Ok(());
         };
         // Two turns that follow one session must not both press a switch.
         let id = session.id.clone();
         let is_ours = self.context.store.write(move |database| {
             let mut session = database.session(&id)?;
-            let was_on = session.tool_left_on.take().is_some();
-            // It stays if we are killed before the tool is off.
-            session.warnings.extend(was_on.then(|| tools::left_on(tool)));
+            let was_on = session.seen.tool_left_on.is_some();
+            if was_on {
+                session.apply(Event::ToolLeftOn(None));
+                // The warning stays if we are killed before the tool is off.
+                session.apply(Event::Warning(tools::left_on(tool)));
+            }
             database.save(&session).map(|()| was_on)
         });
         if !is_ours.await? {
@@ -36,12 +40,7 @@ impl Following {
         let warning = tools::remove(&tab.page, tool, sign).await;
         // While an answer is written, a site may disable its menu. There is another try at the end.
         let is_retried = warning.is_some() && self.session.status.is_open();
-        self.session
-            .update(move |session| {
-                session.tool_left_on = is_retried.then_some(sign);
-                session.warnings.retain(|earlier| *earlier != tools::left_on(tool));
-                session.warnings.extend(warning);
-            })
-            .await
+        let events = [Event::ToolLeftOn(is_retried.then_some(sign)), Event::WarningWithdrawn(WarningCode::ToolLeftOn)];
+        self.session.apply(events.into_iter().chain(warning.map(Event::Warning))).await
     }
 }

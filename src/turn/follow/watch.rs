@@ -2,38 +2,30 @@
 //!
 //! It touches no browser, store or clock, so it is tested without any.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::json;
+use tokio::time::Instant;
 
-use super::change::Change;
 use super::doubt;
-use super::ending::{self, AnswerState, Quiet, Reading};
-use super::objection::{self, NOTICE_WAIT, Objection};
+use super::ending::{self, AnswerState, Quiet};
+use super::objection::{self, Objection};
 use super::step::{Next, OldTab, Step, Transition};
-use crate::base::error::{Cause, Code, Result, Warning};
+use crate::base::error::{Cause, Code, Result};
 use crate::base::part::{Part, Tool};
+use crate::base::timing::{
+    ADDRESS_TIMEOUT, LENGTH_INTERVAL, NOTICE_WAIT, OTHER_CHAT_DELAY, POLL_INTERVAL, QUIET_PER_FRAME, SHORTEST_WAIT,
+};
+use crate::base::warning::WarningCode;
 use crate::interstitial::{self, Kind, Settled, TabState, Verdict};
 use crate::locate;
 use crate::page::composer::PageDraft;
 use crate::page::facts::Activity;
 use crate::page::turn::TurnState;
-use crate::profile::{Behaviour, Profile};
-use crate::store::{Session, Status, StoredFailure};
-use crate::turn::send::ready::chat_is_gone;
+use crate::profile::{Behaviour, Layout, Profile};
+use crate::store::{Event, Session, Status, StoredFailure};
+use crate::turn::reason::{Reason, chat_is_gone};
 use crate::turn::{Until, identity};
-
-pub const POLL_INTERVAL: Duration = Duration::from_millis(100);
-const ADDRESS_TIMEOUT: Duration = Duration::from_secs(5);
-/// A site changes the address first, and draws that chat's turns when they have arrived.
-const OTHER_CHAT_DELAY: Duration = Duration::from_secs(3);
-/// The most quiet time that one drawn frame is good for.
-const QUIET_PER_FRAME: Duration = Duration::from_millis(200);
-/// How often the length of a growing answer is stored.
-const LENGTH_INTERVAL: Duration = Duration::from_secs(1);
-/// Long enough for a frame to be drawn.
-const SHORTEST_WAIT: Duration = Duration::from_millis(25);
 
 /// The circumstances of one poll.
 #[derive(Clone, Copy)]
@@ -69,6 +61,8 @@ pub struct Watch {
     objected: Option<(String, Instant)>,
     /// The length of the answer at the last poll that saw it unfinished, and when one was last stored.
     unfinished: Option<(usize, Instant)>,
+    /// The timeline already has this line.
+    last_news: String,
 }
 
 /// A text and markers that have stayed the same.
@@ -95,7 +89,14 @@ impl Watch {
             address: None,
             objected: None,
             unfinished: None,
+            last_news: String::new(),
         }
+    }
+
+    /// Says what a poll shows, for the timeline, unless the last one showed the same.
+    pub fn news(&mut self, poll: &Poll, layout: &Layout, state: Option<&TurnState>) -> Option<String> {
+        let line = super::sight::describe(poll.verdict, layout, state);
+        (std::mem::replace(&mut self.last_news, line.clone()) != line).then_some(line)
     }
 
     /// For a new tab, or a turn that has left the page: nothing seen so far counts towards a wait.
@@ -106,11 +107,11 @@ impl Watch {
     /// For a tab that is dead, unresponsive or navigating.
     pub fn without_facts(&mut self, poll: &Poll) -> Result<Next> {
         let is_dead = matches!(poll.verdict.kind, Kind::Crashed | Kind::NetworkError | Kind::Unresponsive);
-        let Some(chat_url) = poll.session.conversation_url.as_ref().filter(|_| is_dead) else {
+        let Some(chat_url) = poll.session.chat.url.as_ref().filter(|_| is_dead) else {
             return self.wait_out(poll);
         };
         // If the person has taken the tab to another page, it is theirs even when that page is dead.
-        let is_ours = !poll.url.starts_with("http") || poll.profile.chat_id(poll.url) == poll.profile.chat_id(chat_url);
+        let is_ours = !poll.url.starts_with("http") || poll.profile.is_same_chat(poll.url, chat_url);
         // One that does not answer may be showing the person a dialog, or hold their draft.
         let is_ours = is_ours && poll.verdict.kind != Kind::Unresponsive;
         Ok(Next::Reopen(if is_ours { OldTab::Close } else { OldTab::LeaveToPerson }, poll.verdict.to_error()))
@@ -125,9 +126,9 @@ impl Watch {
         if verdict.is_chat_missing {
             return Some(Step::Fail(chat_is_gone(&state.signals, verdict)).into());
         }
-        let chat = session.conversation_url.as_deref().and_then(|url| profile.chat_id(url));
-        let is_in_chat = if chat.is_some() { profile.chat_id(url) == chat } else { state.was_clicked_here };
-        if state.found && (is_in_chat || !session.turn_id.as_deref().is_some_and(identity::is_made_from_text)) {
+        let chat = session.chat.url.as_deref().and_then(|url| profile.chat_at(url));
+        let is_in_chat = if chat.is_some() { profile.chat_at(url) == chat } else { state.was_clicked_here };
+        if state.found && (is_in_chat || !session.chat.turn_id.as_deref().is_some_and(identity::is_made_from_text)) {
             return Some(self.on_found(poll, state));
         }
         let has_moved = chat.is_some() && !is_in_chat && url.starts_with("http") && !profile.place(url).is_gate();
@@ -138,7 +139,7 @@ impl Watch {
     fn on_moved(&mut self, poll: &Poll, state: &TurnState) -> Step {
         let gone = chat_is_gone(&state.signals, poll.verdict);
         // A site that lacks the chat takes a tab that we have just opened to an empty one.
-        let is_at_a_chat = poll.profile.chat_id(poll.url).is_some();
+        let is_at_a_chat = poll.profile.chat_at(poll.url).is_some();
         if !poll.is_tab_new || self.is_found || (is_at_a_chat && state.signals.turns) {
             return Step::Next(Next::Reopen(OldTab::LeaveToPerson, gone));
         }
@@ -154,30 +155,30 @@ impl Watch {
         if !std::mem::replace(&mut self.is_found, true) {
             self.since = poll.now;
         }
-        let mut changes = sighting(poll, state);
+        let mut events = sighting(poll, state);
         // The address of a temporary chat is never stored in its session, and would be news at each poll.
-        changes.retain(
-            |change| !matches!(change, Change::Address(url) if self.address.replace(url.clone()).as_ref() == Some(url)),
+        events.retain(
+            |event| !matches!(event, Event::Address(url) if self.address.replace(url.clone()).as_ref() == Some(url)),
         );
-        changes.extend(interstitial::account_warnings(poll.profile, &state.signals).into_iter().map(Change::Warning));
+        events.extend(interstitial::account_warnings(poll.profile, &state.signals).into_iter().map(Event::Warning));
         let mut session = poll.session.clone();
-        changes.iter().for_each(|change| change.clone().apply(&mut session));
-        let step = self.judge_turn(&Poll { session: &session, ..*poll }, state, &mut changes);
-        changes.extend(self.note_length(poll, state, &step));
-        changes.retain(|change| !matches!(change, Change::Warning(warning) if poll.session.warnings.contains(warning)));
-        Transition { changes, step }
+        events.iter().for_each(|event| session.apply(event.clone()));
+        let step = self.judge_turn(&Poll { session: &session, ..*poll }, state, &mut events);
+        events.extend(self.note_length(poll, state, &step));
+        events.retain(|event| !matches!(event, Event::Warning(warning) if poll.session.warnings.contains(warning)));
+        Transition { events, step }
     }
 
     /// Keeps the length of an unfinished answer, by which a later page shows whether it has gone on.
-    fn note_length(&mut self, poll: &Poll, state: &TurnState, step: &Step) -> Option<Change> {
-        let stored = poll.session.unfinished_letters;
+    fn note_length(&mut self, poll: &Poll, state: &TurnState, step: &Step) -> Option<Event> {
+        let stored = poll.session.seen.unfinished_letters;
         if !state.was_watched() {
             return None;
         }
         // The one of two rival answers that the person keeps is shorter than both.
         if state.has_rivals || (state.shows_an_end(poll.rules) && self.objected.is_none()) {
             self.unfinished = None;
-            return stored.map(|_| Change::Unfinished(None));
+            return stored.map(|_| Event::Unfinished(None));
         }
         let is_growing = |&(letters, stored_at): &(usize, Instant)| {
             letters != state.letters
@@ -186,16 +187,16 @@ impl Watch {
         };
         let stored_at = self.unfinished.filter(is_growing).map(|(_, stored_at)| stored_at);
         self.unfinished = Some((state.letters, stored_at.unwrap_or(poll.now)));
-        (stored_at.is_none() && stored != Some(state.letters)).then_some(Change::Unfinished(Some(state.letters)))
+        (stored_at.is_none() && stored != Some(state.letters)).then_some(Event::Unfinished(Some(state.letters)))
     }
 
     /// Whether an ending that nobody watched has no more text than was last seen unfinished.
     fn has_not_grown(&self, session: &Session, state: &TurnState) -> bool {
-        let unfinished = session.unfinished_letters.max(self.unfinished.map(|(letters, _)| letters));
+        let unfinished = session.seen.unfinished_letters.max(self.unfinished.map(|(letters, _)| letters));
         !state.was_watched() && state.letters > 0 && unfinished.is_some_and(|letters| state.letters <= letters)
     }
 
-    fn judge_turn(&mut self, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> Step {
+    fn judge_turn(&mut self, poll: &Poll, state: &TurnState, events: &mut Vec<Event>) -> Step {
         let Poll { session, profile, rules, verdict, .. } = *poll;
         let (activity, is_working) = (&state.signals.activity, state.is_working(rules));
         if !verdict.kind.shows_the_chat() {
@@ -221,13 +222,13 @@ impl Watch {
         let verdict = if of_turn.in_turn { &of_turn } else { verdict };
         let objection = objection::find(profile, rules, verdict, state)
             .or_else(|| objection::unknown_ending(profile, rules, state).filter(|_| !is_research(session, state)))
-            .filter(|_| !session.is_stop_pressed);
+            .filter(|_| !session.seen.is_stop_pressed);
         if verdict.kind == Kind::RateLimited && !verdict.in_turn && state.chars > 0 {
-            changes.push(Change::Warning(Warning::new("limit-notice", "The account has reached a limit.")));
+            events.push(Event::Warning(WarningCode::LimitNotice.because("The account has reached a limit.")));
         }
         let is_objected = objection.is_some();
         let answer_state =
-            (!is_objected && self.until != Until::OnPage).then(|| self.answer_state(poll, state, changes));
+            (!is_objected && self.until != Until::OnPage).then(|| self.answer_state(poll, state, events));
         let objection =
             objection.or_else(|| self.doubt(poll, state).filter(|_| answer_state == Some(AnswerState::Complete)));
         if let Some(step) = self.fail_if_objection_persists(objection, &state.signature, poll.now) {
@@ -235,12 +236,12 @@ impl Watch {
         }
         if self.until == Until::OnPage {
             let awaits_address =
-                session.conversation_url.is_none() && profile.has_chat_addresses() && !session.is_temporary;
+                session.chat.url.is_none() && profile.has_chat_addresses() && !session.asked.is_temporary;
             let is_done = !awaits_address || poll.now - self.since > ADDRESS_TIMEOUT;
             return Step::Next(if is_done { Next::Done } else { Next::Wait(POLL_INTERVAL / 2) });
         }
         match answer_state.filter(|_| self.objected.is_none()) {
-            Some(answer_state) => step_for(answer_state, poll, state, changes),
+            Some(answer_state) => step_for(answer_state, poll, state, events),
             None => {
                 self.unchanged.take_if(|_| is_objected);
                 Step::Next(Next::Wait(POLL_INTERVAL))
@@ -285,6 +286,9 @@ impl Watch {
     ) -> Option<Step> {
         let earlier = self.objected.take().filter(|(objected, _)| objected == signature);
         let Objection { error, wait, is_final } = objection?;
+        if earlier.is_none() {
+            tracing::debug!(objection = error.summary(), ?wait, "waiting for it to pass");
+        }
         let (_, since) = self.objected.insert(earlier.unwrap_or_else(|| (signature.to_owned(), now)));
         (now - *since >= wait).then(|| if is_final { Step::EndFailed(error) } else { Step::Fail(error) })
     }
@@ -304,28 +308,21 @@ impl Watch {
         Quiet { unchanged: now - unchanged.since, drawn: unchanged.drawn }
     }
 
-    fn answer_state(&mut self, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> AnswerState {
-        let cancelled = state.signals.activity.cancelled || poll.session.is_stop_pressed;
-        let reading = Reading {
-            activity: Activity { cancelled, ..state.signals.activity.clone() },
-            chars: state.chars,
-            stray_text: state.stray_text,
-            has_content_elsewhere: state.has_content_elsewhere,
-            was_seen_writing: state.was_seen_writing,
-            media: state.media.clone().unwrap_or_default(),
-        };
-        let quiet = self.quiet_time(state, &reading.activity, poll.now);
-        let answer_state = ending::judge(&reading, quiet, poll.rules);
+    fn answer_state(&mut self, poll: &Poll, state: &TurnState, events: &mut Vec<Event>) -> AnswerState {
+        let cancelled = state.signals.activity.cancelled || poll.session.seen.is_stop_pressed;
+        let activity = Activity { cancelled, ..state.signals.activity.clone() };
+        let quiet = self.quiet_time(state, &activity, poll.now);
+        let answer_state = ending::judge(state, &activity, quiet, poll.rules);
         // Short polls must add up to the stall limit too, so its start is stored.
-        match (&answer_state, &poll.session.stalled) {
+        match (&answer_state, &poll.session.seen.stalled) {
             (AnswerState::Unmarked, Some((signature, since))) if *signature == state.signature => {
                 let unchanged = poll.wall_clock.duration_since(*since).unsigned_abs();
-                return ending::judge(&reading, Quiet { unchanged, ..quiet }, poll.rules);
+                return ending::judge(state, &activity, Quiet { unchanged, ..quiet }, poll.rules);
             }
             (AnswerState::Unmarked, _) if quiet.unchanged > 5 * POLL_INTERVAL => {
-                changes.push(Change::Stalled(Some((state.signature.clone(), poll.wall_clock))));
+                events.push(Event::Stalled(Some((state.signature.clone(), poll.wall_clock))));
             }
-            (AnswerState::Streaming, Some(_)) => changes.push(Change::Stalled(None)),
+            (AnswerState::Streaming, Some(_)) => events.push(Event::Stalled(None)),
             _ => {}
         }
         answer_state
@@ -334,40 +331,39 @@ impl Watch {
 
 /// Plans and progress cards look like notices, and `research.rs` judges them instead.
 fn is_research(session: &Session, state: &TurnState) -> bool {
-    state.is_research || session.tool == Some(Tool::Research)
+    state.is_research || session.asked.tool == Some(Tool::Research)
 }
 
 /// What the session does not say yet about a turn that is on the page.
-fn sighting(&Poll { session, profile, rules, url, .. }: &Poll, state: &TurnState) -> Vec<Change> {
-    let address = profile.lasting_url(url).filter(|_| session.conversation_url.is_none());
-    let is_end_seen = state.shows_an_end(rules) && (session.is_end_seen || state.was_watched());
+fn sighting(&Poll { session, profile, rules, url, .. }: &Poll, state: &TurnState) -> Vec<Event> {
+    let address = profile.lasting_url(url).filter(|_| session.chat.url.is_none());
+    let is_end_seen = state.shows_an_end(rules) && (session.seen.is_end_seen || state.was_watched());
     let is_news = session.status != Status::Polling
-        || session.is_end_seen != is_end_seen
-        || (address.is_some() && !session.is_temporary)
-        || (session.answer_id.is_none() && state.answer_id.is_some());
-    let seen = || Change::Seen {
+        || session.seen.is_end_seen != is_end_seen
+        || (address.is_some() && !session.asked.is_temporary)
+        || (session.chat.answer_id.is_none() && state.answer_id.is_some());
+    let seen = || Event::Seen {
         answer_id: state.answer_id.clone(),
         is_end_seen,
         composer: state.draft.as_ref().map(PageDraft::summary),
     };
-    let is_newly_stopped = !session.is_stop_pressed && state.was_stopped(rules);
-    [is_newly_stopped.then_some(Change::StopPressed), is_news.then(seen), address.map(Change::Address)]
+    let is_newly_stopped = !session.seen.is_stop_pressed && state.was_stopped(rules);
+    [is_newly_stopped.then_some(Event::StopPressed), is_news.then(seen), address.map(Event::Address)]
         .into_iter()
         .flatten()
         .collect()
 }
 
-fn step_for(answer_state: AnswerState, poll: &Poll, state: &TurnState, changes: &mut Vec<Change>) -> Step {
+fn step_for(answer_state: AnswerState, poll: &Poll, state: &TurnState, events: &mut Vec<Event>) -> Step {
     let missing = |part, message| Step::PartMissing(part, locate::not_found(part, message));
     match answer_state {
         AnswerState::Streaming | AnswerState::Unmarked => Step::Next(Next::Wait(POLL_INTERVAL)),
         AnswerState::Settling(left) => Step::Next(Next::Wait(left.max(SHORTEST_WAIT))),
         AnswerState::NotDrawing => {
-            let message =
-                "Chrome does not draw the tab, so the answer may be unfinished: show its window, then poll again";
-            Step::Fail(Code::TurnFailed.because(message).ask_user().evidence(json!({ "reason": "not-drawing" })))
+            let message = "Chrome does not draw the tab, so the answer may be unfinished: show its window";
+            Step::Fail(Reason::NotDrawing.awaits_person(message))
         }
-        AnswerState::Cancelled if poll.session.is_stop_pressed => Step::EndStopped,
+        AnswerState::Cancelled if poll.session.seen.is_stop_pressed => Step::EndStopped,
         AnswerState::Cancelled => Step::EndFailed(Code::TurnFailed.because("The answer was cut off on the page")),
         AnswerState::Lost(Part::Finished) => {
             missing(Part::Finished, "The answer is neither marked as streaming nor as finished")
@@ -383,7 +379,7 @@ fn step_for(answer_state: AnswerState, poll: &Poll, state: &TurnState, changes: 
         AnswerState::Complete => {
             if state.stop_press.is_some() {
                 let message = "Stop was pressed after the last message had ended, so a further one may be missing.";
-                changes.push(Change::Warning(Warning::new("stop-pressed", message)));
+                events.push(Event::Warning(WarningCode::StopPressed.because(message)));
             }
             Step::Collect
         }

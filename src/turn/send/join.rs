@@ -3,7 +3,7 @@
 use super::destination::chat_of;
 use crate::base::error::{Result, Sent};
 use crate::prompt::replay::{self, StoredChat};
-use crate::store::{self, Conversation, Message, Session, Status, Text};
+use crate::store::{self, Conversation, Event, Message, Session, Status, Text};
 use crate::turn::context::TurnContext;
 use crate::turn::{Destination, StoredSession, TurnRequest, conversation};
 
@@ -22,31 +22,32 @@ pub async fn find(context: &TurnContext, request: &TurnRequest) -> Result<Earlie
     if request.send.again {
         return Ok(Earlier::None);
     }
-    let vendor = &context.profile.name;
-    let digests = [request.digest(vendor), request.first_release_digest(&context.browser_id, vendor)];
-    let undelivered = same_request(context, request, &digests).await?.filter(Session::awaits_delivery);
+    let digest = request.digest(&context.profile.name);
+    let undelivered = same_request(context, request, &digest).await?.filter(Session::awaits_delivery);
     let mut joined = undelivered.clone().filter(|session| session.deadline_at > store::now());
     if let Some(stored) = conversation::of_request(context, request).await? {
         let last = context.store.session(&stored.last_session).await?;
-        joined = match joined.or(is_repeat(request, &digests, &stored, &last).then_some(last)) {
-            Some(session) if session.conversation.is_none() => Some(adopt(context, request, stored, session).await?),
+        joined = match joined.or(is_repeat(request, &digest, &stored, &last).then_some(last)) {
+            Some(session) if session.asked.conversation.is_none() => {
+                Some(adopt(context, request, stored, session).await?)
+            }
             joined => joined,
         };
     }
     Ok(match (joined, undelivered) {
         (Some(session), _) => Earlier::Joinable(Box::new(session)),
-        (None, Some(expired)) => Earlier::Expired { session_id: expired.id },
+        (None, Some(expired)) => Earlier::Expired { session_id: expired.id.clone() },
         (None, None) => Earlier::None,
     })
 }
 
 /// A transcript says by itself whether it is new, so it needs no second answer even after delivery.
-fn is_repeat(request: &TurnRequest, digests: &[String; 2], stored: &Conversation, last: &Session) -> bool {
+fn is_repeat(request: &TurnRequest, digest: &str, stored: &Conversation, last: &Session) -> bool {
     let transcript = &request.content.transcript;
     let holds_our_answer =
         Message::digest_of(&transcript.messages) == stored.synced_digest && stored.system == transcript.system;
     let is_answered = last.status == Status::Complete && !stored.is_new_fork(last);
-    request.content.is_whole && is_answered && (digests.contains(&last.request) || holds_our_answer)
+    request.content.is_whole && is_answered && (last.asked.digest == digest || holds_our_answer)
 }
 
 /// The prompt went into the conversation's chat by its address, and belongs in the transcript all the same.
@@ -59,7 +60,7 @@ async fn adopt(
     let plan = replay::plan(&request.content, Some(&stored), StoredChat::Trusted)?;
     let mut session = StoredSession::new(&context.store, &context.caller, session);
     let adopted = session.transaction(move |database, session| {
-        session.conversation = Some(stored.name);
+        session.apply(Event::JoinedConversation(stored.name));
         conversation::add_question(database, session, &plan)?;
         let answer = database.text(&session.id, Text::Answer)?;
         answer.map_or(Ok(()), |answer| conversation::add_answer(database, session, &answer))
@@ -68,25 +69,24 @@ async fn adopt(
 }
 
 /// The newest session that put the same content into the same chat of the same browser.
-async fn same_request(context: &TurnContext, request: &TurnRequest, digests: &[String; 2]) -> Result<Option<Session>> {
-    let location = chat_of(context, request).await?;
-    let chat = location.url.and_then(|url| context.profile.chat_id(&url));
+async fn same_request(context: &TurnContext, request: &TurnRequest, digest: &str) -> Result<Option<Session>> {
+    let chat = chat_of(context, request).await?.key(&context.profile);
     let named_at = match &request.destination {
         Destination::Session(id) if !request.follows_newest => Some(context.store.session(id).await?.created_at),
         _ => None,
     };
-    let digests = digests.clone();
+    let digests = [digest.to_owned()];
     for session in context.store.read(move |database| database.of_request(&digests)).await? {
-        let is_follow_up = !session.preceding_turns.is_empty();
-        let its_chat = session.conversation_url.as_ref().and_then(|url| context.profile.chat_id(url));
-        let is_same_tab = location.tab_id.is_some() && session.tab_id == location.tab_id;
-        let is_in_chat = is_follow_up && if chat.is_some() { its_chat == chat } else { is_same_tab };
+        let is_follow_up = !session.chat.preceding_turns.is_empty();
+        let is_in_chat = is_follow_up && chat.as_ref().is_some_and(|chat| session.is_in(chat, &context.profile));
         let is_same_destination = match &request.destination {
-            Destination::NewChat => !is_follow_up && session.conversation.is_none(),
+            Destination::NewChat => !is_follow_up && session.asked.conversation.is_none(),
             // The caller means to follow the named session up, so only a newer one can be this request.
             Destination::Session(_) => is_in_chat && Some(session.created_at) > named_at,
             Destination::Url(_) | Destination::After(_) => is_in_chat,
-            Destination::Conversation(name) => session.conversation.as_ref().map_or(is_in_chat, |its| its == name),
+            Destination::Conversation(name) => {
+                session.asked.conversation.as_ref().map_or(is_in_chat, |its| its == name)
+            }
         };
         if is_same_destination && session.sent != Sent::No && context.is_browser_of(&session).await? {
             return Ok(Some(session));

@@ -4,6 +4,8 @@ use serde_json::json;
 
 use crate::base::error::{Code, Result};
 use crate::base::part::{Part, Tool};
+use crate::base::remedy::{Argument, Remedy};
+use crate::base::warning::WarningCode;
 use crate::interstitial::{self, Kind};
 use crate::page::Page;
 use crate::page::composer::ComposerState;
@@ -16,18 +18,23 @@ use crate::turn::controls::tools;
 
 /// Fails unless one of the layouts is known to offer what `send` asks for. A click is never guessed.
 pub fn check_offered(profile: &Profile, layouts: &[Layout], send: &SendOptions) -> Result<()> {
-    let unsupported = |flag: String, feature: String| {
+    let unsupported = |argument: Argument, feature: String| {
         let message =
-            format!("{flag} is unsupported on this {} page, so nothing was sent; leave it out.", profile.title);
+            format!("The mode `{feature}` is unsupported on this {} page, so nothing was sent", profile.title);
         let evidence = json!({ "feature": feature, "reason": "unsupported" });
-        Err(Code::FeatureMissing.because(message).stage("mode").hint("fix-input").evidence(evidence))
+        Err(Code::FeatureMissing
+            .because(message)
+            .remedy(Remedy::LeaveOut(argument))
+            .stage("mode")
+            .hint("fix-input")
+            .evidence(evidence))
     };
     match send.tool {
         Some(tool) if !layouts.iter().any(|layout| layout.offers(tool)) => {
-            unsupported(format!("--tool {tool}"), tool.to_string())
+            unsupported(Argument::Tool, tool.to_string())
         }
         _ if send.is_temporary && !layouts.iter().any(Layout::offers_temporary_chat) => {
-            unsupported("--temporary".into(), "temporary".into())
+            unsupported(Argument::Temporary, "temporary".into())
         }
         _ => Ok(()),
     }
@@ -41,16 +48,15 @@ pub async fn check_unasked(context: &TurnContext, page: &Page, signals: &Signals
     let Some(mark) = signals.mark(Part::SignedOut) else { return Ok(()) };
     let vendor = context.profile.name.clone();
     for last in context.store.read(move |database| database.latest_sent(&vendor)).await? {
-        if last.source == Some(Source::Learn) || !context.is_browser_of(&last).await? {
+        if last.asked.source == Source::Learn || !context.is_browser_of(&last).await? {
             continue;
         }
-        if last.warnings.iter().any(|warning| warning.code == "signed-out") {
+        if last.warnings.iter().any(|warning| warning.is(WarningCode::SignedOut)) {
             break;
         }
         let mut error = interstitial::verdict_on(page, signals).recast(Kind::LoginRequired, &mark.selector).to_error();
-        error.message =
-            "The sign-in has lapsed since your last prompt: sign in again, or add --as-is to ask as a guest".into();
-        return Err(error);
+        error.message = "The sign-in has lapsed since your last prompt".into();
+        return Err(error.remedy(Remedy::SignInOrSendAsIs));
     }
     Ok(())
 }

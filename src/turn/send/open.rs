@@ -23,13 +23,13 @@ impl<'a> Queued<'a> {
             request.plan(conversation.as_ref(), if is_forked { StoredChat::Replaced } else { StoredChat::Trusted })?;
         let bound_profile = match &request.destination {
             Destination::Session(session_id) | Destination::After(FollowUp { session_id, .. }) => {
-                context.store.session(session_id).await?.chrome_profile
+                context.store.session(session_id).await?.chat.chrome_profile.clone()
             }
             _ => conversation.as_ref().and_then(|stored| stored.chrome_profile.clone()),
         };
         let chat = match (&request.destination, conversation.as_ref().filter(|_| plan.is_follow_up), followed) {
             (_, Some(stored), _) => TargetChat::holding_transcript(&stored.url, &stored.tab_id, &stored.last_session),
-            (_, _, Some(last)) => TargetChat::holding_transcript(&last.conversation_url, &last.tab_id, &last.id),
+            (_, _, Some(last)) => TargetChat::holding_transcript(&last.chat.url, &last.chat.tab_id, &last.id),
             (Destination::Session(_) | Destination::Url(_), ..) => match chat_of(context, request).await? {
                 ChatLocation { url: None, tab_id: None } => TargetChat::New,
                 location => TargetChat::Named(location),

@@ -5,15 +5,17 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::submit::Composed;
 use super::{modes, ready};
 use crate::base::caller::Progress;
-use crate::base::error::{Class, Code, Error, Result, Sent, Warning};
+use crate::base::error::{Class, Code, Error, Result};
 use crate::base::part::Part;
+use crate::base::timing::LATE_TURNS_TIMEOUT;
+use crate::base::warning::{Warning, WarningCode};
 use crate::browser::ChromeProfile;
 use crate::interstitial;
 use crate::page::PageError;
 use crate::page::composer::ComposerState;
 use crate::profile::{Place, web_url};
 use crate::prompt::replay::{Plan, StoredChat};
-use crate::store::{Conversation, Session, Status};
+use crate::store::{Conversation, Event, Session};
 use crate::turn::context::TurnContext;
 use crate::turn::controls::composer::{self, OtherDraft, reads_as};
 use crate::turn::controls::{self, picker, temporary, tools, upload};
@@ -80,7 +82,7 @@ impl Opened<'_> {
         if let Some(id) = &self.sent_before {
             let message =
                 format!("The same request went out as session {id}, which is past its deadline, so it is sent anew.");
-            self.warn(Warning::new("sent-before", message));
+            self.warn(WarningCode::SentBefore.because(message));
         }
         self.tab.record_url(&loaded.signals.url).await?;
         let turns = ready::settled_turns(&mut self.tab).await?;
@@ -102,10 +104,9 @@ impl Opened<'_> {
         keep_pace(context).await?;
         if !request.send.as_is {
             for tool in tools::switch_off_others(&page, layout, request.send.tool).await? {
-                self.warn(Warning::new(
-                    "tool-switched-off",
-                    format!("The tool `{tool}` was on, and was switched off."),
-                ));
+                self.warn(
+                    WarningCode::ToolSwitchedOff.because(format!("The tool `{tool}` was on, and was switched off.")),
+                );
             }
         }
         // After the text, since typing replaces a pill that stands in it.
@@ -119,7 +120,7 @@ impl Opened<'_> {
             picker::choose_all(&page, layout, request.send.model.as_deref(), request.send.effort.as_deref()).await?;
         let is_new_chat = !loaded.signals.turns;
         if is_new_chat && !context.profile.is_built_in_new_chat(&request.new_chat_url(&context.profile)) {
-            sleep_until(loaded_at + ready::LATE_TURNS_TIMEOUT).await;
+            sleep_until(loaded_at + LATE_TURNS_TIMEOUT).await;
         }
         let state = composer::await_send_button(&page).await?;
         self.check_unchanged(&loaded, &state, files.len())?;
@@ -133,16 +134,18 @@ impl Opened<'_> {
             if !request.send.as_is {
                 return Err(tools::unasked_mode("tool", &format!("{which} is on in the composer")));
             }
-            self.warn(Warning::new("tool-active", format!("{which} was already on, and applies to this prompt.")));
+            self.warn(WarningCode::ToolActive.because(format!("{which} was already on, and applies to this prompt.")));
         }
 
         let turns = if turns.is_empty() { turns } else { page.user_turns().await? };
         let session = &mut self.session;
-        session.preceding_turns = turns.iter().rev().take(REMEMBERED_TURNS).rev().map(|turn| turn.id.clone()).collect();
-        session.conversation_url = context.profile.lasting_url(&loaded.signals.url).filter(|_| !session.is_temporary);
-        (session.model, session.effort, session.chrome_profile) = (chosen.model, chosen.effort, Some(chrome_profile));
+        let preceding_turns = turns.iter().rev().take(REMEMBERED_TURNS).rev().map(|turn| turn.id.clone()).collect();
+        session.apply(Event::Composed { preceding_turns, chrome_profile, model: chosen.model, effort: chosen.effort });
+        if let Some(url) = context.profile.lasting_url(&loaded.signals.url) {
+            session.apply(Event::Address(url));
+        }
         if let Destination::Conversation(name) = &request.destination {
-            session.conversation = Some(name.clone());
+            session.apply(Event::JoinedConversation(name.clone()));
         }
         let (plan, conversation_before) = (std::mem::take(&mut self.plan), self.conversation.take());
         Ok(Composed { draft, state, picker: chosen.picker_label, plan, conversation_before })
@@ -150,12 +153,13 @@ impl Opened<'_> {
 
     /// A failure of the page is stored as a session, so that `doctor --session` can report on it.
     pub async fn fail(self, error: Error) -> Error {
-        let Self { context, tab, session, .. } = self;
+        let Self { context, tab, mut session, .. } = self;
         if error.code.class() != Class::Page {
             return failure::without_session(error);
         }
         failure::record_gate(&tab, &error).await;
-        let session = Session { status: Status::Failed, sent: Sent::No, tab_id: Some(tab.id()), ..session };
+        session.apply(Event::InTab(tab.id()));
+        session.apply(Event::NotSent);
         match context.store.write(move |database| database.save(&session).map(|()| session)).await {
             Ok(session) => {
                 failure::with_session(&mut StoredSession::new(&context.store, &context.caller, session), None, error)
@@ -170,7 +174,7 @@ impl Opened<'_> {
 
     fn warn(&mut self, warning: Warning) {
         self.context.caller.warn(warning.clone());
-        self.session.add_warning(warning);
+        self.session.apply(Event::Warning(warning));
     }
 
     async fn show_chat(&mut self) -> Result<ComposerState> {
@@ -252,7 +256,8 @@ impl Opened<'_> {
             .context
             .store
             .read(move |database| Ok([Some(database.session(&session_id)?), database.newest_of(&tab_id, None)?]));
-        let known: Vec<String> = sessions.await?.into_iter().flatten().filter_map(|session| session.turn_id).collect();
+        let known: Vec<String> =
+            sessions.await?.into_iter().flatten().filter_map(|session| session.chat.turn_id.clone()).collect();
         if known.is_empty() || ready::settled_turns(&mut self.tab).await?.iter().any(|turn| known.contains(&turn.id)) {
             return Ok(());
         }
@@ -267,13 +272,13 @@ impl Opened<'_> {
         let why = match shown {
             Ok(state) if self.plan.is_last_resort => {
                 let message = "The transcript is too large for a fresh chat, so it goes on in the old one, whose last turn has no whole answer.";
-                self.warn(Warning::new("chat-kept", message));
+                self.warn(WarningCode::ChatKept.because(message));
                 return Ok(state);
             }
             Ok(state) if self.ends_with_session(last_session).await? => return Ok(state),
             Ok(_) => "has turns that are not in the transcript",
             Err(error) if error.code == Code::ChatMissing => {
-                // The first release stored no Chrome profile. A chat that seems deleted may then be another account's.
+                // Where its Chrome profile is not known, a chat that seems deleted may be another account's.
                 if self.bound_profile.is_none() && tabs::has_several_profiles(self.context).await? {
                     return Err(tabs::wrong_profile("has no chat in this Chrome profile"));
                 }
@@ -282,7 +287,7 @@ impl Opened<'_> {
             Err(error) => return Err(error),
         };
         let message = format!("The conversation's chat {why}, so its transcript goes into a fresh one.");
-        self.warn(Warning::new("chat-replaced", message));
+        self.warn(WarningCode::ChatReplaced.because(message));
         self.plan = self.request.plan(self.conversation.as_ref(), StoredChat::Replaced)?;
         self.show_new_chat().await
     }
@@ -311,7 +316,7 @@ impl Opened<'_> {
         let turns = ready::settled_turns(&mut self.tab).await?;
         let (session, prompt) =
             self.context.store.read(move |database| Ok((database.session(&id)?, database.prompt(&id)?))).await?;
-        Ok(!identity::has_later_prompt(&turns, session.turn_id.as_ref(), &prompt))
+        Ok(!identity::has_later_prompt(&turns, session.chat.turn_id.as_ref(), &prompt))
     }
 
     async fn chrome_profile(&mut self) -> Result<ChromeProfile> {
@@ -369,12 +374,12 @@ fn check_start_page(wanted: Option<&str>, state: &ComposerState) -> Result<()> {
     if wanted.trim_end_matches('/').split('/').all(fits) {
         return Ok(());
     }
-    let message = "The site left the page of --url, so this account lacks that project, assistant or account";
+    let message = "The site left the page that was named, so this account lacks that project, assistant or account";
     Err(Code::ChatMissing.because(message).ask_user())
 }
 
 fn replayed(why: &str) -> Warning {
-    Warning::new("replayed", format!("The transcript goes into a fresh chat, since the tab that held it {why}."))
+    WarningCode::Replayed.because(format!("The transcript goes into a fresh chat, since the tab that held it {why}."))
 }
 
 /// Waits until the vendor's pace allows one more prompt.

@@ -7,16 +7,15 @@ use tokio::time::timeout;
 use super::destination::chat_of;
 use super::join::{self, Earlier};
 use crate::base::caller::Progress;
-use crate::base::error::{Result, Warning};
+use crate::base::error::Result;
 use crate::base::poller::Poller;
+use crate::base::remedy::Remedy;
+use crate::base::timing::{EXPIRED_TURN_TIMEOUT, QUEUE_INTERVAL};
+use crate::base::warning::WarningCode;
+use crate::profile::ChatKey;
 use crate::store::{self, Session};
 use crate::turn::context::TurnContext;
-use crate::turn::tabs::ChatLocation;
 use crate::turn::{Destination, Following, TurnRequest, Until, conversation};
-
-const QUEUE_INTERVAL: Duration = Duration::from_millis(50);
-/// A turn that is past its deadline and has not ended by then may be stuck for good.
-const EXPIRED_TURN_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub enum Admission<'a> {
     /// The same request was sent before, as this session.
@@ -48,8 +47,8 @@ pub async fn enter<'a>(context: &'a TurnContext, request: &'a TurnRequest) -> Re
     }
     Ok(match earlier {
         Earlier::Joinable(session) => {
-            let message = "The same request was already sent, so it was not sent again; add --again to send it anew.";
-            context.caller.warn(Warning::new("joined-session", message));
+            let message = "The same request was already sent, so it was not sent again.";
+            context.caller.warn(WarningCode::JoinedSession.because(message).remedy(Remedy::SendAnew));
             Admission::Joined(session)
         }
         Earlier::Expired { session_id } => Admission::First(Queued { context, request, sent_before: Some(session_id) }),
@@ -67,7 +66,6 @@ pub async fn exclude_copies(context: &TurnContext, digest: &str) -> Result<()> {
     wait_in(context, format!("request {digest}")).await
 }
 
-/// The queues' names are shared with earlier releases, which may be running beside this one.
 async fn await_first_place(context: &TurnContext, request: &TurnRequest) -> Result<()> {
     let profile = &context.profile;
     match &request.destination {
@@ -76,12 +74,9 @@ async fn await_first_place(context: &TurnContext, request: &TurnRequest) -> Resu
         Destination::Conversation(name) => wait_in(context, format!("conversation {name}")).await?,
         _ => {}
     }
-    match chat_of(context, request).await? {
-        ChatLocation { url: Some(url), .. } => {
-            wait_in(context, format!("chat {} {}", profile.name, profile.chat_id(&url).unwrap_or(url))).await
-        }
-        ChatLocation { tab_id: Some(tab_id), .. } => wait_in(context, format!("tab {tab_id}")).await,
-        _ => Ok(()),
+    match chat_of(context, request).await?.key(profile) {
+        Some(chat) => wait_in(context, format!("{} {chat}", profile.name)).await,
+        None => Ok(()),
     }
 }
 
@@ -119,8 +114,9 @@ async fn await_previous_turns(context: &TurnContext, request: &TurnRequest) -> R
 }
 
 async fn open_turns(context: &TurnContext, request: &TurnRequest) -> Result<Vec<Session>> {
-    let (ChatLocation { url, tab_id }, profile) = (chat_of(context, request).await?, &context.profile);
-    let chat = url.and_then(|url| profile.chat_id(&url));
+    let (location, profile) = (chat_of(context, request).await?, &context.profile);
+    // A turn in the same tab may not have stored its address yet.
+    let keys = [location.key(profile), location.tab_id.map(ChatKey::Tab)];
     let last_of_conversation = conversation::of_request(context, request).await?.map(|stored| stored.last_session);
     let mut open = context.store.read(|database| database.active()).await?;
     // Past its deadline a session holds nobody up, but the transcript still needs its answer.
@@ -128,14 +124,12 @@ async fn open_turns(context: &TurnContext, request: &TurnRequest) -> Result<Vec<
         open.push(context.store.session(id).await?);
     }
     open.retain(|session| {
-        let is_same_chat = (chat.is_some()
-            && session.conversation_url.as_ref().and_then(|url| profile.chat_id(url)) == chat)
-            || (tab_id.is_some() && session.tab_id == tab_id)
+        let is_same_chat = keys.iter().flatten().any(|chat| session.is_in(chat, profile))
             || last_of_conversation.as_ref() == Some(&session.id);
         is_same_chat
             && session.status.is_open()
             && session.vendor == profile.name
-            && session.browser.is_same(&context.browser_id)
+            && session.chat.browser.is_same(&context.browser_id)
     });
     Ok(open)
 }

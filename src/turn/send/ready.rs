@@ -1,11 +1,14 @@
 //! Waits until a tab of ours can take a prompt, or says why it cannot.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use crate::base::caller::Progress;
 use crate::base::error::{Code, Error, Result};
 use crate::base::part::Part;
 use crate::base::poller::Poller;
+use crate::base::timing::{DEFAULT_GRACE, GRACE_AFTER_RELOAD, HISTORY_QUIET, LOAD_INTERVAL, MISMATCH_TIMEOUT};
 use crate::interstitial::{self, Kind, Observation, Settled, Verdict};
 use crate::page::Page;
 use crate::page::composer::{ComposerState, Control};
@@ -13,31 +16,16 @@ use crate::page::facts::Signals;
 use crate::page::turn::UserTurn;
 use crate::turn::controls::missing;
 use crate::turn::failure::page_changed;
+use crate::turn::reason::chat_is_gone;
 use crate::turn::tabs::{LoadState, OwnTab};
 
-const LOAD_INTERVAL: Duration = Duration::from_millis(100);
 const RELOADS: usize = 2;
-const GRACE_AFTER_RELOAD: Duration = Duration::from_secs(5);
-/// For a page that shows an editor, and so has loaded, but not the composer or the chat that we expect.
-const MISMATCH_TIMEOUT: Duration = Duration::from_millis(1500);
-/// History arrives in pieces, and a turn that came late would look like a new one.
-const HISTORY_QUIET: Duration = Duration::from_millis(400);
-/// An address that is not known to give a new chat may draw an earlier one this long after its composer.
-pub const LATE_TURNS_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// A guest is turned away from every chat, so for them this proves nothing about the chat.
-pub fn chat_is_gone(signals: &Signals, verdict: &Verdict) -> Error {
-    match signals.mark(Part::SignedOut) {
-        Some(mark) => verdict.recast(Kind::LoginRequired, &mark.selector).to_error(),
-        None => Code::ChatMissing.because("The site no longer has this chat"),
-    }
-}
 
 /// Loads a new chat, and gives the index of its layout; `None` if its composer cannot be used.
 pub async fn load_new_chat(tab: &mut OwnTab) -> Result<Option<usize>> {
     let context = tab.context.clone();
     tab.load(&context.profile.new_chat).await?;
-    match await_composer(tab, None, interstitial::DEFAULT_GRACE).await {
+    match await_composer(tab, None, DEFAULT_GRACE).await {
         Ok(state) => {
             context.caller.warn_all(interstitial::warnings(&context.profile, &state.signals));
             Ok(Some(state.signals.layout))
@@ -61,7 +49,7 @@ pub async fn await_composer(tab: &mut OwnTab, chat_url: Option<&str>, grace: Dur
             Some(state) if verdict.is_chat_missing => return Err(chat_is_gone(&state.signals, &verdict)),
             Some(state) if verdict.allows_sending() => {
                 obstacle.set(None);
-                let has_left = chat_url.is_some_and(|chat| profile.chat_id(chat) != profile.chat_id(&url));
+                let has_left = chat_url.is_some_and(|chat| !profile.is_same_chat(chat, &url));
                 let is_streaming = page.is_streaming(&state.signals);
                 let lacks_history = chat_url.is_some() && !state.signals.turns;
                 if state.composer.as_ref().is_some_and(Control::is_usable)

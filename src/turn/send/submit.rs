@@ -5,7 +5,7 @@ use crate::base::error::Result;
 use crate::page::Page;
 use crate::page::composer::{ComposerState, Expected, PageDraft};
 use crate::prompt::replay::Plan;
-use crate::store::{Conversation, Session, Text};
+use crate::store::{Conversation, Event, Session, Text};
 use crate::turn::context::TurnContext;
 use crate::turn::controls::composer::Draft;
 use crate::turn::failure::{self, page_changed};
@@ -54,11 +54,11 @@ impl Composed {
         options: FollowOptions,
     ) -> Result<(Following, Recorded)> {
         let Self { mut draft, state, picker, plan, conversation_before } = self;
-        let is_temporary = session.is_temporary && session.preceding_turns.is_empty();
-        session.tool_left_on = draft.tool.map(|(_, sign)| sign);
+        let is_temporary = session.asked.is_temporary && session.chat.preceding_turns.is_empty();
+        session.apply(Event::ToolLeftOn(draft.tool.map(|(_, sign)| sign)));
+        session.apply(Event::InTab(tab.id()));
+        session.apply(Event::Typed(state.draft.as_ref().map(PageDraft::summary)));
         let context = tab.context.clone();
-        session.tab_id = Some(tab.id());
-        session.composer_before = state.draft.as_ref().map(PageDraft::summary);
         // From here on a kill leaves a session that says the prompt may have gone out. The write is awaited to its
         // end even past the deadline, so that we know whether there is a session.
         let recorded = context.store.write(move |database| {
@@ -67,6 +67,7 @@ impl Composed {
             database.save(&session).map(|()| session)
         });
         let session = recorded.await.map_err(failure::without_session)?;
+        tracing::info!(session = session.id, vendor = session.vendor, "stored");
         // The session answers for it from here on.
         draft.tool = None;
         context.caller.report(Progress::Sending { session_id: session.id.clone() });

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::OwnTab;
-use crate::base::error::{Code, Error, Result, Warning};
+use crate::base::error::{Code, Error, Result};
+use crate::base::warning::{Warning, WarningCode};
 use crate::browser::ChromeProfile;
 use crate::store::Filter;
 use crate::turn::context::TurnContext;
@@ -14,7 +15,7 @@ const RECENT_SESSIONS: usize = 10;
 pub fn wrong_profile(which: &str) -> Error {
     Code::OtherBrowser.because(format!(
         "That session or conversation {which}, and Chrome opens new tabs only in the profile used last; \
-        click in a window of the right profile and run the command again."
+        click in a window of the right profile and try again."
     ))
 }
 
@@ -25,7 +26,7 @@ pub async fn has_several_profiles(context: &TurnContext) -> Result<bool> {
 /// For a turn that is bound to no profile yet, and goes to `chosen`.
 pub async fn several_profiles_warning(context: &TurnContext, chosen: &ChromeProfile) -> Result<Option<Warning>> {
     let message = format!("Chrome has several profiles open; this goes to `{}`, the one used last.", chosen.name());
-    Ok(has_several_profiles(context).await?.then(|| Warning::new("several-profiles", message)))
+    Ok(has_several_profiles(context).await?.then(|| WarningCode::SeveralProfiles.because(message)))
 }
 
 impl OwnTab {
@@ -35,7 +36,7 @@ impl OwnTab {
             let browser = self.context.browser().await?;
             let context = browser.context_of(&self.page.tab.id).await?;
             let recent = self.context.store.read(|database| database.list(&Filter::default(), RECENT_SESSIONS)).await?;
-            let recent = recent.into_iter().filter_map(|session| session.chrome_profile);
+            let recent = recent.into_iter().filter_map(|session| session.chat.chrome_profile.clone());
             let known = likely.cloned().into_iter().chain(recent).find(|known| known.context == context);
             match known {
                 Some(known) => Ok(known),

@@ -1,12 +1,12 @@
 //! Closes web-ai's own tabs once nobody needs them, and forgets those that a person has taken.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use tokio::sync::oneshot;
 
 use super::{blank_url, is_unmoved};
 use crate::base::error::Result;
+use crate::base::timing::IDLE_TAB_TIMEOUT;
 use crate::browser::{Browser, Fault, Target};
 use crate::page::{Page, PageError};
 use crate::profile::Profile;
@@ -15,7 +15,6 @@ use crate::turn::context::TurnContext;
 use crate::turn::controls::composer::is_a_persons_draft;
 use crate::turn::identity::has_later_prompt;
 
-const CHECK_TIMEOUT: Duration = Duration::from_millis(500);
 /// A tab that never answers may hold a person's draft, so it is left to them in the end.
 const MOST_UNANSWERED_CHECKS: u8 = 3;
 
@@ -47,7 +46,7 @@ impl LastUse {
             _ if tab.holds_conversation => Self::Conversation,
             None => Self::None,
             Some(session) if session.status == Status::Failed => Self::Failed,
-            Some(session) if profile.has_chat_addresses() && !session.is_temporary => Self::Finished,
+            Some(session) if profile.has_chat_addresses() && !session.asked.is_temporary => Self::Finished,
             Some(session) if session.served.is_some() => Self::Served,
             Some(_) => Self::OnlyCopy,
         }
@@ -120,9 +119,9 @@ fn find_idle(database: &Database, records: Vec<TabRecord>, tabs: &[Target], leas
         let is_needed = last_session.as_ref().is_some_and(Session::is_in_use)
             || target
                 .as_ref()
-                .is_some_and(|target| active.iter().any(|session| session.tab_id.as_ref() == Some(&target.id)));
+                .is_some_and(|target| active.iter().any(|session| session.chat.tab_id.as_ref() == Some(&target.id)));
         if !is_needed && !database.is_busy(&record, lease_id)? {
-            let conversation = last_session.as_ref().and_then(|session| session.conversation.as_ref());
+            let conversation = last_session.as_ref().and_then(|session| session.asked.conversation.as_ref());
             let conversation = conversation.map(|name| database.conversation(name)).transpose()?.flatten();
             let holds_conversation =
                 conversation.is_some_and(|stored| stored.ready && stored.tab_id == record.target_id);
@@ -180,7 +179,7 @@ async fn content_of(
     let read = async {
         let tab = browser.attach(&target.id).await?;
         tab.keep_awake()?;
-        let page = Page::new(tab, context.profile.clone(), &target.url).with_timeout(CHECK_TIMEOUT);
+        let page = Page::new(tab, context.profile.clone(), &target.url).with_timeout(IDLE_TAB_TIMEOUT);
         Ok((page.composer_state().await?, page.user_turns().await?))
     };
     let (state, turns) = match read.await {
@@ -190,7 +189,9 @@ async fn content_of(
         Err(PageError::Crashed { .. } | PageError::Chrome(Fault::Closed)) => return Ok(Content::OnlyOurs),
         Err(_) => return Ok(Content::Unknown),
     };
-    if let Some(Session { id, turn_id: Some(turn_id), .. }) = last_session {
+    if let Some((id, turn_id)) =
+        last_session.and_then(|session| Some((session.id.clone(), session.chat.turn_id.clone()?)))
+    {
         let prompt = context.store.read(move |database| database.prompt(&id)).await?;
         if has_later_prompt(&turns, Some(&turn_id), &prompt) {
             return Ok(Content::APersons);

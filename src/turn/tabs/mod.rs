@@ -3,24 +3,19 @@
 mod account;
 mod cleanup;
 
-use std::time::Duration;
-
 use tokio::sync::OnceCell;
 
-use crate::base::error::{Result, Warning};
+use crate::base::error::Result;
+use crate::base::timing::{BRIEF_CLOSE_TIMEOUT, NAVIGATION_TIMEOUT, PAGE_TIMEOUT};
+use crate::base::warning::WarningCode;
 use crate::browser::{ChromeProfile, Fault, TabPosition};
 use crate::page::{Page, PageError};
-use crate::profile::{Place, Profile};
+use crate::profile::{ChatKey, Place, Profile};
 use crate::store::{Session, TabRecord};
 use crate::turn::context::TurnContext;
 
 pub use account::{has_several_profiles, several_profiles_warning, wrong_profile};
 pub use cleanup::close_unused;
-
-const NAVIGATION_TIMEOUT: Duration = Duration::from_secs(30);
-/// Large prompts and answers keep a healthy page busy for seconds.
-const BRIEF_CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
-const PAGE_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A tab that web-ai opened, in use by this turn. Dropping it leaves it open and on record, for a later turn.
 #[derive(Clone)]
@@ -55,8 +50,12 @@ pub struct ChatLocation {
 }
 
 impl ChatLocation {
+    pub fn key(&self, profile: &Profile) -> Option<ChatKey> {
+        profile.chat_key(self.url.as_deref(), self.tab_id.as_deref())
+    }
+
     pub fn of(session: &Session) -> Self {
-        Self { url: session.conversation_url.clone(), tab_id: session.tab_id.clone() }
+        Self { url: session.chat.url.clone(), tab_id: session.chat.tab_id.clone() }
     }
 }
 
@@ -79,9 +78,9 @@ fn without_query(url: &str) -> &str {
 /// Whether a tab at `now` is still where we left it at `then`, or where the site itself would take it.
 fn is_unmoved(profile: &Profile, then: &str, now: &str) -> bool {
     let is_gate = profile.place(now).is_gate() && (profile.owns(now) || profile.is_return_target(now));
-    match profile.chat_id(then) {
+    match profile.chat_at(then) {
         _ if is_gate || now.is_empty() || now.starts_with(BLANK_PREFIX) => true,
-        Some(chat) => profile.chat_id(now) == Some(chat),
+        Some(chat) => profile.chat_at(now) == Some(chat),
         None => without_query(then) == without_query(now) || profile.place(now) == Place::Transient,
     }
 }
@@ -115,14 +114,14 @@ impl OwnTab {
     pub async fn resume(context: &TurnContext, chat: &ChatLocation, purpose: Purpose) -> Result<Option<Self>> {
         let (browser, profile) = (context.browser().await?, &context.profile);
         let tabs = browser.tabs().await?;
-        let chat_id = chat.url.as_ref().and_then(|url| profile.chat_id(url));
+        let chat_id = chat.url.as_ref().and_then(|url| profile.chat_at(url));
         let mut records = context.store.read(|database| database.own_tabs()).await?;
         records.retain(|record| record.vendor == profile.name);
         for record in &records {
             let Some(target) = tabs.iter().find(|tab| record.target_id.as_ref() == Some(&tab.id)) else { continue };
             let is_unmoved = is_unmoved(profile, &record.url, &target.url);
             let is_named_tab = chat.tab_id.as_ref() == Some(&target.id) && profile.place(&target.url) != Place::Foreign;
-            let shows_chat = is_unmoved && profile.chat_id(&record.url) == chat_id;
+            let shows_chat = is_unmoved && profile.chat_at(&record.url) == chat_id;
             let is_wanted = match (&chat_id, purpose) {
                 (Some(_), Purpose::Read) => shows_chat,
                 // Whoever has brought our tab to the front is reading it.
@@ -213,7 +212,7 @@ impl OwnTab {
     pub async fn close_briefly(self) {
         let caller = self.context.caller.clone();
         if let Ok(Err(error)) = tokio::time::timeout(BRIEF_CLOSE_TIMEOUT, self.close()).await {
-            caller.warn(Warning::new("tabs-not-closed", &error.message));
+            caller.warn(WarningCode::TabsNotClosed.because(&error.message));
         }
     }
 

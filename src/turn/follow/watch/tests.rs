@@ -1,7 +1,7 @@
 use super::*;
-use crate::browser::BrowserId;
 use crate::page::facts::{Notice, NoticePlace, Signals};
 use crate::page::turn::{StopPress, TimedNotice};
+use crate::store::Event;
 use crate::turn::Until;
 
 const CHAT: &str = "https://grok.com/c/1";
@@ -17,8 +17,7 @@ struct Script {
 
 impl Script {
     fn new() -> Self {
-        let session =
-            Session::new("grok", &BrowserId::DataDir("browser".into()), String::new(), String::new(), Duration::ZERO);
+        let session = Session::for_test();
         let now = Instant::now();
         Self {
             watch: Watch::new(Until::Answered, Duration::ZERO, now),
@@ -44,8 +43,8 @@ impl Script {
             now: *now,
             wall_clock: *wall_clock,
         };
-        let Transition { changes, step } = watch.transition(&poll, state).unwrap();
-        changes.into_iter().for_each(|change| change.apply(&mut self.session));
+        let Transition { events, step } = watch.transition(&poll, state).unwrap();
+        events.into_iter().for_each(|event| self.session.apply(event));
         (self.now, self.wall_clock) = (self.now + POLL_INTERVAL, self.wall_clock + POLL_INTERVAL);
         step
     }
@@ -77,7 +76,7 @@ fn finished(text: &str) -> TurnState {
 fn an_answer_is_collected_after_its_quiet_time_and_new_text_starts_that_again() {
     let mut script = Script::new();
     assert!(script.run(&answer("Half", Activity { stop: true, ..Activity::default() }), 20).is_none());
-    assert_eq!((&script.session.status, script.session.conversation_url.as_deref()), (&Status::Polling, Some(CHAT)));
+    assert_eq!((&script.session.status, script.session.chat.url.as_deref()), (&Status::Polling, Some(CHAT)));
     assert!(script.run(&finished("Half"), 7).is_none());
     assert!(matches!(script.run(&finished("Whole"), 20), Some((7, Step::Collect))));
 }
@@ -128,7 +127,8 @@ fn a_tab_that_the_person_takes_to_another_chat_is_left_to_them() {
 fn a_tab_that_moves_right_after_we_opened_it_means_a_lost_chat_only_if_it_stays_empty() {
     let opened = || {
         let mut script = Script::new();
-        (script.is_tab_new, script.session.conversation_url) = (true, Some(CHAT.into()));
+        script.is_tab_new = true;
+        script.session.apply(Event::Address(CHAT.into()));
         script
     };
     let page = |url: &str, turns| TurnState {
