@@ -9,7 +9,13 @@ import { build } from 'esbuild';
 const isCheck = process.argv.includes('--check');
 const { outputFiles } = await build({
   absWorkingDir: fileURLToPath(new URL('../src/page', import.meta.url)),
-  entryPoints: ['js/inspect.js', 'js/agent.js', 'js/main-world/copy.js', 'js/main-world/download.js', 'js/main-world/editor-text.js'],
+  entryPoints: [
+    'js/inspect.js',
+    'js/agent.js',
+    'js/main-world/copy.js',
+    'js/main-world/download.js',
+    'js/main-world/editor-text.js',
+  ],
   outdir: 'bundles',
   entryNames: '[name].bundle',
   bundle: true,

@@ -26,8 +26,8 @@ pub const VERSION_PAGE_INTERVAL: Duration = Duration::from_millis(15);
 
 pub const DEFAULT_GRACE: Duration = Duration::from_secs(12);
 pub const GRACE_INTERVAL: Duration = Duration::from_millis(500);
-/// Long chats take seconds to serialise.
-pub const CAPTURE_TIMEOUT: Duration = Duration::from_secs(30);
+/// Long chats take seconds to serialise, and a large saved page far longer.
+pub const CAPTURE_TIMEOUT: Duration = Duration::from_secs(120);
 pub const RECORD_GATE_TIMEOUT: Duration = Duration::from_secs(2);
 pub const TAB_CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
 pub const QUEUE_INTERVAL: Duration = Duration::from_millis(50);

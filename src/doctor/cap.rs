@@ -1,9 +1,9 @@
 //! Keeps the report under its size limit by shedding the least telling detail first.
 
+use super::Detail;
 use super::report::{Feature, Report};
 use crate::base::escape::json_line;
 use crate::base::redact::shorten;
-use crate::page::facts::Detail;
 
 const NORMAL: usize = 4096;
 const FULL: usize = 16_384;

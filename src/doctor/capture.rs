@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use crate::base::error::{Code, Result};
+use crate::base::timing::CAPTURE_TIMEOUT;
 use crate::base::{home, text};
 use crate::interstitial;
 use crate::page::Page;
@@ -26,7 +27,10 @@ pub fn check_replaceable(path: &Path) -> Result<()> {
 }
 
 pub async fn write(page: &Page, url: &str, path: &Path) -> Result<()> {
-    let html = page.capture(&interstitial::known_phrases(&page.profile), &page.profile.masked_url(url)).await?;
+    let html = page
+        .with_timeout(CAPTURE_TIMEOUT)
+        .capture(&interstitial::known_phrases(&page.profile), &page.profile.masked_url(url))
+        .await?;
     home::write_atomically(path, &format!("{CAPTURE_MARK}{html}")).map_err(|cause| {
         let why = if cause.kind() == ErrorKind::NotFound { "no such folder".into() } else { cause.kind().to_string() };
         Code::InputInvalid.because(format!("Cannot write {} ({why}); choose another path.", path.display()))

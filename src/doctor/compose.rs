@@ -2,14 +2,14 @@
 
 use super::grade::{self, Circumstances, Grader, Origin, Phase, Reason, State};
 use super::report::{CopyCounts, CopyFallback, Dom, Feature, LastSession, Overall, Report};
-use super::{Options, hash};
+use super::{Detail, Options, hash};
 use crate::base::error::Code;
 use crate::base::part::Part;
 use crate::base::redact;
 use crate::base::remedy::{Advice, Command, PageChoice, Remedy, RepairCommand};
 use crate::base::warning::WarningCode;
 use crate::interstitial::{self, Kind, Verdict};
-use crate::page::facts::{Detail, FeatureFacts, Probe};
+use crate::page::facts::{FeatureFacts, Probe};
 use crate::profile::{Layout, Place, Profile};
 use crate::store::{self, DraftSummary, Session, Status, StoredFailure};
 

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::part::Part;
-use crate::page::facts::{Activity, Probe};
+use crate::page::activity::Activity;
+use crate::page::facts::Probe;
 use crate::profile::Layout;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]

@@ -20,12 +20,12 @@ use crate::base::remedy::{Command, PageChoice};
 use crate::base::warning::{Warning, WarningCode};
 use crate::interstitial::{self, Observation};
 use crate::locate::Survey;
-use crate::page::facts::{Detail, Probe};
+use crate::page::facts::Probe;
 use crate::page::{Page, PageResult};
 use crate::store::{Session, Store};
 
 pub use grade::{Origin, Phase, Reason, State};
-pub use report::{DebugLog, Feature, Report};
+pub use report::{DebugLog, Detail, Feature, Report};
 
 /// More running text than the greeting, suggestions and small print of any new chat.
 const CONVERSATION_CHARS: usize = 1500;
@@ -48,7 +48,7 @@ pub struct Options<'a> {
 
 /// The states of the features, and the facts behind them.
 pub async fn grade_page(page: &Page, options: &Options<'_>) -> Result<(Report, Option<Probe>)> {
-    let observe = || interstitial::observe(page, page.probe(options.detail));
+    let observe = || interstitial::observe(page, page.probe(options.detail == Detail::WithSnippets));
     let Observation { verdict, facts: probe, url } = interstitial::observe_with_grace(options.grace, observe).await?;
     let is_in_doubt = verdict.kind.shows_the_chat() && !page.profile.place(&url).is_chat();
     let has_unmatched_turns = match probe.as_ref().map(|probe| &probe.prose).filter(|_| is_in_doubt) {

@@ -10,9 +10,16 @@ use crate::base::part::{Candidate, Part};
 use crate::base::remedy::Advice;
 use crate::base::warning::Warning;
 use crate::interstitial::Verdict;
-use crate::page::facts::Detail;
 use crate::page::facts::SelectorMatch;
 use crate::store::Status;
+
+/// Whether a report holds masked pieces of the page's text.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Detail {
+    #[default]
+    Brief,
+    WithSnippets,
+}
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::page::facts::{Activity, Notice, NoticePlace};
+use crate::page::activity::Activity;
+use crate::page::facts::{Notice, NoticePlace};
 
 const RETRY: &str = "retry,try again,erneut,wiederholen,nochmal,réessayer,reintentar,de nuevo,riprova,novamente,\
     opnieuw,försök igen,prøv igen,prøv igjen,uudelleen,ponów,ponownie,znovu,tekrar dene,yeniden dene,coba lagi,thử lại,повторить,снова,ещё раз,\
@@ -186,6 +187,7 @@ impl Notice {
     }
 
     /// Each form names what is too long, since a wait can be too, and a number of messages can be exceeded.
+    /// A question is an advertisement.
     pub fn says_prompt_is_too_long(&self) -> bool {
         static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
             let forms = [
@@ -195,7 +197,7 @@ impl Notice {
                 r"context (window|length|size|limit) (is |was |has been )?(exceeded|full|reached)",
                 r"maximum context length",
             ];
-            Regex::new(&format!(r"(?i-u)\b({})\b", forms.join("|"))).expect("it is valid")
+            Regex::new(&format!(r"(?i)(?-u:\b({})\b)[^.!?]*([.!]|$)", forms.join("|"))).expect("it is valid")
         });
         TOO_LONG.is_match(&self.text.replace('’', "'"))
     }
@@ -308,9 +310,13 @@ mod tests {
         ] {
             assert!(is_too_long(text), "{text}");
         }
-        for text in
-            ["The request took too long", "Message limit exceeded", "Try our new context window", "Response too long"]
-        {
+        for text in [
+            "The request took too long",
+            "Message limit exceeded",
+            "Try our new context window",
+            "Response too long",
+            "Is your prompt too long? Get Plus.",
+        ] {
             assert!(!is_too_long(text), "{text}");
         }
     }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use url::Url;
 
 use super::ProfileDraft;
+use super::supplied::Supplied;
 use crate::base::error::{Code, Result};
 use crate::base::part::{Candidate, Part};
 use crate::locate::Survey;
 use crate::page::Page;
 use crate::profile::edit::{self, Edit};
-use crate::service::repair::Supplied;
 
 /// For a part of the turns, the part that its matches must stay clear of.
 fn other_side(part: Part) -> Option<Part> {

@@ -6,7 +6,7 @@ use super::{Experiment, ProfileDraft, unlearned};
 use crate::base::error::Result;
 use crate::base::part::Part;
 use crate::base::remedy::Remedy;
-use crate::page::experiment::{EndSign, Span, Timeline, WritingSign};
+use crate::page::experiment::{EndSign, Recording, Span, WritingSign};
 use crate::profile::FinishedBy;
 use crate::profile::edit::Edit;
 
@@ -43,7 +43,7 @@ fn last_stretch(sign: &WritingSign) -> Option<Span> {
     })
 }
 
-fn lasts_through_answer(sign: &WritingSign, turn: &Timeline) -> bool {
+fn lasts_through_answer(sign: &WritingSign, turn: &Recording) -> bool {
     let (Some(first), Some(last), Some(Span { from, to })) =
         (turn.growth.first(), turn.growth.last(), last_stretch(sign))
     else {
@@ -63,22 +63,22 @@ fn lasts_through_answer(sign: &WritingSign, turn: &Timeline) -> bool {
         || (share_by_then >= 1.0 / 3.0 && is_tail_even)
 }
 
-fn is_early(marker: &EndSign, turn: &Timeline) -> bool {
+fn is_early(marker: &EndSign, turn: &Recording) -> bool {
     turn.growth.last().is_none_or(|last| marker.since + SAME_MOMENT_MS < last.at)
 }
 
-fn comes_with_the_end(marker: &EndSign, turn: &Timeline) -> bool {
+fn comes_with_the_end(marker: &EndSign, turn: &Recording) -> bool {
     turn.growth.last().is_some_and(|last| marker.first_at >= last.at)
 }
 
 /// One that came together with the first words proves nothing, even if they were all the words.
-fn came_after_first_words(selector: &str, turn: &Timeline) -> bool {
+fn came_after_first_words(selector: &str, turn: &Recording) -> bool {
     let is_later = |marker: &EndSign| turn.growth.first().is_some_and(|first| marker.first_at > first.at);
     turn.markers.iter().any(|marker| marker.selector == selector && is_later(marker))
 }
 
 /// The signs of the first turn that pass `test` in every turn, best first.
-fn signs_that(turns: &[Timeline], test: impl Fn(&WritingSign, &Timeline) -> bool) -> Vec<&WritingSign> {
+fn signs_that(turns: &[Recording], test: impl Fn(&WritingSign, &Recording) -> bool) -> Vec<&WritingSign> {
     let passes = |sign: &&WritingSign| {
         let is_same = |other: &&WritingSign| other.selector == sign.selector && other.part == sign.part;
         turns.iter().all(|turn| turn.signs.iter().find(is_same).is_some_and(|same| test(same, turn)))
@@ -88,7 +88,7 @@ fn signs_that(turns: &[Timeline], test: impl Fn(&WritingSign, &Timeline) -> bool
     signs
 }
 
-fn markers_that(turns: &[Timeline], test: impl Fn(&EndSign, &Timeline) -> bool) -> Vec<&EndSign> {
+fn markers_that(turns: &[Recording], test: impl Fn(&EndSign, &Recording) -> bool) -> Vec<&EndSign> {
     let passes = |marker: &&EndSign| {
         let is_same = |other: &&EndSign| other.selector == marker.selector && other.part == marker.part;
         turns.iter().all(|turn| turn.markers.iter().find(is_same).is_some_and(|same| test(same, turn)))
@@ -100,13 +100,13 @@ fn markers_that(turns: &[Timeline], test: impl Fn(&EndSign, &Timeline) -> bool) 
 }
 
 /// A further sign of writing in the turn itself, which a healthy ending takes away.
-fn cursor(turns: &[Timeline]) -> Option<&WritingSign> {
+fn cursor(turns: &[Recording]) -> Option<&WritingSign> {
     let is_own = |sign: &WritingSign| sign.part.is_none() && sign.is_in_turn && sign.says_busy && !sign.is_stop;
     signs_that(turns, |sign, turn| is_own(sign) && lasts_through_answer(sign, turn)).into_iter().next()
 }
 
 /// `None` if nothing says that an answer has ended.
-fn decide(turns: &[Timeline], finished_by: FinishedBy) -> Option<Ending> {
+fn decide(turns: &[Recording], finished_by: FinishedBy) -> Option<Ending> {
     let lasting = signs_that(turns, lasts_through_answer);
     let stops = signs_that(turns, |sign, _| sign.is_stop);
     let lasting_stop = lasting.iter().find(|sign| sign.is_stop);
@@ -152,17 +152,17 @@ fn decide(turns: &[Timeline], finished_by: FinishedBy) -> Option<Ending> {
 
 impl Experiment {
     /// `None` if the profile does not find every test turn and its text.
-    async fn timelines(&self) -> Result<Option<Vec<Timeline>>> {
-        let mut timelines = Vec::new();
+    async fn recordings(&self) -> Result<Option<Vec<Recording>>> {
+        let mut recordings = Vec::new();
         for (prompt, _) in &self.turns {
-            timelines.push(self.tab.page.timeline(prompt).await?);
+            recordings.push(self.tab.page.recording(prompt).await?);
         }
-        Ok(timelines.into_iter().collect())
+        Ok(recordings.into_iter().collect())
     }
 
     pub(super) async fn reads_turns_rightly(&self) -> Result<bool> {
         let finished_by = self.tab.page.any_layout().finished_by;
-        Ok(self.timelines().await?.is_some_and(|turns| match decide(&turns, finished_by) {
+        Ok(self.recordings().await?.is_some_and(|turns| match decide(&turns, finished_by) {
             Some(ending) => ending == Ending::default(),
             None => finished_by == FinishedBy::Quiet,
         }))
@@ -172,7 +172,7 @@ impl Experiment {
         let page = self.tab.page.clone();
         let layout = page.any_layout();
         let no_text = || unlearned(&page, Part::AnswerBody, "a test turn has no answer with text in it");
-        let turns = self.timelines().await?.ok_or_else(no_text)?;
+        let turns = self.recordings().await?.ok_or_else(no_text)?;
         if turns.iter().any(|turn| turn.growth.is_empty()) {
             let why = "an answer went on after the page had seemed to end it";
             return Err(unlearned(&page, Part::Finished, why));
@@ -234,9 +234,9 @@ mod tests {
     use crate::page::experiment::Growth;
 
     /// An answer from 500 ms to 5 s, with a pause after its first third.
-    fn turn(signs: Vec<WritingSign>, markers: Vec<EndSign>) -> Timeline {
+    fn turn(signs: Vec<WritingSign>, markers: Vec<EndSign>) -> Recording {
         let steps = [(500, 0.1), (900, 0.35), (4000, 0.5), (4400, 0.7), (4700, 0.9), (5000, 1.0)];
-        Timeline { growth: steps.map(|(at, share)| Growth { at, share }).into(), signs, markers }
+        Recording { growth: steps.map(|(at, share)| Growth { at, share }).into(), signs, markers }
     }
 
     fn sign(selector: &str, spans: &[(i64, i64)]) -> WritingSign {
@@ -248,7 +248,7 @@ mod tests {
         EndSign { selector: selector.into(), first_at: at, since: at, is_button: true, ..EndSign::default() }
     }
 
-    fn ending_of(turn: Timeline) -> Option<Ending> {
+    fn ending_of(turn: Recording) -> Option<Ending> {
         decide(&[turn.clone(), turn], FinishedBy::Marker)
     }
 
@@ -291,7 +291,7 @@ mod tests {
     #[test]
     fn an_answer_that_came_all_at_once_neither_proves_a_marker_nor_speaks_against_it() {
         let at_once =
-            Timeline { growth: vec![Growth { at: 500, share: 1.0 }], ..turn(Vec::new(), vec![button(".bar", 500)]) };
+            Recording { growth: vec![Growth { at: 500, share: 1.0 }], ..turn(Vec::new(), vec![button(".bar", 500)]) };
         assert_eq!(ending_of(at_once.clone()), None);
         let ending = decide(&[at_once, turn(Vec::new(), vec![button(".bar", 5000)])], FinishedBy::Marker).unwrap();
         assert_eq!(ending.marker.as_deref(), Some(".bar"));

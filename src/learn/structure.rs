@@ -5,7 +5,6 @@ use crate::base::error::Result;
 use crate::base::part::Part;
 use crate::locate::Survey;
 use crate::page::experiment::{Label, TurnSearch};
-use crate::page::facts::Detail;
 use crate::profile::edit::{Edit, inline_table};
 
 impl Experiment {
@@ -78,7 +77,7 @@ impl Experiment {
     /// A turn does not need Copy, so it is kept only if `doctor` would find it sound.
     pub(super) async fn learn_copy(&mut self, draft: &mut ProfileDraft) -> Result<()> {
         let page = self.tab.page.clone();
-        let probe = page.probe(Detail::Brief).await?;
+        let probe = page.probe(false).await?;
         let candidates = match probe.facts_of(Part::CopyFallback).is_sound() {
             true => Vec::new(),
             false => Survey::begin(&page).await?.candidates(Part::CopyFallback).await?,
@@ -86,7 +85,7 @@ impl Experiment {
         let Some(candidate) = candidates.into_iter().next() else { return Ok(()) };
         let mut with_copy = draft.clone();
         with_copy.propose(Part::CopyFallback, candidate)?;
-        let probe = page.with_profile(&with_copy.profile, &probe.signals.url).probe(Detail::Brief).await?;
+        let probe = page.with_profile(&with_copy.profile, &probe.signals.url).probe(false).await?;
         if probe.facts_of(Part::CopyFallback).is_sound() {
             *draft = with_copy;
             self.adopt(draft);

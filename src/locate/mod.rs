@@ -45,12 +45,12 @@ impl<'a> Survey<'a> {
 
     async fn adopt_best(&self, part: Part) -> PageResult<Option<Winner>> {
         let Some(winner) = self.best(part).await? else { return Ok(None) };
-        self.page.adopt(part, winner.index).await.map(|()| Some(winner))
+        self.page.adopt(part, Some(winner.index), false).await.map(|_| Some(winner))
     }
 
     async fn selectors_of_best(&self, part: Part) -> PageResult<Option<(Winner, Vec<String>)>> {
         let Some(winner) = self.best(part).await? else { return Ok(None) };
-        self.page.write_selectors(part, Some(winner.index)).await.map(|selectors| Some((winner, selectors)))
+        self.page.adopt(part, Some(winner.index), true).await.map(|selectors| Some((winner, selectors)))
     }
 
     /// Up to three verified selectors, best first. All of them match the same element or set.
@@ -62,7 +62,7 @@ impl<'a> Survey<'a> {
             self.turns = Some(self.adopt_best(Part::ResponseFeed).await?);
         }
         let found = match (part, self.turns.clone().flatten()) {
-            (_, Some(winner)) if is_turn_part => Some((winner, self.page.write_selectors(part, None).await?)),
+            (_, Some(winner)) if is_turn_part => Some((winner, self.page.adopt(part, None, true).await?)),
             // Sites show the action bar when an answer ends.
             (Part::Finished, _) => self.selectors_of_best(Part::CopyFallback).await?,
             _ if Part::FEATURES.contains(&part) && !is_turn_part => self.selectors_of_best(part).await?,

@@ -1,11 +1,12 @@
 //! The page's tree, in which blocks and text nest freely, sorted into Markdown's blocks.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::atom::{Atom, Mark, Style};
 use super::inline::Run;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Node {
     Text {
@@ -73,7 +74,7 @@ pub enum Node {
     Rule,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Align {
     None,

@@ -6,8 +6,8 @@ use std::time::Instant;
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::dom::{BackendNodeId, DescribeNodeParams, ResolveNodeParams};
 use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams, ExecutionContextId};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Page, PageError, PageResult, scripts};
@@ -16,6 +16,24 @@ use crate::base::error::Code;
 use crate::browser::Fault;
 
 const READ_ATTEMPTS: usize = 4;
+
+/// Gives `Page` a method for each function of `js/agent.js`. After the `=` stand the kind of call and the script's name.
+/// `declarations.rs` writes the same signatures for `tsc`.
+macro_rules! calls {
+    ($($(#[$doc:meta])* $vis:vis fn $name:ident($($argument:ident: $input:ty),*) -> $output:ty = $kind:ident $script:literal;)*) => {
+        impl super::Page {
+            $($(#[$doc])* $vis async fn $name(&self, $($argument: $input),*) -> super::PageResult<$output> {
+                self.$kind($script, serde_json::json!([$($argument),*])).await
+            })*
+        }
+
+        #[cfg(test)]
+        pub(super) fn declare(all: &mut super::declarations::Declarations) {
+            $(let parameters = vec![$(all.parameter::<$input>(stringify!($argument))),*];
+            all.function::<$output>($script, &parameters);)*
+        }
+    };
+}
 
 /// The object in the page that holds the functions of `js/agent.js`.
 #[derive(Default)]
@@ -52,23 +70,23 @@ struct Reply<'a> {
 
 impl Page {
     /// Calls a function of `js/inspect.js`. Otherwise like [`Self::read`].
-    pub(super) async fn inspect<T: DeserializeOwned>(&self, name: &str, input: impl Serialize) -> PageResult<T> {
-        self.call_with_retries(name, &json!(input), CallKind::Inspect).await
+    pub(super) async fn inspect<T: DeserializeOwned>(&self, name: &str, input: Value) -> PageResult<T> {
+        self.call_with_retries(name, &input, CallKind::Inspect).await
     }
 
     /// Calls a function that changes nothing, again if the page navigates under it.
-    pub(super) async fn read<T: DeserializeOwned>(&self, name: &str, input: impl Serialize) -> PageResult<T> {
-        self.call_with_retries(name, &json!(input), CallKind::Read).await
+    pub(super) async fn read<T: DeserializeOwned>(&self, name: &str, input: Value) -> PageResult<T> {
+        self.call_with_retries(name, &input, CallKind::Read).await
     }
 
     /// Calls a function that changes the page: once, and not at all if it arrives late.
-    pub(super) async fn act<T: DeserializeOwned>(&self, name: &str, input: impl Serialize) -> PageResult<T> {
-        self.call(name, &json!(input), CallKind::Act).await
+    pub(super) async fn act<T: DeserializeOwned>(&self, name: &str, input: Value) -> PageResult<T> {
+        self.call(name, &input, CallKind::Act).await
     }
 
     /// Calls a function that returns an element.
-    pub(super) async fn element(&self, name: &str, input: impl Serialize) -> PageResult<Option<Element>> {
-        let call = call_on(Some(self.agent().await?), scripts::FIND_ELEMENT, [json!(name), json!(input)]);
+    pub(super) async fn element(&self, name: &str, input: Value) -> PageResult<Option<Element>> {
+        let call = call_on(Some(self.agent().await?), scripts::FIND_ELEMENT, [json!(name), input]);
         Ok(self.run_function(call).await?["objectId"].as_str().map(|id| Element(id.to_owned())))
     }
 

@@ -1,18 +1,18 @@
 //! The composer: reading it, typing into it, and pressing Send.
 
 use chromiumoxide::cdp::browser_protocol::input::InsertTextParams;
-use serde::de::IgnoredAny;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::facts::{HasSignals, Signals};
+use super::real_input::Press;
 use super::{Page, PageResult};
 use crate::base::part::{Part, Tool};
 use crate::base::redact;
 use crate::profile::Insert;
 use crate::store::DraftSummary;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ComposerState {
     pub signals: Signals,
@@ -28,21 +28,21 @@ pub struct ComposerState {
     pub tools: Vec<Option<Tool>>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Control {
     pub covered: bool,
     pub disabled: bool,
     pub fallback: bool,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct PageDraft {
     element: String,
     pub text: String,
 }
 
 /// What we have put into a composer, and all that may be taken out of it again.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Typed {
     pub url: String,
     /// As it was read back; `None` until then, when an editor may have made anything of it.
@@ -50,7 +50,7 @@ pub struct Typed {
 }
 
 /// What the page must still show at the moment of the click.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Expected<'a> {
     pub session_id: &'a str,
@@ -99,41 +99,36 @@ impl PageDraft {
     }
 }
 
-impl Page {
-    pub async fn composer_state(&self) -> PageResult<ComposerState> {
-        self.read("composerState", ()).await
-    }
+calls! {
+    pub fn composer_state() -> ComposerState = read "composerState";
+    fn write_by_script(text: &str, method: Insert) -> () = act "writeDraft";
+    fn select_draft() -> () = act "selectDraft";
+    /// Clears the composer. Gives false if a person has added to it or taken the tab elsewhere, and it was left alone.
+    pub fn take_back(typed: &Typed) -> bool = act "takeBack";
+    pub fn remove_attachments() -> () = act "removeAttachments";
+    fn begin_send(expected: &Expected<'_>) -> Press = act "pressSend";
+    fn begin_press(part: Part) -> Press = act "pressPart";
+    /// Drops the page's listeners before a navigation. One for `beforeunload` would raise a dialog.
+    pub fn release() -> () = act "releasePage";
+}
 
+impl Page {
     /// Replaces the composer's text.
     pub async fn write_draft(&self, text: &str, method: Insert) -> PageResult<()> {
         if method != Insert::Native {
-            return self.act("writeDraft", json!({ "text": text, "method": method })).await;
+            return self.write_by_script(text, method).await;
         }
-        self.act::<IgnoredAny>("focusComposer", ()).await?;
+        self.select_draft().await?;
         self.command(InsertTextParams::new(text)).await.map(drop)
-    }
-
-    /// Clears the composer. False if a person has added to it or taken the tab elsewhere, and it was left alone.
-    pub async fn take_back(&self, typed: &Typed) -> PageResult<bool> {
-        self.act("takeBack", typed).await
-    }
-
-    pub async fn remove_attachments(&self) -> PageResult<()> {
-        self.act("removeAttachments", ()).await
     }
 
     /// Checks and clicks in one step. False if the page was not as expected, and nothing was clicked.
     pub async fn press_send(&self, expected: &Expected<'_>) -> PageResult<bool> {
-        self.complete_press(self.act("pressSend", expected).await?).await
+        self.complete_press(self.begin_send(expected).await?).await
     }
 
     /// False if the part is not on the page.
     pub async fn press(&self, part: Part) -> PageResult<bool> {
-        self.complete_press(self.act("pressPart", part).await?).await
-    }
-
-    /// Drops the page's listeners before a navigation. One for `beforeunload` would raise a dialog.
-    pub async fn release(&self) -> PageResult<()> {
-        self.act("releasePage", ()).await
+        self.complete_press(self.begin_press(part).await?).await
     }
 }

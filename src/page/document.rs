@@ -1,10 +1,10 @@
 //! Documents that are part of an answer but stand apart from it, in a panel or in frames of any origin.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::turn::TurnKey;
-use super::{Page, PageError, PageResult, scripts};
+use super::{Element, Page, PageError, PageResult, scripts};
 use crate::browser::interception::Interception;
 use crate::markdown::Node;
 
@@ -12,7 +12,7 @@ const DEEPEST_FRAME: usize = 3;
 const TITLE_CHARS: usize = 200;
 
 /// What a turn shows of its documents and of research.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DocumentFacts {
     pub cards: Vec<Card>,
@@ -35,7 +35,7 @@ pub struct DocumentFacts {
     pub status: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Card {
     pub is_open: bool,
@@ -43,7 +43,7 @@ pub struct Card {
     pub is_newest: bool,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Document {
     pub tree: Vec<Node>,
@@ -60,7 +60,7 @@ pub struct Document {
     pub lost_text: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(tag = "place", rename_all = "kebab-case")]
 pub enum Place<'a> {
     Research { key: &'a TurnKey<'a> },
@@ -68,21 +68,23 @@ pub enum Place<'a> {
     Frame,
 }
 
-impl Page {
-    /// `None` if the turn has left the page.
-    pub async fn document_signs(&self, key: &TurnKey<'_>) -> PageResult<Option<DocumentFacts>> {
-        self.read("documentSigns", key).await
-    }
+calls! {
+    /// Gives `None` if the turn has left the page.
+    pub fn document_signs(key: &TurnKey<'_>) -> Option<DocumentFacts> = read "documentSigns";
+    fn card(key: &TurnKey<'_>, index: usize) -> Option<Element> = element "answerCard";
+    fn press_card_only(key: &TurnKey<'_>, index: usize) -> () = act "pressCard";
+    fn document_frame(place: &Place<'_>) -> Option<Element> = element "documentFrame";
+    fn document_tree(place: &Place<'_>) -> Option<Document> = read "documentTree";
+}
 
+impl Page {
     pub async fn press_card(&self, key: &TurnKey<'_>, index: usize) -> PageResult<()> {
-        let mut input = json!(key);
-        input["index"] = index.into();
-        if let Some(card) = self.element("answerCard", &input).await? {
+        if let Some(card) = self.card(key, index).await? {
             self.run_in_main_world(card, scripts::DROP_DOWNLOADS).await?;
         }
         // A hidden frame begins to load before that script can remove it.
         let _held = Interception::of_documents(&self.tab)?;
-        self.act("pressCard", input).await
+        self.press_card_only(key, index).await
     }
 
     /// The level with the most text, among the element and the frames within it. `None` if there is none yet.
@@ -115,10 +117,10 @@ impl Page {
     }
 
     async fn level(&self, place: &Place<'_>) -> PageResult<(Option<Document>, Option<Self>)> {
-        let inner = match self.element("documentFrame", place).await? {
+        let inner = match self.document_frame(place).await? {
             Some(frame) => self.enter_frame(frame).await?,
             None => None,
         };
-        Ok((self.read("documentTree", place).await?, inner))
+        Ok((self.document_tree(place).await?, inner))
     }
 }

@@ -4,18 +4,19 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chromiumoxide::cdp::browser_protocol::page;
 use chromiumoxide::cdp::js_protocol::runtime::CallFunctionOnParams;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::call::call_on;
 use super::turn::TurnKey;
-use super::{Page, PageError, PageResult, scripts};
+use super::{Element, Page, PageError, scripts};
 use crate::browser::interception::Interception;
 use crate::browser::{Domain, Fault};
 use crate::store::FileKind;
 
 /// An image or a file that an answer shows.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Asset {
     pub key: String,
@@ -124,11 +125,12 @@ impl Drop for Download {
     }
 }
 
-impl Page {
-    pub async fn answer_assets(&self, key: &TurnKey<'_>) -> PageResult<Vec<Asset>> {
-        self.read("answerAssets", key).await
-    }
+calls! {
+    pub fn answer_assets(key: &TurnKey<'_>) -> Vec<Asset> = read "answerAssets";
+    fn asset_button(key: &TurnKey<'_>, asset: &str) -> Option<Element> = element "assetButton";
+}
 
+impl Page {
     /// The page's timeout applies to the start of the response, and to each piece of it.
     pub async fn download(&self, key: &TurnKey<'_>, asset: &Asset) -> Result<Download, DownloadError> {
         let Some(url) = &asset.url else { return self.press_for_download(key, asset).await };
@@ -153,9 +155,7 @@ impl Page {
     }
 
     async fn press_for_download(&self, key: &TurnKey<'_>, asset: &Asset) -> Result<Download, DownloadError> {
-        let mut input = json!(key);
-        input["asset"] = asset.key.clone().into();
-        let button = self.element("assetButton", input).await?.ok_or_else(|| unavailable("its button has gone"))?;
+        let button = self.asset_button(key, &asset.key).await?.ok_or_else(|| unavailable("its button has gone"))?;
         // A hidden frame begins to load before the script can remove it, and its response would become a download.
         let held = Interception::of_documents(&self.tab)?;
         let caught = self.result_in_main_world(button, scripts::CATCH_DOWNLOAD).await?;

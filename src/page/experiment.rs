@@ -1,19 +1,19 @@
 //! Watching test turns on a page whose parts are not known, and reading selectors off them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::facts::{HasSignals, Signals};
-use super::{Page, PageResult};
 use crate::base::part::Part;
 
 /// A prompt that ends in a random word, by which it is found on the page.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct TestPrompt {
     pub text: String,
     pub marker: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ComposerKind {
     /// An editable element with no paragraphs in it, and so with no editor library behind it.
@@ -23,7 +23,7 @@ pub struct ComposerKind {
 }
 
 /// How far a test turn has come.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnProgress {
     pub signals: Signals,
@@ -43,7 +43,7 @@ impl HasSignals for TurnProgress {
 }
 
 /// What a page seems to say of a turn, before any of its signs is proved.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Appearance {
     ShowsStop,
@@ -56,7 +56,7 @@ pub enum Appearance {
     Silent,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum TurnSearch {
     Missing { missing: Part },
@@ -64,7 +64,7 @@ pub enum TurnSearch {
 }
 
 /// A selector is `None` where the profile's own are right.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnSelectors {
     pub user_turn: Option<String>,
@@ -75,13 +75,13 @@ pub struct TurnSelectors {
     pub wrong: Vec<(Part, String)>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Label {
     pub selector: String,
     pub text: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TextSelectors {
     /// The profile's own selectors find all of the answers' text.
@@ -96,15 +96,15 @@ pub struct TextSelectors {
 }
 
 /// What happened in one turn. Times are in milliseconds since its click.
-#[derive(Debug, Clone, Default, Deserialize)]
-pub struct Timeline {
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+pub struct Recording {
     /// From the answer's first words to its last. It is empty if the last came after the recording.
     pub growth: Vec<Growth>,
     pub signs: Vec<WritingSign>,
     pub markers: Vec<EndSign>,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 pub struct Growth {
     pub at: i64,
     /// How much of the answer was there by then, up to 1.
@@ -112,7 +112,7 @@ pub struct Growth {
 }
 
 /// A selector that came to match during the turn, and no longer does.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WritingSign {
     pub selector: String,
@@ -127,14 +127,14 @@ pub struct WritingSign {
     pub spans: Vec<Span>,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 pub struct Span {
     pub from: i64,
     pub to: i64,
 }
 
 /// A selector that came to match beside or around the answer, and still does.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EndSign {
     pub selector: String,
@@ -147,36 +147,16 @@ pub struct EndSign {
     pub is_copy: bool,
 }
 
-impl Page {
-    /// A selector for the frame that holds the chat, if one does.
-    pub async fn chat_frame(&self) -> PageResult<Option<String>> {
-        self.read("chatFrame", ()).await
-    }
-
-    pub async fn describe_composer(&self, selector: &str) -> PageResult<ComposerKind> {
-        self.read("describeComposer", selector).await
-    }
-
-    /// Called just before the click. It ends the recording of the turn before.
-    pub async fn begin_recording(&self, prompt: &TestPrompt) -> PageResult<()> {
-        self.read("beginRecording", prompt).await
-    }
-
-    pub async fn turn_progress(&self, prompt: &TestPrompt) -> PageResult<TurnProgress> {
-        self.read("turnProgress", prompt).await
-    }
-
-    pub async fn turn_selectors(&self, prompts: &[TestPrompt]) -> PageResult<TurnSearch> {
-        self.read("turnSelectors", prompts).await
-    }
-
-    /// `None` if the profile does not find both turns.
-    pub async fn text_selectors(&self, prompts: &[TestPrompt]) -> PageResult<Option<TextSelectors>> {
-        self.read("textSelectors", prompts).await
-    }
-
-    /// `None` if the profile does not find the turn and the text of its answer.
-    pub async fn timeline(&self, prompt: &TestPrompt) -> PageResult<Option<Timeline>> {
-        self.read("timeline", prompt).await
-    }
+calls! {
+    /// Gives a selector for the frame that holds the chat, if one does.
+    pub fn chat_frame() -> Option<String> = read "chatFrame";
+    pub fn describe_composer(selector: &str) -> ComposerKind = read "describeComposer";
+    /// It is called just before the click, and ends the recording of the turn before.
+    pub fn begin_recording(prompt: &TestPrompt) -> () = read "beginRecording";
+    pub fn turn_progress(prompt: &TestPrompt) -> TurnProgress = read "turnProgress";
+    pub fn turn_selectors(prompts: &[TestPrompt]) -> TurnSearch = read "turnSelectors";
+    /// Gives `None` if the profile does not find both turns.
+    pub fn text_selectors(prompts: &[TestPrompt]) -> Option<TextSelectors> = read "textSelectors";
+    /// Gives `None` if the profile does not find the turn and the text of its answer.
+    pub fn recording(prompt: &TestPrompt) -> Option<Recording> = read "timeline";
 }

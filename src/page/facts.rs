@@ -2,45 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::{Page, PageResult};
+use super::activity::Activity;
 use crate::base::part::Part;
-use crate::base::timing::CAPTURE_TIMEOUT;
-use crate::profile::Behaviour;
-
-/// Whether a report holds masked pieces of the page's text.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Detail {
-    #[default]
-    Brief,
-    WithSnippets,
-}
-
-impl Page {
-    pub async fn signals(&self) -> PageResult<Signals> {
-        self.inspect("signals", ()).await
-    }
-
-    pub async fn probe(&self, detail: Detail) -> PageResult<Probe> {
-        self.inspect("probe", json!({ "snippets": detail == Detail::WithSnippets })).await
-    }
-
-    pub async fn counts(&self) -> PageResult<Counts> {
-        self.inspect("counts", ()).await
-    }
-
-    /// What the page loaded each of these URLs as, such as `script`.
-    pub async fn resource_types(&self, urls: &[&str]) -> PageResult<Vec<String>> {
-        self.inspect("resourceTypes", urls).await
-    }
-
-    /// The page as HTML, with all text masked but `phrases`, and with `url` noted as its address.
-    pub async fn capture(&self, phrases: &[&str], url: &str) -> PageResult<String> {
-        let page = self.with_timeout(self.timeout.max(CAPTURE_TIMEOUT));
-        page.read("capture", json!({ "phrases": phrases, "url": url })).await
-    }
-}
 
 /// Facts that include the page's [`Signals`], and so can be classified.
 pub trait HasSignals {
@@ -59,7 +23,7 @@ impl HasSignals for Probe {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Signals {
     pub url: String,
@@ -98,28 +62,7 @@ impl Signals {
     }
 }
 
-/// The state of one prompt and its answers.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Activity {
-    pub answers: usize,
-    pub stop: bool,
-    pub typing: bool,
-    pub busy: bool,
-    pub cancelled: bool,
-    pub finished: bool,
-    /// A finished marker with no answer that it could belong to.
-    pub stray_finish: bool,
-}
-
-impl Activity {
-    /// A Stop button that is known to linger does not outweigh a finished marker.
-    pub fn is_streaming(&self, rules: &Behaviour) -> bool {
-        self.busy || (self.stop && !(rules.stop_lingers && (self.finished || self.cancelled)))
-    }
-}
-
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StateSign {
     pub part: Part,
@@ -128,7 +71,7 @@ pub struct StateSign {
     pub text: String,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Notice {
     pub text: String,
@@ -146,7 +89,7 @@ pub struct Notice {
     pub tag: String,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum NoticePlace {
     #[default]
@@ -179,7 +122,7 @@ impl Notice {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Bare {
     pub text_length: usize,
@@ -194,7 +137,7 @@ pub struct Bare {
     pub error_code: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Probe {
     pub signals: Signals,
@@ -216,7 +159,7 @@ pub struct Probe {
 }
 
 /// How many of each part the page has.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Counts {
     pub composers: usize,
@@ -231,7 +174,7 @@ pub struct Counts {
 }
 
 /// The running text of a page, outside its frame and controls.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Prose {
     pub has_code_or_table: bool,
@@ -245,7 +188,7 @@ impl Probe {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub struct FeatureFacts {
     pub matches: Vec<SelectorMatch>,
     pub count: usize,
@@ -266,7 +209,7 @@ pub struct SelectorMatch {
 }
 
 /// An element's depth, tag and attributes.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Token(pub usize, pub String, pub Vec<(String, String)>);
 
 impl FeatureFacts {
@@ -274,4 +217,14 @@ impl FeatureFacts {
     pub fn is_sound(&self) -> bool {
         self.usable && !self.fallback && !self.ambiguous
     }
+}
+
+calls! {
+    pub fn signals() -> Signals = inspect "signals";
+    pub fn probe(with_snippets: bool) -> Probe = inspect "probe";
+    pub fn counts() -> Counts = inspect "counts";
+    /// Says what the page loaded each of these URLs as, such as `script`.
+    pub fn resource_types(urls: &[&str]) -> Vec<String> = inspect "resourceTypes";
+    /// Gives the page as HTML, with all text masked but `phrases`, and with `url` noted as its address.
+    pub fn capture(phrases: &[&str], url: &str) -> String = read "capture";
 }

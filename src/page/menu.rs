@@ -2,22 +2,19 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::{Page, PageResult};
 use crate::base::part::Part;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Choice {
     pub label: String,
-    #[serde(rename(deserialize = "checked"))]
-    #[schemars(rename = "current")]
+
     pub current: bool,
     /// Shown, but not open to this account.
     pub locked: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Menu {
     pub items: Vec<Choice>,
@@ -27,7 +24,7 @@ pub struct Menu {
 }
 
 /// Where the slider for the reasoning level stands.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 pub struct Position {
     pub value: Option<String>,
     pub text: Option<String>,
@@ -35,27 +32,16 @@ pub struct Position {
     pub status: Option<String>,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, JsonSchema)]
 pub enum SliderKey {
     ArrowLeft,
     ArrowRight,
 }
 
-impl Page {
+calls! {
     /// `rows` is the part whose matches are the menu's items.
-    pub async fn menu_state(&self, rows: Part) -> PageResult<Menu> {
-        self.read("menuState", rows).await
-    }
-
-    pub async fn press_menu_item(&self, part: Part, index: usize) -> PageResult<()> {
-        self.act("pressItem", json!({ "part": part, "index": index })).await
-    }
-
-    pub async fn close_menus(&self) -> PageResult<()> {
-        self.act("closeMenus", ()).await
-    }
-
-    pub async fn step_slider(&self, key: SliderKey) -> PageResult<()> {
-        self.act("stepSlider", key).await
-    }
+    pub fn menu_state(rows: Part) -> Menu = read "menuState";
+    pub fn press_menu_item(part: Part, index: usize) -> () = act "pressItem";
+    pub fn close_menus() -> () = act "closeMenus";
+    pub fn step_slider(key: SliderKey) -> () = act "stepSlider";
 }

@@ -2,8 +2,14 @@
 //!
 //! The scripts gather facts and press controls. They run in an isolated world, where the site cannot see them.
 
+#[macro_use]
 mod call;
+pub mod activity;
+pub mod alerts;
+pub mod click;
 pub mod composer;
+#[cfg(test)]
+mod declarations;
 pub mod document;
 pub mod download;
 pub mod experiment;

@@ -1,17 +1,16 @@
 //! The composer's tools, and temporary chats.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::{Page, PageResult};
 use crate::base::part::Tool;
 
 /// What the page shows of one tool.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolState {
     pub has_opener: bool,
-    /// Its menu is.
+    /// The menu that holds the tool is open.
     pub is_open: bool,
     pub row: Option<Row>,
     pub has_submenu: bool,
@@ -22,7 +21,7 @@ pub struct ToolState {
     pub ticked: Vec<Option<Tool>>,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Row {
     /// `None` if such rows have no tick.
@@ -30,7 +29,7 @@ pub struct Row {
     pub is_locked: bool,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ToolControl {
     Row,
@@ -38,20 +37,9 @@ pub enum ToolControl {
     Pill,
 }
 
-impl Page {
-    pub async fn tool_state(&self, tool: Tool) -> PageResult<ToolState> {
-        self.read("toolState", tool).await
-    }
-
-    pub async fn press_tool(&self, tool: Tool, control: ToolControl) -> PageResult<()> {
-        self.act("pressTool", json!({ "tool": tool, "control": control })).await
-    }
-
-    pub async fn escape_tool_menu(&self, tool: Tool) -> PageResult<()> {
-        self.act("escapeToolMenu", tool).await
-    }
-
-    pub async fn shows_temporary(&self) -> PageResult<bool> {
-        self.read("showsTemporary", ()).await
-    }
+calls! {
+    pub fn tool_state(tool: Tool) -> ToolState = read "toolState";
+    pub fn press_tool(tool: Tool, control: ToolControl) -> () = act "pressTool";
+    pub fn escape_tool_menu(tool: Tool) -> () = act "escapeToolMenu";
+    pub fn shows_temporary() -> bool = read "showsTemporary";
 }

@@ -3,6 +3,7 @@
 use chromiumoxide::cdp::browser_protocol::input::{
     DispatchKeyEventParams, DispatchKeyEventType, DispatchMouseEventParams, DispatchMouseEventType, MouseButton,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Page, PageResult};
@@ -10,7 +11,7 @@ use super::{Page, PageResult};
 const ENTER_KEY_CODE: i64 = 13;
 
 /// What a script made of a press.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(super) enum Press {
     None,

@@ -1,19 +1,18 @@
 //! Searching a page for parts that the profile's selectors no longer find.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
-use super::{Page, PageResult};
 use crate::base::part::Part;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct SurveyStart {
     /// The profile still finds the composer.
     pub composer: bool,
 }
 
 /// What a selector matches.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Matches {
     pub matched: usize,
@@ -26,7 +25,7 @@ pub struct Matches {
 }
 
 /// How the matches of another selector lie to ours.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Relation {
     pub is_matched: bool,
@@ -36,43 +35,18 @@ pub struct Relation {
     pub is_within: bool,
 }
 
-impl Page {
-    pub async fn begin_survey(&self) -> PageResult<SurveyStart> {
-        self.read("beginSurvey", ()).await
-    }
-
-    /// The traits of each element that may be `part`.
-    pub async fn contenders(&self, part: Part) -> PageResult<Vec<Vec<String>>> {
-        self.read("contenders", part).await
-    }
-
-    /// Takes one of the last contenders for `part`, so that other parts can be sought in relation to it.
-    pub async fn adopt(&self, part: Part, contender: usize) -> PageResult<()> {
-        let input = json!({ "part": part, "index": contender, "write": false });
-        self.read::<Vec<String>>("adopt", input).await.map(drop)
-    }
-
-    /// Verified selectors for one of the last contenders, or with `None`, for a part of the adopted turns.
-    pub async fn write_selectors(&self, part: Part, contender: Option<usize>) -> PageResult<Vec<String>> {
-        self.read("adopt", json!({ "part": part, "index": contender, "write": true })).await
-    }
-
-    /// Selectors that match one of the last contenders and nothing else now, however soon they may break.
-    pub async fn any_selectors(&self, contender: usize) -> PageResult<Vec<String>> {
-        self.read("anySelectors", contender).await
-    }
-
+calls! {
+    pub fn begin_survey() -> SurveyStart = read "beginSurvey";
+    /// Gives the traits of each element that may be `part`.
+    pub fn contenders(part: Part) -> Vec<Vec<String>> = read "contenders";
+    /// Takes one of the last contenders for `part`, so that other parts can be sought in relation to it. With `None` it
+    /// takes a part of the turns that were adopted before. If it is to `write`, it gives verified selectors for that.
+    pub fn adopt(part: Part, contender: Option<usize>, write: bool) -> Vec<String> = read "adopt";
+    /// Gives selectors that match one of the last contenders and nothing else now, however soon they may break.
+    pub fn any_selectors(contender: usize) -> Vec<String> = read "anySelectors";
     /// Notes the composer's buttons, so that a later survey can tell which one is new.
-    pub async fn remember_buttons(&self) -> PageResult<()> {
-        self.read("rememberButtons", ()).await
-    }
-
-    /// `None` if Chrome does not accept the selector.
-    pub async fn verify_selector(&self, selector: &str) -> PageResult<Option<Matches>> {
-        self.read("verifySelector", selector).await
-    }
-
-    pub async fn compare_selectors(&self, selector: &str, others: &[String]) -> PageResult<Vec<Relation>> {
-        self.read("compareSelectors", json!({ "selector": selector, "others": others })).await
-    }
+    pub fn remember_buttons() -> () = read "rememberButtons";
+    /// Gives `None` if Chrome does not accept the selector.
+    pub fn verify_selector(selector: &str) -> Option<Matches> = read "verifySelector";
+    pub fn compare_selectors(selector: &str, others: &[String]) -> Vec<Relation> = read "compareSelectors";
 }

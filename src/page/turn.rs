@@ -2,19 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
+use super::activity::Activity;
+use super::alerts::AlertLog;
+use super::click::{Click, PromptState};
 use super::composer::PageDraft;
 use super::facts::{HasSignals, Notice, Signals};
-use super::{Page, PageResult, scripts};
+use super::{Element, Page, PageResult, scripts};
 use crate::browser::Fault;
 use crate::markdown::{Converter, Node};
 use crate::profile::Behaviour;
 use crate::store::Session;
 
 /// What the page finds a session's turn by.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnKey<'a> {
     session_id: &'a str,
@@ -32,11 +35,12 @@ impl<'a> TurnKey<'a> {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnState {
     pub signals: Signals,
     pub found: bool,
+    pub turn_id: Option<String>,
     pub answer_id: Option<String>,
     /// Changes whenever the answer does.
     pub signature: String,
@@ -47,15 +51,14 @@ pub struct TurnState {
     /// Text follows our prompt without being a recognised answer.
     pub stray_text: bool,
     pub draft: Option<PageDraft>,
-    /// This document took the session's click.
-    pub was_clicked_here: bool,
-    /// Since the click, it has shown another chat.
-    pub has_left_chat: bool,
-    pub notices_of_turn: Vec<TimedNotice>,
+    /// This is the latest click in this document, whichever session made it.
+    pub click: Option<Click>,
+    pub alerts: AlertLog,
     /// Looked at only once the answer may have ended.
     pub ending_signs: Vec<Notice>,
-    pub was_seen_writing: bool,
-    pub stop_press: Option<StopPress>,
+    /// This document has shown the turn unfinished.
+    pub seen_writing: Option<SeenWriting>,
+    pub stop_presses: Vec<StopPress>,
     /// The page has rendered a frame since the last poll. This is checked only once the answer may have ended.
     pub has_drawn: bool,
     pub has_rivals: bool,
@@ -70,7 +73,7 @@ pub struct TurnState {
 }
 
 /// The state of an answer's images and files.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Media {
     pub signature: String,
@@ -79,33 +82,28 @@ pub struct Media {
 }
 
 /// What has been fetched for an answer, and so is not lost.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Fetched {
     /// The link to each asset, by its key. `None` if it could not be saved.
     pub files: BTreeMap<String, Option<String>>,
     pub has_documents: bool,
+    pub editor_texts: Vec<Option<String>>,
 }
 
-/// A notice that came after the click.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct TimedNotice {
-    pub notice: Notice,
-    pub is_showing: bool,
-    pub shown_ms: f64,
-    /// For how long the answer went on growing after it came.
-    pub grown_since_ms: f64,
-    /// The answer still grew after it had gone.
-    pub is_outlasted: bool,
+pub struct SeenWriting {
+    /// Prompts have been mounted since, as they are when the tab comes back from another chat.
+    is_remounted: bool,
 }
 
-/// What the turn showed when somebody pressed Stop in its tab.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum StopPress {
-    Writing,
-    Ended,
+/// Somebody pressed Stop in the tab.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct StopPress {
+    /// The newest prompt and its answers had these ids then, and showed this activity.
+    pub ids: Vec<String>,
+    pub activity: Activity,
 }
 
 impl HasSignals for TurnState {
@@ -126,51 +124,59 @@ impl TurnState {
 
     /// This document has shown the turn without a break since before it ended.
     pub fn was_watched(&self) -> bool {
-        (self.was_clicked_here && !self.has_left_chat) || self.was_seen_writing
+        self.click.as_ref().is_some_and(|click| click.is_ours && !click.has_left) || self.was_seen_writing()
+    }
+
+    pub fn was_clicked_here(&self) -> bool {
+        self.click.as_ref().is_some_and(|click| click.is_ours)
+    }
+
+    pub fn was_seen_writing(&self) -> bool {
+        let has_left = self.click.as_ref().is_some_and(|click| click.has_left);
+        self.seen_writing.as_ref().is_some_and(|seen| !(has_left && seen.is_remounted))
+    }
+
+    /// Gives what this turn showed when Stop was first pressed in it, under whichever of its ids.
+    pub fn at_stop_press(&self) -> Option<&Activity> {
+        let earlier_ids = self.click.iter().zip(&self.turn_id).flat_map(|(click, id)| click.ids_of(id));
+        let ids: Vec<&String> = self.turn_id.iter().chain(&self.answer_id).chain(earlier_ids).collect();
+        self.stop_presses.iter().find(|press| press.ids.iter().any(|id| ids.contains(&id))).map(|press| &press.activity)
     }
 
     /// A Stop button that outlasts its answer may be pressed to no effect.
     pub fn was_stopped(&self, rules: &Behaviour) -> bool {
-        self.stop_press.is_some_and(|press| press == StopPress::Writing || !rules.stop_lingers)
+        self.at_stop_press().is_some_and(|then| !rules.stop_lingers || !then.finished || then.busy || then.typing)
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct UserTurn {
     pub id: String,
     /// Its opening only.
     pub lines: Vec<String>,
     /// Every id that it has had, if it appeared unanswered after this session's click.
-    #[serde(default)]
+    #[serde(skip)]
     pub ids_since_click: Vec<String>,
 }
 
 /// The prompts on the page, and what the page has seen since a session's click.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SinceClick {
     pub turns: Vec<UserTurn>,
-    pub is_last_answered: bool,
+    pub last: Option<PromptState>,
     /// `None` in any other document than the one that took the session's click.
     pub click: Option<Click>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Click {
-    /// The tab has gone to another chat since, without loading another document.
-    pub has_left: bool,
-    /// How many prompts have appeared since.
-    pub arrivals: usize,
-}
-
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Answer {
     pub signature: String,
     pub letters: usize,
-    pub is_being_written: bool,
+    /// It is `None` if the turn has left the page.
+    pub activity: Option<Activity>,
     /// The first of its `pieces`.
     tree: Vec<Node>,
     pieces: usize,
@@ -196,56 +202,45 @@ pub enum Copied {
     Text(String),
 }
 
+calls! {
+    pub fn turn_state(key: &TurnKey<'_>) -> TurnState = read "turnState";
+    pub fn user_turns() -> Vec<UserTurn> = read "userTurns";
+    pub fn turns_since_click(session_id: &str) -> SinceClick = read "turnsSinceClick";
+    /// Scrolls up to mount older turns. Gives false if the chat is at its top.
+    pub fn scroll_back() -> bool = act "scrollBack";
+    fn answer_tree(key: &TurnKey<'_>, fetched: Option<&Fetched>) -> Answer = read "answerTree";
+    fn answer_piece(index: usize) -> Option<Vec<Node>> = read "answerPiece";
+    fn windowed_editor(key: &TurnKey<'_>, index: usize) -> Option<Element> = element "windowedEditor";
+    fn copy_button(key: &TurnKey<'_>) -> Option<Element> = element "copyButton";
+}
+
 impl Page {
-    pub async fn turn_state(&self, key: &TurnKey<'_>) -> PageResult<TurnState> {
-        self.read("turnState", key).await
-    }
-
-    pub async fn user_turns(&self) -> PageResult<Vec<UserTurn>> {
-        self.read("userTurns", ()).await
-    }
-
-    pub async fn turns_since_click(&self, session_id: &str) -> PageResult<SinceClick> {
-        self.read("turnsSinceClick", session_id).await
-    }
-
-    /// Scrolls up to mount older turns. False if the chat is at its top.
-    pub async fn scroll_back(&self) -> PageResult<bool> {
-        self.act("scrollBack", ()).await
-    }
-
     /// The answer as far as the page draws it.
     pub async fn drawn_answer(&self, key: &TurnKey<'_>) -> PageResult<Answer> {
-        self.read_answer(key).await
+        self.read_answer(key, None).await
     }
 
     /// Each piece of the tree becomes Markdown before the next is fetched.
-    async fn read_answer(&self, input: impl Serialize) -> PageResult<Answer> {
-        let (mut answer, mut converter) = (self.read::<Answer>("answerTree", input).await?, Converter::default());
+    async fn read_answer(&self, key: &TurnKey<'_>, fetched: Option<&Fetched>) -> PageResult<Answer> {
+        let (mut answer, mut converter) = (self.answer_tree(key, fetched).await?, Converter::default());
         converter.add(&std::mem::take(&mut answer.tree));
         for index in 1..answer.pieces {
-            let piece: Option<Vec<Node>> = self.read("answerPiece", index).await?;
-            converter.add(&piece.ok_or(Fault::Navigated)?);
+            converter.add(&self.answer_piece(index).await?.ok_or(Fault::Navigated)?);
         }
         Ok(Answer { markdown: converter.finish(), ..answer })
     }
 
     /// The answer, with all the text of each code editor that draws only a part of it.
-    pub async fn whole_answer(&self, key: &TurnKey<'_>, fetched: &Fetched) -> PageResult<Answer> {
-        let mut editor_texts = Vec::new();
-        let editor_key = |index: usize| json!({ "turnId": key.turn_id, "answerId": key.answer_id, "index": index });
-        while let Some(editor) = self.element("windowedEditor", editor_key(editor_texts.len())).await? {
-            editor_texts.push(self.run_in_main_world(editor, scripts::EDITOR_TEXT).await?);
+    pub async fn whole_answer(&self, key: &TurnKey<'_>, mut fetched: Fetched) -> PageResult<Answer> {
+        while let Some(editor) = self.windowed_editor(key, fetched.editor_texts.len()).await? {
+            fetched.editor_texts.push(self.run_in_main_world(editor, scripts::EDITOR_TEXT).await?);
         }
-        let mut input = json!(key);
-        input["editorTexts"] = json!(editor_texts);
-        (input["files"], input["hasDocuments"]) = (json!(fetched.files), fetched.has_documents.into());
-        self.read_answer(input).await
+        self.read_answer(key, Some(&fetched)).await
     }
 
     /// Presses the answer's Copy button, and takes its text before it reaches the clipboard.
     pub async fn copy_answer(&self, key: &TurnKey<'_>) -> PageResult<Copied> {
-        let Some(button) = self.element("copyButton", key).await? else { return Ok(Copied::NoButton) };
+        let Some(button) = self.copy_button(key).await? else { return Ok(Copied::NoButton) };
         let text = self.run_in_main_world(button, scripts::INTERCEPT_COPY).await?;
         Ok(text.filter(|text| !text.trim().is_empty()).map_or(Copied::Missed, Copied::Text))
     }

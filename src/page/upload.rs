@@ -1,18 +1,17 @@
 //! Puts files into a file input: by their paths, or piece by piece where Chrome cannot read those.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use chromiumoxide::cdp::browser_protocol::dom::{BackendNodeId, ResolveNodeParams, SetFileInputFilesParams};
 use chromiumoxide::cdp::browser_protocol::page;
 use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::call::{Element, call_on};
 use super::{Page, PageError, PageResult, scripts};
 use crate::browser::{Domain, DomainGuard, Fault, Subscription};
 
 /// What Chrome finds at a path. For a file that it cannot see, it reports no error and a size of 0.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ProbedFile {
     pub size: u64,
@@ -25,11 +24,16 @@ pub struct FileChoosers {
     _domain: DomainGuard,
 }
 
-impl Page {
-    pub async fn file_input(&self) -> PageResult<Option<Element>> {
-        self.element("uploadInput", ()).await
-    }
+calls! {
+    pub fn file_input() -> Option<Element> = element "uploadInput";
+    fn probe_input() -> Option<Element> = element "probeInput";
+    fn probed_files() -> Vec<ProbedFile> = act "probedFiles";
+    pub fn add_file_piece(base64: &str) -> () = act "addFilePiece";
+    /// Makes a file of the pieces so far, and gives its size.
+    pub fn end_file(name: &str, media_type: &str) -> u64 = act "endFile";
+}
 
+impl Page {
     /// From now on, Chrome reports a file chooser to us instead of showing it.
     pub async fn intercept_file_chooser(&self) -> PageResult<FileChoosers> {
         let opened = self.tab.subscribe(&["Page.fileChooserOpened"]);
@@ -51,9 +55,9 @@ impl Page {
 
     /// Empty if Chrome refuses the paths outright.
     pub async fn probe_files(&self, paths: Vec<String>) -> PageResult<Vec<ProbedFile>> {
-        let input = self.element("probeInput", ()).await?.ok_or(Fault::Navigated)?;
+        let input = self.probe_input().await?.ok_or(Fault::Navigated)?;
         match self.choose_paths(input, paths).await {
-            Ok(()) => self.act("probedFiles", ()).await,
+            Ok(()) => self.probed_files().await,
             Err(PageError::Chrome(Fault::Refused(_))) => Ok(Vec::new()),
             Err(error) => Err(error),
         }
@@ -62,15 +66,6 @@ impl Page {
     pub async fn choose_paths(&self, Element(input): Element, paths: Vec<String>) -> PageResult<()> {
         let command = SetFileInputFilesParams { object_id: Some(input.into()), ..SetFileInputFilesParams::new(paths) };
         self.command(command).await.map(drop)
-    }
-
-    pub async fn add_file_piece(&self, bytes: &[u8]) -> PageResult<()> {
-        self.act("addFilePiece", BASE64_STANDARD.encode(bytes)).await
-    }
-
-    /// Makes a file of the pieces so far, and gives its size.
-    pub async fn end_file(&self, name: &str, media_type: &str) -> PageResult<u64> {
-        self.act("endFile", json!({ "name": name, "mediaType": media_type })).await
     }
 
     /// Puts the files that were handed over into the input.

@@ -1,15 +1,15 @@
 //! A whole chat, of which the page may mount only a part.
 
 use chromiumoxide::cdp::browser_protocol::input::{DispatchMouseEventParams, DispatchMouseEventType};
-use serde::Deserialize;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Page, PageResult};
 use crate::markdown::Node;
 
 const WHEEL_PIXELS: f64 = -120.0;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ListState {
     /// Changes whenever the list moves, or mounts or fills a turn.
@@ -22,20 +22,20 @@ pub struct ListState {
     middle: Point,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ControlAbove {
     pub label: String,
     pub is_button: bool,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 struct Point {
     x: f64,
     y: f64,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Taken {
     /// Oldest first.
@@ -45,7 +45,7 @@ pub struct Taken {
     pub has_moved: bool,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PageMessage {
     pub role: String,
@@ -59,28 +59,26 @@ pub struct PageMessage {
     pub is_code_cut: bool,
 }
 
-impl Page {
-    pub async fn history_state(&self) -> PageResult<ListState> {
-        self.read("historyState", ()).await
-    }
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ListPlace {
+    End,
+    OffTop,
+}
 
-    /// The turns just before those that this page has given so far. With `accepts_gap`, any that it shows.
-    pub async fn take_earlier(&self, accepts_gap: bool) -> PageResult<Taken> {
-        self.act("takeEarlier", json!({ "acceptsGap": accepts_gap })).await
-    }
-
+calls! {
+    pub fn list_state() -> ListState = read "listState";
+    /// Gives the turns just before those that this page has given so far, or with `accepts_gap`, any that it shows.
+    pub fn take_earlier(accepts_gap: bool) -> Taken = act "takeEarlier";
     /// Presses one of [`ListState::controls_above`].
-    pub async fn press_earlier(&self, index: usize) -> PageResult<()> {
-        self.act("pressEarlier", index).await
-    }
+    pub fn press_earlier(index: usize) -> () = act "pressEarlier";
+    pub fn scroll_list(to: ListPlace) -> () = act "scrollList";
+}
 
-    pub async fn scroll_to_end(&self) -> PageResult<()> {
-        self.act("scrollHistory", "end").await
-    }
-
+impl Page {
     /// A list that has stalled at its top may load again after a move away from there, or a turn of a real wheel.
-    pub async fn nudge_history(&self, state: &ListState) -> PageResult<()> {
-        self.act::<()>("scrollHistory", "off-top").await?;
+    pub async fn nudge_list(&self, state: &ListState) -> PageResult<()> {
+        self.scroll_list(ListPlace::OffTop).await?;
         let wheel = DispatchMouseEventParams::new(DispatchMouseEventType::MouseWheel, state.middle.x, state.middle.y);
         // Chrome answers only once it has drawn the result.
         Ok(self.tab.submit(DispatchMouseEventParams { delta_x: Some(0.0), delta_y: Some(WHEEL_PIXELS), ..wheel })?)

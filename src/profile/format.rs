@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -130,7 +131,7 @@ pub struct Settings {
 }
 
 /// How a tool is found in the composer's menu, and known to be on.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ToolRow {
     /// How its row begins, and what its pill says.
@@ -144,7 +145,7 @@ pub struct ToolRow {
 }
 
 /// How a prompt is sent.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Submit {
     /// A script presses Send, in one step with the last check.
@@ -155,7 +156,7 @@ pub enum Submit {
 }
 
 /// What says that an answer has ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum FinishedBy {
     Marker,
@@ -166,14 +167,14 @@ pub enum FinishedBy {
 }
 
 /// The name by which a prompt differs from an answer, where their markup is the same.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UserLabel {
     pub selector: Selector,
     pub text: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Insert {
     Replace,
@@ -183,7 +184,7 @@ pub enum Insert {
     Native,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TurnId {
     pub selector: Selector,
@@ -213,7 +214,7 @@ impl<'de> Deserialize<'de> for Route {
 
 macro_rules! checked_string {
     ($name:ident, $check:expr) => {
-        #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+        #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
         pub struct $name(pub String);
 
         impl<'de> Deserialize<'de> for $name {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::format::{
@@ -14,7 +15,7 @@ use crate::base::part::{Part, Tool};
 type Lists = BTreeMap<Part, Vec<String>>;
 
 /// The serialised fields are what page scripts receive.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Layout {
     /// `None` for the union of all layouts, which serves when the page matches none.

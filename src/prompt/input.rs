@@ -83,7 +83,7 @@ impl Input {
         if let Some(flag) = self.prompt.as_ref().and_then(|text| text.to_str()).filter(is_flag) {
             let flag = crate::base::redact::shorten(flag, 40);
             return Err(Code::Usage
-                .because(format!("The prompt is {flag}, which looks like a flag"))
+                .because(format!("The prompt is the flag {flag} instead of a text"))
                 .remedy(Remedy::GivePrompt { is_context_first: false }));
         }
         let invalid = || Code::InputInvalid.because("The prompt is not valid UTF-8; give it as UTF-8.");

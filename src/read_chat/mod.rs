@@ -18,7 +18,7 @@ use crate::interstitial::{self, Observation, Settled};
 use crate::markdown;
 use crate::page::Page;
 use crate::page::facts::Notice;
-use crate::page::whole_chat::{ListState, PageMessage};
+use crate::page::whole_chat::{ListPlace, ListState, PageMessage};
 use crate::store::Message;
 use crate::turn::answer::collect;
 use crate::turn::controls::missing;
@@ -118,7 +118,7 @@ impl ChatReader {
                     page.press_earlier(index).await?;
                     (pressed_with, moved_at) = (Some(self.messages.len()), Instant::now());
                 } else if nudged_at.elapsed() > NUDGE_INTERVAL {
-                    page.nudge_history(&state).await?;
+                    page.nudge_list(&state).await?;
                     nudged_at = Instant::now();
                 }
                 sleep(CHAT_LOAD_INTERVAL).await;
@@ -194,8 +194,8 @@ async fn go_to_end(page: &Page) -> Result<()> {
     let (poller, mut unchanged) =
         (Poller::every(CHAT_LOAD_INTERVAL).for_at_most(LOADING_TIMEOUT), (String::new(), Instant::now()));
     while unchanged.1.elapsed() < END_QUIET && poller.wait().await {
-        page.scroll_to_end().await?;
-        let signature = page.history_state().await?.signature;
+        page.scroll_list(ListPlace::End).await?;
+        let signature = page.list_state().await?.signature;
         if signature != unchanged.0 {
             unchanged = (signature, Instant::now());
         }
@@ -209,5 +209,5 @@ async fn settled(page: &Page) -> Result<ListState> {
     let is_settled = |state: &ListState| {
         std::mem::replace(&mut earlier, state.signature.clone()) == state.signature && !state.has_blank_turn
     };
-    Ok(Poller::every(SCROLL_INTERVAL).for_at_most(FILL_TIMEOUT).until(|| page.history_state(), is_settled).await?)
+    Ok(Poller::every(SCROLL_INTERVAL).for_at_most(FILL_TIMEOUT).until(|| page.list_state(), is_settled).await?)
 }

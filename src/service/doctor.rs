@@ -13,9 +13,9 @@ use crate::base::warning::{Warning, WarningCode};
 use crate::doctor::{self, DebugLog, Options, capture, target};
 use crate::profile;
 
-pub use crate::doctor::{Feature, Reason, Report};
+pub use crate::doctor::{Detail, Feature, Reason, Report};
 pub use crate::interstitial::Kind;
-pub use crate::page::facts::{Counts, Detail};
+pub use crate::page::facts::Counts;
 
 #[derive(Debug, Clone, Default)]
 pub struct DoctorRequest {

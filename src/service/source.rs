@@ -13,9 +13,8 @@ use crate::base::timing::{CALL_TIMEOUT, DEFAULT_GRACE, SAVED_PAGE_TIMEOUT, VERDI
 use crate::browser::saved_file::PageFile;
 use crate::browser::{BrowserId, Throwaway, saved_page};
 use crate::doctor::target::{self, Wanted};
-use crate::doctor::{Options, Origin};
+use crate::doctor::{Detail, Options, Origin};
 use crate::page::Page;
-use crate::page::facts::Detail;
 use crate::profile::{Profile, web_url};
 use crate::store::{self, Session, Store};
 

@@ -83,7 +83,7 @@ impl TestTurn {
         session.apply_seen(&tab.token, vec![seen]).await?;
         collect::collect(session, tab, &state, Documents::default(), FollowOptions::default()).await?;
         let rules = &page.layout(state.signals.layout).behaviour;
-        let outside = doubt::alerts(&page.profile, rules, &state).map(|(timed, _)| &timed.notice);
+        let outside = doubt::alerts(&page.profile, rules, &state).map(|(timed, _)| timed.notice);
         let notices = doubt::signs_in_turn(&state).chain(outside).cloned().collect();
         session.mark_delivered().await.map(|()| (session.status == Status::Complete).then_some(notices))
     }

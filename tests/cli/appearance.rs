@@ -73,7 +73,9 @@ fn no_turn_is_offered_where_nothing_tells_the_sides_apart() {
         let repair = world.run(&["repair", "--vendor", "example", "--grace", "0"]);
         let offered = ["composer", "response-feed", "user-turn"].map(|part| proposal(&repair, part).is_some());
         assert_eq!(offered, [true, false, false], "{}: {repair:?}", page.name);
-        assert!(!repair.stdout.contains("needs a finished answer"), "{repair:?}");
+        let gaps = [repair.list("unresolved"), repair.list("unseen")].concat();
+        let why = gaps.iter().find(|gap| gap["feature"] == "response-feed").map(|gap| gap["why"].as_str().unwrap());
+        assert!(why.is_some_and(|why| why.contains("a selector of your own")), "{repair:?}");
     }
 }
 

@@ -330,7 +330,7 @@ fn a_saved_page_of_no_known_site_is_not_sent_to_repair() {
     sandbox.write("page.html", "<html><body><main><textarea></textarea><button>Go</button></main></body></html>");
     for _ in 0..2 {
         let report = sandbox.run(&["doctor", "--html", "page.html", "--capture", "capture.html"]);
-        assert!(report.warns("vendor-assumed") && report.text("next").contains("with --vendor"), "{report:?}");
+        assert!(report.warns("vendor-assumed") && report.text("next").contains("add --vendor"), "{report:?}");
     }
 }
 

@@ -211,6 +211,6 @@ fn a_file_in_two_encodings_is_refused_by_name() {
     sandbox.run(&["render", "--prompt", "Hi", "--context", "notes.txt"]).says(
         2,
         "input.invalid",
-        "notes.txt is not-utf8",
+        "notes.txt is binary",
     );
 }

@@ -43,8 +43,9 @@ fn modules() -> BTreeMap<Module, String> {
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
         (name, code.filter(|line| !line.trim().starts_with("//")).collect::<Vec<_>>().join("\n"))
     };
-    let is_product =
-        |name: &Module| !["lib", "main", "tests", "fuzz", "error_tables"].contains(&name.last().unwrap().as_str());
+    let is_product = |name: &Module| {
+        !["lib", "main", "tests", "fuzz", "error_tables", "declarations"].contains(&name.last().unwrap().as_str())
+    };
     rust_files(&root).into_iter().map(module).filter(|(name, _)| is_product(name)).collect()
 }
 

@@ -109,7 +109,10 @@ pub fn measure(world: &World, subject: &Subject, change: &str, profile: Option<&
         let report = world.run(&["doctor", "--vendor", vendor, "--grace", "0", "--full"]);
         world.write(&path, "format = 1");
         for feature in round {
-            let proposed = after.list("proposals").iter().find(|proposal| proposal["feature"] == **feature);
+            // With its composer and its turns removed, a page is an empty shell, for which nothing is proposed.
+            let proposals =
+                if after["error"]["evidence"]["kind"] == "empty-shell" { &[] } else { after.list("proposals") };
+            let proposed = proposals.iter().find(|proposal| proposal["feature"] == **feature);
             let selector =
                 report.feature(feature)["candidates"].get(0).or(proposed).map(|candidate| &candidate["selector"]);
             let is_right =

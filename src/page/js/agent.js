@@ -1,6 +1,15 @@
 // Entry point: every function that Rust may call. The modules keep their state for as long as Rust holds the agent.
 
-import { composerState, focusComposer, pressSend, releasePage, removeAttachments, takeBack, uploadInput, writeDraft } from './controls/composer.js';
+import {
+  composerState,
+  pressSend,
+  releasePage,
+  removeAttachments,
+  selectDraft,
+  takeBack,
+  uploadInput,
+  writeDraft,
+} from './controls/composer.js';
 import { addFilePiece, chooseFiles, endFile, probeInput, probedFiles } from './controls/files.js';
 import { closeMenus, menuState, pressItem, stepSlider } from './controls/menus.js';
 import { escapeToolMenu, pressTool, showsTemporary, toolState } from './controls/modes.js';
@@ -20,10 +29,11 @@ import { answerAssets, answerPiece, answerTree, assetButton, copyButton } from '
 import { turnsSinceClick } from './turn/click.js';
 import { windowedEditor } from './turn/code.js';
 import { answerCard, documentFrame, documentSigns, documentTree, pressCard } from './turn/documents.js';
-import { historyState, pressEarlier, scrollHistory, takeEarlier } from './turn/history.js';
+import { listState, pressEarlier, scrollList, takeEarlier } from './turn/whole-chat.js';
 import { scrollBack, turnState } from './turn/turn-state.js';
 import { userTurns } from './turn/turn-ids.js';
 
+/** @type {import('./generated/rust.js').Calls} */
 const FUNCTIONS = {
   signals,
   probe,
@@ -31,7 +41,8 @@ const FUNCTIONS = {
   resourceTypes,
   composerState,
   writeDraft,
-  focusComposer,
+  selectDraft,
+
   pressSend,
   pressPart,
   uploadInput,
@@ -54,10 +65,10 @@ const FUNCTIONS = {
   turnsSinceClick,
   turnState,
   scrollBack,
-  historyState,
+  listState,
   takeEarlier,
   pressEarlier,
-  scrollHistory,
+  scrollList,
   answerTree,
   answerPiece,
   answerAssets,
@@ -92,8 +103,8 @@ export function createAgent(layoutsJson) {
   return {
     /** @type {(name: keyof typeof FUNCTIONS, input: string, notAfter: number | null) => string | Promise<string>} */
     call: (name, input, notAfter) => respond(FUNCTIONS[name], input, notAfter),
-    /** @type {(name: 'uploadInput' | 'probeInput' | 'copyButton' | 'windowedEditor' | 'assetButton' | 'answerCard' | 'documentFrame', input: any) => Element | undefined} */
-    element: (name, input) => FUNCTIONS[name](input),
+    /** @type {(name: keyof typeof FUNCTIONS, input: unknown[]) => unknown} */
+    element: (name, input) => Reflect.apply(FUNCTIONS[name], undefined, input),
     chooseFiles,
   };
 }

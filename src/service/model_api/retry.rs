@@ -51,6 +51,8 @@ pub async fn note_delivery(store: &Store, session_id: &str) -> Result<()> {
 mod tests {
     use super::*;
     use crate::store::Served;
+    use std::time::Duration;
+
     use serde_json::json;
 
     #[test]

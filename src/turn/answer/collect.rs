@@ -47,8 +47,8 @@ pub async fn collect(
     if is_second_try && files.len() <= session.answer.files.len() {
         return Ok(());
     }
-    let fetched = Fetched { files: links, has_documents: !documents.each.is_empty() };
-    let mut answer = page.whole_answer(&TurnKey::of(session), &fetched).await?;
+    let fetched = Fetched { files: links, has_documents: !documents.each.is_empty(), editor_texts: Vec::new() };
+    let mut answer = page.whole_answer(&TurnKey::of(session), fetched).await?;
     if answer.signature != state.signature {
         return Ok(());
     }
@@ -211,7 +211,8 @@ pub async fn partial_text(
             page.briefly(page.drawn_answer(&TurnKey::of(session))).await
     {
         // One that only waits out its quiet time has ended, and must not have to grow any further.
-        letters = if answer.is_being_written { answer.letters } else { 0 };
+        let is_being_written = answer.activity.is_some_and(|now| (now.stop || now.busy) && !now.finished);
+        letters = if is_being_written { answer.letters } else { 0 };
         known = Some(answer.markdown);
     }
     let Some(text) = known else { return session.store.text(&session.id, Text::Partial).await };

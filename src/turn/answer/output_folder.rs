@@ -140,7 +140,7 @@ mod tests {
             assert_eq!(safe_name(wanted), safe);
         }
         assert_eq!(safe_name(&format!("{}.csv", "가".repeat(200))), format!("{}.csv", "가".repeat(50)));
-        assert_eq!(link_to("/a b/100% (가)#.png"), "/a%20b/100%25%20%28가%29%23.png");
+        assert_eq!(crate::base::escape::link_to("/a b/100% (가)#.png"), "/a%20b/100%25%20%28가%29%23.png");
     }
 
     #[test]

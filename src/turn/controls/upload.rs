@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use tokio::time::Instant;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::{missing, not_opened};
 use crate::base::caller::{Caller, Progress};
@@ -76,7 +77,7 @@ impl Attachment {
         let unreadable = |cause| text::unreadable(&format!("The attachment {}", self.path), &cause);
         let (mut file, mut piece) = (File::open(&self.path).map_err(unreadable)?, vec![0; PIECE_BYTES]);
         while let length @ 1.. = file.read(&mut piece).map_err(unreadable)? {
-            page.add_file_piece(&piece[..length]).await?;
+            page.add_file_piece(&BASE64_STANDARD.encode(&piece[..length])).await?;
         }
         let name = Path::new(&self.path).file_name().unwrap_or_default().to_string_lossy();
         let media_type = mime_guess::from_path(&self.path).first_raw().unwrap_or_default();

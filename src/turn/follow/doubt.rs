@@ -2,8 +2,9 @@
 
 use crate::base::error::Error;
 use crate::interstitial;
+use crate::page::alerts::TimedNotice;
 use crate::page::facts::{Notice, NoticePlace};
-use crate::page::turn::{TimedNotice, TurnState};
+use crate::page::turn::TurnState;
 use crate::profile::{Behaviour, Profile};
 use crate::turn::reason::Reason;
 
@@ -16,7 +17,7 @@ const READABLE_MS: f64 = 1500.0;
 
 /// An app may cover the chat with a spinner or a timer while it saves the turn, and then take that away again.
 fn was_progress(timed: &TimedNotice) -> bool {
-    !timed.is_showing && (timed.shown_ms < READABLE_MS || timed.notice.lists_facts())
+    timed.shown_ms.is_some_and(|shown_ms| shown_ms < READABLE_MS || timed.notice.lists_facts())
 }
 
 fn is_failure(profile: &Profile, notice: &Notice) -> bool {
@@ -28,15 +29,15 @@ pub fn alerts<'a>(
     profile: &'a Profile,
     rules: &'a Behaviour,
     state: &'a TurnState,
-) -> impl Iterator<Item = (&'a TimedNotice, bool)> {
-    state.notices_of_turn.iter().filter(|timed| !timed.notice.is_in_turn()).filter_map(|timed| {
-        let (notice, is_failure) = (&timed.notice, is_failure(profile, &timed.notice));
+) -> impl Iterator<Item = (TimedNotice<'a>, bool)> {
+    state.alerts.of_turn().filter(|timed| !timed.notice.is_in_turn()).filter_map(|timed| {
+        let (notice, is_failure) = (timed.notice, is_failure(profile, timed.notice));
         let outgrown_ms = if is_failure && !timed.is_outlasted { FAILURE_OUTGROWN_MS } else { OUTGROWN_MS };
         let is_outgrown = timed.grown_since_ms >= outgrown_ms;
         // A limit that is announced outside the turn was reached with this answer, and does not undo it.
         let is_mere_limit = interstitial::is_limit(profile, notice) && !notice.has_failure_words();
         let is_excused = interstitial::is_harmless(profile, notice) || is_mere_limit;
-        let is_trouble = is_failure || notice.looks_like_error() || (!rules.is_end_marked && !was_progress(timed));
+        let is_trouble = is_failure || notice.looks_like_error() || (!rules.is_end_marked && !was_progress(&timed));
         (is_trouble && !is_outgrown && !is_excused).then_some((timed, is_failure))
     })
 }
@@ -56,18 +57,17 @@ pub fn signs_in_turn(state: &TurnState) -> impl Iterator<Item = &Notice> {
 /// `is_text` is false for research and for pictures, whose plans and captions look like remarks.
 pub fn find(profile: &Profile, rules: &Behaviour, state: &TurnState, is_text: bool) -> Option<Error> {
     let was_there_while_writing = |notice: &Notice| {
-        let is_outgrown = |timed: &TimedNotice| timed.notice.text == notice.text && timed.grown_since_ms >= OUTGROWN_MS;
-        state.notices_of_turn.iter().any(is_outgrown) && !is_failure(profile, notice)
+        let is_outgrown = |timed: TimedNotice| timed.notice.text == notice.text && timed.grown_since_ms >= OUTGROWN_MS;
+        state.alerts.of_turn().any(is_outgrown) && !is_failure(profile, notice)
     };
     let standing = signs_in_turn(state).filter(|sign| !was_there_while_writing(sign) && (is_text || !sign.is_remark()));
     // A site may take an error away again without having mended anything.
-    let withdrawn =
-        state.notices_of_turn.iter().filter(|timed| timed.notice.is_in_turn() && timed.grown_since_ms == 0.0);
+    let withdrawn = state.alerts.of_turn().filter(|timed| timed.notice.is_in_turn() && timed.grown_since_ms == 0.0);
     let withdrawn = withdrawn
-        .map(|timed| &timed.notice)
+        .map(|timed| timed.notice)
         .filter(|notice| is_text && notice.is_remark() && is_failure(profile, notice));
     let in_turn = standing.chain(withdrawn).find(|notice| !interstitial::is_harmless(profile, notice));
-    in_turn.or_else(|| alerts(profile, rules, state).map(|(timed, _)| &timed.notice).next()).map(notice_at_end)
+    in_turn.or_else(|| alerts(profile, rules, state).map(|(timed, _)| timed.notice).next()).map(notice_at_end)
 }
 
 fn notice_at_end(notice: &Notice) -> Error {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::base::part::Part;
 use crate::base::timing::{EMPTY_QUIET, IMAGE_LOAD_TIMEOUT, UNSTARTED_QUIET};
-use crate::page::facts::Activity;
+use crate::page::activity::Activity;
 use crate::page::turn::TurnState;
 use crate::profile::Behaviour;
 
@@ -61,7 +61,7 @@ enum Strength {
 
 fn signs(state: &TurnState, activity: &Activity, unchanged: Duration, rules: &Behaviour) -> Vec<Sign> {
     use AnswerState::{Cancelled, Complete, Lost, Settling, Streaming, Unmarked};
-    let has_started = state.was_seen_writing || state.stray_text || state.has_content_elsewhere;
+    let has_started = state.was_seen_writing() || state.stray_text || state.has_content_elsewhere;
     let empty_quiet = rules.quiet.max(if has_started { EMPTY_QUIET } else { UNSTARTED_QUIET });
     let media = state.media.clone().unwrap_or_default();
     let stop_strength = if rules.stop_lingers { Strength::Lingering } else { Strength::Certain };

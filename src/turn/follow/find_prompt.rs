@@ -12,6 +12,7 @@ use crate::base::timing::{LIST_QUIET, POLL_INTERVAL, REFUSAL_DELAY};
 use crate::interstitial::Kind;
 use crate::locate;
 use crate::page::Page;
+use crate::page::click::PromptState;
 use crate::page::composer::{PageDraft, Typed};
 use crate::page::turn::{SinceClick, TurnState, UserTurn};
 use crate::store::{Database, Event, Neighbours, Session, Status, Store};
@@ -26,7 +27,10 @@ pub async fn run(
     poll: &Poll<'_>,
     state: &TurnState,
 ) -> Result<Transition> {
-    let since_click = page.turns_since_click(&poll.session.id).await?;
+    let mut since_click = page.turns_since_click(&poll.session.id).await?;
+    if let Some(click) = &since_click.click {
+        since_click.turns.iter_mut().for_each(|turn| turn.ids_since_click = click.ids_of(&turn.id).to_vec());
+    }
     // Reading a long list takes time, in which it has not been seen to stay the same.
     let poll = &Poll { now: Instant::now(), ..*poll };
     let chat_url = poll.session.chat.url.clone().or_else(|| poll.profile.lasting_url(&state.signals.url));
@@ -182,9 +186,10 @@ impl PromptFinder<'_> {
     /// Without an address to go by, the tab may show any chat of the person's.
     fn shows_our_chat(&self) -> bool {
         let session = self.poll.session;
-        let is_untouched = self.page.click.as_ref().is_some_and(|click| !click.has_left && click.arrivals == 0);
+        let is_untouched = self.page.click.as_ref().is_some_and(|click| !click.has_left && click.arrivals.is_empty());
         // Some sites load a new page for a new chat. We have watched since the click, and saw it unanswered.
-        let is_under_way = session.status == Status::Sending && !self.page.is_last_answered;
+        let is_under_way =
+            session.status == Status::Sending && !self.page.last.as_ref().is_some_and(PromptState::is_answered);
         session.chat.url.is_some() || is_untouched || is_under_way
     }
 }

@@ -44,7 +44,7 @@ pub fn find(profile: &Profile, rules: &Behaviour, verdict: &Verdict, state: &Tur
     let wait = if is_working { WORKING_WAIT } else { NOTICE_WAIT };
     // An app whose model has died may show a toast for a moment, and then go on claiming to write.
     let alert = doubt::alerts(profile, rules, state)
-        .filter(|(timed, is_failure)| if is_working { *is_failure } else { timed.is_showing })
+        .filter(|(timed, is_failure)| if is_working { *is_failure } else { timed.shown_ms.is_none() })
         .max_by_key(|(_, is_failure)| *is_failure);
     // A banner from before the click is unrelated. That of a profile's selector has no known time, so it counts.
     let is_unrelated_banner =

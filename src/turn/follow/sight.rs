@@ -25,7 +25,7 @@ pub fn describe(verdict: &Verdict, layout: &Layout, state: Option<&TurnState>) -
         (state.has_rivals, "rivals"),
     ];
     seen.extend(facts.into_iter().filter(|(holds, _)| *holds).map(|(_, word)| word.to_owned()));
-    for notice in state.signals.notices.iter().chain(state.notices_of_turn.iter().map(|timed| &timed.notice)) {
+    for notice in state.signals.notices.iter().chain(state.alerts.of_turn().map(|timed| timed.notice)) {
         let word = format!("notice at {}", wire_name(&notice.place));
         if !notice.text.is_empty() && !seen.contains(&word) {
             seen.push(word);

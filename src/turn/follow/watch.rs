@@ -19,8 +19,8 @@ use crate::base::timing::{
 use crate::base::warning::WarningCode;
 use crate::interstitial::{self, Kind, Settled, TabState, Verdict};
 use crate::locate;
+use crate::page::activity::Activity;
 use crate::page::composer::PageDraft;
-use crate::page::facts::Activity;
 use crate::page::turn::TurnState;
 use crate::profile::{Behaviour, Layout, Profile};
 use crate::store::{Event, Session, Status, StoredFailure};
@@ -127,7 +127,7 @@ impl Watch {
             return Some(Step::Fail(chat_is_gone(&state.signals, verdict)).into());
         }
         let chat = session.chat.url.as_deref().and_then(|url| profile.chat_at(url));
-        let is_in_chat = if chat.is_some() { profile.chat_at(url) == chat } else { state.was_clicked_here };
+        let is_in_chat = if chat.is_some() { profile.chat_at(url) == chat } else { state.was_clicked_here() };
         if state.found && (is_in_chat || !session.chat.turn_id.as_deref().is_some_and(identity::is_made_from_text)) {
             return Some(self.on_found(poll, state));
         }
@@ -377,7 +377,7 @@ fn step_for(answer_state: AnswerState, poll: &Poll, state: &TurnState, events: &
             _ => missing(part, "No answer to the prompt was found"),
         },
         AnswerState::Complete => {
-            if state.stop_press.is_some() {
+            if state.at_stop_press().is_some() {
                 let message = "Stop was pressed after the last message had ended, so a further one may be missing.";
                 events.push(Event::Warning(WarningCode::StopPressed.because(message)));
             }

@@ -1,38 +1,43 @@
 // Typing, attaching and pressing Send.
 
-import { containerOf, draftOf, draftState, isDisabled, isRendered, outermost, pageUrl, textOf, within } from '../core/dom.js';
+import { containerOf, draftOf, draftState, isDisabled, isRendered, outermost, pageUrl, textOf } from '../core/dom.js';
 import { pillSelector } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
+import { contentOf, firstWithin, lastChildOf, within } from '../core/tree.js';
 import { watchClick } from '../turn/click.js';
 import { activeTools, showsTemporary } from './modes.js';
 import { guardRealInput, press, pressButton, settle } from './press.js';
-/** @import { Press } from './press.js' */
+/** @import { Expected, Insert, Part, Press, Typed } from '../generated/rust.js' */
 
 /** Sites turn a longer paste into an attachment. */
 const PASTE_CHARS = 4000;
 
 /**
  * @param {Scene} scene
- * @param {string} part
+ * @param {Part} part
  */
 function controlState(scene, part) {
   const { usable, fallback } = scene.control(part);
-  return usable.length === 1 ? { covered: scene.isCovered(usable[0]), disabled: isDisabled(usable[0]), fallback } : null;
+  return usable.length === 1
+    ? { covered: scene.isCovered(usable[0]), disabled: isDisabled(usable[0]), fallback }
+    : null;
 }
 
 /** @type {(scene: Scene) => Element[]} */
 const attachmentsOf = (scene) => outermost(scene.shown('attachment')).filter((chip) => !scene.isInPrompt(chip));
 
 /** @type {(scene: Scene) => string | null} */
-const pickerLabel = (scene) => scene.control('model-picker').usable.map((picker) => textOf(picker, '[aria-hidden="true"]', 200))[0] ?? null;
+const pickerLabel = (scene) =>
+  scene.control('model-picker').usable.map((picker) => textOf(picker, '[aria-hidden="true"]', 200))[0] ?? null;
 
 export function composerState() {
   const scene = new Scene();
   const editor = scene.control('composer').usable[0];
   const progress = editor ? within(containerOf(editor), '[role="progressbar"], progress') : [];
   const chips = attachmentsOf(scene);
-  const isBusy = (/** @type {Element} */ chip) => chip.matches('[aria-busy="true"]') || chip.querySelector('[role="progressbar"], [aria-busy="true"]') !== null;
+  const isBusy = (/** @type {Element} */ chip) =>
+    chip.matches('[aria-busy="true"]') || firstWithin(chip, '[role="progressbar"], [aria-busy="true"]') !== null;
   return {
     signals: gatherSignals(scene, scene.newest),
     composer: controlState(scene, 'composer'),
@@ -49,7 +54,7 @@ export function composerState() {
 const isField = (editor) => editor instanceof HTMLTextAreaElement || editor instanceof HTMLInputElement;
 
 /** Focuses the composer and selects all of it. */
-export function focusComposer() {
+function focusComposer() {
   const editor = new Scene().control('composer').usable[0];
   if (!(editor instanceof HTMLElement)) return undefined;
   editor.focus({ preventScroll: true });
@@ -57,6 +62,8 @@ export function focusComposer() {
   else getSelection()?.selectAllChildren(editor);
   return editor;
 }
+
+export const selectDraft = () => void focusComposer();
 
 /** @param {string} line */
 function paragraph(line) {
@@ -70,13 +77,15 @@ let latestWrite = 0;
 
 /**
  * Replaces the draft. No key is ever pressed, since Enter sends.
- * @param {{ text: string, method: 'replace' | 'paste' | 'line-breaks' }} input
+ * @param {string} text
+ * @param {Insert} method
  */
-export async function writeDraft({ text, method }) {
+export async function writeDraft(text, method) {
   const editor = focusComposer();
   if (!editor) return;
   const write = ++latestWrite;
-  const announce = () => editor.dispatchEvent(new InputEvent('input', { bubbles: true, composed: true, inputType: 'insertText' }));
+  const announce = () =>
+    editor.dispatchEvent(new InputEvent('input', { bubbles: true, composed: true, inputType: 'insertText' }));
   if (isField(editor)) {
     // This world has the native setter, whatever the page's framework has put in its place.
     editor.value = text;
@@ -107,7 +116,7 @@ async function replaceWithLines(editor, text) {
   for (const line of [...text.split('\n'), filler]) lines.append(paragraph(line));
   editor.replaceChildren(lines);
   await settle();
-  if (editor.lastElementChild?.textContent === filler) editor.lastElementChild.remove();
+  if (contentOf(lastChildOf(editor)) === filler) lastChildOf(editor)?.remove();
 }
 
 /**
@@ -119,7 +128,8 @@ function replaceWithBreaks(editor, text) {
   // Else the site would read the text without its indentation.
   if (getComputedStyle(editor).whiteSpace === 'normal') editor.style.whiteSpace = 'pre-wrap';
   const lines = document.createDocumentFragment();
-  for (const [index, line] of text.split('\n').entries()) lines.append(...(index > 0 ? [document.createElement('br')] : []), line);
+  for (const [index, line] of text.split('\n').entries())
+    lines.append(...(index > 0 ? [document.createElement('br')] : []), line);
   editor.replaceChildren(lines);
 }
 
@@ -140,7 +150,7 @@ async function pasteInto(editor, text, write) {
 
 /**
  * Checks and clicks in one step, so that nothing can change in between. Real input is checked again as it arrives.
- * @param {{ sessionId: string, url: string, text: string, attachments: number, picker: string | null, tools: (string | null)[], isTemporary: boolean, isNewChat: boolean }} expected
+ * @param {Expected} expected
  * @returns {Press}
  */
 export function pressSend({ sessionId, url, text, attachments, picker, tools, isTemporary, isNewChat }) {
@@ -148,9 +158,24 @@ export function pressSend({ sessionId, url, text, attachments, picker, tools, is
   const [editor] = scene.control('composer').usable;
   const isByEnter = scene.layout.submit === 'enter';
   const buttons = isByEnter ? [editor] : scene.control('send-button').usable;
-  const isAsRecorded = () => pageUrl() === url && editor !== undefined && draftState(editor).text === text && attachmentsOf(scene).length === attachments;
-  if (!isAsRecorded() || (picker !== null && pickerLabel(scene) !== picker) || buttons.length !== 1 || isDisabled(buttons[0])) return { kind: 'none' };
-  if (activeTools(scene).join() !== tools.join() || (isTemporary && !showsTemporary()) || (isNewChat && scene.userTurns.length > 0)) return { kind: 'none' };
+  const isAsRecorded = () =>
+    pageUrl() === url &&
+    editor !== undefined &&
+    draftState(editor).text === text &&
+    attachmentsOf(scene).length === attachments;
+  if (
+    !isAsRecorded() ||
+    (picker !== null && pickerLabel(scene) !== picker) ||
+    buttons.length !== 1 ||
+    isDisabled(buttons[0])
+  )
+    return { kind: 'none' };
+  if (
+    activeTools(scene).join() !== tools.join() ||
+    (isTemporary && !showsTemporary()) ||
+    (isNewChat && scene.userTurns.length > 0)
+  )
+    return { kind: 'none' };
   watchClick(scene, sessionId, text);
   if (!isByEnter) return pressButton(scene, buttons[0], isAsRecorded);
   focusComposer();
@@ -174,14 +199,14 @@ export async function removeAttachments() {
 
 /**
  * Clears the composer, unless a person has added to it or taken the tab elsewhere.
- * @param {{ url: string, text: string | null }} typed
+ * @param {Typed} typed
  */
 export async function takeBack({ url, text }) {
   const [editor] = new Scene().control('composer').usable;
   const now = editor ? draftState(editor).text : '';
   const isSamePage = pageUrl().split(/[?#]/)[0] === url.split(/[?#]/)[0];
   if (!isSamePage || (text !== null && now !== text && now.trim() !== '')) return false;
-  await writeDraft({ text: '', method: 'replace' });
+  await writeDraft('', 'replace');
   await removeAttachments();
   return true;
 }

@@ -16,8 +16,21 @@ export function probeInput() {
 
 /** What Chrome finds at those paths. A snap may see a file's size, and still be refused its content. */
 export function probedFiles() {
-  const canRead = (/** @type {File} */ file) => file.slice(-1).arrayBuffer().then(({ byteLength }) => byteLength === 1, () => false);
-  return Promise.all(Array.from(probe?.files ?? [], async (file) => ({ size: file.size, modifiedMs: file.lastModified, mediaType: file.type, isReadable: await canRead(file) })));
+  const canRead = (/** @type {File} */ file) =>
+    file
+      .slice(-1)
+      .arrayBuffer()
+      .then(
+        ({ byteLength }) => byteLength === 1,
+        () => false,
+      );
+  return Promise.all(
+    Array.from(probe?.files ?? [], async (file) => ({
+      size: file.size,
+      modifiedMs: file.lastModified,
+      isReadable: await canRead(file),
+    })),
+  );
 }
 
 /** @param {string} base64 the next bytes of the file that is being handed over */
@@ -29,13 +42,20 @@ export function addFilePiece(base64) {
 }
 
 /**
- * @param {{ name: string, mediaType: string }} file
+ * @param {string} name
+ * @param {string} mediaType
  * @returns {Promise<number>} its size, or 0 if Chrome had no room for it
  */
-export function endFile({ name, mediaType }) {
+export function endFile(name, mediaType) {
   const file = new File(pieces.splice(0), name, { type: mediaType });
   files.push(file);
-  return file.slice(-1).arrayBuffer().then(() => file.size, () => 0);
+  return file
+    .slice(-1)
+    .arrayBuffer()
+    .then(
+      () => file.size,
+      () => 0,
+    );
 }
 
 /**
@@ -46,5 +66,6 @@ export function chooseFiles(input) {
   const transfer = new DataTransfer();
   for (const file of files.splice(0)) transfer.items.add(file);
   input.files = transfer.files;
-  for (const type of ['input', 'change']) input.dispatchEvent(new Event(type, { bubbles: true, composed: type === 'input' }));
+  for (const type of ['input', 'change'])
+    input.dispatchEvent(new Event(type, { bubbles: true, composed: type === 'input' }));
 }

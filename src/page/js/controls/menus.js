@@ -1,18 +1,22 @@
 // The model picker's menus.
 
-import { collapseSpaces, isA, isDisabled, isInside, isVisible, within } from '../core/dom.js';
+import { collapseSpaces, isA, isDisabled, isInside, isVisible } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
+import { closest, contentOf, within } from '../core/tree.js';
 import { press, settle } from './press.js';
+/** @import { Part } from '../generated/rust.js' */
 
 const SUBMENUS = '[role="menu"] [role="menuitem"][aria-haspopup]';
 
 /**
  * @param {Scene} scene
- * @param {string} part
+ * @param {Part} part
  */
 function menuItems(scene, part) {
-  const items = part === 'model-submenu' ? scene.live([SUBMENUS, scene.selector(part)].filter(Boolean).join()) : scene.all(part);
-  const isEffort = (/** @type {Element} */ item) => part === 'model-submenu' && isA(item, scene.selector('effort-menu'));
+  const items =
+    part === 'model-submenu' ? scene.live([SUBMENUS, scene.selector(part)].filter(Boolean).join()) : scene.all(part);
+  const isEffort = (/** @type {Element} */ item) =>
+    part === 'model-submenu' && isA(item, scene.selector('effort-menu'));
   return items.filter((item) => isVisible(item) && !isInside(item, '[inert]') && !isEffort(item));
 }
 
@@ -25,7 +29,11 @@ function itemLabel(scene, item) {
   const named = within(item, scene.selector('model-label'))[0] ?? item;
   const lines = named instanceof HTMLElement ? named.innerText.split('\n') : [];
   // Icon fonts draw from the private use area.
-  return (lines.map((line) => collapseSpaces(line.replace(/\p{Co}/gu, ''))).find(Boolean) ?? item.getAttribute('aria-label') ?? '').slice(0, 120);
+  return (
+    lines.map((line) => collapseSpaces(line.replace(/\p{Co}/gu, ''))).find(Boolean) ??
+    item.getAttribute('aria-label') ??
+    ''
+  ).slice(0, 120);
 }
 
 /**
@@ -33,36 +41,49 @@ function itemLabel(scene, item) {
  * @param {Element} slider
  */
 function sliderState(slider) {
-  const described = slider.closest('[aria-describedby]')?.getAttribute('aria-describedby')?.split(/\s+/) ?? [];
+  const described = closest(slider, '[aria-describedby]')?.getAttribute('aria-describedby')?.split(/\s+/) ?? [];
   const descriptions = described.flatMap((id) => document.getElementById(id) ?? []);
   const status = descriptions.find((element) => element.matches('[role="status"], [aria-live]')) ?? descriptions[0];
-  return { value: slider.getAttribute('aria-valuenow'), text: slider.getAttribute('aria-valuetext'), status: status ? collapseSpaces(status.textContent ?? '').slice(0, 200) : null };
+  return {
+    value: slider.getAttribute('aria-valuenow'),
+    text: slider.getAttribute('aria-valuetext'),
+    status: status ? collapseSpaces(contentOf(status)).slice(0, 200) : null,
+  };
 }
 
-/** @param {string} part */
+/** @param {Part} part */
 export function menuState(part) {
   const scene = new Scene();
   const slider = scene.shown('effort-slider')[0];
   return {
     items: menuItems(scene, part).map((item) => ({
       label: itemLabel(scene, item),
-      checked: item.matches('[aria-checked="true"], [aria-selected="true"]'),
+      current: item.matches('[aria-checked="true"], [aria-selected="true"]'),
       locked: isDisabled(item) || isA(item, scene.selector('model-locked')),
     })),
     submenus: menuItems(scene, 'model-submenu').length,
-    isOpen: ['model-item', 'model-submenu', 'effort-menu', 'effort-item'].some((kind) => menuItems(scene, kind).length > 0) || slider !== undefined,
+    isOpen:
+      /** @type {const} */ (['model-item', 'model-submenu', 'effort-menu', 'effort-item']).some(
+        (kind) => menuItems(scene, kind).length > 0,
+      ) || slider !== undefined,
     slider: slider ? sliderState(slider) : null,
   };
 }
 
-/** @param {{ part: string, index: number }} which */
-export function pressItem({ part, index }) {
-  menuItems(new Scene(), part).slice(index, index + 1).forEach(press);
+/**
+ * @param {Part} part
+ * @param {number} index
+ */
+export function pressItem(part, index) {
+  menuItems(new Scene(), part)
+    .slice(index, index + 1)
+    .forEach(press);
 }
 
 /** @type {(target: Element, key: string) => void} */
 export const pressKey = (target, key) => {
-  for (const type of ['keydown', 'keyup']) target.dispatchEvent(new KeyboardEvent(type, { key, code: key, bubbles: true, cancelable: true }));
+  for (const type of ['keydown', 'keyup'])
+    target.dispatchEvent(new KeyboardEvent(type, { key, code: key, bubbles: true, cancelable: true }));
 };
 
 export async function closeMenus() {

@@ -2,6 +2,8 @@
 
 import { buttonAround } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
+import { contains, targetOf } from '../core/tree.js';
+/** @import { Part } from '../generated/rust.js' */
 
 /** Lets the editor's own observers run. Timers would be slower, and throttled in a background tab. */
 export const settle = () =>
@@ -42,12 +44,14 @@ export function guardRealInput(target, isStillRight) {
   /** @param {Event} event */
   const check = (event) => {
     if (!event.isTrusted) return;
-    isAllowed ??= event.target instanceof Node && target.contains(event.target) && isStillRight();
+    const hit = targetOf(event);
+    isAllowed ??= hit instanceof Node && contains(target, hit) && isStillRight();
     if (isAllowed) return;
     event.preventDefault();
     event.stopImmediatePropagation();
   };
-  for (const type of INPUT_EVENTS) addEventListener(type, check, { capture: true, signal: AbortSignal.timeout(REAL_INPUT_MS) });
+  for (const type of INPUT_EVENTS)
+    addEventListener(type, check, { capture: true, signal: AbortSignal.timeout(REAL_INPUT_MS) });
 }
 
 /**
@@ -77,7 +81,7 @@ export function pressButton(scene, element, isStillRight) {
 
 /**
  * Presses a part of which there is exactly one.
- * @param {string} part
+ * @param {Part} part
  * @returns {Press}
  */
 export function pressPart(part) {

@@ -1,6 +1,19 @@
 // What "visible", "covered" and "text" mean, for every other script.
 
 import { pillSelector } from './profile.js';
+import {
+  childrenOf,
+  closest,
+  contains,
+  firstNodeOf,
+  firstWithin,
+  nextNodeOf,
+  nextOf,
+  nodesOf,
+  parentOf,
+  precedes,
+  within,
+} from './tree.js';
 
 /** It stands for a pill while a draft is read. No text holds a noncharacter. */
 const PILL = '\ufdd0';
@@ -12,21 +25,16 @@ export const SIDEBARS = 'nav, aside, [role="navigation"], [role="complementary"]
 export const NEVER_TEXT = 'script, style, noscript, template, svg, textarea';
 export const WRITTEN_BLOCKS = 'pre, table, ul, ol, h1, h2, h3, blockquote';
 /** What an editor draws in place of a draft. */
-const PLACEHOLDERS = '[contenteditable="false"]:is([aria-hidden="true"], [class*="placeholder" i], [data-slate-placeholder])';
+const PLACEHOLDERS =
+  '[contenteditable="false"]:is([aria-hidden="true"], [class*="placeholder" i], [data-slate-placeholder])';
 export const FORMULAS = '.katex, .katex-display, math';
 export const EMBEDS = 'iframe, canvas, video, audio, object, embed';
-
-/** @type {(root: ParentNode, selector: string) => Element[]} */
-export const within = (root, selector) => (selector ? Array.from(root.querySelectorAll(selector)) : []);
-
-/** @type {(a: Node, b: Node) => boolean} */
-export const precedes = (a, b) => (a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING) !== 0;
 
 /** @type {(element: Element, selector: string) => boolean} */
 export const isA = (element, selector) => selector !== '' && element.matches(selector);
 
 /** @type {(element: Element, selector: string) => boolean} */
-export const isInside = (element, selector) => selector !== '' && element.closest(selector) !== null;
+export const isInside = (element, selector) => selector !== '' && closest(element, selector) !== null;
 
 /** @type {(text: string) => string} */
 export const collapseSpaces = (text) => text.replace(/\s+/g, ' ').trim();
@@ -35,7 +43,11 @@ export const collapseSpaces = (text) => text.replace(/\s+/g, ' ').trim();
  * Without case, closing punctuation and the glyphs of icon fonts, which are in the private use area.
  * @type {(text: string) => string}
  */
-export const plainLabel = (text) => collapseSpaces(text.replace(/\p{Co}/gu, '')).toLowerCase().replaceAll('’', "'").replace(/[.!…]+$/, '');
+export const plainLabel = (text) =>
+  collapseSpaces(text.replace(/\p{Co}/gu, ''))
+    .toLowerCase()
+    .replaceAll('’', "'")
+    .replace(/[.!…]+$/, '');
 
 /** @type {(text: string, label: string) => boolean} */
 export const isLabel = (text, label) => plainLabel(text) === plainLabel(label);
@@ -47,7 +59,7 @@ export const pageUrl = () => (window.top ?? window).location.href;
  * A selector may name a button by its icon.
  * @type {(element: Element) => Element}
  */
-export const buttonAround = (element) => element.closest(BUTTONS) ?? element;
+export const buttonAround = (element) => closest(element, BUTTONS) ?? element;
 
 /**
  * Not hidden by `display` or `visibility`. Opacity does not count: hover-only buttons are usable.
@@ -57,7 +69,8 @@ export const buttonAround = (element) => element.closest(BUTTONS) ?? element;
 export function isRendered(element) {
   if (element.checkVisibility({ visibilityProperty: true })) return true;
   if (getComputedStyle(element).display !== 'contents') return false;
-  return element.parentElement !== null && isRendered(element.parentElement);
+  const parent = parentOf(element);
+  return parent !== null && isRendered(parent);
 }
 
 /** @type {(element: Element | null) => boolean} */
@@ -81,7 +94,7 @@ export function isDisabled(element) {
  */
 export function ancestry(element) {
   const chain = [];
-  for (let at = /** @type {Element | null} */ (element); at && at !== document.body; at = at.parentElement) chain.push(at);
+  for (let at = /** @type {Element | null} */ (element); at && at !== document.body; at = parentOf(at)) chain.push(at);
   return chain;
 }
 
@@ -92,7 +105,7 @@ export function ancestry(element) {
 export function outermost(elements) {
   /** @type {Element | undefined} */
   let kept;
-  return elements.filter((element) => !kept?.contains(element) && (kept = element));
+  return elements.filter((element) => !contains(kept, element) && (kept = element));
 }
 
 /**
@@ -103,7 +116,8 @@ export function containerOf(element) {
   const near = ancestry(element).slice(1, 12);
   const end = near.findIndex((at) => at.matches('main, [role="main"]'));
   const inside = end < 0 ? near : near.slice(0, end);
-  const hasCompanion = (/** @type {Element} */ at) => within(at, `${BUTTONS}, ${EDITORS}`).some((other) => other !== element && other.matches(BUTTONS));
+  const hasCompanion = (/** @type {Element} */ at) =>
+    within(at, `${BUTTONS}, ${EDITORS}`).some((other) => other !== element && other.matches(BUTTONS));
   return inside.find((at) => at.matches('form, fieldset')) ?? inside.find(hasCompanion) ?? inside[0] ?? element;
 }
 
@@ -119,9 +133,16 @@ export function textOf(root, skip = '', limit = Infinity) {
   const visit = (node) => {
     // The markup's own indentation must not use up the limit.
     const isAtGap = text === '' || text.endsWith(' ');
-    if (node instanceof Text) text += (isAtGap ? node.data.trimStart() : node.data).slice(0, limit * 4).replace(/\s+/g, ' ');
-    if (!(node instanceof Element) || node.matches(NEVER_TEXT) || (node !== root && isA(node, skip)) || !isRendered(node)) return;
-    for (let child = node.firstChild; child && text.length < limit * 2; child = child.nextSibling) visit(child);
+    if (node instanceof Text)
+      text += (isAtGap ? node.data.trimStart() : node.data).slice(0, limit * 4).replace(/\s+/g, ' ');
+    if (
+      !(node instanceof Element) ||
+      node.matches(NEVER_TEXT) ||
+      (node !== root && isA(node, skip)) ||
+      !isRendered(node)
+    )
+      return;
+    for (let child = firstNodeOf(node); child && text.length < limit * 2; child = nextNodeOf(child)) visit(child);
     if (!node.matches('span, a, b, i, em, strong, code') && text !== '' && !text.endsWith(' ')) text += ' ';
   };
   visit(root);
@@ -137,7 +158,7 @@ function linesOf(editor) {
   const BLOCKS = 'p, div, li, ul, ol, pre, blockquote, h1, h2, h3';
   let text = '';
   let afterBlock = false;
-  for (const node of editor.childNodes) {
+  for (const node of nodesOf(editor)) {
     if (node instanceof Element && node.matches(PLACEHOLDERS)) continue;
     if (node instanceof Element && isA(node, pillSelector())) {
       text += PILL;
@@ -145,11 +166,11 @@ function linesOf(editor) {
     }
     const isBlock = node instanceof Element && node.matches(BLOCKS);
     // White space between paragraphs is the markup's indentation.
-    if (node instanceof Text && !node.data.trim() && (afterBlock || node.nextElementSibling?.matches(BLOCKS))) continue;
+    if (node instanceof Text && !node.data.trim() && (afterBlock || nextOf(node)?.matches(BLOCKS))) continue;
     if (afterBlock || (isBlock && text)) text += '\n';
     afterBlock = isBlock;
     if (node instanceof Text) text += node.data;
-    else if (node instanceof HTMLBRElement) text += node.nextSibling || !editor.matches(BLOCKS) ? '\n' : '';
+    else if (node instanceof HTMLBRElement) text += nextNodeOf(node) || !editor.matches(BLOCKS) ? '\n' : '';
     else if (node instanceof Element) text += linesOf(node);
   }
   return text;
@@ -166,7 +187,10 @@ export function draftOf(editor) {
 
 /** @param {Element} editor */
 export function draftState(editor) {
-  return { element: editor.localName + (editor.hasAttribute('contenteditable') ? '[contenteditable]' : ''), text: draftOf(editor).replaceAll('\u00a0', ' ') };
+  return {
+    element: editor.localName + (editor.hasAttribute('contenteditable') ? '[contenteditable]' : ''),
+    text: draftOf(editor).replaceAll('\u00a0', ' '),
+  };
 }
 
 /**
@@ -176,9 +200,11 @@ export function draftState(editor) {
 export function isCodeButton(button) {
   const CODE = 'pre, .cm-editor, div > code';
   // A box of many things is no such box, and a search of the whole chat would be slow.
-  const isLarge = (/** @type {Element} */ at) => !at.matches('pre') && at.children[20] !== undefined;
-  const box = ancestry(button).slice(0, 6).find((at) => at.matches('pre') || isLarge(at) || at.querySelector(CODE) !== null);
+  const isLarge = (/** @type {Element} */ at) => !at.matches('pre') && childrenOf(at)[20] !== undefined;
+  const box = ancestry(button)
+    .slice(0, 6)
+    .find((at) => at.matches('pre') || isLarge(at) || firstWithin(at, CODE) !== null);
   if (!box || isLarge(box)) return false;
-  const code = box.querySelector(CODE);
+  const code = firstWithin(box, CODE);
   return !code || (precedes(button, code) && textOf(box, `${CODE}, ${BUTTONS}`, 40).length < 40);
 }

@@ -1,33 +1,8 @@
 // The vendor's profile, as Rust hands it over.
 
-import { enterShadowRoots } from './shadow-roots.js';
+import { followShadowRoots } from './tree.js';
 
-/**
- * @typedef {Record<string, string[] | undefined>} Lists selectors by part
- *
- * @typedef {object} Layout
- * @property {Lists} identifying
- * @property {Lists} selectors
- * @property {Lists} fallbacks
- * @property {Lists} hints
- * @property {{ selector: string, attribute: string }[]} turnId
- * @property {string | null} mathAttribute
- * @property {string | null} stopLabelAttribute
- * @property {boolean} climbToAnswer
- * @property {boolean} shadowRoots
- * @property {boolean} greeting
- * @property {{ selector: string, text: string } | null} userLabel
- * @property {'click' | 'mouse' | 'enter'} submit
- * @property {'marker' | 'sign-end' | 'quiet'} finishedBy
- * @property {string | null} citationAttribute
- * @property {Record<string, ToolRow | undefined>} tools
- * @property {string[]} planLabels
- * @property {string[]} temporaryLabels
- *
- * @typedef {{ label: string, row: string | null, pill: string | null, submenu: string | null }} ToolRow
- */
-
-export const FEATURES = ['composer', 'send-button', 'model-picker', 'upload', 'response-feed', 'copy-fallback', 'streaming-indicator'];
+/** @import { Layout } from '../generated/rust.js' */
 
 /**
  * The layouts that may appear, and last their union.
@@ -42,7 +17,7 @@ export let testIdAttribute = 'data-testid';
 export function setLayouts(json) {
   testIdAttribute = json.includes('[data-testid') ? 'data-testid' : 'data-test-id';
   layouts = JSON.parse(json);
-  if (anyLayout().shadowRoots) enterShadowRoots();
+  followShadowRoots(anyLayout().shadowRoots);
 }
 
 /** @returns {Layout} */

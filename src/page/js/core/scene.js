@@ -1,9 +1,26 @@
 // Which layout the page has, and which elements each part of the profile means.
 
-import { BUTTONS, DIALOGS, EDITORS, ONE_LINE_INPUTS, ancestry, buttonAround, containerOf, isA, isCodeButton, isInside, isRendered, isVisible, outermost, precedes, textOf, within } from './dom.js';
+import {
+  BUTTONS,
+  DIALOGS,
+  EDITORS,
+  ONE_LINE_INPUTS,
+  ancestry,
+  buttonAround,
+  containerOf,
+  isA,
+  isCodeButton,
+  isInside,
+  isRendered,
+  isVisible,
+  outermost,
+  textOf,
+} from './dom.js';
 import { layouts } from './profile.js';
 import { Search } from './search.js';
 import { matchesIn, surroundingsOf } from './surroundings.js';
+import { closest, contains, elementAt, precedes, within } from './tree.js';
+/** @import { Part } from '../generated/rust.js' */
 
 /** Below this, a walk of the whole page costs less than leaving the earlier turns out. */
 const FEWEST_TURNS_SKIPPED = 30;
@@ -59,7 +76,9 @@ export class Scene {
 
   /** @param {Element[]} elements */
   withoutStale(elements) {
-    return this.stale.length === 0 ? elements : elements.filter((element) => !this.stale.some((region) => region.contains(element)));
+    return this.stale.length === 0
+      ? elements
+      : elements.filter((element) => !this.stale.some((region) => contains(region, element)));
   }
 
   /**
@@ -69,7 +88,8 @@ export class Scene {
    */
   liveFrom(start, selector) {
     const [first] = this.userTurns;
-    const isWorthIt = start && selector && !this.roots && this.userTurns.length >= FEWEST_TURNS_SKIPPED && precedes(first, start);
+    const isWorthIt =
+      start && selector && !this.roots && this.userTurns.length >= FEWEST_TURNS_SKIPPED && precedes(first, start);
     const pieces = isWorthIt && surroundingsOf(first, start);
     return pieces ? this.withoutStale(matchesIn(pieces, selector)) : this.live(selector);
   }
@@ -81,8 +101,11 @@ export class Scene {
    */
   noticesFrom(start, selector) {
     const { feed } = this;
-    const touchesFeed = (/** @type {Element} */ element) => feed?.contains(element) || element.contains(feed ?? null);
-    const isPlain = this.once('plain feed', () => feed?.contains(this.userTurns[0] ?? null) && ![...this.live(DIALOGS), ...this.oldAlerts].some(touchesFeed));
+    const touchesFeed = (/** @type {Element} */ element) => contains(feed, element) || contains(element, feed ?? null);
+    const isPlain = this.once(
+      'plain feed',
+      () => contains(feed, this.userTurns[0] ?? null) && ![...this.live(DIALOGS), ...this.oldAlerts].some(touchesFeed),
+    );
     return this.liveFrom(isPlain ? start : undefined, selector);
   }
 
@@ -93,48 +116,50 @@ export class Scene {
   isCovered(element) {
     if (isInside(element, '[inert]')) return true;
     const box = element.getBoundingClientRect();
-    const hit = document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2);
-    if (hit && !hit.contains(element)) return !element.contains(hit) && !containerOf(element).contains(hit);
+    const hit = elementAt(box.left + box.width / 2, box.top + box.height / 2);
+    if (hit && !contains(hit, element)) return !contains(element, hit) && !contains(containerOf(element), hit);
     // Off screen, or unreachable by the pointer: only a modal says that something is in the way.
     const modals = this.search.all('dialog:modal, [aria-modal="true"]').filter(isVisible);
-    return modals.length > 0 && !modals.some((modal) => modal.contains(element));
+    return modals.length > 0 && !modals.some((modal) => contains(modal, element));
   }
 
   /** The layout with the most parts on show; a tie goes to the newer one, and no match to the union. */
   recognise() {
     let best = { index: layouts.length - 1, score: 0 };
     for (const [index, layout] of layouts.entries()) {
-      const weight = (/** @type {string} */ part) => (part === 'landmark' ? 3 : 1);
-      const parts = Object.keys(layout.identifying).toSorted((a, b) => weight(b) - weight(a));
+      const weight = (/** @type {Part} */ part) => (part === 'landmark' ? 3 : 1);
+      const parts = /** @type {Part[]} */ (Object.keys(layout.identifying)).toSorted((a, b) => weight(b) - weight(a));
       // Counting down from the most it could score, a layout is dropped as soon as it cannot win.
       let score = parts.reduce((sum, part) => sum + weight(part), 0);
       for (const part of parts) {
-        const counts = (/** @type {Element} */ element) => (part === 'upload' || isRendered(element)) && this.withoutStale([element]).length > 0;
-        if (score > best.score && !layout.identifying[part]?.some((selector) => this.search.some(selector, counts))) score -= weight(part);
+        const counts = (/** @type {Element} */ element) =>
+          (part === 'upload' || isRendered(element)) && this.withoutStale([element]).length > 0;
+        if (score > best.score && !layout.identifying[part]?.some((selector) => this.search.some(selector, counts)))
+          score -= weight(part);
       }
       if (score > best.score) best = { index, score };
     }
     return best.index;
   }
 
-  /** @param {...string} parts */
+  /** @param {...Part} parts */
   selector(...parts) {
     return parts.flatMap((part) => this.layout.selectors[part] ?? []).join();
   }
 
-  /** @param {string} part */
+  /** @param {Part} part */
   all(part) {
     return this.live(this.selector(part));
   }
 
-  /** @param {string} part */
+  /** @param {Part} part */
   shown(part) {
     return this.all(part).filter(isRendered);
   }
 
   /**
    * The matches of a part that `accept` takes. Fallbacks serve only when no proper selector finds anything usable.
-   * @param {string} part
+   * @param {Part} part
    * @param {(elements: Element[]) => Element[]} accept
    * @param {(element: Element) => boolean} isUsable
    * @param {Element} [start] nothing before it is accepted
@@ -157,7 +182,7 @@ export class Scene {
 
   /**
    * A control outside the conversation: editors and buttons inside turns or approval cards are decoys.
-   * @param {string} part
+   * @param {Part} part
    * @returns {Found}
    */
   control(part) {
@@ -170,12 +195,18 @@ export class Scene {
         if (isInside(element, decoys) || isInside(element, answers)) return false;
         if (part === 'composer') return element.getAttribute('aria-hidden') !== 'true';
         if (!stopLabel || !element.hasAttribute(stopLabel)) return true;
-        return (element.getAttribute(stopLabel) === element.getAttribute('aria-label')) === (part === 'streaming-indicator');
+        return (
+          (element.getAttribute(stopLabel) === element.getAttribute('aria-label')) === (part === 'streaming-indicator')
+        );
       };
       // A wrapper and its button may both match, and the button is the one to press.
       const accept = (/** @type {Element[]} */ elements) =>
-        elements.filter(isGenuine).filter((element, index, kept) => !element.contains(kept[index + 1] ?? null));
-      const found = this.locate(part, accept, (element) => element.matches('input[type="file"]') || isVisible(buttonAround(element)));
+        elements.filter(isGenuine).filter((element, index, kept) => !contains(element, kept[index + 1] ?? null));
+      const found = this.locate(
+        part,
+        accept,
+        (element) => element.matches('input[type="file"]') || isVisible(buttonAround(element)),
+      );
       // Selectors are ranked, so two elements are rivals only when the same selector finds both.
       const best = found.selectors.find((selector) => found.usable.some((element) => element.matches(selector)));
       return { ...found, usable: found.usable.filter((element) => isA(element, best ?? '')) };
@@ -196,7 +227,8 @@ export class Scene {
   /** @returns {Element[]} */
   get answerTurns() {
     if (!this.layout.climbToAnswer) return this.answers.usable;
-    const climb = (/** @type {Element} */ marker) => ancestry(marker).find((at) => textOf(at, BUTTONS, 1) !== '') ?? marker;
+    const climb = (/** @type {Element} */ marker) =>
+      ancestry(marker).find((at) => textOf(at, BUTTONS, 1) !== '') ?? marker;
     return this.once('climbed', () => [...new Set(this.answers.usable.map(climb))]);
   }
 
@@ -212,12 +244,17 @@ export class Scene {
    */
   hasUserLabel(turn) {
     const label = this.layout.userLabel;
-    return !label || within(turn, label.selector).slice(0, 1).some((name) => textOf(name) === label.text);
+    return (
+      !label ||
+      within(turn, label.selector)
+        .slice(0, 1)
+        .some((name) => textOf(name) === label.text)
+    );
   }
 
   /** @param {Element} element */
   isInPrompt(element) {
-    const turn = this.selector('user-turn') ? element.closest(this.selector('user-turn')) : null;
+    const turn = this.selector('user-turn') ? closest(element, this.selector('user-turn')) : null;
     return turn !== null && this.hasUserLabel(turn);
   }
 
@@ -239,14 +276,16 @@ export class Scene {
   /**
    * The marks of a part that belong to `turn`: around it, in it, or after it and before `next`.
    * Sites put action bars in all three places, so document order is the one rule that fits them all.
-   * @param {string} part
+   * @param {Part} part
    * @param {Element} turn
    * @param {Element} [next]
    */
   marksOf(part, turn, next) {
     const selector = this.selector(part);
-    const around = selector ? turn.closest(selector) : null;
-    const after = between(this.liveFrom(next ? undefined : turn, selector), turn, next).filter((mark) => !this.isInPrompt(mark));
+    const around = selector ? closest(turn, selector) : null;
+    const after = between(this.liveFrom(next ? undefined : turn, selector), turn, next).filter(
+      (mark) => !this.isInPrompt(mark),
+    );
     return around ? [around, ...after] : after;
   }
 
@@ -257,9 +296,17 @@ export class Scene {
    */
   copyButtons(answer, next) {
     /** @param {Element[]} buttons */
-    const accept = (buttons) => (answer ? between(buttons, answer, next) : buttons.slice(-1)).filter((button) => !this.isInPrompt(button) && !this.isOnCode(button));
+    const accept = (buttons) =>
+      (answer ? between(buttons, answer, next) : buttons.slice(-1)).filter(
+        (button) => !this.isInPrompt(button) && !this.isOnCode(button),
+      );
     // Sites show action bars on hover in every way there is, and a hidden button still takes a click.
-    return this.locate('copy-fallback', accept, (button) => answer !== undefined || ancestry(button).slice(0, 4).some(isRendered), next ? undefined : answer);
+    return this.locate(
+      'copy-fallback',
+      accept,
+      (button) => answer !== undefined || ancestry(button).slice(0, 4).some(isRendered),
+      next ? undefined : answer,
+    );
   }
 
   /**
@@ -267,7 +314,10 @@ export class Scene {
    * @param {Element} element
    */
   isOnCode(element) {
-    return isInside(element, ['pre', this.selector('code-block')].filter(Boolean).join()) || (isInside(element, BUTTONS) && isCodeButton(buttonAround(element)));
+    return (
+      isInside(element, ['pre', this.selector('code-block')].filter(Boolean).join()) ||
+      (isInside(element, BUTTONS) && isCodeButton(buttonAround(element)))
+    );
   }
 
   /**
@@ -278,18 +328,27 @@ export class Scene {
     const selector = this.selector('answer-body');
     // A site may draw its own notice as it draws an answer.
     const skip = this.selector('not-text', 'error', 'interrupted');
-    return isA(answer, selector) ? [answer] : outermost(within(answer, selector).filter((body) => !isInside(body, skip) && isRendered(body)));
+    return isA(answer, selector)
+      ? [answer]
+      : outermost(within(answer, selector).filter((body) => !isInside(body, skip) && isRendered(body)));
   }
 
   /** Every visible multi-line editor, whatever the profile says. */
   get editors() {
-    return this.once('editors', () => outermost(this.live(EDITORS)).filter((editor) => editor.getAttribute('aria-hidden') !== 'true' && isVisible(editor)));
+    return this.once('editors', () =>
+      outermost(this.live(EDITORS)).filter(
+        (editor) => editor.getAttribute('aria-hidden') !== 'true' && isVisible(editor),
+      ),
+    );
   }
 
   /** The visible one-line inputs that are not for searching or signing in. */
   get oneLineEditors() {
-    const isForSearch = (/** @type {Element} */ input) => isInside(input, 'search, [role="search"], [role="combobox"], [role="searchbox"]');
-    return this.live(CREDENTIALS).some(isVisible) ? [] : this.live(ONE_LINE_INPUTS).filter((input) => isVisible(input) && !isForSearch(input));
+    const isForSearch = (/** @type {Element} */ input) =>
+      isInside(input, 'search, [role="search"], [role="combobox"], [role="searchbox"]');
+    return this.live(CREDENTIALS).some(isVisible)
+      ? []
+      : this.live(ONE_LINE_INPUTS).filter((input) => isVisible(input) && !isForSearch(input));
   }
 
   /**
@@ -301,7 +360,9 @@ export class Scene {
       const turn = this.userTurns.at(-1) ?? this.answerTurns.at(-1);
       const composer = this.control('composer').usable[0] ?? this.editors.at(-1) ?? null;
       const chain = turn ? ancestry(turn) : [];
-      return chain.findLast((at, index) => !at.contains(composer) && !at.matches('main') && !chain[index - 1]?.matches('main'));
+      return chain.findLast(
+        (at, index) => !contains(at, composer) && !at.matches('main') && !chain[index - 1]?.matches('main'),
+      );
     });
   }
 }
@@ -336,5 +397,5 @@ export function between(elements, start, end) {
     }
     return low;
   };
-  return elements.slice(firstAfter(start), end && firstAfter(end)).filter((element) => !end || !element.contains(end));
+  return elements.slice(firstAfter(start), end && firstAfter(end)).filter((element) => !end || !contains(element, end));
 }

@@ -1,7 +1,8 @@
 // Searches of the whole document. Each walk of a long chat costs milliseconds, so selectors share them.
 
-import { outermost, precedes, within } from './dom.js';
+import { outermost } from './dom.js';
 import { testIdAttribute } from './profile.js';
+import { firstWithin, precedes, within } from './tree.js';
 
 /** Most selectors of a profile ask for one of these, or for something in a form. One walk finds them all. */
 const indexedAttributes = () => ['role', 'aria-modal', testIdAttribute];
@@ -10,7 +11,8 @@ const INSIDE_FORM = /^form(?:\[[\w-]+]|:not\(\[[\w-]+]\))* +[\w[.#]/;
 /** Comparing the positions of more elements takes longer than a walk. */
 const MOST_SORTED = 12;
 /** An escape, a comment, a whole attribute selector, a string, a bracket or a separator. */
-const SELECTOR_TOKENS = /\\.|\/\*.*?\*\/|\[[^\]"'\\/]*(?:"[^"\\]*")?]|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[[\]()\s>+~,]/gs;
+const SELECTOR_TOKENS =
+  /\\.|\/\*.*?\*\/|\[[^\]"'\\/]*(?:"[^"\\]*")?]|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[[\]()\s>+~,]/gs;
 
 /** @typedef {{ selector: string, key: string }} Selector `key` lists all of its matches in the index, unless it is empty */
 
@@ -82,7 +84,9 @@ export class Search {
     if (selector === key) return this.indexed(key);
     // An invalid selector must still throw.
     if (!(key || INSIDE_FORM.test(selector)) || !isSelector(selector)) return undefined;
-    const found = key ? this.indexed(key).filter((element) => element.matches(selector)) : outermost(this.indexed('form')).flatMap((form) => within(form, selector));
+    const found = key
+      ? this.indexed(key).filter((element) => element.matches(selector))
+      : outermost(this.indexed('form')).flatMap((form) => within(form, selector));
     this.results.set(selector, found);
     return found;
   }
@@ -99,7 +103,9 @@ export class Search {
    * @param {string} list
    */
   all(list) {
-    const hits = splitSelectors(list).map((wanted) => this.one(wanted)).filter((found) => found.length > 0);
+    const hits = splitSelectors(list)
+      .map((wanted) => this.one(wanted))
+      .filter((found) => found.length > 0);
     if (hits.length < 2) return hits[0] ?? [];
     const [each, most] = [new Set(hits.flat()), hits.reduce((a, b) => (b.length > a.length ? b : a))];
     if (each.size === most.length) return most;
@@ -114,7 +120,7 @@ export class Search {
   some(list, test) {
     return splitSelectors(list).some((wanted) => {
       if (!this.known(wanted)) {
-        const first = document.querySelector(wanted.selector);
+        const first = firstWithin(document, wanted.selector);
         if (!first) this.results.set(wanted.selector, []);
         else if (test(first)) return true;
       }

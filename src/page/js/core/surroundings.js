@@ -1,6 +1,6 @@
 // The page without the earlier turns of its chat, which is the same size however long the chat is.
 
-import { within } from './dom.js';
+import { contains, firstChildOf, nextOf, parentOf, within } from './tree.js';
 
 /** With more subtrees than this, one walk of the whole page is quicker. */
 const MOST_SUBTREES = 60;
@@ -15,15 +15,15 @@ const MOST_SUBTREES = 60;
  */
 export function surroundingsOf(first, start) {
   const pieces = [{ element: start, isWhole: true }];
-  for (let at = start; at.parentElement; at = at.parentElement) {
+  for (let at = start, parent = parentOf(at); parent; at = parent, parent = parentOf(at)) {
     /** @type {Piece[]} */
-    const before = [{ element: at.parentElement, isWhole: false }];
-    for (let other = at.parentElement.firstElementChild; other && other !== at; other = other.nextElementSibling) {
+    const before = [{ element: parent, isWhole: false }];
+    for (let other = firstChildOf(parent); other && other !== at; other = nextOf(other)) {
       before.push({ element: other, isWhole: true });
-      if (other.contains(first) || before.length > MOST_SUBTREES) break;
+      if (contains(other, first) || before.length > MOST_SUBTREES) break;
     }
     pieces.unshift(...before);
-    for (let other = at.nextElementSibling; other && pieces.length <= MOST_SUBTREES; other = other.nextElementSibling) {
+    for (let other = nextOf(at); other && pieces.length <= MOST_SUBTREES; other = nextOf(other)) {
       pieces.push({ element: other, isWhole: true });
     }
     if (pieces.length > MOST_SUBTREES) return undefined;
@@ -33,4 +33,6 @@ export function surroundingsOf(first, start) {
 
 /** @type {(pieces: Piece[], selector: string) => Element[]} */
 export const matchesIn = (pieces, selector) =>
-  pieces.flatMap(({ element, isWhole }) => (element.matches(selector) ? [element] : []).concat(isWhole ? within(element, selector) : []));
+  pieces.flatMap(({ element, isWhole }) =>
+    (element.matches(selector) ? [element] : []).concat(isWhole ? within(element, selector) : []),
+  );

@@ -1,8 +1,10 @@
 // Markup as flat lists, which Rust normalises and hashes.
 
 import { BUTTONS, EDITORS, isA } from '../core/dom.js';
-import { FEATURES } from '../core/profile.js';
+import { childrenOf, contains, firstChildOf, firstWithin, nextOf } from '../core/tree.js';
+import { FEATURES } from '../generated/parts.js';
 /** @import { Scene } from '../core/scene.js' */
+/** @import { Part } from '../generated/rust.js' */
 
 /** Enough elements to fill the 8,192 characters that a hash covers. */
 const MARKUP_ELEMENTS = 1200;
@@ -13,12 +15,16 @@ const CONTENT_TAGS = new Set(['svg', 'p', 'pre', 'blockquote', 'table']);
 /** @typedef {[depth: number, tag: string, attributes: [string, string][]]} Token */
 
 /** @type {(element: Element, depth: number) => Token} */
-const tokenOf = (element, depth) => [depth, element.localName, element.getAttributeNames().map((name) => [name, element.getAttribute(name)?.slice(0, 4000) ?? ''])];
+const tokenOf = (element, depth) => [
+  depth,
+  element.localName,
+  element.getAttributeNames().map((name) => [name, element.getAttribute(name)?.slice(0, 4000) ?? '']),
+];
 
 /**
  * A feature's own markup: no draft, no answer, and no other feature.
  * @param {Scene} scene
- * @param {string} feature
+ * @param {Part} feature
  * @param {Element} root
  */
 export function markupOf(scene, feature, root) {
@@ -27,14 +33,15 @@ export function markupOf(scene, feature, root) {
   const others = scene.selector(...FEATURES.filter((other) => other !== feature), 'not-text');
   // An action bar is cut out whole, so that the turn's hash holds still whether or not Copy can be found in it.
   const isCut = (/** @type {Element} */ element) =>
-    !bodies.some((body) => element.contains(body)) && (isA(element, others) || (isTurn && (element.matches(BUTTONS) || element.querySelector(BUTTONS) !== null)));
+    !bodies.some((body) => contains(element, body)) &&
+    (isA(element, others) || (isTurn && (element.matches(BUTTONS) || firstWithin(element, BUTTONS) !== null)));
   /** @type {Token[]} */
   const tokens = [];
   /** @type {(element: Element, depth: number) => void} */
   const visit = (element, depth) => {
     tokens.push(tokenOf(element, depth));
     if (feature === 'composer' || bodies.includes(element) || (isTurn && bodies.length === 0)) return;
-    for (const child of element.children) {
+    for (const child of childrenOf(element)) {
       if (tokens.length < MARKUP_ELEMENTS && !isCut(child)) visit(child, depth + 1);
     }
   };
@@ -47,15 +54,27 @@ export function markupOf(scene, feature, root) {
  * @param {Scene} scene
  */
 export function interactiveOf(scene) {
-  const isInFeed = [scene.userTurns, scene.answerTurns].every((turns) => turns.length === 0 || (scene.feed?.contains(turns[0]) && scene.feed.contains(turns[turns.length - 1])));
-  const excluded = new Set([scene.feed, ...scene.stale, ...(isInFeed ? [] : [...scene.userTurns, ...scene.answerTurns])]);
-  const isChatLink = (/** @type {Element | null} */ link) => link instanceof HTMLAnchorElement && /\/[^/]*\d[^/]*$|\/[^/]{16,}$/.test(link.pathname);
+  const isInFeed = [scene.userTurns, scene.answerTurns].every(
+    (turns) => turns.length === 0 || (contains(scene.feed, turns[0]) && contains(scene.feed, turns[turns.length - 1])),
+  );
+  const excluded = new Set([
+    scene.feed,
+    ...scene.stale,
+    ...(isInFeed ? [] : [...scene.userTurns, ...scene.answerTurns]),
+  ]);
+  const isChatLink = (/** @type {Element | null} */ link) =>
+    link instanceof HTMLAnchorElement && /\/[^/]*\d[^/]*$|\/[^/]{16,}$/.test(link.pathname);
   /** @type {Map<string, Token>} */
   const tokens = new Map();
   /** @param {Element} element */
   const visit = (element) => {
     if (excluded.has(element) || CONTENT_TAGS.has(element.localName) || isChatLink(element)) return;
-    if (element.firstElementChild && element.matches('li, [role="listitem"]') && isChatLink(element.querySelector('a[href]'))) return;
+    if (
+      firstChildOf(element) &&
+      element.matches('li, [role="listitem"]') &&
+      isChatLink(firstWithin(element, 'a[href]'))
+    )
+      return;
     if (element.matches(INTERACTIVE)) {
       const [, tag, attributes] = tokenOf(element, 0);
       /** @type {Token} */
@@ -63,7 +82,7 @@ export function interactiveOf(scene) {
       if (tokens.size < MARKUP_ELEMENTS) tokens.set(String(token), token);
       return;
     }
-    for (let child = element.firstElementChild; child; child = child.nextElementSibling) visit(child);
+    for (let child = firstChildOf(element); child; child = nextOf(child)) visit(child);
   };
   if (document.body) visit(document.body);
   return [...tokens.values()];

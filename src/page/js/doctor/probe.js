@@ -1,26 +1,42 @@
 // The one pass of `doctor` and `status`. It only reads.
 
-import { BUTTONS, DIALOGS, EDITORS, SIDEBARS, WRITTEN_BLOCKS, draftOf, isDisabled, isInside, isVisible, outermost, textOf, within } from '../core/dom.js';
-import { FEATURES } from '../core/profile.js';
+import {
+  BUTTONS,
+  DIALOGS,
+  EDITORS,
+  SIDEBARS,
+  WRITTEN_BLOCKS,
+  draftOf,
+  isDisabled,
+  isInside,
+  isVisible,
+  outermost,
+  textOf,
+} from '../core/dom.js';
+import { FEATURES } from '../generated/parts.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
+import { firstWithin, within } from '../core/tree.js';
 import { interactiveOf, markupOf } from './markup.js';
 /** @import { Found } from '../core/scene.js' */
+/** @import { Part } from '../generated/rust.js' */
 
 export function signals() {
   const scene = new Scene();
   return gatherSignals(scene, scene.newest);
 }
 
-/** @param {{ snippets: boolean }} options */
-export function probe({ snippets }) {
+/** @param {boolean} snippets */
+export function probe(snippets) {
   const scene = new Scene();
   const exchange = scene.newest;
   const answer = scene.answerTurns.at(-1);
-  const editor = scene.control('composer').usable[0] ?? scene.editors.findLast((found) => found.getAttribute('tabindex') !== '-1');
+  const editor =
+    scene.control('composer').usable[0] ?? scene.editors.findLast((found) => found.getAttribute('tabindex') !== '-1');
   const features = FEATURES.map((feature) => {
     const found = featureOf(scene, feature);
-    const element = feature === 'response-feed' ? (answer ?? found.matches.at(-1)) : (found.usable[0] ?? found.matches[0]);
+    const element =
+      feature === 'response-feed' ? (answer ?? found.matches.at(-1)) : (found.usable[0] ?? found.matches[0]);
     return describeFeature(scene, feature, found, element, snippets);
   });
   return {
@@ -29,11 +45,25 @@ export function probe({ snippets }) {
     hasDraft: editor !== undefined && draftOf(editor).trim() !== '',
     userTurns: scene.userTurns.length,
     // One message of several may be empty, or an image.
-    answerHasBody: [...exchange.answers, ...scene.answerTurns.slice(-1)].some((message) => scene.bodiesOf(message).length > 0),
-    isAnswerAnImage: answer !== undefined && answer.querySelector('img, canvas') !== null && answer.querySelector(`p, ${WRITTEN_BLOCKS}`) === null,
-    prose: scene.userTurns.length + scene.answerTurns.length === 0 ? proseOnPage(scene) : { blocks: 0, chars: 0, hasCodeOrTable: false },
+    answerHasBody: [...exchange.answers, ...scene.answerTurns.slice(-1)].some(
+      (message) => scene.bodiesOf(message).length > 0,
+    ),
+    isAnswerAnImage:
+      answer !== undefined &&
+      firstWithin(answer, 'img, canvas') !== null &&
+      firstWithin(answer, `p, ${WRITTEN_BLOCKS}`) === null,
+    prose:
+      scene.userTurns.length + scene.answerTurns.length === 0
+        ? proseOnPage(scene)
+        : { blocks: 0, chars: 0, hasCodeOrTable: false },
     lacksStyles: features.some((feature) => feature.ambiguous) && lacksStyles(),
-    strayAnswer: answer === undefined && scene.shown('answer-body').some((body) => !isInside(body, scene.selector('not-text')) && !scene.isInPrompt(body) && !scene.layout.greeting),
+    strayAnswer:
+      answer === undefined &&
+      scene
+        .shown('answer-body')
+        .some(
+          (body) => !isInside(body, scene.selector('not-text')) && !scene.isInPrompt(body) && !scene.layout.greeting,
+        ),
     features,
     hasToolMenu: scene.control('tool-menu').usable.length === 1,
     interactive: interactiveOf(scene),
@@ -60,14 +90,25 @@ export function counts() {
  * @param {Scene} scene
  */
 function proseOnPage(scene) {
-  const frame = [SIDEBARS, DIALOGS, BUTTONS, EDITORS, 'a, form, header, footer', scene.selector('stale')].filter(Boolean).join();
-  const blocks = scene.live('p, pre, li, td').slice(-200).filter((block) => !isInside(block, frame) && textOf(block, frame, 1) !== '');
-  return { blocks: blocks.length, hasCodeOrTable: blocks.some((block) => block.matches('pre, td')), chars: document.body ? textOf(document.body, frame, 5000).length : 0 };
+  const frame = [SIDEBARS, DIALOGS, BUTTONS, EDITORS, 'a, form, header, footer', scene.selector('stale')]
+    .filter(Boolean)
+    .join();
+  const blocks = scene
+    .live('p, pre, li, td')
+    .slice(-200)
+    .filter((block) => !isInside(block, frame) && textOf(block, frame, 1) !== '');
+  return {
+    blocks: blocks.length,
+    hasCodeOrTable: blocks.some((block) => block.matches('pre, td')),
+    chars: document.body ? textOf(document.body, frame, 5000).length : 0,
+  };
 }
 
 /** Without its style sheets, a page shows the twins that it keeps for other screen sizes. */
 function lacksStyles() {
-  const isMissing = (/** @type {Element} */ link) => link instanceof HTMLLinkElement && !Array.from(document.styleSheets).some((sheet) => sheet.ownerNode === link && hasRules(sheet));
+  const isMissing = (/** @type {Element} */ link) =>
+    link instanceof HTMLLinkElement &&
+    !Array.from(document.styleSheets).some((sheet) => sheet.ownerNode === link && hasRules(sheet));
   const hasRules = (/** @type {CSSStyleSheet} */ sheet) => {
     try {
       return sheet.cssRules.length > 0;
@@ -76,14 +117,19 @@ function lacksStyles() {
       return false;
     }
   };
-  const showsHidden = within(document, '[class="hidden"], .sr-only').some((element) => element.getBoundingClientRect().width > 1);
+  const showsHidden = within(document, '[class="hidden"], .sr-only').some(
+    (element) => element.getBoundingClientRect().width > 1,
+  );
   // A capture carries each element's visibility in its own style.
-  return !document.body.style.display && (document.styleSheets.length === 0 || showsHidden || within(document, 'link[rel="stylesheet"]').some(isMissing));
+  return (
+    !document.body.style.display &&
+    (document.styleSheets.length === 0 || showsHidden || within(document, 'link[rel="stylesheet"]').some(isMissing))
+  );
 }
 
 /**
  * @param {Scene} scene
- * @param {string} feature
+ * @param {Part} feature
  */
 export function featureOf(scene, feature) {
   if (feature === 'response-feed') return scene.answers;
@@ -95,7 +141,7 @@ export function featureOf(scene, feature) {
 
 /**
  * @param {Scene} scene
- * @param {string} feature
+ * @param {Part} feature
  * @param {Found} found
  * @param {Element | undefined} element the one that stands for the feature
  * @param {boolean} withSnippet
@@ -105,11 +151,13 @@ function describeFeature(scene, feature, found, element, withSnippet) {
   const usable = new Set(found.usable);
   const isHiddenByDesign = feature === 'upload' || feature === 'copy-fallback';
   const matches = found.selectors.flatMap((selector) => {
-    const matched = found.selectors.length === 1 ? found.matches : found.matches.filter((match) => match.matches(selector));
+    const matched =
+      found.selectors.length === 1 ? found.matches : found.matches.filter((match) => match.matches(selector));
     const visible = matched.some((match) => usable.has(match) && (!isHiddenByDesign || isVisible(match)));
     return matched.length > 0 ? [{ selector, matched: matched.length, visible }] : [];
   });
-  const isControl = element !== undefined && usable.has(element) && !isInConversation && !element.matches('input[type="file"]');
+  const isControl =
+    element !== undefined && usable.has(element) && !isInConversation && !element.matches('input[type="file"]');
   return {
     matches,
     count: found.usable.length || found.matches.length,
@@ -123,14 +171,20 @@ function describeFeature(scene, feature, found, element, withSnippet) {
   };
 }
 
-/** @type {(feature: string, element: Element) => string} */
+/** @type {(feature: Part, element: Element) => string} */
 const snippetOf = (feature, element) =>
-  feature === 'composer' ? draftOf(element).slice(0, 1000) : textOf(element, '', 1000) || (element.getAttribute('aria-label') ?? '').slice(0, 1000);
+  feature === 'composer'
+    ? draftOf(element).slice(0, 1000)
+    : textOf(element, '', 1000) || (element.getAttribute('aria-label') ?? '').slice(0, 1000);
 
 /**
  * What kind of request each URL was, as far as the page's timing buffer remembers.
  * @param {string[]} urls
  */
 export function resourceTypes(urls) {
-  return urls.map((url) => /** @type {PerformanceResourceTiming | undefined} */ (performance.getEntriesByName(url)[0])?.initiatorType ?? 'other');
+  return urls.map(
+    (url) =>
+      /** @type {PerformanceResourceTiming | undefined} */ (performance.getEntriesByName(url)[0])?.initiatorType ??
+      'other',
+  );
 }

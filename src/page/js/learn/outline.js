@@ -1,6 +1,7 @@
 // With two test prompts on the page, what lies between them is an answer. This finds the elements that hold each text.
 
-import { BUTTONS, WRITTEN_BLOCKS, ancestry, precedes, within } from '../core/dom.js';
+import { BUTTONS, WRITTEN_BLOCKS, ancestry } from '../core/dom.js';
+import { childrenOf, closest, contains, firstWithin, parentOf, precedes, within } from '../core/tree.js';
 import { hooksOf } from '../locate/hooks.js';
 import { CODE_SOURCES } from '../turn/code.js';
 import { commonAncestor, copiesOf, isAfter, lettersIn, lettersOf, textNodesIn } from './prompt.js';
@@ -30,14 +31,19 @@ const tagPath = (element) =>
 
 /** @param {Text} node */
 function blockOf(node) {
-  const chain = ancestry(node.parentElement ?? document.body);
+  const chain = ancestry(parentOf(node) ?? document.body);
   return chain.find((at) => !/^(inline|contents)$/.test(getComputedStyle(at).display)) ?? chain[0];
 }
 
 /** @param {Element} element */
 function isForScreenReaders(element) {
   const { width, height } = element.getBoundingClientRect();
-  return width <= 2 && height <= 2 && getComputedStyle(element).display !== 'contents' && getComputedStyle(element).overflow !== 'visible';
+  return (
+    width <= 2 &&
+    height <= 2 &&
+    getComputedStyle(element).display !== 'contents' &&
+    getComputedStyle(element).overflow !== 'visible'
+  );
 }
 
 /**
@@ -46,11 +52,12 @@ function isForScreenReaders(element) {
  * @param {Element[]} branch
  */
 function asideAround(node, branch) {
-  const isThinking = (/** @type {Element} */ at) => hooksOf(at).some((hook) => THINKING.test(hook.selector)) || at.matches('details');
+  const isThinking = (/** @type {Element} */ at) =>
+    hooksOf(at).some((hook) => THINKING.test(hook.selector)) || at.matches('details');
   const holdsAll = (/** @type {Element} */ at) =>
     lettersIn(textNodesIn(at)).length + LABEL_LETTERS > lettersIn(textNodesIn(branch[branch.length - 1])).length;
   // A whole turn may be marked as one that has thinking in it.
-  return branch.findLast((at) => at.contains(node) && (isForScreenReaders(at) || (isThinking(at) && !holdsAll(at))));
+  return branch.findLast((at) => contains(at, node) && (isForScreenReaders(at) || (isThinking(at) && !holdsAll(at))));
 }
 
 /**
@@ -59,7 +66,8 @@ function asideAround(node, branch) {
  * @param {Element[]} branch
  */
 const holderIn = (element, branch) =>
-  branch.find((at) => at.contains(element) && !at.closest(PROSE)?.matches('p, pre, table') && !at.matches(PROSE)) ?? element;
+  branch.find((at) => contains(at, element) && !closest(at, PROSE)?.matches('p, pre, table') && !at.matches(PROSE)) ??
+  element;
 
 /**
  * The element that holds these texts and the short paragraphs beside them.
@@ -71,15 +79,22 @@ function textHolder(nodes, branch) {
   const around = branch.slice(branch.indexOf(holder) + 1);
   const isOneBlock = nodes.every((node) => blockOf(node) === holder);
   // Some sites make paragraphs of `div`, and wrap a list or a block of code in one.
-  const isParagraph = (/** @type {Element} */ other) => other.localName === holder.localName && other.className === holder.className;
+  const isParagraph = (/** @type {Element} */ other) =>
+    other.localName === holder.localName && other.className === holder.className;
   const isWrapper =
-    within(holder, 'p, h1, h2, h3').every((block) => block.closest('li, blockquote, table') !== null) &&
-    holder.querySelector(WRITTEN_BLOCKS) !== null;
-  const box = around.find((at) => textNodesIn(at).some((node) => !holder.contains(node)));
-  const others = Array.from(box?.children ?? []).filter((child) => !child.contains(holder) && textNodesIn(child).length > 0);
+    within(holder, 'p, h1, h2, h3').every((block) => closest(block, 'li, blockquote, table') !== null) &&
+    firstWithin(holder, WRITTEN_BLOCKS) !== null;
+  const box = around.find((at) => textNodesIn(at).some((node) => !contains(holder, node)));
+  const others = Array.from(childrenOf(box)).filter(
+    (child) => !contains(child, holder) && textNodesIn(child).length > 0,
+  );
   if (
     box &&
-    others.some((other) => (isWrapper && other.matches(`p, ${WRITTEN_BLOCKS}`)) || (isOneBlock && isParagraph(other) && holder.className !== ''))
+    others.some(
+      (other) =>
+        (isWrapper && other.matches(`p, ${WRITTEN_BLOCKS}`)) ||
+        (isOneBlock && isParagraph(other) && holder.className !== ''),
+    )
   )
     return box;
   return isOneBlock && around.length > 0 && addsNothing(around[0], holder) ? around[0] : holder;
@@ -97,22 +112,25 @@ export function outlineOf(prompts) {
   const feed = commonAncestor([first, second]);
   const texts = textNodesIn(feed);
   const [between, secondAnswer] = [
-    texts.filter((node) => isAfter(first, node) && precedes(node, second) && !second.contains(node)),
+    texts.filter((node) => isAfter(first, node) && precedes(node, second) && !contains(second, node)),
     texts.filter((node) => isAfter(second, node)),
   ];
   const apartFrom = (/** @type {Element} */ element, /** @type {Element[]} */ others) =>
-    ancestry(element).filter((at) => !others.some((other) => at.contains(other)));
-  const rowOf = (/** @type {Text} */ node) => apartFrom(node.parentElement ?? feed, [first, second]);
+    ancestry(element).filter((at) => !others.some((other) => contains(at, other)));
+  const rowOf = (/** @type {Text} */ node) => apartFrom(parentOf(node) ?? feed, [first, second]);
 
   const asides = new Set(between.flatMap((node) => asideAround(node, rowOf(node)) ?? []));
-  const readable = between.filter((node) => rowOf(node).length > 0 && !Array.from(asides).some((aside) => aside.contains(node)));
+  const readable = between.filter(
+    (node) => rowOf(node).length > 0 && !Array.from(asides).some((aside) => contains(aside, node)),
+  );
   const blocks = Array.from(Map.groupBy(readable, blockOf).values());
   const recurring = new Set(Array.from(Map.groupBy(secondAnswer, blockOf).values(), lettersIn));
   /** @param {Text[]} block */
   const isLabel = (block) => {
     const element = blockOf(block[0]);
     const isShort =
-      lettersIn(block).length < LABEL_LETTERS && !rowOf(block[0]).some((at) => at.matches(`li, table, blockquote, code, ${CODE_SOURCES}`));
+      lettersIn(block).length < LABEL_LETTERS &&
+      !rowOf(block[0]).some((at) => at.matches(`li, table, blockquote, code, ${CODE_SOURCES}`));
     return isShort && (recurring.has(lettersIn(block)) || !element.matches('p, h1, h2, h3'));
   };
   const longest = blocks.toSorted((a, b) => lettersIn(b).length - lettersIn(a).length).at(0);
@@ -122,19 +140,23 @@ export function outlineOf(prompts) {
   const answers = Array.from(rows.values(), (nodes) => textHolder(nodes, rowOf(nodes[0])));
   // What is drawn as the text around it is drawn may be a short paragraph.
   const looksOf = (/** @type {Text[]} */ block) =>
-    ['fontSize', 'fontWeight', 'color'].map((name) => Reflect.get(getComputedStyle(block[0].parentElement ?? feed), name)).join();
+    ['fontSize', 'fontWeight', 'color']
+      .map((name) => Reflect.get(getComputedStyle(parentOf(block[0]) ?? feed), name))
+      .join();
   const isSetApart = (/** @type {Text[]} */ block) =>
-    !blockOf(block[0]).closest(PROSE) && content.every((other) => looksOf(other) !== looksOf(block));
+    !closest(blockOf(block[0]), PROSE) && content.every((other) => looksOf(other) !== looksOf(block));
   const labels = blocks.filter((block) => isLabel(block) && isSetApart(block)).map((block) => blockOf(block[0]));
   const isEdgeOf = (/** @type {Element} */ answer, /** @type {Element} */ label) => {
-    const inner = content.flat().filter((node) => answer.contains(node));
+    const inner = content.flat().filter((node) => contains(answer, node));
     return (
-      answer !== label && answer.contains(label) && (inner.every((node) => isAfter(label, node)) || inner.every((node) => precedes(node, label)))
+      answer !== label &&
+      contains(answer, label) &&
+      (inner.every((node) => isAfter(label, node)) || inner.every((node) => precedes(node, label)))
     );
   };
   /** @param {Element} element */
   const branchOf = (element) => {
-    const otherPrompts = [first, second].filter((prompt) => !element.contains(prompt));
+    const otherPrompts = [first, second].filter((prompt) => !contains(element, prompt));
     return apartFrom(element, otherPrompts.length < 2 ? [...otherPrompts, ...answers] : otherPrompts);
   };
   const secondRow = (/** @type {Element} */ prompt) => branchOf(prompt).slice(0, branchOf(first).length);
@@ -144,7 +166,7 @@ export function outlineOf(prompts) {
     answers,
     secondAnswer,
     asides: [
-      ...Array.from(asides).filter((aside) => answers.some((answer) => answer.contains(aside))),
+      ...Array.from(asides).filter((aside) => answers.some((answer) => contains(answer, aside))),
       ...labels.filter((label) => answers.some((answer) => isEdgeOf(answer, label))),
     ],
     branchOf,
@@ -158,7 +180,7 @@ export function outlineOf(prompts) {
  */
 export function addsNothing(box, inner) {
   return (
-    textNodesIn(box).every((node) => inner.contains(node) || lettersOf(node.data) === '') &&
-    within(box, `${BUTTONS}, img`).every((other) => inner.contains(other))
+    textNodesIn(box).every((node) => contains(inner, node) || lettersOf(node.data) === '') &&
+    within(box, `${BUTTONS}, img`).every((other) => contains(inner, other))
   );
 }

@@ -1,6 +1,7 @@
 // Finds a test prompt on a page of which nothing is known, by the random word that it ends with.
 
-import { BUTTONS, EDITORS, NEVER_TEXT, SIDEBARS, ancestry, isInside, isRendered, isVisible, precedes } from '../core/dom.js';
+import { BUTTONS, EDITORS, NEVER_TEXT, SIDEBARS, ancestry, isInside, isRendered, isVisible } from '../core/dom.js';
+import { childrenOf, contains, contentOf, nodesOf, parentOf, precedes } from '../core/tree.js';
 
 /** @typedef {{ text: string, marker: string }} TestPrompt */
 
@@ -9,7 +10,8 @@ import { BUTTONS, EDITORS, NEVER_TEXT, SIDEBARS, ancestry, isInside, isRendered,
  * clocks change digits.
  * @type {(text: string | null) => string}
  */
-export const lettersOf = (text) => (text ?? '').replace(/\d+/g, '0').replace(/[^\p{L}\p{Extended_Pictographic}0]+/gu, '');
+export const lettersOf = (text) =>
+  (text ?? '').replace(/\d+/g, '0').replace(/[^\p{L}\p{Extended_Pictographic}0]+/gu, '');
 
 /**
  * The innermost visible elements that hold a word.
@@ -18,8 +20,8 @@ export const lettersOf = (text) => (text ?? '').replace(/\d+/g, '0').replace(/[^
  * @returns {Element[]}
  */
 function holdersOf(root, word) {
-  if (root.matches(`${NEVER_TEXT}, ${EDITORS}`) || !root.textContent?.includes(word) || !isRendered(root)) return [];
-  const inner = Array.from(root.children).filter((child) => child.textContent?.includes(word));
+  if (root.matches(`${NEVER_TEXT}, ${EDITORS}`) || !contentOf(root).includes(word) || !isRendered(root)) return [];
+  const inner = Array.from(childrenOf(root)).filter((child) => contentOf(child).includes(word));
   return inner.length > 0 ? inner.flatMap((child) => holdersOf(child, word)) : [root].filter(isVisible);
 }
 
@@ -42,7 +44,8 @@ function isTitle(element, composer) {
  * @param {Element} element
  */
 function scrollerOf(element) {
-  const isTall = (/** @type {Element} */ box) => box.clientHeight > Math.max(innerHeight / 3, 4 * element.getBoundingClientRect().height);
+  const isTall = (/** @type {Element} */ box) =>
+    box.clientHeight > Math.max(innerHeight / 3, 4 * element.getBoundingClientRect().height);
   return ancestry(element).find((box) => /auto|scroll/.test(getComputedStyle(box).overflowY) && isTall(box));
 }
 
@@ -53,10 +56,15 @@ function scrollerOf(element) {
  */
 export function copiesOf({ text, marker }, composer) {
   const opening = lettersOf(text).slice(0, 20);
-  const copies = holdersOf(document.body, marker).flatMap((end) => ancestry(end).find((at) => lettersOf(at.textContent).includes(opening)) ?? []);
+  const copies = holdersOf(document.body, marker).flatMap(
+    (end) => ancestry(end).find((at) => lettersOf(contentOf(at)).includes(opening)) ?? [],
+  );
   // A title stays in place while the turns scroll below it.
   const isAboveFeed = (/** @type {Element} */ copy) =>
-    copies.some((other) => precedes(copy, other) && !isTitle(other, composer) && scrollerOf(other)?.contains(copy) === false);
+    copies.some(
+      (other) =>
+        precedes(copy, other) && !isTitle(other, composer) && scrollerOf(other) && !contains(scrollerOf(other), copy),
+    );
   // A chat may itself be in a sidebar, so that alone rules nothing out.
   const doubt = (/** @type {Element} */ copy) =>
     2 * Number(isTitle(copy, composer) || isAboveFeed(copy)) + Number(isInside(copy, `${SIDEBARS}, header`));
@@ -71,7 +79,7 @@ export function copiesOf({ text, marker }, composer) {
 export function textNodesIn(root, found = []) {
   if (root instanceof Text && root.data.trim() !== '') found.push(root);
   if (root instanceof Element && !root.matches(`${NEVER_TEXT}, ${EDITORS}, ${BUTTONS}`) && isRendered(root)) {
-    for (const child of root.childNodes) textNodesIn(child, found);
+    for (const child of nodesOf(root)) textNodesIn(child, found);
   }
   return found;
 }
@@ -85,19 +93,19 @@ export const lettersIn = (nodes) => lettersOf(nodes.map((node) => node.data).joi
  */
 export function nodesAfter(element) {
   return ancestry(element).flatMap((at) => {
-    const siblings = Array.from(at.parentElement?.childNodes ?? []);
+    const siblings = Array.from(nodesOf(parentOf(at)));
     return siblings.slice(siblings.indexOf(at) + 1);
   });
 }
 
 /** @type {(element: Element, node: Node) => boolean} */
-export const isAfter = (element, node) => !element.contains(node) && precedes(element, node);
+export const isAfter = (element, node) => !contains(element, node) && precedes(element, node);
 
 /**
  * The innermost element that holds all of the nodes.
  * @param {Node[]} nodes
  */
 export function commonAncestor(nodes) {
-  const start = nodes[0] instanceof Element ? nodes[0] : nodes[0].parentElement;
-  return (start && ancestry(start).find((at) => nodes.every((node) => at.contains(node)))) ?? document.body;
+  const start = nodes[0] instanceof Element ? nodes[0] : parentOf(nodes[0]);
+  return (start && ancestry(start).find((at) => nodes.every((node) => contains(at, node)))) ?? document.body;
 }

@@ -1,15 +1,17 @@
 // Records what a page does during a test turn: how its text grows, and when each selector begins and ceases to match.
 
-import { BUTTONS, buttonAround, isRendered, pageUrl, precedes } from '../core/dom.js';
+import { BUTTONS, buttonAround, isRendered, pageUrl } from '../core/dom.js';
 import { memory } from '../core/memory.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
+import { contains, observe, precedes } from '../core/tree.js';
 import { composerBox } from '../locate/find-controls.js';
 import { copiesOf, isAfter, lettersIn, nodesAfter, textNodesIn } from './prompt.js';
 import { statesOfPage } from './states.js';
 /** @import { TestPrompt } from './prompt.js' */
+/** @import { Appearance, Part } from '../generated/rust.js' */
 
-const ENDING_PARTS = ['streaming-indicator', 'busy', 'working', 'finished'];
+const ENDING_PARTS = /** @type {const} */ (['streaming-indicator', 'busy', 'working', 'finished']);
 const AT_REST = /="false"|^\[[\w-]+]$|not-?(running|busy|loading)/i;
 const BUSY_NAME = /stop|running|busy|loading|streaming|pending|generating|spin|progress|typing|thinking|\[disabled]$/i;
 /** Sampling may take this share of the page's time. */
@@ -24,7 +26,7 @@ const MOST_LETTERS = 20000;
  * @typedef {object} Track
  * @property {string} selector
  * @property {number} rank
- * @property {string | null} part the part of the profile that it is known as
+ * @property {Part | null} part the part of the profile that it is known as
  * @property {boolean} isStop all that it ever matched was one Stop button, outside the conversation
  * @property {Span[]} anywhere
  * @property {Span[]} afterPrompt on an element that follows our prompt or is around it
@@ -40,7 +42,9 @@ export class Recording {
     this.pageBefore = document.implementation.createHTMLDocument().importNode(document.body, true);
     /** @type {Map<string, number>} */
     this.stopSelectors = new Map();
-    const shownBefore = Array.from(statesOfPage(undefined, new Map()).matches).filter(([, { elements }]) => elements.some(isRendered));
+    const shownBefore = Array.from(statesOfPage(undefined, new Map()).matches).filter(([, { elements }]) =>
+      elements.some(isRendered),
+    );
     this.before = new Set(shownBefore.map(([selector]) => selector));
     /** A footer below the turns is no part of an answer. */
     this.oldTexts = new Map(textNodesIn(document.body).map((node) => [node, node.data]));
@@ -55,11 +59,15 @@ export class Recording {
     this.isOver = false;
     /** @type {string[]} an address may last for less time than lies between two looks at the tab */
     this.addresses = [];
-    /** @type {{ navigation?: EventTarget }} */ (window.top ?? window).navigation?.addEventListener('currententrychange', () =>
-      this.addresses.push(pageUrl()),
+    /** @type {{ navigation?: EventTarget }} */ (window.top ?? window).navigation?.addEventListener(
+      'currententrychange',
+      () => this.addresses.push(pageUrl()),
     );
-    this.observer = new MutationObserver(() => this.requestSample());
-    this.observer.observe(document.documentElement, { childList: true, subtree: true, attributes: true, characterData: true });
+    this.observer = observe(
+      document.documentElement,
+      { childList: true, subtree: true, attributes: true, characterData: true },
+      () => this.requestSample(),
+    );
   }
 
   get now() {
@@ -101,7 +109,8 @@ export class Recording {
     }
     for (const [key, track] of this.tracks) {
       const elements = seen.get(key)?.elements ?? [];
-      const isMark = (/** @type {Element} */ element) => prompt !== undefined && (element.contains(prompt) || isAfter(prompt, element));
+      const isMark = (/** @type {Element} */ element) =>
+        prompt !== undefined && (contains(element, prompt) || isAfter(prompt, element));
       const hasChanged = extend(track.anywhere, elements.some(isRendered), at);
       extend(track.afterPrompt, elements.some(isMark), at);
       if (hasChanged && this.saysBusy(track)) this.changedAt = at;
@@ -118,11 +127,17 @@ export class Recording {
     const { matches, stops } = statesOfPage(this.before, this.stopSelectors);
     const [editor] = scene.control('composer').usable;
     const isInTurn = (/** @type {Element} */ stop) =>
-      prompt !== undefined && editor !== undefined && precedes(prompt, stop) && precedes(stop, editor) && !composerBox(editor).contains(stop);
+      prompt !== undefined &&
+      editor !== undefined &&
+      precedes(prompt, stop) &&
+      precedes(stop, editor) &&
+      !contains(composerBox(editor), stop);
     const pressable = stops.filter((stop) => !isInTurn(stop));
     const seen = new Map();
     for (const [selector, { rank, elements }] of matches) {
-      const isStop = elements.every((element) => pressable.includes(buttonAround(element))) && new Set(elements.map(buttonAround)).size === 1;
+      const isStop =
+        elements.every((element) => pressable.includes(buttonAround(element))) &&
+        new Set(elements.map(buttonAround)).size === 1;
       seen.set(selector, { selector, rank, part: null, isStop, elements });
     }
     for (const part of ENDING_PARTS) {
@@ -132,7 +147,14 @@ export class Recording {
         const elements = (part === 'streaming-indicator' ? scene.control(part).usable : scene.all(part)).filter(
           (element) => element.matches(selector) && isMark(element),
         );
-        if (elements.length > 0) seen.set(`${part} ${selector}`, { selector, rank: 0, part, isStop: part === 'streaming-indicator', elements });
+        if (elements.length > 0)
+          seen.set(`${part} ${selector}`, {
+            selector,
+            rank: 0,
+            part,
+            isStop: part === 'streaming-indicator',
+            elements,
+          });
       }
     }
     return seen;
@@ -143,10 +165,15 @@ export class Recording {
    * @param {Track} track
    */
   saysBusy({ selector, part, isStop }) {
-    return part === null ? !this.before.has(selector) && (isStop || (BUSY_NAME.test(selector) && !AT_REST.test(selector))) : part !== 'finished';
+    return part === null
+      ? !this.before.has(selector) && (isStop || (BUSY_NAME.test(selector) && !AT_REST.test(selector)))
+      : part !== 'finished';
   }
 
-  /** What the page seems to say of the turn now. It may be wrong, which the next turn shows. */
+  /**
+   * What the page seems to say of the turn now. It may be wrong, which the next turn shows.
+   * @returns {Appearance}
+   */
   get state() {
     const tracks = Array.from(this.tracks.values()).filter(
       (track) => track.anywhere.length > 0 && (track.part !== null || !this.before.has(track.selector)),
@@ -199,7 +226,8 @@ export function beginRecording(prompt) {
  * @param {TestPrompt} prompt
  */
 export function recordingOf(prompt) {
-  if (!recordings().some((recording) => recording.prompt.marker === prompt.marker)) recordings().push(new Recording(prompt));
+  if (!recordings().some((recording) => recording.prompt.marker === prompt.marker))
+    recordings().push(new Recording(prompt));
   return /** @type {Recording} */ (recordings().find((recording) => recording.prompt.marker === prompt.marker));
 }
 

@@ -1,6 +1,7 @@
 // Describes the state of a page as the set of selectors that match in it. A sign is a selector that comes and goes.
 
-import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, isDisabled, isRendered, textOf, within } from '../core/dom.js';
+import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, isDisabled, isRendered, textOf } from '../core/dom.js';
+import { firstWithin, within } from '../core/tree.js';
 import { hasSquareIcon } from '../locate/find-controls.js';
 import { RANK, STATE_NAME, hooksOf, lastResortHooks, quoted } from '../locate/hooks.js';
 import { looksGenerated, purposesOf } from '../locate/words.js';
@@ -18,11 +19,15 @@ function stateHooks(element) {
   const hooks = [];
   for (const { name, value } of element.attributes) {
     const isState =
-      name === 'aria-busy' || (name.startsWith('data-') && !looksGenerated(name) && (STATE_NAME.test(name) || /^(true|false)$/.test(value)));
-    if (isState && /^[a-z_-]{0,24}$/i.test(value)) hooks.push({ selector: `[${name}=${quoted(value)}]`, rank: RANK.data });
+      name === 'aria-busy' ||
+      (name.startsWith('data-') && !looksGenerated(name) && (STATE_NAME.test(name) || /^(true|false)$/.test(value)));
+    if (isState && /^[a-z_-]{0,24}$/i.test(value))
+      hooks.push({ selector: `[${name}=${quoted(value)}]`, rank: RANK.data });
   }
-  for (const name of element.classList) if (!looksGenerated(name) && STATE_NAME.test(name)) hooks.push({ selector: `.${name}`, rank: RANK.class });
-  if (element.matches(`${EDITORS}, ${ONE_LINE_INPUTS}`) && element.matches('[disabled]')) hooks.push({ selector: '[disabled]', rank: RANK.meaning });
+  for (const name of element.classList)
+    if (!looksGenerated(name) && STATE_NAME.test(name)) hooks.push({ selector: `.${name}`, rank: RANK.class });
+  if (element.matches(`${EDITORS}, ${ONE_LINE_INPUTS}`) && element.matches('[disabled]'))
+    hooks.push({ selector: '[disabled]', rank: RANK.meaning });
   return hooks;
 }
 
@@ -31,15 +36,18 @@ function stateHooks(element) {
  * @returns {Hook[]}
  */
 function hooksWithStates(element) {
-  const icon = element.matches(BUTTONS) ? element.querySelector('path[d]')?.getAttribute('d') : '';
-  const markup = Array.from(element.attributes, ({ name, value }) => (name === 'style' ? '' : `${name}=${value}`)).join() + icon;
+  const icon = element.matches(BUTTONS) ? firstWithin(element, 'path[d]')?.getAttribute('d') : '';
+  const markup =
+    Array.from(element.attributes, ({ name, value }) => (name === 'style' ? '' : `${name}=${value}`)).join() + icon;
   const cached = known.get(element);
   if (cached?.markup === markup) return cached.hooks;
   const own = hooksOf(element);
   const states = stateHooks(element);
   // Many elements can be "disabled" or "pending", so a state is also tied to what has it.
   const tied = states.flatMap((state) =>
-    own.slice(0, 2).map((hook) => ({ selector: hook.selector + state.selector, rank: Math.max(hook.rank, state.rank) - 0.1 })),
+    own
+      .slice(0, 2)
+      .map((hook) => ({ selector: hook.selector + state.selector, rank: Math.max(hook.rank, state.rank) - 0.1 })),
   );
   const generated = lastResortHooks(element).filter((hook) => hook.selector.startsWith('.'));
   const hooks = [...own.filter((hook) => hook.rank < RANK.plain), ...states, ...tied, ...generated];
@@ -55,8 +63,11 @@ function looksLikeStop(button) {
   const purposes = purposesOf([...names, textOf(button, '', 30)].join(' '));
   const isBesideEditor = ancestry(button)
     .slice(1, 6)
-    .some((box) => box.querySelector(`${EDITORS}, ${ONE_LINE_INPUTS}`) !== null);
-  return !isDisabled(button) && (purposes.has('streaming-indicator') || (hasSquareIcon(button) && isBesideEditor && !purposes.has('copy-fallback')));
+    .some((box) => firstWithin(box, `${EDITORS}, ${ONE_LINE_INPUTS}`) !== null);
+  return (
+    !isDisabled(button) &&
+    (purposes.has('streaming-indicator') || (hasSquareIcon(button) && isBesideEditor && !purposes.has('copy-fallback')))
+  );
 }
 
 /**
@@ -87,7 +98,8 @@ export function statesOfPage(before, stopSelectors) {
 
   const stops = elements.filter((element) => element.matches(BUTTONS) && isRendered(element) && looksLikeStop(element));
   for (const stop of stops) {
-    for (const hook of hooksOf(stop).filter(({ rank }) => rank <= RANK.label)) stopSelectors.set(`${hook.selector}:not([disabled])`, hook.rank + 1);
+    for (const hook of hooksOf(stop).filter(({ rank }) => rank <= RANK.label))
+      stopSelectors.set(`${hook.selector}:not([disabled])`, hook.rank + 1);
     // A Stop with no hook of its own may come in a box that has one.
     const boxes = ancestry(stop)
       .slice(1, 5)
@@ -97,6 +109,7 @@ export function statesOfPage(before, stopSelectors) {
     }
   }
   // Another button may match them too, or take the place of Stop.
-  for (const [selector, rank] of stopSelectors) for (const element of within(document.body, selector)) add({ selector, rank }, element);
+  for (const [selector, rank] of stopSelectors)
+    for (const element of within(document.body, selector)) add({ selector, rank }, element);
   return { matches, stops };
 }

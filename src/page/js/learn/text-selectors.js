@@ -1,7 +1,8 @@
 // Writes the selectors for what is inside the turns: their text, their code, and what is not text.
 
-import { BUTTONS, ancestry, isRendered, outermost, precedes, textOf, within } from '../core/dom.js';
+import { BUTTONS, ancestry, isRendered, outermost, textOf } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
+import { closest, contains, contentOf, firstWithin, nextOf, parentOf, precedes, within } from '../core/tree.js';
 import { RANK, hooksOf } from '../locate/hooks.js';
 import { CODE_SOURCES } from '../turn/code.js';
 import { best, favouring, turnHooks } from './options.js';
@@ -21,12 +22,15 @@ const BODY_WORDS = /markdown|prose|content|body|text/i;
  * @returns {Hook[]}
  */
 function textOptions(text, turn) {
-  const boxes = ancestry(text).filter((box) => turn.contains(box) && addsNothing(box, text));
+  const boxes = ancestry(text).filter((box) => contains(turn, box) && addsNothing(box, text));
   return boxes.flatMap((box, distance) => {
-    const children = turnHooks(box.parentElement ?? box)
+    const children = turnHooks(parentOf(box) ?? box)
       .slice(0, 3)
       .map((outer) => ({ selector: `${outer.selector} > ${box.localName}`, rank: outer.rank + RANK.class }));
-    return favouring([...turnHooks(box), ...children], BODY_WORDS).map((hook) => ({ ...hook, rank: hook.rank + distance / 4 }));
+    return favouring([...turnHooks(box), ...children], BODY_WORDS).map((hook) => ({
+      ...hook,
+      rank: hook.rank + distance / 4,
+    }));
   });
 }
 
@@ -36,23 +40,35 @@ function textOptions(text, turn) {
  * @param {Element[]} turns the answers to both test prompts
  */
 function bodySelector(scene, { answers, prompts }, turns) {
-  const turnOf = (/** @type {Element} */ text) => turns.find((turn) => turn.contains(text)) ?? text;
+  const turnOf = (/** @type {Element} */ text) => turns.find((turn) => contains(turn, text)) ?? text;
   const bodiesBy = (/** @type {string} */ selector) =>
     turns.flatMap((turn) => (turn.matches(selector) ? [turn] : outermost(within(turn, selector)).filter(isRendered)));
   /** @param {string} selector */
   const isRight = (selector) => {
-    const [first, second] = [true, false].map((isFirst) => bodiesBy(selector).filter((body) => precedes(body, prompts[1]) === isFirst));
+    const [first, second] = [true, false].map((isFirst) =>
+      bodiesBy(selector).filter((body) => precedes(body, prompts[1]) === isFirst),
+    );
     const isExact = (/** @type {Element} */ body) =>
-      textOf(body, '', 1) === '' || answers.some((answer) => body.contains(answer) && addsNothing(body, answer));
-    return second.length > 0 && first.every(isExact) && answers.every((answer) => first.some((body) => body.contains(answer)));
+      textOf(body, '', 1) === '' || answers.some((answer) => contains(body, answer) && addsNothing(body, answer));
+    return (
+      second.length > 0 &&
+      first.every(isExact) &&
+      answers.every((answer) => first.some((body) => contains(body, answer)))
+    );
   };
   const options = textOptions(answers[0], turnOf(answers[0]));
   const turnSelector = scene.layout.selectors['response-feed']?.find((selector) => turns[0].matches(selector));
-  const scoped = turnSelector ? options.map((hook) => ({ selector: `${turnSelector} ${hook.selector}`, rank: hook.rank + 1.5 })) : [];
+  const scoped = turnSelector
+    ? options.map((hook) => ({ selector: `${turnSelector} ${hook.selector}`, rank: hook.rank + 1.5 }))
+    : [];
   // Whatever else it matched would pass for an answer that has lost its turn.
   const isOnlyInTurns = (/** @type {string} */ selector) =>
-    scene.live(selector).every((body) => body.closest(scene.selector('response-feed')) !== null && !scene.isInPrompt(body));
-  return best([...options, ...scoped], (selector) => isRight(selector) && isOnlyInTurns(selector)) ?? best(options, isRight);
+    scene
+      .live(selector)
+      .every((body) => closest(body, scene.selector('response-feed')) !== null && !scene.isInPrompt(body));
+  return (
+    best([...options, ...scoped], (selector) => isRight(selector) && isOnlyInTurns(selector)) ?? best(options, isRight)
+  );
 }
 
 /**
@@ -64,12 +80,14 @@ function codeBlockSelector(scene, bodies) {
   const isCodeBox = (/** @type {Element} */ box) =>
     outermost(within(box, CODE_SOURCES)).length === 1 &&
     textOf(box, `${CODE_SOURCES}, ${BUTTONS}`, 30).length < 30 &&
-    within(box, PROSE).every((block) => block.closest(CODE_SOURCES) !== null);
+    within(box, PROSE).every((block) => closest(block, CODE_SOURCES) !== null);
   const [code] = bodies.flatMap((body) => outermost(within(body, CODE_SOURCES)));
   const boxes = code
     ? ancestry(code)
         .slice(1)
-        .filter((box) => !bodies.some((body) => box.contains(body)) && isCodeBox(box) && textOf(box, CODE_SOURCES, 1) !== '')
+        .filter(
+          (box) => !bodies.some((body) => contains(box, body)) && isCodeBox(box) && textOf(box, CODE_SOURCES, 1) !== '',
+        )
     : [];
   const options = boxes
     .slice(0, 1)
@@ -87,15 +105,17 @@ function codeBlockSelector(scene, bodies) {
 function besideText(turns, body) {
   const paragraphs = turns
     .flatMap((turn) => within(turn, 'p, pre, table, li'))
-    .filter((block) => !block.closest(`${body}, ${BUTTONS}`) && textOf(block, '', 1) !== '');
+    .filter((block) => !closest(block, `${body}, ${BUTTONS}`) && textOf(block, '', 1) !== '');
   return paragraphs.flatMap((paragraph) => {
-    const boxes = ancestry(paragraph).filter((box) => !box.querySelector(body));
+    const boxes = ancestry(paragraph).filter((box) => !firstWithin(box, body));
     const hooks = favouring(boxes.flatMap(turnHooks), /think|thought|reason/i).filter(
       (hook) => hook.rank !== RANK.plain || hook.selector === 'details',
     );
     // It must never match an answer's text, or a box around that.
-    const options = hooks.map((hook) => (hook.rank <= RANK.vague ? hook : { ...hook, selector: `${hook.selector}:not(${body} *)` }));
-    const isApart = (/** @type {Element} */ match) => !match.closest(body) && !match.querySelector(body);
+    const options = hooks.map((hook) =>
+      hook.rank <= RANK.vague ? hook : { ...hook, selector: `${hook.selector}:not(${body} *)` },
+    );
+    const isApart = (/** @type {Element} */ match) => !closest(match, body) && !firstWithin(match, body);
     return best(options, (selector) => within(document, selector).every(isApart)) ?? [];
   });
 }
@@ -111,28 +131,37 @@ export function textSelectors(prompts) {
   const turns = exchanges.flatMap((exchange) => exchange.answers);
   const known = turns.flatMap((turn) => scene.bodiesOf(turn));
   const isRead = (/** @type {Text} */ node) =>
-    [...known, ...outline.asides].some((body) => body.contains(node)) || node.parentElement?.closest(scene.selector('not-text') || ':not(*)');
+    [...known, ...outline.asides].some((body) => contains(body, node)) ||
+    closest(parentOf(node), scene.selector('not-text') || ':not(*)');
   const hasBody = known.length > 0 && outline.answers.flatMap((answer) => textNodesIn(answer)).every(isRead);
 
   const users = exchanges.map((exchange) => exchange.user);
   const isBare = users.every(
-    (user, index) => lettersIn(textNodesIn(user)) === lettersOf(prompts[index].text) && addsNothing(user, outline.prompts[index]),
+    (user, index) =>
+      lettersIn(textNodesIn(user)) === lettersOf(prompts[index].text) && addsNothing(user, outline.prompts[index]),
   );
   const isPromptText = (/** @type {string} */ selector) =>
     users.every((user, index) => {
       const pieces = outermost(within(user, selector));
-      return pieces.length === 1 && pieces[0].contains(outline.prompts[index]) && addsNothing(pieces[0], outline.prompts[index]);
+      return (
+        pieces.length === 1 &&
+        contains(pieces[0], outline.prompts[index]) &&
+        addsNothing(pieces[0], outline.prompts[index])
+      );
     });
-  const hasUserText = scene.selector('user-text') !== '' && users.every((user) => within(user, scene.selector('user-text')).length > 0);
+  const hasUserText =
+    scene.selector('user-text') !== '' && users.every((user) => within(user, scene.selector('user-text')).length > 0);
 
   const isAside = (/** @type {string} */ selector) =>
-    outline.answers.flatMap((answer) => within(answer, selector)).every((match) => outline.asides.some((aside) => aside.contains(match))) &&
-    !outline.answers.some((answer) => answer.closest(selector)) &&
-    !outline.prompts.some((prompt) => prompt.closest(selector));
+    outline.answers
+      .flatMap((answer) => within(answer, selector))
+      .every((match) => outline.asides.some((aside) => contains(aside, match))) &&
+    !outline.answers.some((answer) => closest(answer, selector)) &&
+    !outline.prompts.some((prompt) => closest(prompt, selector));
   const isCode = (/** @type {Element} */ aside) =>
-    aside.closest(CODE_SOURCES) ||
-    aside.nextElementSibling?.matches(CODE_SOURCES) ||
-    (aside.parentElement?.querySelector(CODE_SOURCES) && !outline.answers.includes(aside.parentElement));
+    closest(aside, CODE_SOURCES) ||
+    nextOf(aside)?.matches(CODE_SOURCES) ||
+    (firstWithin(parentOf(aside), CODE_SOURCES) && !outline.answers.some((answer) => answer === parentOf(aside)));
   const asides = hasBody ? [] : outline.asides.filter((aside) => !isCode(aside));
   const answerBody = hasBody ? null : bodySelector(scene, outline, turns);
   const inText = asides.flatMap(
@@ -151,7 +180,8 @@ export function textSelectors(prompts) {
     idAttribute: idAttributeOf(users),
     isInShadowRoot: [...users, ...turns, ...outline.answers].some(
       (element) =>
-        element.getRootNode() instanceof ShadowRoot || [element, ...within(element, '*')].some((inner) => inner.shadowRoot?.textContent?.trim()),
+        element.getRootNode() instanceof ShadowRoot ||
+        [element, ...within(element, '*')].some((inner) => contentOf(inner.shadowRoot).trim()),
     ),
   };
 }
@@ -163,9 +193,11 @@ export function textSelectors(prompts) {
 function idAttributeOf(users) {
   const isRandom = (/** @type {string | null | undefined} */ value) => /(?=\w*\d)[\w-]{16}/.test(value ?? '');
   for (const { name } of ancestry(users[0])
-    .filter((at) => !at.contains(users[1]))
+    .filter((at) => !contains(at, users[1]))
     .flatMap((at) => Array.from(at.attributes))) {
-    const values = /^data-[a-z-]*(id|key)$/.test(name) ? users.map((user) => user.closest(`[${name}]`)?.getAttribute(name)) : [];
+    const values = /^data-[a-z-]*(id|key)$/.test(name)
+      ? users.map((user) => closest(user, `[${name}]`)?.getAttribute(name))
+      : [];
     if (values.length > 0 && values.every(isRandom) && values[0] !== values[1]) return name;
   }
   return null;

@@ -1,7 +1,8 @@
 // Writes the selectors for the turns. Each is kept only if it reads both test turns rightly.
 
-import { BUTTONS, isRendered, outermost, precedes, textOf, within } from '../core/dom.js';
+import { BUTTONS, isRendered, outermost, textOf } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
+import { closest, contains, parentOf, precedes, within } from '../core/tree.js';
 import { ANSWER_WORDS, USER_WORDS, selectorsFor } from '../locate/hooks.js';
 import { best, favouring, turnHooks } from './options.js';
 import { outlineOf } from './outline.js';
@@ -10,6 +11,7 @@ import { recordingOf } from './recorder.js';
 /** @import { Hook } from '../locate/hooks.js' */
 /** @import { Outline } from './outline.js' */
 /** @import { TestPrompt } from './prompt.js' */
+/** @import { Part } from '../generated/rust.js' */
 
 /**
  * Ways to name the turn around a text: by a hook of its own, or by that of an avatar or a name in it.
@@ -21,19 +23,29 @@ function turnOptions(text, branch) {
   return branch.toReversed().flatMap((turn, depth) => {
     const own = turnHooks(turn);
     const companions = within(turn, '*')
-      .filter((inner) => !(text !== inner && text.contains(inner)) && !inner.closest(`${BUTTONS}, svg *`))
+      .filter((inner) => !(text !== inner && contains(text, inner)) && !closest(inner, `${BUTTONS}, svg *`))
       .slice(0, 30);
     const having = companions
       .flatMap((inner) => turnHooks(inner).slice(0, 4))
       .flatMap((inner) =>
-        own.slice(0, 2).map((hook) => ({ selector: `${hook.selector}:has(${inner.selector})`, rank: Math.max(hook.rank, inner.rank) + 2 })),
+        own
+          .slice(0, 2)
+          .map((hook) => ({
+            selector: `${hook.selector}:has(${inner.selector})`,
+            rank: Math.max(hook.rank, inner.rank) + 2,
+          })),
       );
     const scoped = selectorsFor(turn)
       .slice(0, 40)
       .filter((hook) => !/#[\w-]+$/.test(hook.selector));
-    const children = turnHooks(turn.parentElement ?? turn)
+    const children = turnHooks(parentOf(turn) ?? turn)
       .slice(0, 3)
-      .flatMap((list) => own.map((hook) => ({ selector: `${list.selector} > ${hook.selector}`, rank: Math.max(list.rank, hook.rank) + 1 })));
+      .flatMap((list) =>
+        own.map((hook) => ({
+          selector: `${list.selector} > ${hook.selector}`,
+          rank: Math.max(list.rank, hook.rank) + 1,
+        })),
+      );
     return [...own, ...scoped, ...having, ...children].map((hook) => ({ ...hook, rank: hook.rank + depth / 10 }));
   });
 }
@@ -62,7 +74,9 @@ class Judge {
   isApart(turns, others) {
     return turns.every(
       (turn) =>
-        this.outline.feed.contains(turn) && !turn.contains(this.editor) && !others.some((other) => turn.contains(other) || other.contains(turn)),
+        contains(this.outline.feed, turn) &&
+        !contains(turn, this.editor) &&
+        !others.some((other) => contains(turn, other) || contains(other, turn)),
     );
   }
 
@@ -70,7 +84,9 @@ class Judge {
   arePrompts(turns) {
     const { prompts, answers } = this.outline;
     const ours = turns.slice(-2);
-    return this.isApart(turns, answers) && ours.length === 2 && ours.every((turn, index) => turn.contains(prompts[index]));
+    return (
+      this.isApart(turns, answers) && ours.length === 2 && ours.every((turn, index) => contains(turn, prompts[index]))
+    );
   }
 
   /** @param {Element[]} turns */
@@ -78,10 +94,15 @@ class Judge {
     const { prompts, answers, secondAnswer } = this.outline;
     const ours = turns.filter((turn) => isAfter(prompts[0], turn));
     const isBesidePrompt = (/** @type {Element} */ turn) =>
-      precedes(turn, prompts[1]) && !answers.some((answer) => turn.contains(answer)) && textOf(turn, BUTTONS, 1) === '';
-    const hasSecond = ours.some((turn) => secondAnswer.some((node) => turn.contains(node)));
+      precedes(turn, prompts[1]) &&
+      !answers.some((answer) => contains(turn, answer)) &&
+      textOf(turn, BUTTONS, 1) === '';
+    const hasSecond = ours.some((turn) => secondAnswer.some((node) => contains(turn, node)));
     return (
-      this.isApart(turns, prompts) && hasSecond && !ours.some(isBesidePrompt) && answers.every((answer) => ours.some((turn) => turn.contains(answer)))
+      this.isApart(turns, prompts) &&
+      hasSecond &&
+      !ours.some(isBesidePrompt) &&
+      answers.every((answer) => ours.some((turn) => contains(turn, answer)))
     );
   }
 }
@@ -95,9 +116,11 @@ function labelledTurns(judge) {
   const branch = branchOf(prompts[0]);
   const names = textNodesIn(branch.at(-1) ?? prompts[0])
     .filter((node) => lettersOf(node.data) !== '' && node.data.length < 40)
-    .flatMap((node) => node.parentElement ?? []);
+    .flatMap((node) => parentOf(node) ?? []);
   const labels = names
-    .flatMap((name) => [name, name.parentElement ?? name].flatMap(turnHooks).map((hook) => ({ ...hook, text: textOf(name) })))
+    .flatMap((name) =>
+      [name, parentOf(name) ?? name].flatMap(turnHooks).map((hook) => ({ ...hook, text: textOf(name) })),
+    )
     .toSorted((a, b) => a.rank - b.rank);
   /** @param {string} selector */
   const labelFor = (selector) =>
@@ -109,13 +132,17 @@ function labelledTurns(judge) {
       const turns = judge.matches(selector);
       return judge.arePrompts(turns.filter(isNamed)) && judge.areAnswers(turns.filter((turn) => !isNamed(turn)));
     });
-  const selector = best(turnOptions(prompts[0], branch), (option) => judge.matches(option).length >= 4 && labelFor(option) !== undefined);
+  const selector = best(
+    turnOptions(prompts[0], branch),
+    (option) => judge.matches(option).length >= 4 && labelFor(option) !== undefined,
+  );
   return selector ? { userTurn: selector, responseFeed: selector, userLabel: labelFor(selector) } : undefined;
 }
 
 /**
  * What the profile needs, and what it must lose, to find the test turns. A null selector is one that it already has.
  * @param {TestPrompt[]} prompts
+ * @returns {import('../generated/rust.js').TurnSearch}
  */
 export function turnSelectors(prompts) {
   const outline = outlineOf(prompts);
@@ -136,14 +163,16 @@ export function turnSelectors(prompts) {
         )
     : [];
   const isNestable = (/** @type {Hook} */ hook) => hook.selector.split(':has(').length <= 2;
-  const responseFeed = best([...answerOptions, ...byExclusion.filter(isNestable)], (selector) => judge.areAnswers(judge.matches(selector)));
+  const responseFeed = best([...answerOptions, ...byExclusion.filter(isNestable)], (selector) =>
+    judge.areAnswers(judge.matches(selector)),
+  );
 
   const isFound = (hasPrompts || userTurn) && (hasAnswers || responseFeed);
   const found = isFound
     ? { userTurn: hasPrompts ? null : userTurn, responseFeed: hasAnswers ? null : responseFeed, userLabel: undefined }
     : labelledTurns(judge);
   if (!found) return { missing: hasPrompts || userTurn ? 'response-feed' : 'user-turn' };
-  /** @type {(part: string, isRight: (turns: Element[]) => boolean) => [string, string][]} */
+  /** @type {(part: Part, isRight: (turns: Element[]) => boolean) => [Part, string][]} */
   const wrong = (part, isRight) =>
     (scene.layout.selectors[part] ?? [])
       .filter((selector) => judge.matches(selector).length > 0 && !isRight(judge.matches(selector)))
@@ -151,7 +180,9 @@ export function turnSelectors(prompts) {
   const hasEarlierPrompts = judge.matches(userTurn ?? ':not(*)').length > 2;
   const greetings = found.responseFeed
     ? [
-        ...judge.matches(found.responseFeed).filter((turn) => precedes(turn, outline.prompts[0]) && !turn.contains(outline.prompts[0])),
+        ...judge
+          .matches(found.responseFeed)
+          .filter((turn) => precedes(turn, outline.prompts[0]) && !contains(turn, outline.prompts[0])),
         ...within(recordingOf(prompts[0]).pageBefore, found.responseFeed),
       ]
     : [];

@@ -1,7 +1,8 @@
 // Writes the selectors for an answer's text and its Copy button, once the turns are found.
 
-import { ancestry, isCodeButton, outermost, precedes, within } from '../core/dom.js';
+import { ancestry, isCodeButton, outermost } from '../core/dom.js';
 import { between } from '../core/scene.js';
+import { closest, contains, contentOf, precedes, within } from '../core/tree.js';
 import { iconOf } from './find-controls.js';
 import { RANK, hooksOf, positionalSelectors, selectorsFor, verified } from './hooks.js';
 import { extentOf } from './turn-sets.js';
@@ -23,13 +24,21 @@ export function bodySelectors(transcript, pattern) {
   });
   const newest = written.at(-1);
   if (!newest) return [];
-  const boxes = ancestry(newest.body).filter((box) => newest.turn.contains(box) && !box.matches('p, pre, ul, ol, table, blockquote, span'));
+  const boxes = ancestry(newest.body).filter(
+    (box) => contains(newest.turn, box) && !box.matches('p, pre, ul, ol, table, blockquote, span'),
+  );
   const hooks = boxes.flatMap((box, distance) =>
-    hooksOf(box).map((hook) => ({ ...hook, rank: hook.rank + distance / 2 - (/markdown|prose/i.test(hook.selector) ? 2 : 0) })),
+    hooksOf(box).map((hook) => ({
+      ...hook,
+      rank: hook.rank + distance / 2 - (/markdown|prose/i.test(hook.selector) ? 2 : 0),
+    })),
   );
   const named = hooks
     .filter(
-      (hook) => hook.rank < RANK.utility && !hook.selector.startsWith('#') && !(PIECE_NAME.test(hook.selector) && !/message/i.test(hook.selector)),
+      (hook) =>
+        hook.rank < RANK.utility &&
+        !hook.selector.startsWith('#') &&
+        !(PIECE_NAME.test(hook.selector) && !/message/i.test(hook.selector)),
     )
     .toSorted((a, b) => a.rank - b.rank);
   return verified(
@@ -37,10 +46,10 @@ export function bodySelectors(transcript, pattern) {
     (selector) => {
       const matches = outermost(transcript.scene.live(selector));
       const holdsOnlyText = (/** @type {(typeof written)[number]} */ { turn, body, bar }) => {
-        const own = matches.filter((match) => turn.contains(match) && match.textContent?.trim());
-        return own.length === 1 && own[0].contains(body) && !bar.some((button) => own[0].contains(button));
+        const own = matches.filter((match) => contains(turn, match) && contentOf(match).trim());
+        return own.length === 1 && contains(own[0], body) && !bar.some((button) => contains(own[0], button));
       };
-      return matches.every((match) => match.closest(turnSelector)) && written.every(holdsOnlyText);
+      return matches.every((match) => closest(match, turnSelector)) && written.every(holdsOnlyText);
     },
   );
 }
@@ -56,7 +65,8 @@ export function copySelectors(transcript, pattern, button) {
   const looks = (/** @type {Element} */ other) =>
     `${iconOf(other)} ${within(other, '*').length} ${[...purposesOf(other.getAttribute('aria-label') ?? '')]}`;
   const prompts = pattern.user.turns.map((turn) => ({ turn, extent: extentOf(transcript, pattern, turn) }));
-  const isOfPrompt = (/** @type {Element} */ match) => prompts.some(({ turn, extent }) => extent.contains(match) && precedes(turn, match));
+  const isOfPrompt = (/** @type {Element} */ match) =>
+    prompts.some(({ turn, extent }) => contains(extent, match) && precedes(turn, match));
   /** @type {(selector: string, ignored: Set<Element>) => boolean} */
   const isRight = (selector, ignored) => {
     const matches = between(transcript.scene.live(selector), prompts[0].extent).filter((match) => !ignored.has(match));
@@ -68,14 +78,21 @@ export function copySelectors(transcript, pattern, button) {
       matches.every((match) => looks(match) === looks(button))
     );
   };
-  const inTurn = button.closest(pattern.answer.selector)
-    ? hooksOf(button).map((hook) => ({ selector: `${pattern.answer.selector} ${hook.selector}`, rank: hook.rank + 0.5 }))
+  const inTurn = closest(button, pattern.answer.selector)
+    ? hooksOf(button).map((hook) => ({
+        selector: `${pattern.answer.selector} ${hook.selector}`,
+        rank: hook.rank + 0.5,
+      }))
     : [];
   const options = [...selectorsFor(button), ...inTurn].toSorted((a, b) => a.rank - b.rank);
   const strict = verified(options, (selector) => isRight(selector, new Set()));
   if (strict.length > 0) return strict;
   // A turn leaves out the buttons of prompts and of code by itself.
-  const ignored = new Set(between(transcript.buttons, prompts[0].extent).filter((other) => isOfPrompt(other) || isCodeButton(other)));
+  const ignored = new Set(
+    between(transcript.buttons, prompts[0].extent).filter((other) => isOfPrompt(other) || isCodeButton(other)),
+  );
   const lenient = verified(options, (selector) => isRight(selector, ignored));
-  return lenient.length > 0 ? lenient : verified(positionalSelectors(button), (selector) => isRight(selector, new Set()));
+  return lenient.length > 0
+    ? lenient
+    : verified(positionalSelectors(button), (selector) => isRight(selector, new Set()));
 }

@@ -1,6 +1,7 @@
 // Cuts a page into blocks of text, such as a prompt, an answer's paragraphs or a title.
 
 import { BUTTONS, DIALOGS, EDITORS, NEVER_TEXT, SIDEBARS, ancestry, isRendered, textOf } from '../core/dom.js';
+import { childrenOf, contains, contentOf, firstChildOf, firstWithin, nextOf, nodesOf } from '../core/tree.js';
 import { isNamedProse } from './names.js';
 /** @import { Scene } from '../core/scene.js' */
 
@@ -16,10 +17,12 @@ const INNER_BOXES = `:scope > :not(${PROSE}, details, li) p, :scope:is(ul, ol) >
 /** @typedef {{ element: Element, isProse: boolean, length: number }} Block `length` is counted up to 400 */
 
 /** @type {(element: Element) => boolean} */
-const hasOwnText = (element) => Array.from(element.childNodes).some((child) => child instanceof Text && child.data.trim() !== '');
+const hasOwnText = (element) =>
+  Array.from(nodesOf(element)).some((child) => child instanceof Text && child.data.trim() !== '');
 
 /** @type {(element: Element) => boolean} as text for screen readers is */
-const isClipped = (element) => element instanceof HTMLElement && element.offsetWidth === 1 && element.offsetHeight === 1;
+const isClipped = (element) =>
+  element instanceof HTMLElement && element.offsetWidth === 1 && element.offsetHeight === 1;
 
 /**
  * @param {Scene} scene
@@ -33,20 +36,33 @@ export function blocksOf(scene, box) {
   /** @param {Element} element */
   const visit = (element) => {
     isPastBox ||= element === box && blocks.length > 0;
-    if (isPastBox || element === box || element.matches(NEVER_A_MESSAGE) || scene.stale.includes(element) || !isRendered(element)) return;
-    const hasProse = Array.from(element.children).some((child) => child.matches(PROSE) && !child.matches(NEVER_A_MESSAGE));
+    if (
+      isPastBox ||
+      element === box ||
+      element.matches(NEVER_A_MESSAGE) ||
+      scene.stale.includes(element) ||
+      !isRendered(element)
+    )
+      return;
+    const hasProse = Array.from(childrenOf(element)).some(
+      (child) => child.matches(PROSE) && !child.matches(NEVER_A_MESSAGE),
+    );
     const isWhole =
       (hasProse || element.matches(PROSE) || hasOwnText(element)) &&
       element !== document.body &&
-      !element.contains(box ?? null) &&
-      !element.querySelector(INNER_BOXES);
+      !contains(element, box ?? null) &&
+      !firstWithin(element, INNER_BOXES);
     if (!isWhole) {
-      for (let child = element.firstElementChild; child; child = child.nextElementSibling) visit(child);
+      for (let child = firstChildOf(element); child; child = nextOf(child)) visit(child);
       return;
     }
-    const length = Math.min(element.textContent?.trim().length ?? 0, 400);
+    const length = Math.min(contentOf(element).trim().length, 400);
     if (length > 0 && !isClipped(element))
-      blocks.push({ element, isProse: hasProse || element.matches(PROSE) || ancestry(element).slice(0, 3).some(isNamedProse), length });
+      blocks.push({
+        element,
+        isProse: hasProse || element.matches(PROSE) || ancestry(element).slice(0, 3).some(isNamedProse),
+        length,
+      });
   };
   visit(document.body);
   return blocks;
@@ -54,4 +70,5 @@ export function blocksOf(scene, box) {
 
 /** @type {(button: Element) => boolean} a button of an action bar, which has an icon or a short word */
 export const isBarButton = (button) =>
-  !button.matches('[aria-hidden="true"], [aria-expanded]:not([aria-haspopup])') && textOf(button, FOR_SCREEN_READERS, 13).length < 13;
+  !button.matches('[aria-hidden="true"], [aria-expanded]:not([aria-haspopup])') &&
+  textOf(button, FOR_SCREEN_READERS, 13).length < 13;

@@ -1,9 +1,10 @@
 // Tells a programmer's constant, which may be shown, from a value made of something that a person wrote.
 
-import { within } from '../core/dom.js';
 import { isInterfaceWord, isVocabulary, looksGenerated, wordsOf } from './words.js';
+import { firstNodeOf, within } from '../core/tree.js';
 
-const PRIVATE_NAME = /title|name|label|text|tooltip|placeholder|content|value|user|mail|account|token|secret|session|auth(?!or)|key|slug|url|href|src|query|prompt|language|(^|-)ids?$/;
+const PRIVATE_NAME =
+  /title|name|label|text|tooltip|placeholder|content|value|user|mail|account|token|secret|session|auth(?!or)|key|slug|url|href|src|query|prompt|language|(^|-)ids?$/;
 export const TEST_ID = /^data-(test-?id|test|qa|cy)$/;
 const PAGE_TEXT_CHARS = 200000;
 
@@ -21,7 +22,9 @@ export function forgetPageWords() {
 /** Hidden text counts too: it is as private as the rest, and asking what is rendered is slow. */
 function readPageWords() {
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-  const code = new Set(['script', 'style'].flatMap((tag) => within(document.body, tag)).map((element) => element.firstChild));
+  const code = new Set(
+    ['script', 'style'].flatMap((tag) => within(document.body, tag)).map((element) => firstNodeOf(element)),
+  );
   const pieces = new Set([document.title]);
   let length = 0;
   for (let node = walker.nextNode(); node && length < PAGE_TEXT_CHARS; node = walker.nextNode()) {
@@ -43,7 +46,8 @@ function quotesPage(value) {
   const isStock = words.map(isInterfaceWord);
   if (isStock.every(Boolean)) return false;
   const text = (pageWords ??= readPageWords());
-  const isTitle = (/** @type {string} */ word, /** @type {number} */ index) => !isStock[index] && text.includes(`| ${word} |`);
+  const isTitle = (/** @type {string} */ word, /** @type {number} */ index) =>
+    !isStock[index] && text.includes(`| ${word} |`);
   const endsPair = (/** @type {string} */ word, /** @type {number} */ index) =>
     index > 0 && !(isStock[index - 1] && isStock[index]) && text.includes(` ${words[index - 1]} ${word} `);
   return text.includes(` ${words.join(' ')} `) || words.some(isTitle) || words.some(endsPair);

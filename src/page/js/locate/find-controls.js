@@ -1,11 +1,26 @@
 // Finds the composer and the buttons by what they are. Each contender comes with named clues, which Rust weighs.
 
-import { BUTTONS, DIALOGS, EDITORS, SIDEBARS, ancestry, containerOf, draftOf, isA, isDisabled, isInside, isVisible, textOf, within } from '../core/dom.js';
+import {
+  BUTTONS,
+  DIALOGS,
+  EDITORS,
+  SIDEBARS,
+  ancestry,
+  containerOf,
+  draftOf,
+  isA,
+  isDisabled,
+  isInside,
+  isVisible,
+  textOf,
+} from '../core/dom.js';
 import { anyLayout } from '../core/profile.js';
 import { between } from '../core/scene.js';
+import { contains, firstWithin, within } from '../core/tree.js';
 import { UTILITY_CLASS, hooksOf } from './hooks.js';
 import { purposesOf } from './words.js';
 /** @import { Scene } from '../core/scene.js' */
+/** @import { Part } from '../generated/rust.js' */
 
 const MODEL_NAME = /\d|\b(auto|fast|flash|pro|expert|thinking|instant|mini|max|medium|high|low)\b/i;
 
@@ -15,28 +30,41 @@ const MODEL_NAME = /\d|\b(auto|fast|flash|pro|expert|thinking|instant|mini|max|m
  * What a button's label, hooks and icon say about one purpose.
  * @param {Scene} scene
  * @param {Element} button
- * @param {string} purpose
+ * @param {Part} purpose
  */
 function purposeClues(scene, button, purpose) {
-  const label = purposesOf(['aria-label', 'title'].map((name) => button.getAttribute(name)).join(' ') + textOf(button, '', 30));
+  const label = purposesOf(
+    ['aria-label', 'title'].map((name) => button.getAttribute(name)).join(' ') + textOf(button, '', 30),
+  );
   const controls = `${BUTTONS}, ${EDITORS}`;
-  const wrappers = ancestry(button).slice(0, 4).filter((at) => (at === button || at.querySelector(controls) === button) && within(at, controls).length <= 1);
+  const wrappers = ancestry(button)
+    .slice(0, 4)
+    .filter((at) => (at === button || firstWithin(at, controls) === button) && within(at, controls).length <= 1);
   const names = [...wrappers, ...within(button, '*').slice(0, 12)].flatMap((element) => [
     element.localName,
-    ...Array.from(element.attributes, ({ name, value }) => (/^(id|href|fonticon|data-.*)$/.test(name) ? `${name} ${value}` : '')),
+    ...Array.from(element.attributes, ({ name, value }) =>
+      /^(id|href|fonticon|data-.*)$/.test(name) ? `${name} ${value}` : '',
+    ),
     ...Array.from(element.classList).filter((name) => /^[\w-]+$/.test(name) && !UTILITY_CLASS.test(name)),
   ]);
-  const hooks = purposesOf(names.join(' ').replace(/tooltip/gi, '').replace(/plus/gi, 'attach'));
+  const hooks = purposesOf(
+    names
+      .join(' ')
+      .replace(/tooltip/gi, '')
+      .replace(/plus/gi, 'attach'),
+  );
   // Send and Stop are often one button, whose other name stays among its hooks.
   const isStopping = purpose === 'send-button' && hooks.has('streaming-indicator');
   // "Voice mode" and "Copy link" are other things, but "Files and tools" does upload, unlike a chip named after a file.
-  const isMixed = purpose === 'upload' ? /\S\.\w{2,4}\b/.test(button.getAttribute('aria-label') ?? '') : label.has('other');
+  const isMixed =
+    purpose === 'upload' ? /\S\.\w{2,4}\b/.test(button.getAttribute('aria-label') ?? '') : label.has('other');
   const icon = (scene.layout.hints[purpose] ?? []).concat(anyLayout().hints[purpose] ?? []).join();
   return {
     label: label.has(purpose),
     hook: hooks.has(purpose),
     hint: isA(button, icon) || within(button, icon).length > 0,
-    other: isStopping || isMixed || (!label.has(purpose) && (label.size > 0 || (hooks.size > 0 && !hooks.has(purpose)))),
+    other:
+      isStopping || isMixed || (!label.has(purpose) && (label.size > 0 || (hooks.size > 0 && !hooks.has(purpose)))),
     popup: button.matches('[aria-haspopup]:not([aria-haspopup="false"])'),
   };
 }
@@ -46,11 +74,15 @@ function purposeClues(scene, button, purpose) {
  * @returns {Contender[]}
  */
 export function composerContenders(scene) {
-  const isOutsideTurns = (/** @type {Element} */ editor) => !isInside(editor, scene.selector('stand-in', 'user-turn', 'response-feed'));
+  const isOutsideTurns = (/** @type {Element} */ editor) =>
+    !isInside(editor, scene.selector('stand-in', 'user-turn', 'response-feed'));
   const multiLine = scene.editors.filter(isOutsideTurns);
-  const oneLine = multiLine.every((editor) => isInside(editor, `${DIALOGS}, ${SIDEBARS}`)) ? scene.oneLineEditors.filter(isOutsideTurns) : [];
+  const oneLine = multiLine.every((editor) => isInside(editor, `${DIALOGS}, ${SIDEBARS}`))
+    ? scene.oneLineEditors.filter(isOutsideTurns)
+    : [];
   const editors = [...multiLine, ...oneLine];
-  const nameOf = (/** @type {Element} */ input) => ['id', 'name', 'class', 'placeholder', 'aria-label'].map((name) => input.getAttribute(name)).join(' ');
+  const nameOf = (/** @type {Element} */ input) =>
+    ['id', 'name', 'class', 'placeholder', 'aria-label'].map((name) => input.getAttribute(name)).join(' ');
   const last = editors.findLast((editor) => editor.getAttribute('tabindex') !== '-1');
   return editors.map((element) => ({
     element,
@@ -74,9 +106,16 @@ export function composerContenders(scene) {
  */
 export function composerBox(editor) {
   const near = containerOf(editor);
-  const holdsProse = (/** @type {Element} */ at) => within(at, 'p, li, pre, h1, h2').some((block) => !editor.contains(block));
+  const holdsProse = (/** @type {Element} */ at) =>
+    within(at, 'p, li, pre, h1, h2').some((block) => !contains(editor, block));
   if (near.matches('form, fieldset')) return near;
-  return ancestry(near).slice(1, 4).findLast((at) => !at.matches('main') && !holdsProse(at) && textOf(at, `${BUTTONS}, ${EDITORS}`, 80).length < 80) ?? near;
+  return (
+    ancestry(near)
+      .slice(1, 4)
+      .findLast(
+        (at) => !at.matches('main') && !holdsProse(at) && textOf(at, `${BUTTONS}, ${EDITORS}`, 80).length < 80,
+      ) ?? near
+  );
 }
 
 /** @type {(element: Element) => boolean} */
@@ -88,21 +127,30 @@ export function hasSquareIcon(button) {
   if (shapes.length !== 1 || !(shapes[0] instanceof SVGGeometryElement)) return false;
   const [shape] = shapes;
   const { x, y, width, height } = shape.getBBox();
-  const inside = [0.15, 0.5, 0.85].flatMap((across) => [0.15, 0.5, 0.85].map((down) => new DOMPoint(x + across * width, y + down * height)));
-  return width > 0 && Math.abs(width - height) < width / 10 && !shape.matches('circle') && inside.every((point) => shape.isPointInFill(point));
+  const inside = [0.15, 0.5, 0.85].flatMap((across) =>
+    [0.15, 0.5, 0.85].map((down) => new DOMPoint(x + across * width, y + down * height)),
+  );
+  return (
+    width > 0 &&
+    Math.abs(width - height) < width / 10 &&
+    !shape.matches('circle') &&
+    inside.every((point) => shape.isPointInFill(point))
+  );
 }
 
 /**
  * Send, Stop and the upload button all sit beside the composer.
  * @param {Scene} scene
- * @param {string} purpose
+ * @param {Part} purpose
  * @param {Element | undefined} box
  * @param {Set<string> | undefined} earlier the hooks of the box's buttons in another state of the page
  * @returns {Contender[]}
  */
 export function boxContenders(scene, purpose, box, earlier) {
   const buttons = (box ? within(box, BUTTONS) : scene.live('form button')).filter(isVisible);
-  const empty = ![...scene.editors, ...scene.oneLineEditors].some((editor) => box?.contains(editor) && draftOf(editor).trim() !== '');
+  const empty = ![...scene.editors, ...scene.oneLineEditors].some(
+    (editor) => contains(box, editor) && draftOf(editor).trim() !== '',
+  );
   return buttons.map((element, index) => ({
     element,
     clues: {
@@ -119,7 +167,11 @@ export function boxContenders(scene, purpose, box, earlier) {
 }
 
 /** @type {(button: Element) => string[]} */
-export const buttonHooks = (button) => ancestry(button).slice(0, 3).flatMap(hooksOf).map((hook) => hook.selector);
+export const buttonHooks = (button) =>
+  ancestry(button)
+    .slice(0, 3)
+    .flatMap(hooksOf)
+    .map((hook) => hook.selector);
 
 /**
  * @param {Scene} scene
@@ -127,10 +179,16 @@ export const buttonHooks = (button) => ancestry(button).slice(0, 3).flatMap(hook
  * @returns {Contender[]}
  */
 export function uploadContenders(scene, box) {
-  const takesDocuments = (/** @type {Element} */ input) => (input.getAttribute('accept') ?? '').split(',').some((kind) => !/^\s*(image|video|audio)\/|^\s*\.(png|gif|webp|jpe?g|mpo)/.test(kind));
+  const takesDocuments = (/** @type {Element} */ input) =>
+    (input.getAttribute('accept') ?? '')
+      .split(',')
+      .some((kind) => !/^\s*(image|video|audio)\/|^\s*\.(png|gif|webp|jpe?g|mpo)/.test(kind));
   const inputs = scene.live('input[type="file"]').filter((input) => !isInside(input, `${DIALOGS}, ${SIDEBARS}`));
   if (inputs.length === 0) return box ? boxContenders(scene, 'upload', box, undefined) : [];
-  return inputs.map((element) => ({ element, clues: { input: true, documents: takesDocuments(element), near: box?.contains(element) ?? false } }));
+  return inputs.map((element) => ({
+    element,
+    clues: { input: true, documents: takesDocuments(element), near: contains(box, element) },
+  }));
 }
 
 /**
@@ -142,16 +200,22 @@ export function uploadContenders(scene, box) {
 export function pickerContenders(scene, box, firstTurn) {
   const buttons = scene.live(BUTTONS);
   const above = firstTurn ? buttons.slice(0, buttons.length - between(buttons, firstTurn).length) : buttons;
-  const pool = new Set([...(box ? within(box, BUTTONS) : []), ...above.filter((button) => !isInside(button, `${SIDEBARS}, ${DIALOGS}`)).slice(0, 60)]);
+  const pool = new Set([
+    ...(box ? within(box, BUTTONS) : []),
+    ...above.filter((button) => !isInside(button, `${SIDEBARS}, ${DIALOGS}`)).slice(0, 60),
+  ]);
   return [...pool].filter(isVisible).map((element) => {
     const text = textOf(element, '[aria-hidden="true"]', 60);
-    const clues = { text: text !== '' && text.length < 40, name: MODEL_NAME.test(text), near: box?.contains(element) ?? false };
+    const clues = { text: text !== '' && text.length < 40, name: MODEL_NAME.test(text), near: contains(box, element) };
     return { element, clues: { ...purposeClues(scene, element, 'model-picker'), ...clues } };
   });
 }
 
 /** @type {(button: Element) => string} */
-export const iconOf = (button) => within(button, 'svg *').map((shape) => ['d', 'href', 'x', 'y'].map((name) => shape.getAttribute(name)).join()).join();
+export const iconOf = (button) =>
+  within(button, 'svg *')
+    .map((shape) => ['d', 'href', 'x', 'y'].map((name) => shape.getAttribute(name)).join())
+    .join();
 
 /**
  * @param {Scene} scene

@@ -1,7 +1,8 @@
 // Finds the turns of a conversation by how they look and alternate, without knowing any of its hooks.
 
-import { BUTTONS, ancestry, isCodeButton, isInside, precedes } from '../core/dom.js';
+import { BUTTONS, ancestry, isCodeButton, isInside } from '../core/dom.js';
 import { between } from '../core/scene.js';
+import { contains, parentOf, precedes } from '../core/tree.js';
 import { blocksOf, isBarButton } from './blocks.js';
 import { isNamedThinking, namedRole } from './names.js';
 import { cluesOf } from './turn-clues.js';
@@ -28,7 +29,7 @@ export class Transcript {
     this.elements = this.blocks.map((block) => block.element);
     this.byElement = new Map(this.blocks.map((block) => [block.element, block]));
     this.blocksByContainer = new Map(this.blocks.map((block) => [block.element, [block]]));
-    this.buttons = scene.live(BUTTONS).filter((button) => !box?.contains(button));
+    this.buttons = scene.live(BUTTONS).filter((button) => !contains(box, button));
   }
 
   /**
@@ -86,9 +87,13 @@ export class Transcript {
       .filter((other) => precedes(turn, other))
       .toSorted((a, b) => (precedes(a, b) ? -1 : 1))[0];
     const end = next ? extentOf(this, sides, next) : this.box && precedes(turn, this.box) ? this.box : undefined;
-    const buttons = between(this.buttons, last, end).filter((button) => !last.contains(button) && isBarButton(button) && !isCodeButton(button));
+    const buttons = between(this.buttons, last, end).filter(
+      (button) => !contains(last, button) && isBarButton(button) && !isCodeButton(button),
+    );
     const extent = extentOf(this, sides, turn);
-    return buttons.some((button) => extent.contains(button)) ? buttons.filter((button) => extent.contains(button)) : buttons;
+    return buttons.some((button) => contains(extent, button))
+      ? buttons.filter((button) => contains(extent, button))
+      : buttons;
   }
 
   /**
@@ -100,19 +105,23 @@ export class Transcript {
     const earlier = this.blocks
       .slice(Math.max(0, index - 400), index)
       .filter((block) => !isInside(block.element, this.scene.selector('response-feed')));
-    const boxes = Map.groupBy(earlier.toReversed(), (block) => ancestry(block.element).findLast((at) => !at.contains(answer.element)));
+    const boxes = Map.groupBy(earlier.toReversed(), (block) =>
+      ancestry(block.element).findLast((at) => !contains(at, answer.element)),
+    );
     // What stands beside the answer's text is more of that text.
     const apart = [...boxes].filter(
       ([box, blocks]) =>
         !(
-          box?.parentElement === answer.element.parentElement &&
+          parentOf(box) === parentOf(answer.element) &&
           blocks[0].isProse === answer.isProse &&
           box?.matches('p, pre, ul, ol, table, blockquote')
         ),
     );
-    const byFork = Map.groupBy(apart, ([box]) => box?.parentElement);
+    const byFork = Map.groupBy(apart, ([box]) => parentOf(box));
     const nearest = [...byFork.values()].flatMap((siblings) => siblings.slice(0, 3)).slice(0, 2 * TRIED_PROMPTS);
-    return nearest.flatMap(([, blocks]) => [...new Set([blocks.slice(0, 8).toSorted((a, b) => b.length - a.length)[0], blocks[0]])]);
+    return nearest.flatMap(([, blocks]) => [
+      ...new Set([blocks.slice(0, 8).toSorted((a, b) => b.length - a.length)[0], blocks[0]]),
+    ]);
   }
 
   /** @returns {Pattern[]} */
@@ -122,14 +131,17 @@ export class Transcript {
       ancestry(block.element)
         .slice(0, 8)
         .some((at) => namedRole(at) === 'answer');
-    const possible = this.blocks.slice(-200).filter((block) => isAnswerLike(block) && !isInside(block.element, this.scene.selector('user-turn')));
+    const possible = this.blocks
+      .slice(-200)
+      .filter((block) => isAnswerLike(block) && !isInside(block.element, this.scene.selector('user-turn')));
     // One block of each box will do.
-    const answers = [...Map.groupBy(possible.toReversed(), (block) => block.element.parentElement?.parentElement).values()]
+    const answers = [...Map.groupBy(possible.toReversed(), (block) => parentOf(parentOf(block.element))).values()]
       .map(([block]) => block)
       .slice(0, TRIED_ANSWERS);
     /** @type {Pattern[]} */
     const patterns = [];
-    const holds = (/** @type {Element[]} */ turns, /** @type {Block} */ block) => turns.some((turn) => turn.contains(block.element));
+    const holds = (/** @type {Element[]} */ turns, /** @type {Block} */ block) =>
+      turns.some((turn) => contains(turn, block.element));
     for (const answer of answers) {
       for (const user of this.promptsFor(answer)) {
         if (patterns.some((known) => holds(known.user.turns, user) && holds(known.answer.turns, answer))) continue;

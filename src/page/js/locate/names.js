@@ -35,7 +35,9 @@ function namesOf(element) {
     // A class such as `hover:bg-x` or `max-w-[--user-width]` is a style.
     const classes = Array.from(element.classList).filter((name) => !/[:[(]|^(bg|text|border|font)-/.test(name));
     const data = Array.from(element.attributes).filter(({ name }) => name.startsWith('data-'));
-    const stated = data.flatMap(({ name, value }) => (/^(|true)$/.test(value) ? [name] : value.length <= 60 && !/\s/.test(value) ? [value] : []));
+    const stated = data.flatMap(({ name, value }) =>
+      /^(|true)$/.test(value) ? [name] : value.length <= 60 && !/\s/.test(value) ? [value] : [],
+    );
     names = [element.localName, element.id, roleLabel(element.getAttribute('aria-label') ?? ''), ...classes, ...stated]
       .map(wordsOf)
       .filter((words) => !words.some((word) => CONDITION.test(word)));
@@ -48,7 +50,8 @@ function namesOf(element) {
  * @param {string[]} words of one name
  * @param {Role} role
  */
-export const namesRole = (words, role) => words.some((word) => ROLES[role].test(word)) && !words.some((word) => NO_MESSAGE.test(word));
+export const namesRole = (words, role) =>
+  words.some((word) => ROLES[role].test(word)) && !words.some((word) => NO_MESSAGE.test(word));
 
 /**
  * The side that an element is named after. A product called "AI" may have that word on both sides.
@@ -57,7 +60,8 @@ export const namesRole = (words, role) => words.some((word) => ROLES[role].test(
  */
 export function namedRole(element) {
   const has = (/** @type {Role} */ role) => namesOf(element).some((words) => namesRole(words, role));
-  if (has('user')) return namesOf(element).some((words) => words.includes('assistant') && !namesRole(words, 'user')) ? null : 'user';
+  if (has('user'))
+    return namesOf(element).some((words) => words.includes('assistant') && !namesRole(words, 'user')) ? null : 'user';
   return has('answer') ? 'answer' : null;
 }
 
@@ -67,7 +71,10 @@ export function namedRole(element) {
  */
 export function statedRole(element) {
   const role = namedRole(element);
-  return role && namesOf(element).some((words) => namesRole(words, role) && words.some((word) => /^(user|human|assistant|bot)$/.test(word)))
+  return role &&
+    namesOf(element).some(
+      (words) => namesRole(words, role) && words.some((word) => /^(user|human|assistant|bot)$/.test(word)),
+    )
     ? role
     : null;
 }
@@ -77,11 +84,14 @@ export const isAvatarOf = (element, role) =>
   namesOf(element).some((words) => words.includes('avatar') && words.some((word) => ROLES[role].test(word)));
 
 /** @type {(element: Element) => boolean} named as something that stands near messages and is none */
-export const isNamedFurniture = (element) => namesOf(element).some((words) => words.some((word) => FURNITURE.test(word)));
+export const isNamedFurniture = (element) =>
+  namesOf(element).some((words) => words.some((word) => FURNITURE.test(word)));
 
 /** @type {(element: Element) => boolean} */
 export const isNamedThinking = (element) =>
-  element.matches('details') || namesOf(element).some((words) => words.some((word) => /^(think(ing)?|reasoning|thoughts?|collapsible)$/.test(word)));
+  element.matches('details') ||
+  namesOf(element).some((words) => words.some((word) => /^(think(ing)?|reasoning|thoughts?|collapsible)$/.test(word)));
 
 /** @type {(element: Element) => boolean} named as rendered Markdown, or as a piece of it */
-export const isNamedProse = (element) => namesOf(element).some((words) => words.some((word) => /^(markdown|prose|paragraph)$/.test(word)));
+export const isNamedProse = (element) =>
+  namesOf(element).some((words) => words.some((word) => /^(markdown|prose|paragraph)$/.test(word)));

@@ -1,10 +1,19 @@
 // The search for new selectors: Rust asks for a part's contenders, ranks them, and has the winner's selectors written.
 
-import { BUTTONS, isDisabled, isRendered, isVisible, within } from '../core/dom.js';
+import { BUTTONS, isDisabled, isRendered, isVisible } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
+import { contains, within } from '../core/tree.js';
 import { bodySelectors, copySelectors } from './answer-selectors.js';
 import { forgetPageWords } from './constants.js';
-import { boxContenders, buttonHooks, composerBox, composerContenders, copyContenders, pickerContenders, uploadContenders } from './find-controls.js';
+import {
+  boxContenders,
+  buttonHooks,
+  composerBox,
+  composerContenders,
+  copyContenders,
+  pickerContenders,
+  uploadContenders,
+} from './find-controls.js';
 import { Transcript } from './find-turns.js';
 import { RANK, hooksOf, lastResortHooks, positionalSelectors, selectorsFor, verified } from './hooks.js';
 import { forgetNames } from './names.js';
@@ -13,6 +22,7 @@ import { purposesOf } from './words.js';
 /** @import { Contender } from './find-controls.js' */
 /** @import { Pattern } from './find-turns.js' */
 /** @import { Hook } from './hooks.js' */
+/** @import { Part } from '../generated/rust.js' */
 
 /** @type {{ scene: Scene, box?: Element, transcript?: Transcript, pattern?: Pattern, patterns?: Pattern[], offered: Contender[] }} */
 let survey;
@@ -31,14 +41,16 @@ export function beginSurvey() {
 /** Notes the buttons beside the composer, so that one which appears later stands out. */
 export function rememberButtons() {
   beginSurvey();
-  const buttons = survey.box ? within(survey.box, BUTTONS).filter((button) => isVisible(button) && !isDisabled(button)) : [];
+  const buttons = survey.box
+    ? within(survey.box, BUTTONS).filter((button) => isVisible(button) && !isDisabled(button))
+    : [];
   earlierHooks = new Set([...(earlierHooks ?? []), ...buttons.flatMap(buttonHooks)]);
 }
 
 const transcriptOf = () => (survey.transcript ??= new Transcript(survey.scene, survey.box));
 
 /**
- * @param {string} part
+ * @param {Part} part
  * @returns {Contender[]}
  */
 function findContenders(part) {
@@ -56,8 +68,12 @@ function findContenders(part) {
     case 'copy-fallback': {
       if (!pattern) return [];
       const transcript = transcriptOf();
-      const bar = pattern.answer.turns.map((turn) => transcript.barOf(pattern, turn)).findLast((buttons) => buttons.length > 0) ?? [];
-      const inAnswers = pattern.answer.turns.flatMap((turn) => transcript.textBlocksOf(turn)).flatMap((block) => within(block.element, BUTTONS));
+      const bar =
+        pattern.answer.turns.map((turn) => transcript.barOf(pattern, turn)).findLast((buttons) => buttons.length > 0) ??
+        [];
+      const inAnswers = pattern.answer.turns
+        .flatMap((turn) => transcript.textBlocksOf(turn))
+        .flatMap((block) => within(block.element, BUTTONS));
       const others = [...transcript.barButtonsIn(extentOf(transcript, pattern, pattern.user.own)), ...inAnswers];
       return copyContenders(scene, bar, others);
     }
@@ -67,7 +83,7 @@ function findContenders(part) {
   }
 }
 
-/** @param {string} part */
+/** @param {Part} part */
 export function contenders(part) {
   survey.offered = findContenders(part).slice(0, 100);
   return survey.offered.map(({ clues }) => Object.keys(clues).filter((name) => clues[name]));
@@ -75,32 +91,45 @@ export function contenders(part) {
 
 /**
  * Takes a contender as the answer, for the parts that are found through it, and writes selectors for it if asked.
- * @param {{ part: string, index: number | null, write: boolean }} choice no index reuses the turns adopted before
+ * @param {Part} part
+ * @param {number | null} index without one, the turns that were adopted before are meant
+ * @param {boolean} write
  * @returns {string[]} verified on this page, the most durable first
  */
-export function adopt({ part, index, write }) {
+export function adopt(part, index, write) {
   const element = index === null ? undefined : survey.offered[index].element;
   if (part === 'composer' && element) survey.box = composerBox(element);
   if (part === 'response-feed' && index !== null) survey.pattern = survey.patterns?.[index];
   if (!write) return [];
   const { scene, pattern } = survey;
-  if (part === 'response-feed' || part === 'user-turn') return pattern ? [pattern[part === 'user-turn' ? 'user' : 'answer'].selector] : [];
+  if (part === 'response-feed' || part === 'user-turn')
+    return pattern ? [pattern[part === 'user-turn' ? 'user' : 'answer'].selector] : [];
   if (part === 'answer-body') return pattern ? bodySelectors(transcriptOf(), pattern) : [];
   if (!element) return [];
   if (part === 'copy-fallback') return pattern ? copySelectors(transcriptOf(), pattern, element) : [];
   const isOnlyMatch = (/** @type {string} */ selector) => {
     // Responsive layouts keep a hidden twin of a button.
-    const matches = scene.live(selector).filter((match) => match === element || part !== 'model-picker' || isRendered(match));
+    const matches = scene
+      .live(selector)
+      .filter((match) => match === element || part !== 'model-picker' || isRendered(match));
     return matches.length === 1 && matches[0] === element;
   };
-  if (part !== 'send-button' && part !== 'streaming-indicator') return verified([...selectorsFor(element), ...positionalSelectors(element)], isOnlyMatch);
+  if (part !== 'send-button' && part !== 'streaming-indicator')
+    return verified([...selectorsFor(element), ...positionalSelectors(element)], isOnlyMatch);
   // Send, Stop and the voice button take turns in one place, so neither place nor looks may identify them.
   /** @param {Hook} hook */
   const isOwn = ({ selector, rank }) => {
     const purposes = purposesOf(selector);
     if (earlierHooks?.has(selector) && !([RANK.testId, RANK.label].includes(rank) && purposes.has(part))) return false;
-    const isNamed = rank !== RANK.id && purposes.has(part) && (part === 'streaming-indicator' || !purposes.has('streaming-indicator'));
-    return isNamed || [RANK.testId, RANK.label, RANK.icon].includes(rank) || (earlierHooks !== undefined && rank <= RANK.vague);
+    const isNamed =
+      rank !== RANK.id &&
+      purposes.has(part) &&
+      (part === 'streaming-indicator' || !purposes.has('streaming-indicator'));
+    return (
+      isNamed ||
+      [RANK.testId, RANK.label, RANK.icon].includes(rank) ||
+      (earlierHooks !== undefined && rank <= RANK.vague)
+    );
   };
   return verified(selectorsFor(element, isOwn), isOnlyMatch);
 }
@@ -108,7 +137,13 @@ export function adopt({ part, index, write }) {
 /** @param {number} index of a contender */
 export function anySelectors(index) {
   const { element } = survey.offered[index];
-  const icons = within(element, '*').slice(0, 6).flatMap(hooksOf).filter((hook) => hook.rank <= RANK.vague);
+  const icons = within(element, '*')
+    .slice(0, 6)
+    .flatMap(hooksOf)
+    .filter((hook) => hook.rank <= RANK.vague);
   const options = [...selectorsFor(element), ...icons, ...lastResortHooks(element), ...positionalSelectors(element)];
-  return verified(options, (selector) => survey.scene.live(selector).length === 1 && element.contains(survey.scene.live(selector)[0]));
+  return verified(
+    options,
+    (selector) => survey.scene.live(selector).length === 1 && contains(element, survey.scene.live(selector)[0]),
+  );
 }

@@ -1,6 +1,7 @@
 // What speaks for and against one reading of a page as prompts and answers. Rust weighs the clues.
 
-import { ancestry, isInside, precedes } from '../core/dom.js';
+import { ancestry, isInside } from '../core/dom.js';
+import { contains, firstWithin, precedes } from '../core/tree.js';
 import { isFilled } from './find-controls.js';
 import { RANK, hooksOf, lastResortHooks } from './hooks.js';
 import { isNamedFurniture, isNamedThinking, namedRole, statedRole } from './names.js';
@@ -42,7 +43,12 @@ function arePeers(these, those) {
 function isBubble(element) {
   const style = getComputedStyle(element);
   const isAtTheEnd = /end/.test(style.alignSelf + style.justifyContent);
-  return isFilled(element) || style.whiteSpace.startsWith('pre-') || isAtTheEnd || BUBBLE_CLASS.test(element.getAttribute('class') ?? '');
+  return (
+    isFilled(element) ||
+    style.whiteSpace.startsWith('pre-') ||
+    isAtTheEnd ||
+    BUBBLE_CLASS.test(element.getAttribute('class') ?? '')
+  );
 }
 
 /**
@@ -63,7 +69,8 @@ function isToTheRight(bubble, answer) {
 function looksLikePrompt(transcript, block, answer) {
   const branch = branchOf(block.element, forkOf(block.element, answer));
   if (branch.length === 0 || !precedes(block.element, answer)) return false;
-  if (branch.some((at) => at.matches('pre, table') || isNamedThinking(at)) || branch[0].querySelector('pre, table')) return false;
+  if (branch.some((at) => at.matches('pre, table') || isNamedThinking(at)) || firstWithin(branch[0], 'pre, table'))
+    return false;
   if (isNamed(branch, 'user')) return true;
   return transcript.barButtonsIn(branch[0]).length > 0 && (branch.some(isBubble) || block.length > 60);
 }
@@ -79,8 +86,11 @@ function missesPrompt(transcript, sides, answer) {
   const first = extents.reduce((a, b) => (precedes(a, b) ? a : b));
   const isSampled = transcript.scene.live(sides.user.selector).length > sides.user.turns.length;
   return transcript.blocks.slice(-200).some((block) => {
-    if (extents.some((extent) => extent.contains(block.element)) || (isSampled && precedes(block.element, first))) return false;
-    const isFurniture = branchOf(block.element, forkOf(block.element, answer)).some((at) => isNamedFurniture(at) && !namedRole(at));
+    if (extents.some((extent) => contains(extent, block.element)) || (isSampled && precedes(block.element, first)))
+      return false;
+    const isFurniture = branchOf(block.element, forkOf(block.element, answer)).some(
+      (at) => isNamedFurniture(at) && !namedRole(at),
+    );
     return !isFurniture && looksLikePrompt(transcript, block, answer);
   });
 }
@@ -94,7 +104,9 @@ function missesPrompt(transcript, sides, answer) {
 function swallowsPrompt(transcript, sides, answerBranch) {
   const text = transcript.textBlocksOf(sides.answer.own);
   const end = text.at(-1)?.element ?? answerBranch[answerBranch.length - 1];
-  return transcript.blocksIn(answerBranch[0]).some((block) => !text.slice(1).includes(block) && looksLikePrompt(transcript, block, end));
+  return transcript
+    .blocksIn(answerBranch[0])
+    .some((block) => !text.slice(1).includes(block) && looksLikePrompt(transcript, block, end));
 }
 
 /**
@@ -108,15 +120,18 @@ export function cluesOf(transcript, sides, prompt, answer) {
   const fork = forkOf(prompt, answer);
   const [userBranch, answerBranch] = [branchOf(prompt, fork), branchOf(answer, fork)];
   const hasAvatars = avatarsBeside(userBranch, 'user').length > 0 && avatarsBeside(answerBranch, 'answer').length > 0;
-  const asked = isStated(userBranch, 'user') || (isNamed(userBranch, 'user') && !isNamed(answerBranch, 'user')) || hasAvatars;
+  const asked =
+    isStated(userBranch, 'user') || (isNamed(userBranch, 'user') && !isNamed(answerBranch, 'user')) || hasAvatars;
   const editable = transcript.barButtonsIn(extentOf(transcript, sides, sides.user.own)).length > 0;
   const bubble = userBranch.some(isBubble);
-  const around = ancestry(fork).filter((at) => !at.contains(box ?? null));
+  const around = ancestry(fork).filter((at) => !contains(at, box ?? null));
   const promptBlocks = sides.user.turns.flatMap((turn) => transcript.blocksIn(turn));
-  const isPromptAnAnswer = isStated(userBranch, 'answer') || (isNamed(userBranch, 'answer') && !isNamed(answerBranch, 'answer'));
+  const isPromptAnAnswer =
+    isStated(userBranch, 'answer') || (isNamed(userBranch, 'answer') && !isNamed(answerBranch, 'answer'));
   const isAnswerAPrompt = isNamed(answerBranch, 'user') && !isNamed(answerBranch, 'answer');
   return {
-    known: isInside(prompt, scene.selector('user-turn')) || isInside(answer, scene.selector('response-feed', 'answer-body')),
+    known:
+      isInside(prompt, scene.selector('user-turn')) || isInside(answer, scene.selector('response-feed', 'answer-body')),
     asked,
     answered: isNamed(answerBranch, 'answer') && !isNamed(userBranch, 'answer'),
     repeats: sides.exchanges >= 2,
@@ -125,14 +140,14 @@ export function cluesOf(transcript, sides, prompt, answer) {
     bubble,
     right: userBranch.some((at) => isFilled(at) && isToTheRight(at, answer)),
     editable,
-    rich: sides.answer.own.querySelector('h1, h2, h3, li, pre, table, strong, code, p + p') !== null,
+    rich: firstWithin(sides.answer.own, 'h1, h2, h3, li, pre, table, strong, code, p + p') !== null,
     missed: missesPrompt(transcript, sides, answer),
     swallowed: swallowsPrompt(transcript, sides, answerBranch),
     // The next four say that the prompt is really a title, a name, a card in an answer, or a piece of its text.
     furniture: !asked && userBranch.some((at) => isNamedFurniture(at) || isNamedThinking(at)),
     labels: !asked && !editable && !bubble && promptBlocks.every((block) => block.length <= LABEL_CHARS),
     inner: !asked && isNamed(around.slice(0, 6), 'answer'),
-    written: !asked && sides.user.turns.every((turn) => turn.querySelector('pre, table, li, h2 ~ p, h3 ~ p') !== null),
+    written: !asked && sides.user.turns.every((turn) => firstWithin(turn, 'pre, table, li, h2 ~ p, h3 ~ p') !== null),
     reversed: sides.isShifted || (!asked && isPromptAnAnswer) || isAnswerAPrompt,
   };
 }

@@ -1,7 +1,8 @@
 // From one prompt and its answer to the selectors that find all prompts and all answers.
 
-import { SIDEBARS, ancestry, isRendered, outermost, precedes, within } from '../core/dom.js';
+import { SIDEBARS, ancestry, isRendered, outermost } from '../core/dom.js';
 import { between } from '../core/scene.js';
+import { closest, contains, firstWithin, nextOf, parentOf, precedes, within } from '../core/tree.js';
 import { RANK, hooksOf, lastResortHooks, quoted } from './hooks.js';
 import { isAvatarOf, isNamedThinking, namesRole, statedRole } from './names.js';
 import { vocabularyPrefix, wordsOf } from './words.js';
@@ -18,12 +19,12 @@ const SAMPLED_TURNS = 20;
 const SETS_PER_SIDE = 12;
 
 /** @type {(a: Element, b: Element) => Element} the innermost element around both */
-export const forkOf = (a, b) => ancestry(a).find((at) => at.contains(b)) ?? document.body;
+export const forkOf = (a, b) => ancestry(a).find((at) => contains(at, b)) ?? document.body;
 
 /** @type {(element: Element, fork: Element) => Element[]} from the fork's child down to the element */
 export const branchOf = (element, fork) =>
   ancestry(element)
-    .filter((at) => at !== fork && fork.contains(at))
+    .filter((at) => at !== fork && contains(fork, at))
     .toReversed();
 
 /** @type {(branch: Element[], role: Role) => Element[]} */
@@ -40,8 +41,11 @@ export const avatarsBeside = (branch, role) =>
 function turnHooks(element) {
   const start = vocabularyPrefix(element.id);
   const byId = start ? [{ selector: `[id^=${quoted(start)}]`, rank: RANK.class }] : [];
-  const isOfOneTurn = (/** @type {Hook} */ hook) => hook.selector.startsWith('#') || /[\da-f]{8}-[\da-f]{4}|[\da-f]{12}/.test(hook.selector);
-  return [...byId, ...hooksOf(element), ...lastResortHooks(element)].filter((hook) => !isOfOneTurn(hook)).toSorted((a, b) => a.rank - b.rank);
+  const isOfOneTurn = (/** @type {Hook} */ hook) =>
+    hook.selector.startsWith('#') || /[\da-f]{8}-[\da-f]{4}|[\da-f]{12}/.test(hook.selector);
+  return [...byId, ...hooksOf(element), ...lastResortHooks(element)]
+    .filter((hook) => !isOfOneTurn(hook))
+    .toSorted((a, b) => a.rank - b.rank);
 }
 
 /**
@@ -53,13 +57,15 @@ function areAlike(a, b) {
   const [these, those] = [a, b].map((element) => new Set([...element.classList, ...element.getAttributeNames()]));
   return (
     a.localName === b.localName &&
-    2 * [...these].filter((name) => those.has(name)).length >= Math.min(these.size, those.size) + Math.abs(these.size - those.size) / 2
+    2 * [...these].filter((name) => those.has(name)).length >=
+      Math.min(these.size, those.size) + Math.abs(these.size - those.size) / 2
   );
 }
 
 /** @type {(a: Hook, b: Hook) => number} a utility class is on too many elements alone, but may tell two named ones apart */
 const jointRank = (a, b) =>
-  Math.max(a.rank, b.rank) + (Math.min(a.rank, b.rank) <= RANK.vague && Math.max(a.rank, b.rank) === RANK.utility ? -1 : 0.6);
+  Math.max(a.rank, b.rank) +
+  (Math.min(a.rank, b.rank) <= RANK.vague && Math.max(a.rank, b.rank) === RANK.utility ? -1 : 0.6);
 
 /**
  * An attribute that states the role is on every turn of that side. Other names for it may be on long or new turns only.
@@ -95,24 +101,39 @@ function optionsFor(branch, otherBranch, role) {
         .filter((other) => /^[.[]/.test(other.selector))
         .map((other) => ({ selector: hook.selector + other.selector, rank: jointRank(hook, other) })),
     );
-    const children = turnHooks(at.parentElement ?? at)
+    const children = turnHooks(parentOf(at) ?? at)
       .slice(0, 3)
-      .flatMap((outer) => own.slice(0, 3).map((hook) => ({ selector: `${outer.selector} > ${hook.selector}`, rank: jointRank(outer, hook) + 0.4 })));
+      .flatMap((outer) =>
+        own
+          .slice(0, 3)
+          .map((hook) => ({ selector: `${outer.selector} > ${hook.selector}`, rank: jointRank(outer, hook) + 0.4 })),
+      );
     const excluding = own
       .filter((hook) => hook.rank <= RANK.vague && isShared(hook))
       .flatMap((hook) =>
         lacking.flatMap(({ selector }) =>
-          [selector, `:has(${selector})`].map((other) => ({ selector: `${hook.selector}:not(${other})`, rank: RANK.icon })),
+          [selector, `:has(${selector})`].map((other) => ({
+            selector: `${hook.selector}:not(${other})`,
+            rank: RANK.icon,
+          })),
         ),
       );
     const named = own.map((hook) => ({ ...hook, rank: hook.rank - credit(hook.selector, role) }));
     const having = avatars
-      .filter((avatar) => at !== avatar && at.contains(avatar))
+      .filter((avatar) => at !== avatar && contains(at, avatar))
       .flatMap((avatar) => turnHooks(avatar).slice(0, 2))
       .flatMap((inner) =>
-        own.slice(0, 2).map((hook) => ({ selector: `${hook.selector}:has(${inner.selector})`, rank: Math.max(hook.rank, inner.rank) + 2 })),
+        own
+          .slice(0, 2)
+          .map((hook) => ({
+            selector: `${hook.selector}:has(${inner.selector})`,
+            rank: Math.max(hook.rank, inner.rank) + 2,
+          })),
       );
-    return [...named, ...having, ...pairs, ...children, ...excluding].map((hook) => ({ ...hook, rank: hook.rank + depth / 10 }));
+    return [...named, ...having, ...pairs, ...children, ...excluding].map((hook) => ({
+      ...hook,
+      rank: hook.rank + depth / 10,
+    }));
   });
   return options.toSorted((a, b) => a.rank - b.rank);
 }
@@ -128,13 +149,14 @@ function turnSets(transcript, { block, other, fork, role }) {
   /** @type {TurnSet[]} */
   const sets = [];
   for (const hook of optionsFor(branch, branchOf(other.element, fork), role)) {
-    const own = block.element.closest(hook.selector);
-    if (!own || !branch.includes(own) || other.element.closest(hook.selector)) continue;
+    const own = closest(block.element, hook.selector);
+    if (!own || !branch.includes(own) || closest(other.element, hook.selector)) continue;
     const matches = transcript.scene.live(hook.selector);
     // A hook that the page nests is one of layout.
     const turns = outermost(matches).length === matches.length ? matches.slice(-SAMPLED_TURNS).filter(isRendered) : [];
     const isKnown = sets.some(
-      (set) => set.own === own && set.turns.length === turns.length && set.turns.every((turn, index) => turn === turns[index]),
+      (set) =>
+        set.own === own && set.turns.length === turns.length && set.turns.every((turn, index) => turn === turns[index]),
     );
     if (
       !isKnown &&
@@ -158,17 +180,17 @@ function canBeTurn(transcript, turn, role, isNewest) {
   const blocks = transcript.blocksIn(turn);
   const isOtherSide = (/** @type {Block} */ block) => {
     const roles = ancestry(block.element)
-      .filter((at) => turn.contains(at))
+      .filter((at) => contains(turn, at))
       .map(statedRole)
       .filter(Boolean);
     // An answer may quote the user, and the outermost name is the turn's.
     return roles.length > 0 && (role === 'answer' ? roles.at(-1) === 'user' : !roles.includes('user'));
   };
-  const holdsSidebar = Array.from(turn.querySelectorAll(SIDEBARS)).some((bar) => blocks.length === 0 || precedes(bar, blocks[0].element));
-  const mayBeBlank = (role === 'answer' && isNewest) || turn.querySelector('img') !== null;
+  const holdsSidebar = within(turn, SIDEBARS).some((bar) => blocks.length === 0 || precedes(bar, blocks[0].element));
+  const mayBeBlank = (role === 'answer' && isNewest) || firstWithin(turn, 'img') !== null;
   return (
     (blocks.length > 0 || (mayBeBlank && transcript.isBeforeComposer(turn))) &&
-    !turn.contains(transcript.box ?? null) &&
+    !contains(turn, transcript.box ?? null) &&
     !holdsSidebar &&
     !blocks.some(isOtherSide)
   );
@@ -193,7 +215,13 @@ function alternation(transcript, user, answer) {
     .map(letterOf)
     .join('');
   const exchanges = order.match(/U[Aa]|uA/g)?.length ?? 0;
-  return { user, answer, exchanges, strays: order.replace(/^A|U$/g, '').length - 2 * exchanges, isShifted: !isSampled && /^A.*U$/.test(order) };
+  return {
+    user,
+    answer,
+    exchanges,
+    strays: order.replace(/^A|U$/g, '').length - 2 * exchanges,
+    isShifted: !isSampled && /^A.*U$/.test(order),
+  };
 }
 
 /**
@@ -212,12 +240,18 @@ export function sidesOf(transcript, user, answer, fork) {
     const [top] = branchOf(set.own, fork);
     const isThinking = (/** @type {Block} */ block) => branchOf(block.element, fork).some(isNamedThinking);
     const isText = (/** @type {Block} */ block) => (users.includes(set) ? block.length > user.length : block.isProse);
-    return transcript.blocksIn(top).some((block) => isText(block) && !set.own.contains(block.element) && !isThinking(block)) ? 1 : 0;
+    return transcript
+      .blocksIn(top)
+      .some((block) => isText(block) && !contains(set.own, block.element) && !isThinking(block))
+      ? 1
+      : 0;
   };
   const cost = new Map([...users, ...answers].map((set) => [set, set.rank + 6 * leftOut(set)]));
   const fit = (/** @type {Sides} */ sides) => sides.exchanges - sides.strays;
   const costOf = (/** @type {Sides} */ sides) => (cost.get(sides.user) ?? 0) + (cost.get(sides.answer) ?? 0);
-  const pairs = users.flatMap((prompts) => answers.flatMap((replies) => alternation(transcript, prompts, replies) ?? []));
+  const pairs = users.flatMap((prompts) =>
+    answers.flatMap((replies) => alternation(transcript, prompts, replies) ?? []),
+  );
   return pairs.filter((sides) => fit(sides) > 0).toSorted((a, b) => fit(b) - fit(a) || costOf(a) - costOf(b))[0];
 }
 
@@ -229,14 +263,18 @@ export function sidesOf(transcript, user, answer, fork) {
  */
 export function extentOf(transcript, sides, turn) {
   const others = [...sides.user.turns, ...sides.answer.turns].filter((other) => other !== turn);
-  return ancestry(turn).findLast((at) => !at.contains(transcript.box ?? null) && !others.some((other) => at.contains(other))) ?? turn;
+  return (
+    ancestry(turn).findLast(
+      (at) => !contains(at, transcript.box ?? null) && !others.some((other) => contains(at, other)),
+    ) ?? turn
+  );
 }
 
 /** @type {(elements: Element[], container: Element) => Element[]} bisects, as `between` does */
 export const inside = (elements, container) => {
   const after =
     ancestry(container)
-      .map((at) => at.nextElementSibling)
+      .map((at) => nextOf(at))
       .find(Boolean) ?? undefined;
-  return between(elements, container, after).filter((element) => container.contains(element));
+  return between(elements, container, after).filter((element) => contains(container, element));
 };

@@ -21,7 +21,10 @@ export async function interceptCopy(button) {
         const field = this.activeElement;
         const clipboardData = new DataTransfer();
         (field ?? this).dispatchEvent(new ClipboardEvent('copy', { clipboardData, bubbles: true, cancelable: true }));
-        resolve(clipboardData.getData('text/plain') || (field instanceof HTMLTextAreaElement ? field.value : String(getSelection())));
+        resolve(
+          clipboardData.getData('text/plain') ||
+            (field instanceof HTMLTextAreaElement ? field.value : String(getSelection())),
+        );
         return true;
       };
       setTimeout(() => resolve(null), 1500);

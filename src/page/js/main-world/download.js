@@ -37,22 +37,33 @@ function divert(button, hooks, take) {
     if (!takes(this.href, this.download)) click.call(this);
   };
   anchors.dispatchEvent = function (event) {
-    return (event.type !== 'click' || this === button || !takes(this.href, this.download)) && dispatch.call(this, event);
+    return (
+      (event.type !== 'click' || this === button || !takes(this.href, this.download)) && dispatch.call(this, event)
+    );
   };
   window.open = (url) => {
     if (url) takes(new URL(url, location.href).href, '');
     return null;
   };
-  navigation.addEventListener('navigate', (event) => {
-    if (event.destination.sameDocument || !event.cancelable) return;
-    event.preventDefault();
-    takes(event.destination.url, event.downloadRequest ?? '');
-  }, { signal });
+  navigation.addEventListener(
+    'navigate',
+    (event) => {
+      if (event.destination.sameDocument || !event.cancelable) return;
+      event.preventDefault();
+      takes(event.destination.url, event.downloadRequest ?? '');
+    },
+    { signal },
+  );
   // The site's own handler runs first. A link such as `sandbox:` that it has left alone must not start another program.
-  addEventListener('click', (event) => event.isTrusted || !button.closest('a[href]') || event.preventDefault(), { signal });
+  addEventListener('click', (event) => event.isTrusted || !button.closest('a[href]') || event.preventDefault(), {
+    signal,
+  });
   const frames = new MutationObserver((changes) => {
-    const added = changes.flatMap((change) => [change.target, ...change.addedNodes]).filter((node) => node instanceof HTMLIFrameElement);
-    const isHidden = (/** @type {HTMLIFrameElement} */ frame) => !frame.checkVisibility() || /^[01](px)?$/.test(frame.style.width || frame.width);
+    const added = changes
+      .flatMap((change) => [change.target, ...change.addedNodes])
+      .filter((node) => node instanceof HTMLIFrameElement);
+    const isHidden = (/** @type {HTMLIFrameElement} */ frame) =>
+      !frame.checkVisibility() || /^[01](px)?$/.test(frame.style.width || frame.width);
     for (const frame of added.filter(isHidden)) if (takes(frame.src, '')) frame.remove();
   });
   frames.observe(document.documentElement, { childList: true, subtree: true, attributeFilter: ['src'] });
@@ -62,7 +73,11 @@ function divert(button, hooks, take) {
     [window.open, URL.createObjectURL] = [open, createObjectURL];
     for (const name of ['click', 'dispatchEvent']) Reflect.deleteProperty(anchors, name);
   });
-  for (const type of [REPLACED, 'pointerdown', 'keydown']) addEventListener(type, (event) => (event.isTrusted || type === REPLACED) && hooks.abort(), { capture: true, signal });
+  for (const type of [REPLACED, 'pointerdown', 'keydown'])
+    addEventListener(type, (event) => (event.isTrusted || type === REPLACED) && hooks.abort(), {
+      capture: true,
+      signal,
+    });
 }
 
 /**

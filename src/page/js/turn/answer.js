@@ -1,26 +1,19 @@
 // An exchange's answer: its text as a tree, its images and files, and its Copy button.
 
-import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, isInside, outermost, precedes, textOf, within } from '../core/dom.js';
+import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, isInside, outermost, textOf } from '../core/dom.js';
 import { activityOf } from '../core/exchange.js';
 import { ALERTS, DOCUMENTS } from '../core/notices.js';
+import { contains, firstWithin, precedes, within } from '../core/tree.js';
 import { assetsOf, previewsOf } from './assets.js';
 import { windowedEditors } from './code.js';
 import { findBeside } from './beside.js';
 import { contentElsewhere } from './elsewhere.js';
 import { findExchange, progressOf } from './find-exchange.js';
-import { Reducer, UNLINKED_CITATIONS } from './reducer.js';
+import { Reducer, UNLINKED_CITATIONS, box } from './reducer.js';
 /** @import { TreeNode } from './reducer.js' */
 /** @import { Exchange } from '../core/exchange.js' */
 /** @import { Scene } from '../core/scene.js' */
-/** @import { TurnKey } from './find-exchange.js' */
-
-/**
- * What Rust has fetched for an answer.
- * @typedef {object} Fetched
- * @property {(string | null)[]} [editorTexts] the whole text of each windowed editor, where it could be had
- * @property {Record<string, string | null>} [files] the link to each, by the asset's key; null if it was not saved
- * @property {boolean} [hasDocuments] its cards and its research frame have been dealt with
- */
+/** @import { Fetched, TurnKey } from '../generated/rust.js' */
 
 /** A large answer would take many times its size in Rust if it came in one piece. */
 const PIECE_CHARS = 1 << 18;
@@ -33,14 +26,15 @@ const PROSE_CHARS = 80;
  */
 let pieces = [];
 
-/** @param {TurnKey & Fetched} input */
-export function answerTree(input) {
-  const { scene, exchange } = findExchange(input);
-  const { tree, ...facts } = treeOf(scene, exchange, input);
+/**
+ * @param {TurnKey} key
+ * @param {Fetched | null} fetched
+ */
+export function answerTree(key, fetched) {
+  const { scene, exchange } = findExchange(key);
+  const { tree, ...facts } = treeOf(scene, exchange, fetched ?? {});
   pieces = inPieces(tree.flatMap(splitLong));
-  const activity = exchange && activityOf(scene, exchange);
-  const isBeingWritten = activity !== null && (activity.stop || activity.busy) && !activity.finished;
-  return { ...facts, isBeingWritten, tree: pieces[0] ?? [], pieces: pieces.length };
+  return { ...facts, activity: exchange && activityOf(scene, exchange), tree: pieces[0] ?? [], pieces: pieces.length };
 }
 
 /**
@@ -65,10 +59,13 @@ function inPieces(values) {
  * @returns {TreeNode[]}
  */
 function splitLong(node) {
-  const field = node.kind === 'list' ? 'items' : 'rows';
-  const parts = node[field];
-  if (!Array.isArray(parts)) return [node];
-  return inPieces(parts).map((piece, index) => (index === 0 ? { ...node, [field]: piece } : { kind: `more-${field}`, [field]: piece }));
+  if (node.kind === 'list')
+    return inPieces(node.items).map((items, index) =>
+      index === 0 ? { ...node, items } : { kind: 'more-items', items },
+    );
+  if (node.kind === 'table')
+    return inPieces(node.rows).map((rows, index) => (index === 0 ? { ...node, rows } : { kind: 'more-rows', rows }));
+  return [node];
 }
 
 /** @type {(index: number) => TreeNode[] | undefined} */
@@ -82,10 +79,13 @@ export const answerPiece = (index) => pieces[index];
  */
 function hasProseBeside(scene, exchange, blocks) {
   const furniture = `a, ${BUTTONS}, ${ALERTS}`;
-  const isLeftOut = (/** @type {Element} */ element) => precedes(blocks[0], element) && !isInside(element, furniture) && !blocks.some((block) => block.contains(element));
+  const isLeftOut = (/** @type {Element} */ element) =>
+    precedes(blocks[0], element) && !isInside(element, furniture) && !blocks.some((block) => contains(block, element));
   const left = outermost(findBeside(scene, exchange)('p, li, pre, table, h1, h2, h3').filter(isLeftOut));
   const isWritten = left.length > 1 || left.some((element) => element.matches('pre, table'));
-  return isWritten && left.reduce((sum, element) => sum + textOf(element, furniture, PROSE_CHARS).length, 0) >= PROSE_CHARS;
+  return (
+    isWritten && left.reduce((sum, element) => sum + textOf(element, furniture, PROSE_CHARS).length, 0) >= PROSE_CHARS
+  );
 }
 
 /**
@@ -95,48 +95,101 @@ function hasProseBeside(scene, exchange, blocks) {
  * @returns {TreeNode[]}
  */
 function choicesIn(scene, answer) {
-  const labels = within(answer, scene.selector('choice')).map((choice) => textOf(choice)).filter((label) => /[\p{L}\p{N}]/u.test(label));
-  return labels.length > 0 ? [{ kind: 'list', start: null, items: labels.map((text) => [{ kind: 'text', text }]) }] : [];
+  const labels = within(answer, scene.selector('choice'))
+    .map((choice) => textOf(choice))
+    .filter((label) => /[\p{L}\p{N}]/u.test(label));
+  return labels.length > 0
+    ? [{ kind: 'list', start: null, items: labels.map((text) => [{ kind: 'text', text }]) }]
+    : [];
 }
 
 /**
  * @param {Scene} scene
  * @param {Exchange | null} exchange
- * @param {Fetched} fetched
+ * @param {Partial<Fetched>} fetched
  */
 export function treeOf(scene, exchange, { editorTexts, files, hasDocuments }) {
   const answers = exchange?.answers ?? [];
-  const reducer = new Reducer(scene, new Map(windowedEditors(answers).map((editor, index) => [editor, editorTexts?.[index]])));
+  const reducer = new Reducer(
+    scene,
+    new Map(windowedEditors(answers).map((editor, index) => [editor, editorTexts?.[index]])),
+  );
   const assets = exchange && files ? assetsOf(scene, exchange).filter(({ key }) => key in files) : [];
-  for (const { key, elements } of assets) for (const element of elements) reducer.assets.set(element, files?.[key] ?? null);
+  for (const { key, elements } of assets)
+    for (const element of elements) reducer.assets.set(element, files?.[key] ?? null);
   const previews = exchange ? previewsOf(scene, exchange) : [];
   reducer.previews = new Set(previews);
-  const opened = exchange && hasDocuments ? findBeside(scene, exchange)(scene.selector('artifact', 'research', 'research-plan')) : [];
-  const { media, documents, undrawn } = exchange ? contentElsewhere(scene, exchange, [...reducer.assets.keys(), ...previews, ...opened]) : { media: new Map(), documents: [], undrawn: [] };
+  const opened =
+    exchange && hasDocuments
+      ? findBeside(scene, exchange)(scene.selector('artifact', 'research', 'research-plan'))
+      : [];
+  const { media, documents, undrawn } = exchange
+    ? contentElsewhere(scene, exchange, [...reducer.assets.keys(), ...previews, ...opened])
+    : { media: new Map(), documents: [], undrawn: [] };
   for (const preview of previews) media.set(preview, 'an image of which the page shows only a preview');
-  const hasText = (/** @type {Element} */ answer) => textOf(answer, `${reducer.skip}, ${BUTTONS}, ${scene.selector('error', 'interrupted', 'artifact') || BUTTONS}`, 1) !== '';
+  const hasText = (/** @type {Element} */ answer) =>
+    textOf(
+      answer,
+      `${reducer.skip}, ${BUTTONS}, ${scene.selector('error', 'interrupted', 'artifact') || BUTTONS}`,
+      1,
+    ) !== '';
   // The caption of a generated image or a file is no answer whose body has gone missing.
-  const isCaption = (/** @type {Element} */ answer) => media.size + documents.length + assets.length + opened.length > 0 && answer.querySelector(`p, ${WRITTEN_BLOCKS}`) === null && answer.querySelector(`img, a[download], ${EMBEDS}`) !== null;
-  const written = answers.filter((answer) => (scene.bodiesOf(answer).length > 0 || (hasText(answer) && !isCaption(answer))));
+  const isCaption = (/** @type {Element} */ answer) =>
+    media.size + documents.length + assets.length + opened.length > 0 &&
+    firstWithin(answer, `p, ${WRITTEN_BLOCKS}`) === null &&
+    firstWithin(answer, `img, a[download], ${EMBEDS}`) !== null;
+  const written = answers.filter(
+    (answer) => scene.bodiesOf(answer).length > 0 || (hasText(answer) && !isCaption(answer)),
+  );
   const bodies = written.flatMap((answer) => (scene.bodiesOf(answer).length > 0 ? scene.bodiesOf(answer) : [answer]));
-  const beside = exchange ? findBeside(scene, exchange)(DOCUMENTS).filter((found) => !bodies.some((body) => body.contains(found) || found.contains(body)) && !opened.some((card) => card.contains(found))) : [];
+  const beside = exchange
+    ? findBeside(
+        scene,
+        exchange,
+      )(DOCUMENTS).filter(
+        (found) =>
+          !bodies.some((body) => contains(body, found) || contains(found, body)) &&
+          !opened.some((card) => contains(card, found)),
+      )
+    : [];
   const blocks = [...bodies, ...outermost(beside)].toSorted((a, b) => (precedes(a, b) ? -1 : 1));
-  for (const button of [...outermost(beside), ...media.keys()].flatMap((found) => within(found, BUTTONS))) reducer.leaveOut(button);
+  for (const button of [...outermost(beside), ...media.keys()].flatMap((found) => within(found, BUTTONS)))
+    reducer.leaveOut(button);
 
   const progress = progressOf(scene, answers);
   // An answer that is nothing but a lost picture must not pass for a text.
   if (files && (progress.chars > 0 || Object.values(files).some(Boolean))) {
     const failed = assets.filter(({ key }) => files[key] === null);
-    reducer.unsaved = new Map([...media, ...failed.map(({ elements, kind, name }) => /** @type {const} */ ([elements[0], name || (kind === 'image' ? 'an image' : 'a file')]))]);
+    reducer.unsaved = new Map([
+      ...media,
+      ...failed.map(
+        ({ elements, kind, name }) =>
+          /** @type {const} */ ([elements[0], name || (kind === 'image' ? 'an image' : 'a file')]),
+      ),
+    ]);
   }
-  const edge = { kind: 'box', children: [] };
-  const choicesAfter = (/** @type {Element} */ block) => written.filter((answer) => blocks.findLast((last) => answer.contains(last)) === block).flatMap((answer) => choicesIn(scene, answer));
+  const edge = box([]);
+  const choicesAfter = (/** @type {Element} */ block) =>
+    written
+      .filter((answer) => blocks.findLast((last) => contains(answer, last)) === block)
+      .flatMap((answer) => choicesIn(scene, answer));
   const tree = blocks.flatMap((block) => [...reducer.children(block, 0), edge, ...choicesAfter(block)]);
   for (const element of Array.from(reducer.unsaved.keys())) tree.push(...reducer.nameUnsaved(element), edge);
 
-  const isLeftOut = (/** @type {Element} */ block) => !blocks.some((body) => body.contains(block)) && !isInside(block, `${reducer.skip}, ${BUTTONS}`) && textOf(block, '', 1) !== '';
-  const isInAnswer = (/** @type {Element} */ block) => isLeftOut(block) && (!block.matches('p') || precedes(block, blocks[blocks.length - 1]) || textOf(block, '', PROSE_CHARS).length === PROSE_CHARS);
-  if (written.some((answer) => within(answer, 'p, pre, table, li').some(isInAnswer)) || (exchange && blocks.length > 0 && !hasDocuments && hasProseBeside(scene, exchange, blocks))) reducer.lost.add('text outside the answer body');
+  const isLeftOut = (/** @type {Element} */ block) =>
+    !blocks.some((body) => contains(body, block)) &&
+    !isInside(block, `${reducer.skip}, ${BUTTONS}`) &&
+    textOf(block, '', 1) !== '';
+  const isInAnswer = (/** @type {Element} */ block) =>
+    isLeftOut(block) &&
+    (!block.matches('p') ||
+      precedes(block, blocks[blocks.length - 1]) ||
+      textOf(block, '', PROSE_CHARS).length === PROSE_CHARS);
+  if (
+    written.some((answer) => within(answer, 'p, pre, table, li').some(isInAnswer)) ||
+    (exchange && blocks.length > 0 && !hasDocuments && hasProseBeside(scene, exchange, blocks))
+  )
+    reducer.lost.add('text outside the answer body');
   return {
     ...progress,
     tree,
@@ -153,13 +206,22 @@ export function treeOf(scene, exchange, { editorTexts, files, hasDocuments }) {
 /** @param {TurnKey} key */
 export function answerAssets(key) {
   const { scene, exchange } = findExchange(key);
-  return (exchange ? assetsOf(scene, exchange) : []).map((asset) => ({ key: asset.key, kind: asset.kind, name: asset.name, url: asset.url, isReduced: asset.isReduced }));
+  return (exchange ? assetsOf(scene, exchange) : []).map((asset) => ({
+    key: asset.key,
+    kind: asset.kind,
+    name: asset.name,
+    url: asset.url,
+    isReduced: asset.isReduced,
+  }));
 }
 
-/** @param {TurnKey & { asset: string }} input */
-export function assetButton(input) {
-  const { scene, exchange } = findExchange(input);
-  return exchange ? assetsOf(scene, exchange).find(({ key }) => key === input.asset)?.button : undefined;
+/**
+ * @param {TurnKey} turn
+ * @param {string} asset
+ */
+export function assetButton(turn, asset) {
+  const { scene, exchange } = findExchange(turn);
+  return exchange ? assetsOf(scene, exchange).find(({ key }) => key === asset)?.button : undefined;
 }
 
 /**
@@ -168,6 +230,9 @@ export function assetButton(input) {
  */
 export function copyButton(key) {
   const { scene, exchange } = findExchange(key);
-  const buttons = exchange?.answers.map((answer, index, all) => scene.copyButtons(answer, all[index + 1] ?? exchange.next).usable[0]) ?? [];
+  const buttons =
+    exchange?.answers.map(
+      (answer, index, all) => scene.copyButtons(answer, all[index + 1] ?? exchange.next).usable[0],
+    ) ?? [];
   return buttons.filter(Boolean).length === 1 ? buttons.at(-1) : undefined;
 }

@@ -1,6 +1,7 @@
 // The images and files of an exchange, and whether they are final.
 
-import { ancestry, isA, isRendered, textOf, within } from '../core/dom.js';
+import { ancestry, isA, isRendered, textOf } from '../core/dom.js';
+import { contains, within } from '../core/tree.js';
 import { findBeside } from './beside.js';
 import { FILE_NAME, isIcon } from './elsewhere.js';
 import { checksum } from './turn-ids.js';
@@ -24,11 +25,21 @@ const FETCHABLE = /^(https?|blob|data):/;
 function overlap(a, b) {
   const [first, second] = [a.getBoundingClientRect(), b.getBoundingClientRect()];
   const [x, y] = [first.left + first.width / 2, first.top + first.height / 2];
-  return x > second.left && x < second.right && y > second.top && y < second.bottom && first.width * 2 > second.width && second.width * 2 > first.width;
+  return (
+    x > second.left &&
+    x < second.right &&
+    y > second.top &&
+    y < second.bottom &&
+    first.width * 2 > second.width &&
+    second.width * 2 > first.width
+  );
 }
 
 /** @type {(image: Element) => boolean} */
-const isBlurred = (image) => ancestry(image).slice(0, 3).some((at) => /blur\((?!0px)/.test(getComputedStyle(at).filter));
+const isBlurred = (image) =>
+  ancestry(image)
+    .slice(0, 3)
+    .some((at) => /blur\((?!0px)/.test(getComputedStyle(at).filter));
 
 /**
  * @param {Scene} scene
@@ -37,18 +48,29 @@ const isBlurred = (image) => ancestry(image).slice(0, 3).some((at) => /blur\((?!
 function picturesOf(scene, exchange) {
   const find = findBeside(scene, exchange);
   const all = find('img').filter((image) => image instanceof HTMLImageElement);
-  const images = all.filter((image) => FETCHABLE.test(image.currentSrc || image.src) && (isA(image, scene.selector('image')) || !isIcon(image)));
+  const images = all.filter(
+    (image) => FETCHABLE.test(image.currentSrc || image.src) && (isA(image, scene.selector('image')) || !isIcon(image)),
+  );
   const marked = find(scene.selector('image-preview'));
-  const isUnfinished = (/** @type {Element} */ image) => isBlurred(image) || marked.some((mark) => mark.contains(image) || overlap(mark, image));
+  const isUnfinished = (/** @type {Element} */ image) =>
+    isBlurred(image) || marked.some((mark) => contains(mark, image) || overlap(mark, image));
   const finals = images.filter((image) => !isUnfinished(image));
   // A site may stack several sizes of one image.
-  const isOutdone = (/** @type {HTMLImageElement} */ image) => finals.some((other) => other.naturalWidth > image.naturalWidth && overlap(image, other));
-  const previews = [...marked, ...images.filter((image) => isUnfinished(image) && !finals.some((other) => overlap(image, other)))];
+  const isOutdone = (/** @type {HTMLImageElement} */ image) =>
+    finals.some((other) => other.naturalWidth > image.naturalWidth && overlap(image, other));
+  const previews = [
+    ...marked,
+    ...images.filter((image) => isUnfinished(image) && !finals.some((other) => overlap(image, other))),
+  ];
   return { all, images, finals: finals.filter((image) => !isOutdone(image)), previews };
 }
 
 /** @type {(scene: Scene, exchange: Exchange) => Element[]} */
-const filesOf = (scene, exchange) => findBeside(scene, exchange)(['a[download][href], video[src], audio[src]', scene.selector('file')].filter(Boolean).join());
+const filesOf = (scene, exchange) =>
+  findBeside(
+    scene,
+    exchange,
+  )(['a[download][href], video[src], audio[src]', scene.selector('file')].filter(Boolean).join());
 
 /**
  * What may still change about an exchange's images and files.
@@ -60,7 +82,10 @@ export function mediaState(scene, exchange) {
   // An image has no size until it has loaded, and one that is out of view may never load by itself.
   const loading = all.filter((image) => !image.complete && (images.includes(image) || image.width === 0));
   for (const image of loading) image.loading = 'eager';
-  const marks = [...images.map((image) => `${image.complete} ${image.currentSrc.length} ${image.currentSrc.slice(-200)}`), filesOf(scene, exchange).length];
+  const marks = [
+    ...images.map((image) => `${image.complete} ${image.currentSrc.length} ${image.currentSrc.slice(-200)}`),
+    filesOf(scene, exchange).length,
+  ];
   return { signature: checksum(marks.join()), isLoading: loading.length > 0, hasPreview: previews.length > 0 };
 }
 
@@ -74,20 +99,46 @@ export function assetsOf(scene, exchange) {
   const assets = new Map();
   const { images, finals } = picturesOf(scene, exchange);
   const files = filesOf(scene, exchange);
-  for (const image of finals.filter((final) => !files.some((file) => file.contains(final) && urlOf(file) !== final.currentSrc))) {
+  for (const image of finals.filter(
+    (final) => !files.some((file) => contains(file, final) && urlOf(file) !== final.currentSrc),
+  )) {
     const url = image.currentSrc || image.src;
     const button = downloadButton(scene, image, finals);
     const isReduced = !button && scene.selector('image-download') !== '' && url.startsWith('blob:');
-    const layers = images.filter((other) => other === image || (other.currentSrc || other.src) === url || overlap(other, image));
-    assets.set(url, { key: checksum(url), kind: 'image', name: FILE_NAME.test(image.alt) ? image.alt : '', url: button ? null : url, button, elements: layers, isReduced });
+    const layers = images.filter(
+      (other) => other === image || (other.currentSrc || other.src) === url || overlap(other, image),
+    );
+    assets.set(url, {
+      key: checksum(url),
+      kind: 'image',
+      name: FILE_NAME.test(image.alt) ? image.alt : '',
+      url: button ? null : url,
+      button,
+      elements: layers,
+      isReduced,
+    });
   }
   for (const [index, element] of files.entries()) {
     const url = urlOf(element);
     const label = textOf(element, scene.selector('not-text'), 200);
-    const named = element.getAttribute('href')?.startsWith('sandbox:') ? element.getAttribute('href')?.split('/').at(-1) : undefined;
-    const name = element.getAttribute('download') || named || (url === null && FILE_NAME.test(label) ? label.split(' ').at(-1) : '') || '';
+    const named = element.getAttribute('href')?.startsWith('sandbox:')
+      ? element.getAttribute('href')?.split('/').at(-1)
+      : undefined;
+    const name =
+      element.getAttribute('download') ||
+      named ||
+      (url === null && FILE_NAME.test(label) ? label.split(' ').at(-1) : '') ||
+      '';
     const id = url ?? `${index} ${label}`;
-    const known = assets.get(id) ?? { key: checksum(id), kind: 'file', name, url, button: url ? undefined : element, elements: [], isReduced: false };
+    const known = assets.get(id) ?? {
+      key: checksum(id),
+      kind: 'file',
+      name,
+      url,
+      button: url ? undefined : element,
+      elements: [],
+      isReduced: false,
+    };
     assets.set(id, { ...known, name: known.name || name, elements: [...known.elements, element] });
   }
   return [...assets.values()];
@@ -106,7 +157,11 @@ function urlOf(file) {
  * @param {Element[]} images
  */
 function downloadButton(scene, image, images) {
-  const own = ancestry(image).filter((at) => !images.some((other) => other !== image && at.contains(other)) && !scene.userTurns.some((user) => at.contains(user)));
+  const own = ancestry(image).filter(
+    (at) =>
+      !images.some((other) => other !== image && contains(at, other)) &&
+      !scene.userTurns.some((user) => contains(at, user)),
+  );
   // It may show only under the pointer, and takes a click all the same.
   const buttons = own.map((at) => within(at, scene.selector('image-download'))).find((found) => found.length > 0) ?? [];
   return buttons.find(isRendered) ?? buttons[0];

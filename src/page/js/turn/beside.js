@@ -1,7 +1,8 @@
 // Searches an exchange for what is not its text.
 
-import { isA, isInside, isRendered, within } from '../core/dom.js';
+import { isA, isInside, isRendered } from '../core/dom.js';
 import { blocksAfter } from '../core/notices.js';
+import { within } from '../core/tree.js';
 /** @import { Exchange } from '../core/exchange.js' */
 /** @import { Scene } from '../core/scene.js' */
 
@@ -13,6 +14,11 @@ import { blocksAfter } from '../core/notices.js';
  */
 export function findBeside(scene, { user, answers, next }) {
   const furniture = scene.selector('not-text', 'citation', 'code-block');
-  const blocks = user ? blocksAfter(scene, user, next) : [...answers.slice(0, 1), ...blocksAfter(scene, answers[0], next)];
-  return (selector) => blocks.flatMap((block) => (isA(block, selector) ? [block] : within(block, selector))).filter((element) => isRendered(element) && !isInside(element, furniture) && !scene.isInPrompt(element));
+  const blocks = user
+    ? blocksAfter(scene, user, next)
+    : [...answers.slice(0, 1), ...blocksAfter(scene, answers[0], next)];
+  return (selector) =>
+    blocks
+      .flatMap((block) => (isA(block, selector) ? [block] : within(block, selector)))
+      .filter((element) => isRendered(element) && !isInside(element, furniture) && !scene.isInPrompt(element));
 }

@@ -1,17 +1,18 @@
 // What is part of an answer but stands apart from it: a panel that a card opens, or a frame.
 
-import { BUTTONS, isInside, isRendered, isVisible, outermost, textOf, within } from '../core/dom.js';
+import { BUTTONS, isInside, isRendered, isVisible, outermost, textOf } from '../core/dom.js';
 import { clickOf } from '../core/memory.js';
 import { ALERTS } from '../core/notices.js';
 import { Scene } from '../core/scene.js';
+import { childrenOf, contentOf, within } from '../core/tree.js';
 import { press } from '../controls/press.js';
 import { findBeside } from './beside.js';
 import { isIcon } from './elsewhere.js';
 import { findExchange, hasPlan } from './find-exchange.js';
-import { Reducer, UNLINKED_CITATIONS } from './reducer.js';
+import { Reducer, UNLINKED_CITATIONS, box } from './reducer.js';
 import { checksum } from './turn-ids.js';
 /** @import { Exchange } from '../core/exchange.js' */
-/** @import { TurnKey } from './find-exchange.js' */
+/** @import { TurnKey } from '../generated/rust.js' */
 
 const STATUS_CHARS = 1000;
 
@@ -22,13 +23,21 @@ const cardsOf = (scene, exchange) => outermost(findBeside(scene, exchange)(scene
 const panelOf = (scene) => outermost(scene.shown('panel')).findLast(isVisible);
 
 /** @type {(root: Element) => string[]} */
-const labelsIn = (root) => within(root, BUTTONS).filter(isRendered).slice(0, 50).map((button) => textOf(button, '', 60) || (button.getAttribute('aria-label') ?? ''));
+const labelsIn = (root) =>
+  within(root, BUTTONS)
+    .filter(isRendered)
+    .slice(0, 50)
+    .map((button) => textOf(button, '', 60) || (button.getAttribute('aria-label') ?? ''));
 
 /**
  * The text of the last one that a person can see.
  * @type {(alerts: Element[]) => string | null}
  */
-const alertAmong = (alerts) => alerts.filter((alert) => alert.getBoundingClientRect().width > 1).map((alert) => textOf(alert, BUTTONS, STATUS_CHARS)).findLast(Boolean) ?? null;
+const alertAmong = (alerts) =>
+  alerts
+    .filter((alert) => alert.getBoundingClientRect().width > 1)
+    .map((alert) => textOf(alert, BUTTONS, STATUS_CHARS))
+    .findLast(Boolean) ?? null;
 
 /**
  * Tells one document in the panel from another.
@@ -36,7 +45,9 @@ const alertAmong = (alerts) => alerts.filter((alert) => alert.getBoundingClientR
  */
 export function panelMark(scene) {
   const panel = panelOf(scene);
-  return panel ? checksum(panel.textContent + [panel, ...within(panel, 'iframe')].map((frame) => frame.getAttribute('src')).join()) : null;
+  return panel
+    ? checksum(contentOf(panel) + [panel, ...within(panel, 'iframe')].map((frame) => frame.getAttribute('src')).join())
+    : null;
 }
 
 /** @param {TurnKey} key */
@@ -50,7 +61,10 @@ export function documentSigns(key) {
   const marks = find(scene.selector('research'));
   const bodies = last ? scene.bodiesOf(last) : [];
   return {
-    cards: cards.map((card) => ({ isOpen: card.matches('[aria-current="true"], [aria-expanded="true"]'), isNewest: !exchange.next && card === cards.at(-1) })),
+    cards: cards.map((card) => ({
+      isOpen: card.matches('[aria-current="true"], [aria-expanded="true"]'),
+      isNewest: !exchange.next && card === cards.at(-1),
+    })),
     panel,
     isPanelOld: panel !== null && clickOf(key.sessionId)?.panel === panel,
     isResearchMarked: marks.length > 0,
@@ -60,23 +74,42 @@ export function documentSigns(key) {
     isFollowed: exchange.next !== undefined,
     isResearchBusy: find(scene.selector('research-busy')).length > 0,
     alert: alertAmong(find(ALERTS)),
-    opening: bodies.map((body) => textOf(body, '', STATUS_CHARS)).join(' ').slice(0, STATUS_CHARS),
-    status: [...cards, ...outermost(find(`${BUTTONS}, [role="status"]`))].slice(-20).map((element) => textOf(element, '', 200)),
+    opening: bodies
+      .map((body) => textOf(body, '', STATUS_CHARS))
+      .join(' ')
+      .slice(0, STATUS_CHARS),
+    status: [...cards, ...outermost(find(`${BUTTONS}, [role="status"]`))]
+      .slice(-20)
+      .map((element) => textOf(element, '', 200)),
   };
 }
 
-/** @param {TurnKey & { index: number }} which */
-export function answerCard(which) {
-  const { scene, exchange } = findExchange(which);
-  return exchange ? cardsOf(scene, exchange)[which.index] : undefined;
+/**
+ * @param {TurnKey} key
+ * @param {number} index
+ */
+export function answerCard(key, index) {
+  const { scene, exchange } = findExchange(key);
+  return exchange ? cardsOf(scene, exchange)[index] : undefined;
 }
 
-/** @param {TurnKey & { index: number }} which */
-export function pressCard(which) {
-  const [card, { scene }] = [answerCard(which), findExchange(which)];
+/**
+ * @param {TurnKey} key
+ * @param {number} index
+ */
+export function pressCard(key, index) {
+  const [card, { scene }] = [answerCard(key, index), findExchange(key)];
   // A person presses its title, which reaches a handler on any box around that, and no Download button beside it.
-  const isTitle = (/** @type {Element} */ element) => element.children.length === 0 && !isInside(element, scene.selector('not-text')) && /\p{L}/u.test(textOf(element));
-  if (card) press(within(card, '*').find((element) => isTitle(element) && (!element.matches(BUTTONS) || element.textContent === card.textContent)) ?? card);
+  const isTitle = (/** @type {Element} */ element) =>
+    childrenOf(element).length === 0 &&
+    !isInside(element, scene.selector('not-text')) &&
+    /\p{L}/u.test(textOf(element));
+  if (card)
+    press(
+      within(card, '*').find(
+        (element) => isTitle(element) && (!element.matches(BUTTONS) || contentOf(element) === contentOf(card)),
+      ) ?? card,
+    );
 }
 
 /**
@@ -87,7 +120,9 @@ export function pressCard(which) {
 function rootOf(where) {
   if (where.place !== 'research') return where.place === 'panel' ? panelOf(new Scene()) : (document.body ?? undefined);
   const { scene, exchange } = findExchange(where.key);
-  return exchange ? findBeside(scene, exchange)(scene.selector('research')).findLast((mark) => mark.matches('iframe')) : undefined;
+  return exchange
+    ? findBeside(scene, exchange)(scene.selector('research')).findLast((mark) => mark.matches('iframe'))
+    : undefined;
 }
 
 /** @type {WeakSet<Element>} */
@@ -100,7 +135,9 @@ const revealed = new WeakSet();
 export function documentFrame(where) {
   const root = rootOf(where);
   const area = (/** @type {Element} */ frame) => frame.clientWidth * frame.clientHeight;
-  const [frame] = (root?.matches('iframe') ? [root] : root ? within(root, 'iframe') : []).filter(isRendered).toSorted((a, b) => area(b) - area(a));
+  const [frame] = (root?.matches('iframe') ? [root] : root ? within(root, 'iframe') : [])
+    .filter(isRendered)
+    .toSorted((a, b) => area(b) - area(a));
   // Chrome neither loads nor draws a frame that is far out of view.
   if (frame && !revealed.has(frame)) frame.scrollIntoView({ block: 'nearest', behavior: 'instant' });
   if (frame) revealed.add(frame);
@@ -115,9 +152,12 @@ export function documentTree(where) {
   const written = scene.bodiesOf(root);
   const blocks = written.length > 0 ? written : root.matches('iframe') ? [] : [root];
   const reducer = new Reducer(scene, new Map());
-  const tree = blocks.map((block) => ({ kind: 'box', children: reducer.children(block, 0) }));
-  const isPicture = (/** @type {Element} */ image) => image instanceof HTMLImageElement && isRendered(image) && !isIcon(image);
-  const hasPictures = blocks.some((block) => within(block, 'canvas').some(isVisible) || within(block, 'img').some(isPicture));
+  const tree = blocks.map((block) => box(reducer.children(block, 0)));
+  const isPicture = (/** @type {Element} */ image) =>
+    image instanceof HTMLImageElement && isRendered(image) && !isIcon(image);
+  const hasPictures = blocks.some(
+    (block) => within(block, 'canvas').some(isVisible) || within(block, 'img').some(isPicture),
+  );
   if (reducer.isCodeCut) reducer.lost.add('lines of code that a document does not draw');
   return {
     tree,
@@ -125,10 +165,15 @@ export function documentTree(where) {
     signature: checksum(JSON.stringify(tree)),
     opening: root.matches('iframe') ? '' : textOf(root, '', STATUS_CHARS),
     labels: labelsIn(root),
-    isBusy: within(root, ['[aria-busy="true"]', scene.selector('research-busy')].filter(Boolean).join()).some(isRendered),
+    isBusy: within(root, ['[aria-busy="true"]', scene.selector('research-busy')].filter(Boolean).join()).some(
+      isRendered,
+    ),
     alert: alertAmong(within(root, ALERTS)),
     awaitsSources: reducer.hasUnlinkedCitation,
-    lostMedia: [...(hasPictures ? ['the pictures of a document'] : []), ...(reducer.hasUnlinkedCitation ? [UNLINKED_CITATIONS] : [])],
+    lostMedia: [
+      ...(hasPictures ? ['the pictures of a document'] : []),
+      ...(reducer.hasUnlinkedCitation ? [UNLINKED_CITATIONS] : []),
+    ],
     lostText: [...reducer.lost],
   };
 }

@@ -1,7 +1,18 @@
 // Finds what an exchange holds that is not its text: images, frames, cards, and a rival answer.
 
-import { BUTTONS, EMBEDS, ancestry, isA, isInside, isRendered, outermost, textOf, within } from '../core/dom.js';
+import { BUTTONS, EMBEDS, ancestry, isA, isInside, isRendered, outermost, textOf } from '../core/dom.js';
 import { TOGGLES } from '../core/notices.js';
+import {
+  childrenOf,
+  contains,
+  contentOf,
+  firstWithin,
+  nextOf,
+  nodesOf,
+  parentOf,
+  previousOf,
+  within,
+} from '../core/tree.js';
 import { findBeside } from './beside.js';
 import { CODE_SOURCES } from './code.js';
 /** @import { Exchange } from '../core/exchange.js' */
@@ -19,7 +30,9 @@ export function isIcon(image) {
   const { width, height } = image.getBoundingClientRect();
   const isSmall = Math.max(width, height) <= ICON_PIXELS;
   // An image that has not loaded is small too, so smallness must be the site's doing.
-  const isScaled = image.hasAttribute('width') || (image.naturalWidth > 0 ? image.naturalWidth !== Math.round(width) : width === height && image.alt !== '');
+  const isScaled =
+    image.hasAttribute('width') ||
+    (image.naturalWidth > 0 ? image.naturalWidth !== Math.round(width) : width === height && image.alt !== '');
   return isSmall && (isScaled || image.getAttribute('alt') === '' || isInside(image, 'a'));
 }
 
@@ -28,22 +41,29 @@ export function isIcon(image) {
  * @param {Element} button
  */
 function isCard(button) {
-  const hasOwnText = (/** @type {Element} */ element) => Array.from(element.childNodes).some((node) => node instanceof Text && /\p{L}/u.test(node.data));
-  return !button.matches(TOGGLES) && !isInside(button, 'p, li, td, th, pre') && within(button, '*').filter((element) => hasOwnText(element) && isRendered(element)).length > 1;
+  const hasOwnText = (/** @type {Element} */ element) =>
+    Array.from(nodesOf(element)).some((node) => node instanceof Text && /\p{L}/u.test(node.data));
+  return (
+    !button.matches(TOGGLES) &&
+    !isInside(button, 'p, li, td, th, pre') &&
+    within(button, '*').filter((element) => hasOwnText(element) && isRendered(element)).length > 1
+  );
 }
 
 /**
  * Suggested prompts can have two lines too. They come several at a time, and have no icon.
  * @param {Element} card
  */
-const isSuggestion = (card) => !card.querySelector('svg, img') && [card.previousElementSibling, card.nextElementSibling].some((other) => other?.matches(BUTTONS) && isCard(other));
+const isSuggestion = (card) =>
+  !firstWithin(card, 'svg, img') &&
+  [previousOf(card), nextOf(card)].some((other) => other?.matches(BUTTONS) && isCard(other));
 
 /**
  * The card of a file shows its name, perhaps without the extension, and has all of it as a title.
  * @param {Element} titled
  */
 function isFileName(titled) {
-  const [title, shown] = [titled.getAttribute('title') ?? '', titled.textContent?.trim() ?? ''];
+  const [title, shown] = [titled.getAttribute('title') ?? '', contentOf(titled).trim()];
   return FILE_NAME.test(title) && shown !== '' && title.startsWith(shown) && !isInside(titled, 'a[href], code');
 }
 
@@ -53,7 +73,12 @@ function isFileName(titled) {
  * @param {Element} name
  */
 function fileCard(scene, name) {
-  const isCardOnly = (/** @type {Element} */ box) => !isA(box, scene.selector('answer-body', 'response-feed')) && !isInside(box, PROSE) && !box.querySelector(PROSE) && textOf(box).length <= textOf(name).length + CARD_LABEL_CHARS && within(box, '[title]').filter(isFileName).length === 1;
+  const isCardOnly = (/** @type {Element} */ box) =>
+    !isA(box, scene.selector('answer-body', 'response-feed')) &&
+    !isInside(box, PROSE) &&
+    !firstWithin(box, PROSE) &&
+    textOf(box).length <= textOf(name).length + CARD_LABEL_CHARS &&
+    within(box, '[title]').filter(isFileName).length === 1;
   return ancestry(name).slice(1, 3).findLast(isCardOnly) ?? name;
 }
 
@@ -66,8 +91,12 @@ function fileCard(scene, name) {
  */
 export function contentElsewhere(scene, exchange, handled = []) {
   const findAll = findBeside(scene, exchange);
-  const find = (/** @type {string} */ selector) => findAll(selector).filter((element) => !handled.some((other) => other.contains(element) || element.contains(other)));
-  const isDrawn = (/** @type {Element} */ element) => element.getBoundingClientRect().width > 1 || element.matches('audio');
+  const find = (/** @type {string} */ selector) =>
+    findAll(selector).filter(
+      (element) => !handled.some((other) => contains(other, element) || contains(element, other)),
+    );
+  const isDrawn = (/** @type {Element} */ element) =>
+    element.getBoundingClientRect().width > 1 || element.matches('audio');
   const lacksRows = (/** @type {Element} */ table) => {
     const all = Number(table.getAttribute('aria-rowcount'));
     // A table that does not know how many rows it has says -1.
@@ -77,22 +106,54 @@ export function contentElsewhere(scene, exchange, handled = []) {
   const named = (name, elements) => elements.map((element) => [element, name]);
   const embeds = find(EMBEDS).filter(isDrawn);
   const media = new Map([
-    ...named('a file', outermost([...find(['a[download][href]', scene.selector('file')].filter(Boolean).join()), ...find('[title]').filter(isFileName).map((name) => fileCard(scene, name))])),
-    ...named('an image', find('img').filter((image) => image instanceof HTMLImageElement && !isIcon(image))),
-    ...named('a diagram', find('svg:has(text, foreignObject)').filter((drawing) => !isInside(drawing, `${BUTTONS}, a[download]`))),
-    ...embeds.filter((embed) => !embed.matches(FRAMES)).flatMap((embed) => named(`embedded content (${embed.localName})`, [embed])),
+    ...named(
+      'a file',
+      outermost([
+        ...find(['a[download][href]', scene.selector('file')].filter(Boolean).join()),
+        ...find('[title]')
+          .filter(isFileName)
+          .map((name) => fileCard(scene, name)),
+      ]),
+    ),
+    ...named(
+      'an image',
+      find('img').filter((image) => image instanceof HTMLImageElement && !isIcon(image)),
+    ),
+    ...named(
+      'a diagram',
+      find('svg:has(text, foreignObject)').filter((drawing) => !isInside(drawing, `${BUTTONS}, a[download]`)),
+    ),
+    ...embeds
+      .filter((embed) => !embed.matches(FRAMES))
+      .flatMap((embed) => named(`embedded content (${embed.localName})`, [embed])),
   ]);
-  const cards = find(BUTTONS).filter((button) => isCard(button) && !isSuggestion(button) && ![...media].some(([element, name]) => name === 'a file' && (button.contains(element) || element.contains(button))));
+  const cards = find(BUTTONS).filter(
+    (button) =>
+      isCard(button) &&
+      !isSuggestion(button) &&
+      ![...media].some(
+        ([element, name]) => name === 'a file' && (contains(button, element) || contains(element, button)),
+      ),
+  );
   const documents = [
     (find(scene.selector('artifact')).length > 0 || cards.length > 0) && 'a document that opens from a card',
     ...embeds.filter((embed) => embed.matches(FRAMES)).map((frame) => `embedded content (${frame.localName})`),
   ];
   const undrawn = [
-    find(scene.selector('unrendered')).some((element) => !isInside(element, CODE_SOURCES)) && 'content that is not drawn',
+    find(scene.selector('unrendered')).some((element) => !isInside(element, CODE_SOURCES)) &&
+      'content that is not drawn',
     find('[aria-rowcount]').some(lacksRows) && 'rows of a table that are not drawn',
-    find('[aria-setsize]').some((item) => item.matches('li, [role="listitem"]') && Number(item.getAttribute('aria-setsize')) > (item.parentElement?.childElementCount ?? 0)) && 'items of a list that are not drawn',
+    find('[aria-setsize]').some(
+      (item) =>
+        item.matches('li, [role="listitem"]') &&
+        Number(item.getAttribute('aria-setsize')) > (childrenOf(parentOf(item)).length ?? 0),
+    ) && 'items of a list that are not drawn',
   ];
-  return { media, documents: documents.filter((kind) => kind !== false), undrawn: undrawn.filter((kind) => kind !== false) };
+  return {
+    media,
+    documents: documents.filter((kind) => kind !== false),
+    undrawn: undrawn.filter((kind) => kind !== false),
+  };
 }
 
 /**
@@ -105,6 +166,8 @@ export function hasRivals(scene, { user, answers, next }) {
   const marked = start ? scene.marksOf('rival', start, next).filter(isRendered) : [];
   const bodies = answers.flatMap((answer) => scene.bodiesOf(answer));
   const boxes = bodies.map((body) => body.getBoundingClientRect()).filter((box) => box.width > 0);
-  const isSideBySide = boxes.some((box, index) => index > 0 && box.left >= boxes[index - 1].right && box.top < boxes[index - 1].bottom);
+  const isSideBySide = boxes.some(
+    (box, index) => index > 0 && box.left >= boxes[index - 1].right && box.top < boxes[index - 1].bottom,
+  );
   return marked.length > 1 || (isSideBySide && bodies.every((body) => getComputedStyle(body).display !== 'inline'));
 }

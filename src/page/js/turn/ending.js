@@ -1,15 +1,27 @@
 // What an exchange itself shows of how it has ended, besides its notices. Rust judges which of these are healthy.
 
-import { BUTTONS, FORMULAS, WRITTEN_BLOCKS, ancestry, collapseSpaces, isInside, isRendered, outermost, precedes, textOf, within } from '../core/dom.js';
+import {
+  BUTTONS,
+  FORMULAS,
+  WRITTEN_BLOCKS,
+  ancestry,
+  collapseSpaces,
+  isInside,
+  isRendered,
+  outermost,
+  textOf,
+} from '../core/dom.js';
 import { blocksAfter } from '../core/notices.js';
+import { childrenOf, contains, contentOf, firstWithin, parentOf, precedes, within } from '../core/tree.js';
 import { CODE_SOURCES } from './code.js';
 /** @import { Exchange } from '../core/exchange.js' */
-/** @import { Notice, NoticePlace } from '../core/notices.js' */
+/** @import { Notice, NoticePlace } from '../generated/rust.js' */
 /** @import { Scene } from '../core/scene.js' */
 
 const NAME_CHARS = 40;
 const LOOSE_CHARS = 600;
-const FAILED = /(^|[-_ ])(error(ed)?|fail(ed|ure)?|danger|interrupted|aborted|incomplete|cancell?ed|truncated)($|[-_ ])/i;
+const FAILED =
+  /(^|[-_ ])(error(ed)?|fail(ed|ure)?|danger|interrupted|aborted|incomplete|cancell?ed|truncated)($|[-_ ])/i;
 /** `cursor-pointer` and its like are styles. */
 const CURSOR_NAME = /(^|[-_])(cursor|caret)$/i;
 /** A text with further such signs is a drawing. */
@@ -25,8 +37,21 @@ const sign = (place, text) => ({ text, place, buttons: [] });
  */
 function speakerOf(scene, answer) {
   const [body] = scene.bodiesOf(answer);
-  const isName = (/** @type {Element} */ element) => element.childElementCount === 0 && precedes(element, body) && !isInside(element, `${BUTTONS}, time, summary`) && element.getBoundingClientRect().width > 1;
-  const text = body && body !== answer ? collapseSpaces(within(answer, '*').slice(0, 200).filter(isName).map((element) => textOf(element, '', NAME_CHARS)).join(' ')) : '';
+  const isName = (/** @type {Element} */ element) =>
+    childrenOf(element).length === 0 &&
+    precedes(element, body) &&
+    !isInside(element, `${BUTTONS}, time, summary`) &&
+    element.getBoundingClientRect().width > 1;
+  const text =
+    body && body !== answer
+      ? collapseSpaces(
+          within(answer, '*')
+            .slice(0, 200)
+            .filter(isName)
+            .map((element) => textOf(element, '', NAME_CHARS))
+            .join(' '),
+        )
+      : '';
   return text.length < NAME_CHARS ? text : '';
 }
 
@@ -36,10 +61,17 @@ function speakerOf(scene, answer) {
  */
 function failedStates(box) {
   // A class with a colon or a bracket holds only under some condition.
-  const classes = Array.from(box.classList).filter((name) => FAILED.test(name) && !/[:[]|oundary|(^|[-_])no[-_]/.test(name));
+  const classes = Array.from(box.classList).filter(
+    (name) => FAILED.test(name) && !/[:[]|oundary|(^|[-_])no[-_]/.test(name),
+  );
   const attributes = Array.from(box.attributes).filter(({ name, value }) => {
     if (name === 'aria-invalid') return value === 'true';
-    return name.startsWith('data-') && (FAILED.test(name) ? !/^(false|0|none|null|undefined)$/.test(value) : /^[\w-]{1,30}$/.test(value) && FAILED.test(value));
+    return (
+      name.startsWith('data-') &&
+      (FAILED.test(name)
+        ? !/^(false|0|none|null|undefined)$/.test(value)
+        : /^[\w-]{1,30}$/.test(value) && FAILED.test(value))
+    );
   });
   return [...classes, ...attributes.map(({ name, value }) => `${name}=${value.slice(0, 60)}`)];
 }
@@ -51,9 +83,16 @@ function failedStates(box) {
  */
 function hasCursor(scene, answer, body) {
   const learned = scene.selector('cursor');
-  const isCursor = (/** @type {Element} */ element) => Array.from(element.classList).some((name) => CURSOR_NAME.test(name)) && element.childElementCount === 0 && !/[\p{L}\p{N}]/u.test(element.textContent ?? '') && !isInside(element, `${BUTTONS}, summary, .cm-editor, table`);
-  const cursors = [...within(answer, learned), ...within(answer, '[class*="cursor" i], [class*="caret" i]').filter(isCursor)];
-  return isInside(answer, learned) || cursors.some(isRendered) || CURSOR_SIGN.test(body?.textContent?.slice(-2000) ?? '');
+  const isCursor = (/** @type {Element} */ element) =>
+    Array.from(element.classList).some((name) => CURSOR_NAME.test(name)) &&
+    childrenOf(element).length === 0 &&
+    !/[\p{L}\p{N}]/u.test(contentOf(element)) &&
+    !isInside(element, `${BUTTONS}, summary, .cm-editor, table`);
+  const cursors = [
+    ...within(answer, learned),
+    ...within(answer, '[class*="cursor" i], [class*="caret" i]').filter(isCursor),
+  ];
+  return isInside(answer, learned) || cursors.some(isRendered) || CURSOR_SIGN.test(contentOf(body).slice(-2000));
 }
 
 /**
@@ -62,13 +101,23 @@ function hasCursor(scene, answer, body) {
  * @param {Element | undefined} body
  */
 function looseTexts(scene, body) {
-  if (!body?.querySelector('p')) return [];
-  const last = outermost(within(body, `p, h4, h5, h6, dl, figure, details, code, ${WRITTEN_BLOCKS}, ${FORMULAS}, ${CODE_SOURCES}`)).at(-1);
+  if (!body || !firstWithin(body, 'p')) return [];
+  const last = outermost(
+    within(body, `p, h4, h5, h6, dl, figure, details, code, ${WRITTEN_BLOCKS}, ${FORMULAS}, ${CODE_SOURCES}`),
+  ).at(-1);
   // What stands beside code or a table, in its own wrapper, may be its output or its caption.
-  const boxes = ancestry(last ?? body).filter((at) => at !== body && body.contains(at) && at.parentElement?.querySelector('p'));
-  const following = boxes.flatMap((box) => Array.from(box.parentElement?.children ?? []).filter((other) => precedes(box, other) && other !== box));
+  const boxes = ancestry(last ?? body).filter(
+    (at) => at !== body && contains(body, at) && firstWithin(parentOf(at), 'p'),
+  );
+  const following = boxes.flatMap((box) =>
+    Array.from(childrenOf(parentOf(box))).filter((other) => precedes(box, other) && other !== box),
+  );
   const skip = [BUTTONS, 'a[href]', scene.selector('not-text', 'citation', 'artifact')].filter(Boolean).join();
-  return following.filter((block) => isRendered(block) && !block.matches(skip)).slice(0, 10).map((block) => textOf(block, skip, LOOSE_CHARS)).filter(Boolean);
+  return following
+    .filter((block) => isRendered(block) && !block.matches(skip))
+    .slice(0, 10)
+    .map((block) => textOf(block, skip, LOOSE_CHARS))
+    .filter(Boolean);
 }
 
 /**
@@ -81,11 +130,21 @@ export function endingSigns(scene, { user, answers, next }) {
   if (!last) return [];
   const body = scene.bodiesOf(last).at(-1);
   // Above these, a box is shared with other turns.
-  const isOwn = (/** @type {Element} */ box) => box !== scene.feed && scene.feed?.contains(box) && !scene.userTurns.some((other) => other !== user && box.contains(other));
-  const states = ancestry(body ?? last).filter(isOwn).flatMap(failedStates);
+  const isOwn = (/** @type {Element} */ box) =>
+    box !== scene.feed &&
+    contains(scene.feed, box) &&
+    !scene.userTurns.some((other) => other !== user && contains(box, other));
+  const states = ancestry(body ?? last)
+    .filter(isOwn)
+    .flatMap(failedStates);
   const speakers = answers.map((answer) => speakerOf(scene, answer)).filter(Boolean);
-  const buttons = blocksAfter(scene, body ?? last, next).flatMap((block) => (block.matches(BUTTONS) ? [block] : outermost(within(block, BUTTONS)).slice(0, 30)));
-  const labels = buttons.filter(isRendered).map((button) => textOf(button, scene.selector('not-text'), 100)).filter(Boolean);
+  const buttons = blocksAfter(scene, body ?? last, next).flatMap((block) =>
+    block.matches(BUTTONS) ? [block] : outermost(within(block, BUTTONS)).slice(0, 30),
+  );
+  const labels = buttons
+    .filter(isRendered)
+    .map((button) => textOf(button, scene.selector('not-text'), 100))
+    .filter(Boolean);
   return [
     ...speakers.map((name) => sign('speaker', name)),
     ...states.map((state) => sign('state', state)),

@@ -1,8 +1,9 @@
 // Toasts and modals that have no role, known by floating above the page.
 
-import { BUTTONS, EDITORS, ONE_LINE_INPUTS, SIDEBARS, isRendered, outermost, textOf, within } from '../core/dom.js';
+import { BUTTONS, EDITORS, ONE_LINE_INPUTS, SIDEBARS, isRendered, outermost, textOf } from '../core/dom.js';
 import { ERROR_STYLED, describeNotice } from '../core/notices.js';
-/** @import { Notice } from '../core/notices.js' */
+import { childrenOf, contains, firstWithin, within } from '../core/tree.js';
+/** @import { Notice } from '../generated/rust.js' */
 /** @import { Scene } from '../core/scene.js' */
 
 const FURNITURE = `${SIDEBARS}, header, a, ${BUTTONS}, ${EDITORS}, [role="tooltip"], [role="menu"], [role="listbox"]`;
@@ -23,15 +24,21 @@ function floatingBoxes(scene) {
   /** @type {(element: Element) => Element[]} */
   const find = (element) => {
     if (element.matches(FURNITURE) || element.matches(turns) || !isRendered(element)) return [];
-    const isOnPath = anchors.some((anchor) => element.contains(anchor));
-    const isBox = !isOnPath && floats(element) && !element.querySelector(`${ONE_LINE_INPUTS}, ${turns}`);
+    const isOnPath = anchors.some((anchor) => contains(element, anchor));
+    const isBox = !isOnPath && floats(element) && !firstWithin(element, `${ONE_LINE_INPUTS}, ${turns}`);
     // In the feed, only what covers the whole list counts, so earlier turns are not searched.
-    const isSearched = !scene.feed?.contains(element) || (isOnPath && element.childElementCount <= MOST_LAYERS && element.contains(scene.answerTurns.at(-1) ?? element));
-    if (!isBox) return isSearched ? Array.from(element.children).flatMap(find) : [];
+    const isSearched =
+      !contains(scene.feed, element) ||
+      (isOnPath && childrenOf(element).length <= MOST_LAYERS && contains(element, scene.answerTurns.at(-1) ?? element));
+    if (!isBox) return isSearched ? Array.from(childrenOf(element)).flatMap(find) : [];
     // A live region for screen readers is one pixel wide.
-    return element.scrollWidth > 1 && element.getBoundingClientRect().width !== 1 && textOf(element, FURNITURE, 1) !== '' ? [element] : [];
+    return element.scrollWidth > 1 &&
+      element.getBoundingClientRect().width !== 1 &&
+      textOf(element, FURNITURE, 1) !== ''
+      ? [element]
+      : [];
   };
-  return Array.from(document.body.children).flatMap(find);
+  return Array.from(childrenOf(document.body)).flatMap(find);
 }
 
 /** What floats on the page at one moment, to tell later what has come since. */
@@ -50,8 +57,11 @@ export class Floating {
    */
   newNotices(scene) {
     const isOld = (/** @type {Element} */ box) => this.elements.has(box) || this.texts.has(textOf(box, FURNITURE, 200));
-    const newErrors = (/** @type {Element} */ box) => outermost(within(box, ERROR_STYLED).filter((error) => !this.elements.has(error) && isRendered(error)));
+    const newErrors = (/** @type {Element} */ box) =>
+      outermost(within(box, ERROR_STYLED).filter((error) => !this.elements.has(error) && isRendered(error)));
     const fresh = floatingBoxes(scene).flatMap((box) => (isOld(box) ? newErrors(box) : [box]));
-    return fresh.map((box) => describeNotice(scene, [box], 'page', `${SIDEBARS}, a[href]`)).filter(({ text }) => /\p{L}/u.test(text));
+    return fresh
+      .map((box) => describeNotice(scene, [box], 'page', `${SIDEBARS}, a[href]`))
+      .filter(({ text }) => /\p{L}/u.test(text));
   }
 }

@@ -1,11 +1,34 @@
 // Finds the TeX of a formula, or writes it from the formula's MathML.
 
 import { collapseSpaces } from '../core/dom.js';
+import { childrenOf, contentOf, firstWithin, nodesOf } from '../core/tree.js';
 
 /** @type {Record<string, string | undefined>} */
-const SIGNS = { '{': '\\{', '}': '\\}', '%': '\\%', '#': '\\#', '&': '\\&', $: '\\$', _: '\\_', '\\': '\\backslash ', '−': '-' };
+const SIGNS = {
+  '{': '\\{',
+  '}': '\\}',
+  '%': '\\%',
+  '#': '\\#',
+  '&': '\\&',
+  $: '\\$',
+  _: '\\_',
+  '\\': '\\backslash ',
+  '−': '-',
+};
 /** @type {Record<string, string | undefined>} */
-const ACCENTS = { '^': 'hat', ˆ: 'hat', '~': 'tilde', '˜': 'tilde', ˉ: 'bar', '¯': 'bar', '‾': 'overline', '⃗': 'vec', '→': 'vec', '˙': 'dot', '¨': 'ddot' };
+const ACCENTS = {
+  '^': 'hat',
+  ˆ: 'hat',
+  '~': 'tilde',
+  '˜': 'tilde',
+  ˉ: 'bar',
+  '¯': 'bar',
+  '‾': 'overline',
+  '⃗': 'vec',
+  '→': 'vec',
+  '˙': 'dot',
+  '¨': 'ddot',
+};
 /** @type {Record<string, string | undefined>} */
 const STYLES = { bold: 'mathbf', 'double-struck': 'mathbb', script: 'mathcal', fraktur: 'mathfrak' };
 
@@ -17,10 +40,14 @@ const group = (tex) => (Array.from(tex).length === 1 ? tex : `{${tex}}`);
  * @returns {string}
  */
 function texOfMathMl(element) {
-  const parts = Array.from(element.children).filter((child) => !child.matches('annotation, annotation-xml')).map(texOfMathMl);
+  const parts = Array.from(childrenOf(element))
+    .filter((child) => !child.matches('annotation, annotation-xml'))
+    .map(texOfMathMl);
   const [first = '', second = '', third = ''] = parts;
   // These stand for an unwritten function call or product.
-  const text = collapseSpaces(element.textContent ?? '').replace(/[\u2061-\u2064]/g, '').replace(/./g, (sign) => SIGNS[sign] ?? sign);
+  const text = collapseSpaces(contentOf(element))
+    .replace(/[\u2061-\u2064]/g, '')
+    .replace(/./g, (sign) => SIGNS[sign] ?? sign);
   const style = STYLES[element.getAttribute('mathvariant') ?? ''];
   switch (element.localName) {
     case 'mi':
@@ -29,9 +56,15 @@ function texOfMathMl(element) {
     case 'mo':
       return parts.length > 0 ? parts.join('') : text;
     case 'mtext':
-      return text ? `\\text{${/^\s/.test(element.textContent ?? '') ? ' ' : ''}${text}${/\s$/.test(element.textContent ?? '') ? ' ' : ''}}` : '\\ ';
+      return text
+        ? `\\text{${/^\s/.test(contentOf(element)) ? ' ' : ''}${text}${/\s$/.test(contentOf(element)) ? ' ' : ''}}`
+        : '\\ ';
     case 'mspace':
-      return element.hasAttribute('linebreak') ? ' \\\\ ' : parseFloat(element.getAttribute('width') ?? '0') >= 1 ? '\\quad ' : '\\,';
+      return element.hasAttribute('linebreak')
+        ? ' \\\\ '
+        : parseFloat(element.getAttribute('width') ?? '0') >= 1
+          ? '\\quad '
+          : '\\,';
     case 'menclose':
       return `\\${/strike/.test(element.getAttribute('notation') ?? '') ? 'cancel' : 'boxed'}{${parts.join('')}}`;
     case 'msup':
@@ -45,7 +78,9 @@ function texOfMathMl(element) {
     case 'munderover':
       return `${first}_${group(second)}^${group(third)}`;
     case 'mfrac':
-      return parseFloat(element.getAttribute('linethickness') ?? '1') === 0 ? `{${first} \\atop ${second}}` : `\\frac{${first}}{${second}}`;
+      return parseFloat(element.getAttribute('linethickness') ?? '1') === 0
+        ? `{${first} \\atop ${second}}`
+        : `\\frac{${first}}{${second}}`;
     case 'msqrt':
       return `\\sqrt{${parts.join('')}}`;
     case 'mroot':
@@ -66,11 +101,16 @@ function texOfMathMl(element) {
  * @returns {string | undefined} undefined if it is drawn with nothing that says how its parts belong together
  */
 export function texOf(formula) {
-  const annotation = formula.querySelector('annotation[encoding="application/x-tex"]')?.textContent;
+  const annotation = contentOf(firstWithin(formula, 'annotation[encoding="application/x-tex"]'));
   if (annotation) return annotation;
-  const math = formula.matches('math') ? formula : formula.querySelector('math');
-  if (!math) return formula.querySelector('.vlist') ? undefined : collapseSpaces(formula.textContent ?? '');
+  const math = formula.matches('math') ? formula : firstWithin(formula, 'math');
+  if (!math) return firstWithin(formula, '.vlist') ? undefined : collapseSpaces(contentOf(formula));
   // A sanitiser that removes the annotation's tag may leave its text.
-  const loose = Array.from((math.querySelector('semantics') ?? math).childNodes).filter((node) => node instanceof Text);
-  return loose.map((node) => node.data).join('').trim() || texOfMathMl(math);
+  const loose = Array.from(nodesOf(firstWithin(math, 'semantics') ?? math)).filter((node) => node instanceof Text);
+  return (
+    loose
+      .map((node) => node.data)
+      .join('')
+      .trim() || texOfMathMl(math)
+  );
 }

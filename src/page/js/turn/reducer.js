@@ -1,30 +1,57 @@
 // Reduces what a page draws to a plain tree, which Rust turns into Markdown.
 
-import { BUTTONS, EMBEDS, FORMULAS, NEVER_TEXT, ancestry, isA, isInside, isRendered, textOf, within } from '../core/dom.js';
-import { CODE_SOURCES, LANGUAGE_NAME, codeHeader, codeSource, declaredLanguage, drawnCode, isCodeHeader, isCodeSource, isLineNumbers, isWindowed } from './code.js';
+import { BUTTONS, EMBEDS, FORMULAS, NEVER_TEXT, ancestry, isA, isInside, isRendered, textOf } from '../core/dom.js';
+import { contentOf, firstWithin, nodesOf, parentOf, previousOf, within } from '../core/tree.js';
+import {
+  CODE_SOURCES,
+  LANGUAGE_NAME,
+  codeHeader,
+  codeSource,
+  declaredLanguage,
+  drawnCode,
+  isCodeHeader,
+  isCodeSource,
+  isLineNumbers,
+  isWindowed,
+} from './code.js';
 import { isIcon } from './elsewhere.js';
 import { texOf } from './formula.js';
 /** @import { Scene } from '../core/scene.js' */
+/** @import { Mark, Part } from '../generated/rust.js' */
 
-/** @type {Record<string, string | undefined>} */
-const MARKS = { strong: 'strong', b: 'strong', em: 'em', i: 'em', del: 'del', s: 'del', strike: 'del', sub: 'sub', sup: 'sup' };
+/** @type {Record<string, Mark | undefined>} */
+const MARKS = {
+  strong: 'strong',
+  b: 'strong',
+  em: 'em',
+  i: 'em',
+  del: 'del',
+  s: 'del',
+  strike: 'del',
+  sub: 'sub',
+  sup: 'sup',
+};
 const HEADINGS = 'h1, h2, h3, h4, h5, h6';
 /** Rust's JSON reader stops at 128 levels, and a table takes four. What is nested deeper stays as text. */
 const MOST_LEVELS = 28;
 export const UNLINKED_CITATIONS = 'the addresses of its citations';
 
-/** @typedef {{ kind: string, [field: string]: unknown }} TreeNode */
+/** @typedef {import('../generated/rust.js').Node} TreeNode */
 
 /** @type {(text: string) => TreeNode} */
 const textNode = (text) => ({ kind: 'text', text });
+
+/** @type {(children: TreeNode[]) => TreeNode} */
+export const box = (children) => ({ kind: 'box', children });
 
 /**
  * Some sites draw bold and italics as a styled span.
  * @param {Element} element
  */
 function styledMark(element) {
-  if (element.localName !== 'span' || !element.parentElement) return undefined;
-  const [own, around] = [getComputedStyle(element), getComputedStyle(element.parentElement)];
+  const parent = parentOf(element);
+  if (element.localName !== 'span' || !parent) return undefined;
+  const [own, around] = [getComputedStyle(element), getComputedStyle(parent)];
   if (own.display !== 'inline') return undefined;
   if (Number(own.fontWeight) >= 600 && Number(around.fontWeight) < 600) return 'strong';
   return own.fontStyle === 'italic' && around.fontStyle !== 'italic' ? 'em' : undefined;
@@ -62,13 +89,18 @@ export class Reducer {
    */
   visibleText(node) {
     if (node instanceof Text) return node.data;
-    if (!(node instanceof Element) || this.replaced.has(node) || node.matches(this.skip) || !isRendered(node)) return '';
-    const isDrawn = (/** @type {Node} */ child) => child instanceof Element || !node.matches(`${EMBEDS}, details:not([open])`);
-    return Array.from(node.shadowRoot && !this.scene.layout.shadowRoots ? node.shadowRoot.childNodes : node.childNodes).filter(isDrawn).map((child) => this.visibleText(child)).join(' ');
+    if (!(node instanceof Element) || this.replaced.has(node) || node.matches(this.skip) || !isRendered(node))
+      return '';
+    const isDrawn = (/** @type {Node} */ child) =>
+      child instanceof Element || !node.matches(`${EMBEDS}, details:not([open])`);
+    return Array.from(nodesOf(node.shadowRoot && !this.scene.layout.shadowRoots ? node.shadowRoot : node))
+      .filter(isDrawn)
+      .map((child) => this.visibleText(child))
+      .join(' ');
   }
 
   /** @type {(parent: Element, level: number) => TreeNode[]} */
-  children = (parent, level) => Array.from(parent.childNodes).flatMap((child) => this.node(child, level));
+  children = (parent, level) => Array.from(nodesOf(parent)).flatMap((child) => this.node(child, level));
 
   /**
    * @param {Node} node
@@ -77,20 +109,28 @@ export class Reducer {
    */
   node(node, level) {
     if (node instanceof Text) {
-      const keepsBreaks = /\S\s*\n\s*\S/.test(node.data) && node.parentElement && getComputedStyle(node.parentElement).whiteSpace.startsWith('pre');
-      return keepsBreaks ? node.data.split('\n').flatMap((line) => [{ kind: 'break' }, textNode(line)]).slice(1) : [textNode(node.data)];
+      const parent = parentOf(node);
+      const keepsBreaks =
+        /\S\s*\n\s*\S/.test(node.data) && parent && getComputedStyle(parent).whiteSpace.startsWith('pre');
+      return keepsBreaks
+        ? node.data
+            .split('\n')
+            .flatMap((line) => [/** @type {TreeNode} */ ({ kind: 'break' }), textNode(line)])
+            .slice(1)
+        : [textNode(node.data)];
     }
     if (!(node instanceof Element) || !(isRendered(node) || node.matches('details > *'))) return [];
     if (this.replaced.has(node)) return [];
-    const is = (/** @type {string} */ part) => isA(node, this.scene.selector(part));
+    const is = (/** @type {Part} */ part) => isA(node, this.scene.selector(part));
     if (is('citation')) return this.citation(node);
-    if (this.unsaved.has(node) && !this.assets.has(node) && !(node instanceof HTMLImageElement)) return this.nameUnsaved(node);
+    if (this.unsaved.has(node) && !this.assets.has(node) && !(node instanceof HTMLImageElement))
+      return this.nameUnsaved(node);
     if (node.matches(this.skip) || node.matches(EMBEDS)) return [];
     if (this.assets.has(node) && !(node instanceof HTMLImageElement)) return this.file(node, level);
     if (is('artifact') || isCodeHeader(node)) return this.leaveOut(node);
     if (node.matches(BUTTONS)) return this.button(node, level);
     if (is('code-block') || (!is('inline-code') && isCodeSource(node))) return this.code(node);
-    if (is('inline-code') || node.matches('code')) return [{ kind: 'code', text: node.textContent ?? '' }];
+    if (is('inline-code') || node.matches('code')) return [{ kind: 'code', text: contentOf(node) }];
     if (level >= MOST_LEVELS) return [...this.children(node, level), textNode(' ')];
     if (is('bold')) return [{ kind: 'marked', mark: 'strong', children: this.children(node, level + 1) }];
     if (is('italic')) return [{ kind: 'marked', mark: 'em', children: this.children(node, level + 1) }];
@@ -125,21 +165,26 @@ export class Reducer {
    */
   ordinary(element, level) {
     const tag = element.localName;
-    const holding = (/** @type {TreeNode} */ node) => [{ ...node, children: this.children(element, level + 1) }];
+    const inside = () => this.children(element, level + 1);
     if (element instanceof HTMLImageElement) return this.image(element);
-    if (element instanceof HTMLInputElement) return element.type === 'checkbox' ? [{ kind: 'task', done: element.checked }] : [];
-    if (element.matches('a[href^="#"]') && isInside(element, HEADINGS) && !/[\p{L}\p{N}]/u.test(element.textContent ?? '')) return this.leaveOut(element);
-    if (element instanceof HTMLAnchorElement && /^(https?|mailto):/.test(element.href)) return holding({ kind: 'link', url: element.href });
+    if (element instanceof HTMLInputElement)
+      return element.type === 'checkbox' ? [{ kind: 'task', done: element.checked }] : [];
+    if (element.matches('a[href^="#"]') && isInside(element, HEADINGS) && !/[\p{L}\p{N}]/u.test(contentOf(element)))
+      return this.leaveOut(element);
+    if (element instanceof HTMLAnchorElement && /^(https?|mailto):/.test(element.href))
+      return [{ kind: 'link', url: element.href, children: inside() }];
     if (element instanceof HTMLTableElement) return this.table(element, level + 1);
     if (tag === 'ul' || tag === 'ol') return this.list(element, level + 1);
     if (tag === 'br' || tag === 'hr') return [{ kind: tag === 'br' ? 'break' : 'rule' }];
-    if (tag === 'p' || tag === 'blockquote') return holding({ kind: tag === 'p' ? 'paragraph' : 'quote' });
-    if (/^h[1-6]$/.test(tag)) return holding({ kind: 'heading', level: Number(tag[1]) });
+    if (tag === 'p' || tag === 'blockquote') return [{ kind: tag === 'p' ? 'paragraph' : 'quote', children: inside() }];
+    if (/^h[1-6]$/.test(tag)) return [{ kind: 'heading', level: Number(tag[1]), children: inside() }];
     const mark = MARKS[tag] ?? styledMark(element);
-    if (mark) return holding({ kind: 'marked', mark });
+    if (mark) return [{ kind: 'marked', mark, children: inside() }];
     // A wrapper must not split a paragraph. Its edges are marked beside its content, so that wrappers add no levels.
-    const isBlock = /^(block|flex|grid|list-item|flow-root|table|table-row)$/.test(getComputedStyle(element).display) && !isInside(element, 'p');
-    const edge = isBlock ? [{ kind: 'box', children: [] }] : [];
+    const isBlock =
+      /^(block|flex|grid|list-item|flow-root|table|table-row)$/.test(getComputedStyle(element).display) &&
+      !isInside(element, 'p');
+    const edge = isBlock ? [box([])] : [];
     return [...edge, ...this.children(element, level), ...edge];
   }
 
@@ -149,19 +194,30 @@ export class Reducer {
    * @param {number} level
    */
   button(button, level) {
-    const isBesideText = Array.from(button.parentElement?.childNodes ?? []).some((node) => node instanceof Text && node.data.trim() !== '');
+    const isBesideText = Array.from(nodesOf(parentOf(button))).some(
+      (node) => node instanceof Text && node.data.trim() !== '',
+    );
     if (isBesideText || isInside(button, `p, li, td, th, ${HEADINGS}`)) {
       if (!this.isOnToolbar(button)) return this.children(button, level);
     }
-    const images = Array.from(button.querySelectorAll('img')).flatMap((image) => this.image(image));
+    const images = within(button, 'img').flatMap((image) =>
+      image instanceof HTMLImageElement ? this.image(image) : [],
+    );
     return this.isOnToolbar(button) || images.length > 0 ? [...images, ...this.leaveOut(button)] : [];
   }
 
   /** @param {Element} button */
   isOnToolbar(button) {
     const wrappers = ancestry(button).slice(1, 6);
-    const end = wrappers.findIndex((at) => at.matches('p, li, td, th') || isA(at, this.scene.selector('answer-body', 'response-feed')));
-    return wrappers.slice(0, end < 0 ? undefined : end).some((at) => at.querySelector(`table, ${CODE_SOURCES}, :scope > code`) !== null && at.querySelector(':scope > p') === null);
+    const end = wrappers.findIndex(
+      (at) => at.matches('p, li, td, th') || isA(at, this.scene.selector('answer-body', 'response-feed')),
+    );
+    return wrappers
+      .slice(0, end < 0 ? undefined : end)
+      .some(
+        (at) =>
+          firstWithin(at, `table, ${CODE_SOURCES}, :scope > code`) !== null && firstWithin(at, ':scope > p') === null,
+      );
   }
 
   /**
@@ -174,17 +230,30 @@ export class Reducer {
     const items = [];
     /** @param {Node} node */
     const add = (node) => {
-      if (node instanceof HTMLLIElement) items.push(...(isRendered(node) && !node.matches(this.skip) ? [this.children(node, level)] : []));
-      else if (node instanceof Element && !node.matches('ul, ol') && node.querySelector(':scope > li')) node.childNodes.forEach(add);
+      if (node instanceof HTMLLIElement)
+        items.push(...(isRendered(node) && !node.matches(this.skip) ? [this.children(node, level)] : []));
+      else if (node instanceof Element && !node.matches('ul, ol') && firstWithin(node, ':scope > li'))
+        Array.from(nodesOf(node)).forEach(add);
       // A list straight inside a list belongs to the item before it.
-      else if (!(node instanceof Comment) && textOf(node, this.skip, 1) !== '') items.push([...(items.pop() ?? []), ...this.node(node, level)]);
+      else if (!(node instanceof Comment) && textOf(node, this.skip, 1) !== '')
+        items.push([...(items.pop() ?? []), ...this.node(node, level)]);
     };
-    list.childNodes.forEach(add);
-    const start = list instanceof HTMLOListElement ? (list.querySelector(':scope > li:first-of-type[value]')?.getAttribute('value') ?? list.start) : null;
+    Array.from(nodesOf(list)).forEach(add);
+    const start =
+      list instanceof HTMLOListElement
+        ? (firstWithin(list, ':scope > li:first-of-type[value]')?.getAttribute('value') ?? list.start)
+        : null;
     // Markdown's lists only count up, so these numbers are written as text.
     const highest = list.hasAttribute('start') ? Number(start) : items.length;
-    if (list.matches('ol[reversed]')) return items.map((item, index) => ({ kind: 'box', children: [textNode(`${highest - index}. `), ...item] }));
-    return [{ kind: 'list', start: start === null ? null : Math.min(Math.max(Math.trunc(Number(start)) || 0, 0), 1e8), items }];
+    if (list.matches('ol[reversed]'))
+      return items.map((item, index) => ({ kind: 'box', children: [textNode(`${highest - index}. `), ...item] }));
+    return [
+      {
+        kind: 'list',
+        start: start === null ? null : Math.min(Math.max(Math.trunc(Number(start)) || 0, 0), 1e8),
+        items,
+      },
+    ];
   }
 
   /**
@@ -202,11 +271,18 @@ export class Reducer {
       for (const cell of Array.from(row.cells).filter(isRendered)) {
         while (grid[index][column]) column += 1;
         const span = Math.min(cell.colSpan, 50);
-        for (const covered of grid.slice(index, index + (cell.rowSpan || 1))) for (let offset = 0; offset < span; offset += 1) covered[column + offset] = [];
+        for (const covered of grid.slice(index, index + (cell.rowSpan || 1)))
+          for (let offset = 0; offset < span; offset += 1) covered[column + offset] = [];
         grid[index][column] = this.children(cell, level);
       }
     }
-    const align = Array.from(rows[0]?.cells ?? [], (cell) => /center|right/.exec(cell.getAttribute('align') ?? cell.style.textAlign)?.[0] ?? 'none');
+    const align = Array.from(
+      rows[0]?.cells ?? [],
+      (cell) =>
+        /** @type {const} */ (['center', 'right']).find((side) =>
+          (cell.getAttribute('align') ?? cell.style.textAlign).includes(side),
+        ) ?? 'none',
+    );
     const caption = table.caption ? this.node(table.caption, level) : [];
     return [...caption, { kind: 'table', rows: grid.map((cells) => Array.from(cells, (cell) => cell ?? [])), align }];
   }
@@ -224,7 +300,10 @@ export class Reducer {
     }
     // Sites draw emoji as images.
     if (/^\p{Extended_Pictographic}\P{L}*$/u.test(image.alt)) return [textNode(image.alt)];
-    return this.nameUnsaved(image, image.src.startsWith('http') && !isIcon(image) ? [{ kind: 'image', url: image.src, alt: image.alt }] : undefined);
+    return this.nameUnsaved(
+      image,
+      image.src.startsWith('http') && !isIcon(image) ? [{ kind: 'image', url: image.src, alt: image.alt }] : undefined,
+    );
   }
 
   /**
@@ -233,10 +312,14 @@ export class Reducer {
    * @returns {TreeNode[]}
    */
   file(element, level) {
-    const url = this.assets.get(element) ?? (element instanceof HTMLAnchorElement && element.href.startsWith('http') ? element.href : null);
+    const url =
+      this.assets.get(element) ??
+      (element instanceof HTMLAnchorElement && element.href.startsWith('http') ? element.href : null);
     const label = textOf(element, this.skip, 2000);
     if (label === '') return [...this.children(element, level), ...this.nameUnsaved(element)];
-    return url ? this.nameUnsaved(element, [{ kind: 'link', url, children: [textNode(label)] }]) : [textNode(`${label} `), ...this.nameUnsaved(element)];
+    return url
+      ? this.nameUnsaved(element, [{ kind: 'link', url, children: [textNode(label)] }])
+      : [textNode(`${label} `), ...this.nameUnsaved(element)];
   }
 
   /**
@@ -249,7 +332,8 @@ export class Reducer {
     const selector = this.scene.selector('source-link');
     const holder = ancestry(citation).find((at) => at.matches('main') || within(at, selector).length > 0);
     const source = holder && within(holder, selector)[number - 1];
-    if (source instanceof HTMLAnchorElement) return [textNode(' '), { kind: 'link', url: source.href, children: [textNode(String(number))] }];
+    if (source instanceof HTMLAnchorElement)
+      return [textNode(' '), { kind: 'link', url: source.href, children: [textNode(String(number))] }];
     this.hasUnlinkedCitation = true;
     return [];
   }
@@ -259,13 +343,16 @@ export class Reducer {
    * @returns {TreeNode[]}
    */
   citation(citation) {
-    const link = citation.matches('a[href]') ? citation : citation.querySelector('a[href]');
+    const link = citation.matches('a[href]') ? citation : firstWithin(citation, 'a[href]');
     const label = textOf(citation, this.scene.selector('not-text'), 200) || 'source';
     this.leaveOut(citation);
     const number = Number(citation.getAttribute(this.scene.layout.citationAttribute ?? ''));
     // In a chat's turn, the chip beside the number is the citation.
-    if (number > 0 && !link) return isInside(citation, this.scene.selector('response-feed')) ? [] : this.numberedCitation(citation, number);
-    return link instanceof HTMLAnchorElement ? [textNode(' '), { kind: 'link', url: link.href, children: [textNode(label)] }] : [textNode(` (${label})`)];
+    if (number > 0 && !link)
+      return isInside(citation, this.scene.selector('response-feed')) ? [] : this.numberedCitation(citation, number);
+    return link instanceof HTMLAnchorElement
+      ? [textNode(' '), { kind: 'link', url: link.href, children: [textNode(label)] }]
+      : [textNode(` (${label})`)];
   }
 
   /**
@@ -280,8 +367,12 @@ export class Reducer {
     if (!tex) return undefined;
     this.leaveOut(element);
     const blocks = '.katex-display, [display="block"]';
-    const formula = { kind: 'math', tex: tex.trim(), display: element.matches(`${blocks}, div`) || element.querySelector(blocks) !== null };
-    return [formula.display && !isInside(element, 'p') ? { kind: 'box', children: [formula] } : formula];
+    const formula = {
+      kind: /** @type {const} */ ('math'),
+      tex: tex.trim(),
+      display: element.matches(`${blocks}, div`) || firstWithin(element, blocks) !== null,
+    };
+    return [formula.display && !isInside(element, 'p') ? box([formula]) : formula];
   }
 
   /**
@@ -292,7 +383,10 @@ export class Reducer {
     const source = codeSource(block);
     const whole = this.editorTexts.get(source);
     const skip = `${this.skip}, ${BUTTONS}`;
-    const above = ancestry(block).slice(0, 4).map((at) => at.previousElementSibling).find(Boolean);
+    const above = ancestry(block)
+      .slice(0, 4)
+      .map((at) => previousOf(at))
+      .find(Boolean);
     const header = codeHeader(this.scene, block, skip) ?? (above && isCodeHeader(above) ? above : undefined);
     const text = whole ?? drawnCode(this.scene, source, header);
     this.isCodeCut ||= typeof whole !== 'string' && isWindowed(this.scene, block, text);
@@ -301,9 +395,18 @@ export class Reducer {
     // A header may give a file name or a title instead.
     const isTitle = !LANGUAGE_NAME.test(name) || /\w\.\w/.test(name);
     const language = declaredLanguage(block) ?? (isTitle ? '' : name);
-    const furniture = within(block, '*').filter((element) => element === header || element.matches(BUTTONS) || isLineNumbers(element));
+    const furniture = within(block, '*').filter(
+      (element) => element === header || element.matches(BUTTONS) || isLineNumbers(element),
+    );
     for (const element of furniture) this.leaveOut(element);
-    const title = isTitle && label !== '' ? [{ kind: 'box', children: [textNode(label)] }] : [];
-    return [...title, { kind: 'code-block', language: LANGUAGE_NAME.test(language) ? language : '', text: text.replace(/\r\n?/g, '\n') }];
+    const title = isTitle && label !== '' ? [box([textNode(label)])] : [];
+    return [
+      ...title,
+      {
+        kind: 'code-block',
+        language: LANGUAGE_NAME.test(language) ? language : '',
+        text: text.replace(/\r\n?/g, '\n'),
+      },
+    ];
   }
 }

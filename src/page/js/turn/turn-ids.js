@@ -1,8 +1,9 @@
 // Gives each user turn an id, and reads the opening of its prompt.
 
-import { BUTTONS, FORMULAS, NEVER_TEXT, collapseSpaces, isRendered, outermost, textOf, within } from '../core/dom.js';
+import { BUTTONS, FORMULAS, NEVER_TEXT, collapseSpaces, isRendered, outermost, textOf } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
-/** @import { Layout } from '../core/profile.js' */
+import { closest, firstNodeOf, nextNodeOf, within } from '../core/tree.js';
+/** @import { Layout } from '../generated/rust.js' */
 
 const PROMPT_CHARS = 800;
 
@@ -18,7 +19,10 @@ export function checksum(text) {
  * @param {Element} turn
  */
 export function siteId(layout, turn) {
-  return layout.turnId.map(({ selector, attribute }) => turn.closest(selector)?.getAttribute(attribute)).find(Boolean) ?? null;
+  return (
+    layout.turnId.map(({ selector, attribute }) => closest(turn, selector)?.getAttribute(attribute)).find(Boolean) ??
+    null
+  );
 }
 
 /**
@@ -31,7 +35,10 @@ export function identifyUserTurns(scene) {
   const skip = [BUTTONS, scene.selector('not-text')].filter(Boolean).join();
   /** @param {Element} turn */
   const textId = (turn) => {
-    const text = promptBlocks(scene, turn).map((piece) => textOf(piece, skip, 400)).join(' ').slice(0, 400);
+    const text = promptBlocks(scene, turn)
+      .map((piece) => textOf(piece, skip, 400))
+      .join(' ')
+      .slice(0, 400);
     seen.set(text, (seen.get(text) ?? 0) + 1);
     return `text:${checksum(text)}:${seen.get(text)}`;
   };
@@ -61,10 +68,12 @@ export function promptLines(scene, turn) {
   const visit = (node) => {
     if (node instanceof Text) text += node.data.slice(0, 8 * PROMPT_CHARS).replace(/\s+/g, ' ');
     if (!(node instanceof Element) || !isRendered(node)) return;
-    const edge = node.matches('br, time, [contenteditable="false"]') || getComputedStyle(node).display !== 'inline' ? '\n' : '';
+    const edge =
+      node.matches('br, time, [contenteditable="false"]') || getComputedStyle(node).display !== 'inline' ? '\n' : '';
     text += edge;
     const isSkipped = node !== turn && node.matches(skip);
-    for (let child = node.firstChild; child && !isSkipped && text.length < PROMPT_CHARS; child = child.nextSibling) visit(child);
+    for (let child = firstNodeOf(node); child && !isSkipped && text.length < PROMPT_CHARS; child = nextNodeOf(child))
+      visit(child);
     text += edge;
   };
   for (const block of promptBlocks(scene, turn)) {

@@ -4,16 +4,18 @@ import { BUTTONS, DIALOGS, SIDEBARS, ancestry, draftState, textOf } from '../cor
 import { actionLabels, blocksAfter } from '../core/notices.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
-import { noticesOfTurn } from './alerts.js';
+import { alertsOfTurn } from './alerts.js';
 import { mediaState } from './assets.js';
 import { findBeside } from './beside.js';
+import { logOf } from './click.js';
 import { contentElsewhere, hasRivals } from './elsewhere.js';
 import { endingSigns } from './ending.js';
 import { findExchange, hasPlan, progressOf } from './find-exchange.js';
-import { alertsBeforeClick, clickOf, memory } from '../core/memory.js';
-import { stopPressIn, watchStop } from './stop-press.js';
+import { alertsBeforeClick, memory } from '../core/memory.js';
+import { contentOf, nextOf, within } from '../core/tree.js';
+import { watchStop } from './stop-press.js';
 import { siteId } from './turn-ids.js';
-/** @import { TurnKey } from './find-exchange.js' */
+/** @import { TurnKey } from '../generated/rust.js' */
 
 const NEWEST_CHARS = 200;
 
@@ -34,7 +36,7 @@ function hasDrawn() {
  */
 function labelsBelowFeed(scene) {
   const labels = [];
-  for (let block = scene.feed?.nextElementSibling; block; block = block.nextElementSibling) {
+  for (let block = nextOf(scene.feed); block; block = nextOf(block)) {
     if (!block.matches(`${DIALOGS}, ${SIDEBARS}`)) labels.push(...actionLabels(scene, block));
   }
   return labels;
@@ -42,8 +44,8 @@ function labelsBelowFeed(scene) {
 
 /** @param {Element | undefined} body */
 function newestLine(body) {
-  const block = Array.from(body?.querySelectorAll('p, li, tr, pre, h1, h2, h3, h4') ?? []).at(-1) ?? body;
-  return (block?.textContent ?? '').trim().slice(-NEWEST_CHARS).split('\n').at(-1)?.toWellFormed() ?? '';
+  const block = within(body, 'p, li, tr, pre, h1, h2, h3, h4').at(-1) ?? body;
+  return contentOf(block).trim().slice(-NEWEST_CHARS).split('\n').at(-1)?.toWellFormed() ?? '';
 }
 
 /** @type {(found: ReturnType<typeof contentElsewhere>) => boolean} */
@@ -58,33 +60,36 @@ export function turnState(key) {
   scene.oldAlerts = alertsBeforeClick(key.sessionId);
   // A notice in somebody else's turn is not about ours, and must not pass for one about the whole page.
   const signals = gatherSignals(scene, exchange ?? scene.newest);
-  const { stop, busy, finished, strayFinish, cancelled } = signals.activity;
-  const answerId = answers.length > 0 ? siteId(scene.layout, answers[0]) : null;
-  const stopPress = stopPressIn([key.turnId, answerId]);
-  const mayHaveEnded = exchange !== null && (finished || strayFinish || cancelled || !(stop || busy));
-  if (exchange && (stop || busy) && key.turnId) memory().watched.add(key.turnId);
-  const isStray = (/** @type {Element} */ block) => textOf(block, [BUTTONS, scene.selector('not-text')].filter(Boolean).join(), 1) !== '';
+  const { stop, busy, marker, cancelled } = signals.activity;
+  const stopPresses = [...memory().stopPresses];
+  // What only an ending needs is not gathered while the page plainly writes.
+  const mayHaveEnded = exchange !== null && (marker || cancelled || !(stop || busy));
+  if (exchange && (stop || busy) && key.turnId) memory().seenWriting.set(key.turnId, { isRemounted: false });
+  const isStray = (/** @type {Element} */ block) =>
+    textOf(block, [BUTTONS, scene.selector('not-text')].filter(Boolean).join(), 1) !== '';
   const progress = progressOf(scene, answers);
   const hasContentElsewhere = mayHaveEnded && progress.chars === 0 && hasAny(contentElsewhere(scene, exchange));
   return {
     signals,
     found: exchange !== null,
-    answerId,
+    turnId: key.turnId,
+    answerId: answers.length > 0 ? siteId(scene.layout, answers[0]) : null,
+
     ...progress,
     newestLine: newestLine(answers.flatMap((answer) => scene.bodiesOf(answer)).at(-1)),
     strayText: user !== undefined && answers.length === 0 && blocksAfter(scene, user, next).some(isStray),
     draft: editor ? draftState(editor) : null,
-    wasClickedHere: clickOf(key.sessionId) !== undefined,
-    hasLeftChat: clickOf(key.sessionId)?.hasLeft ?? false,
-    noticesOfTurn: exchange ? noticesOfTurn(scene, signals.notices, !next) : [],
+    click: logOf(memory().click, key.sessionId),
+    alerts: exchange ? alertsOfTurn(scene, signals.notices, !next) : { arrivals: [], grewAt: 0 },
     endingSigns: mayHaveEnded ? endingSigns(scene, exchange) : [],
-    wasSeenWriting: memory().watched.has(key.turnId ?? ''),
-    stopPress,
-    hasDrawn: (finished || strayFinish || cancelled || stopPress !== null || hasContentElsewhere) && hasDrawn(),
+    seenWriting: memory().seenWriting.get(key.turnId ?? ''),
+    stopPresses,
+    hasDrawn: (mayHaveEnded || stopPresses.length > 0) && hasDrawn(),
     hasRivals: mayHaveEnded && hasRivals(scene, exchange),
     hasContentElsewhere,
     media: mayHaveEnded ? mediaState(scene, exchange) : null,
-    isResearch: mayHaveEnded && (findBeside(scene, exchange)(scene.selector('research')).length > 0 || hasPlan(scene, exchange)),
+    isResearch:
+      mayHaveEnded && (findBeside(scene, exchange)(scene.selector('research')).length > 0 || hasPlan(scene, exchange)),
     labelsBelow: mayHaveEnded && !next ? labelsBelowFeed(scene) : [],
   };
 }

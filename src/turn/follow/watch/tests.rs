@@ -1,6 +1,7 @@
 use super::*;
+use crate::page::alerts::{AlertArrival, AlertLog};
 use crate::page::facts::{Notice, NoticePlace, Signals};
-use crate::page::turn::{StopPress, TimedNotice};
+use crate::page::turn::StopPress;
 use crate::store::Event;
 use crate::turn::Until;
 
@@ -84,7 +85,8 @@ fn an_answer_is_collected_after_its_quiet_time_and_new_text_starts_that_again() 
 #[test]
 fn a_press_on_stop_is_remembered_after_the_page_has_forgotten_it() {
     let mut script = Script::new();
-    script.poll(&TurnState { stop_press: Some(StopPress::Writing), ..finished("Half") });
+    let press = StopPress { ids: vec!["1".into()], activity: Activity::default() };
+    script.poll(&TurnState { turn_id: Some("1".into()), stop_presses: vec![press], ..finished("Half") });
     script.watch = Watch::new(Until::Answered, Duration::ZERO, script.now);
     assert!(matches!(script.run(&finished("Half"), 20), Some((7, Step::EndStopped))));
 }
@@ -154,8 +156,10 @@ fn on_a_site_that_marks_no_ending_a_toast_counts_and_a_progress_overlay_does_not
     let rules = Behaviour { is_end_marked: false, ..profile.layouts_at(CHAT).remove(0).behaviour };
     let is_in_doubt = |text: &str, shown_ms| {
         let notice = Notice { text: text.into(), place: NoticePlace::Page, ..Notice::default() };
-        let gone = TimedNotice { notice, is_showing: false, shown_ms, grown_since_ms: 0.0, is_outlasted: false };
-        doubt::find(&profile, &rules, &TurnState { notices_of_turn: vec![gone], ..finished("Text") }, true).is_some()
+        let gone =
+            AlertArrival { notice, at: 0.0, gone_at: Some(shown_ms), activity: Activity::default(), still_ms: 0.0 };
+        let alerts = AlertLog { arrivals: vec![gone], grew_at: 0.0 };
+        doubt::find(&profile, &rules, &TurnState { alerts, ..finished("Text") }, true).is_some()
     };
     assert!(!is_in_doubt("processing | 0.0/0.0s", 20.0) && !is_in_doubt("processing | 3.0/0.0s", 3000.0));
     assert!(!is_in_doubt("Tallennetaan", 200.0));
