@@ -124,7 +124,7 @@ pub struct Caller {
     state: Arc<Mutex<State>>,
     /// Each running cleanup holds a receiver.
     cleanups: watch::Sender<()>,
-    /// Set if it stands for one of several vendors.
+    /// This names its vendor if the request asks several.
     one_of_several: Option<String>,
     /// It tells the lines of one request from those of others in the log.
     span: Span,

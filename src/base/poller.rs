@@ -10,7 +10,7 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(8);
 
 pub struct Poller {
     interval: Duration,
-    /// Set if the attempts begin closer together than `interval`.
+    /// From this moment, attempts that began closer together slow down to `interval`.
     slowing_since: Option<Instant>,
     deadline: Option<Instant>,
 }

@@ -43,8 +43,8 @@ pub const HISTORY_QUIET: Duration = Duration::from_millis(400);
 pub const LATE_TURNS_TIMEOUT: Duration = Duration::from_secs(2);
 pub const IDLE_TAB_TIMEOUT: Duration = Duration::from_millis(500);
 pub const NAVIGATION_TIMEOUT: Duration = Duration::from_secs(30);
-/// Large prompts and answers keep a healthy page busy for seconds.
 pub const BRIEF_CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+/// Large prompts and answers keep a healthy page busy for seconds.
 pub const PAGE_TIMEOUT: Duration = Duration::from_secs(15);
 
 // Working its controls
@@ -87,7 +87,7 @@ pub const WORKING_WAIT: Duration = Duration::from_secs(12);
 pub const CHOICE_WAIT: Duration = Duration::from_secs(1);
 pub const POLL_INTERVAL: Duration = Duration::from_millis(100);
 pub const ADDRESS_TIMEOUT: Duration = Duration::from_secs(5);
-/// A site events the address first, and draws that chat's turns when they have arrived.
+/// A site changes the address first, and draws that chat's turns when they have arrived.
 pub const OTHER_CHAT_DELAY: Duration = Duration::from_secs(3);
 /// The most quiet time that one drawn frame is good for.
 pub const QUIET_PER_FRAME: Duration = Duration::from_millis(200);
@@ -104,7 +104,7 @@ pub const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 pub const SHORTEST_SILENCE: Duration = Duration::from_secs(8);
 /// Kept back from the timeout, to store the answer.
 pub const DOWNLOAD_RESERVE: Duration = Duration::from_secs(2);
-/// Before each further try of a download that was interrupted.
+/// One of these comes before each further try of a download that was interrupted.
 pub const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(1)];
 pub const PANEL_INTERVAL: Duration = Duration::from_millis(200);
 /// For a panel to open with text in it, and for that text to get its sources.

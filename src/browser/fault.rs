@@ -4,6 +4,7 @@ use crate::base::error::{Code, Error};
 use crate::base::remedy::Remedy;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(test, derive(serde::Serialize, serde::Deserialize))]
 pub enum Fault {
     /// The command may still run later.
     #[error("it did not answer in time")]

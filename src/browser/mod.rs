@@ -13,6 +13,8 @@ pub mod launch;
 mod pool;
 mod process;
 mod program;
+#[cfg(test)]
+pub mod recording;
 mod router;
 pub mod saved_file;
 pub mod saved_page;

@@ -14,6 +14,11 @@ type Slot = Arc<tokio::sync::Mutex<Option<Browser>>>;
 pub struct Pool(Arc<Mutex<HashMap<BrowserId, Slot>>>);
 
 impl Pool {
+    #[cfg(test)]
+    pub fn holding(id: BrowserId, browser: Browser) -> Self {
+        Self(Arc::new(Mutex::new(HashMap::from([(id, Slot::new(Some(browser).into()))]))))
+    }
+
     /// Gives the open connection, or makes one if there is none or the browser has closed it.
     pub async fn connect(&self, id: &BrowserId, caller: &Caller) -> Result<Browser> {
         let slot = lock(&self.0).entry(id.clone()).or_default().clone();

@@ -13,7 +13,7 @@ struct Brand {
     flatpak: &'static str,
 }
 
-/// In order of preference.
+/// The first that is installed is used.
 const BRANDS: [Brand; 4] = [
     Brand {
         commands: &["google-chrome", "google-chrome-stable"],

@@ -31,7 +31,7 @@ struct Router<T> {
     /// Weak, so that the task ends when its last user has gone.
     requests: mpsc::WeakUnboundedSender<Outgoing>,
     pending: HashMap<CallId, Pending>,
-    /// By session id.
+    /// Each attached tab has one, under its session id.
     inboxes: HashMap<String, Inbox>,
 }
 

@@ -6,6 +6,8 @@ use std::time::Duration;
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::{emulation, inspector, log, page, target};
 use chromiumoxide::cdp::js_protocol::runtime;
+use chromiumoxide::types::{Method, MethodId};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::Fault;
@@ -14,8 +16,29 @@ use super::inbox::Subscription;
 use crate::base::caller::lock;
 use crate::base::timing::REPLAY_TIMEOUT;
 
-/// One fixed name, so that Chrome reuses the world instead of adding one per run.
+/// The names are fixed, so that Chrome reuses a world instead of adding one per run.
 const WORLD: &str = "web-ai";
+const DOWNLOAD_WORLD: &str = "web-ai downloads";
+
+/// chromiumoxide's own type lacks the policy. A Chrome that does not know it goes by the page's.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CreateWorld<'a> {
+    frame_id: &'a str,
+    world_name: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content_security_policy: Option<&'static str>,
+}
+
+impl Method for CreateWorld<'_> {
+    fn identifier(&self) -> MethodId {
+        page::CreateIsolatedWorldParams::IDENTIFIER.into()
+    }
+}
+
+impl Command for CreateWorld<'_> {
+    type Response = Value;
+}
 
 /// We stay attached to the tab until the last clone is dropped.
 #[derive(Clone)]
@@ -85,12 +108,19 @@ impl Tab {
     /// The id of a JavaScript context that shares the page's DOM and none of its scripts.
     /// The tab's own frame has the tab's id.
     pub async fn isolated_world(&self, frame_id: &str, timeout: Duration) -> Result<i64, Fault> {
+        self.create_world(CreateWorld { frame_id, world_name: WORLD, content_security_policy: None }, timeout).await
+    }
+
+    /// The same for a context that may fetch from any address. A page's policy often keeps its scripts from the hosts
+    /// that its links lead to.
+    pub async fn download_world(&self, frame_id: &str, timeout: Duration) -> Result<i64, Fault> {
+        let content_security_policy = Some("connect-src * blob: data:");
+        self.create_world(CreateWorld { frame_id, world_name: DOWNLOAD_WORLD, content_security_policy }, timeout).await
+    }
+
+    async fn create_world(&self, command: CreateWorld<'_>, timeout: Duration) -> Result<i64, Fault> {
         // Without this, a crashed tab is merely silent.
         self.submit(inspector::EnableParams::default())?;
-        let command = page::CreateIsolatedWorldParams {
-            world_name: Some(WORLD.into()),
-            ..page::CreateIsolatedWorldParams::new(frame_id.to_owned())
-        };
         self.call(command, timeout).await?["executionContextId"].as_i64().ok_or(Fault::Navigated)
     }
 

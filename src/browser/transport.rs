@@ -27,6 +27,7 @@ pub enum Incoming {
 
 /// Untyped, since the crate's own event type loses the session id and refuses events of newer browsers.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
     pub method: String,

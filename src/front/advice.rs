@@ -218,7 +218,7 @@ impl Audience {
                 let more = [(set.is_some(), ", `set`"), (*exercise, ", `exercise`"), (*apply, ", `apply`")];
                 format!("call `repair` with {page}{}", those_that_hold(&more))
             }
-            (Command::Poll(_), Self::Http) => "send the same request again".into(),
+            (Command::Poll(_), Self::Http) => "repeat the request, which waits for this turn and sends nothing".into(),
             (Command::Status(_), Self::Http) => by_user("look at the tab", "status"),
             (Command::Doctor(id), Self::Http) => by_user(&format!("examine session {id}"), "doctor"),
             (Command::ShowSession(id), Self::Http) => by_user("read the answer", &format!("sessions show {id}")),

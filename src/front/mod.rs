@@ -6,3 +6,6 @@ mod client_json;
 mod envelope;
 mod http;
 mod mcp;
+
+#[cfg(test)]
+pub use {advice::Audience, envelope::Envelope, envelope::Failed};

@@ -191,7 +191,7 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    /// In the order of precedence.
+    /// Tries the rules in their order of precedence.
     fn first_finding(&self) -> Option<Finding> {
         let bare = self.signals.bare.as_ref();
         let offline = || found(Kind::Offline, "navigator.onLine is false", Settled::Yes);

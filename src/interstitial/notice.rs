@@ -29,9 +29,10 @@ const CUT_SHORT: &str = "interrupted,stopped,aborted,cancelled,canceled,failed,u
 const FAILURE: &str = "error,exception,failure,timed out,timeout,went wrong,incomplete,truncated,cut off,connection lost,\
     was lost,connection closed,disconnected,unable to,could not,couldn't,unsuccessful,unavailable,overloaded,a problem,\
     network problem,ended early,unexpectedly,resend,max output,maximum output,output limit,konnte nicht,no se pudo,\
-    impossible de,не удалось,exceeded,limit reached,too many,try again,try later,\
-    server busy,überschritten,überlastet,dépassé,surcharg,excedid,sobrecarg,превышен,перегруж,繁忙,\
-    fehler,erreur,errore,erro ,ошибк,错误,錯誤,出错,エラー,오류";
+    impossible de,не удалось,fehler,erreur,errore,erro ,ошибк,错误,錯誤,出错,エラー,오류";
+/// Under an answer these say that it failed. Elsewhere they may only announce a limit that it has reached.
+const EXCESS: &str = "exceeded,limit reached,too many,try again,try later,server busy,überschritten,überlastet,dépassé,\
+    surcharg,excedid,sobrecarg,превышен,перегруж,繁忙";
 const GOOD_NEWS: &str = "saved,copied,updated,renamed,upgrade,success,try our,introducing,now available,free trial,\
     gespeichert,kopiert,enregistré,sauvegard,copié,guardad,copiad,\
     salvat,сохран,已保存,已复制,保存しました,저장";
@@ -47,7 +48,7 @@ const TURNS: &str = "messag,turns,history,loading,nachricht,mensaj,mensag,berich
 const EARLIER: &str = "hidden,earlier,older,previous,load more,loading,frühere,ältere,vorherige,précédent,plus ancien,anterior,\
     antigu,precedent,eerdere,oudere,предыдущ,ранн,更早,较早,加载更多,以前の,過去の,이전";
 const GOOD_NEWS_HOOKS: [&str; 4] = ["success", "info", "upsell", "promo"];
-/// As long as a phrase of a profile may be.
+/// A phrase of a profile may be this long.
 const LONGEST_SHAPE: usize = 120;
 const ERROR_HOOKS: [&str; 7] = ["error", "retry", "failed", "failure", "danger", "destructive", "interrupted"];
 const APPROVAL_HOOKS: [&str; 2] = ["approval", "permission"];
@@ -81,7 +82,7 @@ fn mentions(text: &str, parts: &str) -> bool {
 }
 
 fn has_failure_words(text: &str) -> bool {
-    mentions(text, CUT_SHORT) || mentions(text, FAILURE)
+    [CUT_SHORT, FAILURE, EXCESS].iter().any(|parts| mentions(text, parts))
 }
 
 /// The words of a text, without those that change from turn to turn, such as a time.
@@ -134,7 +135,12 @@ impl Notice {
         self.is_short() && has_failure_words(&self.text)
     }
 
-    /// For the label of a button. One that is about anything but this turn is a suggested prompt.
+    /// It says more than that a limit was passed.
+    pub fn has_error_words(&self) -> bool {
+        self.is_short() && (mentions(&self.text, CUT_SHORT) || mentions(&self.text, FAILURE))
+    }
+
+    /// Judges a button's label. One that is about anything but this turn is a suggested prompt.
     pub fn says_cut_short(&self) -> bool {
         let (text, words) = (&self.text, word_count(&self.text));
         let is_about_turn = words == 1 || mentions(text, THINKING) || mentions(text, GENERATING);

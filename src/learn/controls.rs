@@ -116,7 +116,7 @@ impl Experiment {
         Ok(())
     }
 
-    /// False if nothing is clearly the composer.
+    /// Gives false if nothing is clearly the composer.
     async fn propose_composer(&mut self, draft: &mut ProfileDraft) -> Result<bool> {
         let (page, before) = (self.tab.page.clone(), draft.proposals.len());
         draft.verify_supplied(&page).await?;

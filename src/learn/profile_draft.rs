@@ -68,7 +68,7 @@ impl ProfileDraft {
         Ok(())
     }
 
-    /// For a selector that test turns have confirmed.
+    /// Proposes a selector that test turns have confirmed.
     pub(super) fn propose_seen(&mut self, part: Part, selector: String, why: &str) -> Result<()> {
         self.propose(part, Candidate { selector, confidence: 1.0, why: Some(why.into()) })
     }

@@ -111,14 +111,14 @@ impl Run {
         }
         let mut positions: Vec<Vec<usize>> = SIGNS.chars().map(|sign| writer.positions_of(sign)).collect();
         positions.retain(|positions| !positions.is_empty());
-        positions.iter().for_each(|positions| writer.set_signs(positions, Sign::Escaped));
-        // DocumentFacts cannot mark everything: `**"a"**b` is not bold.
+        positions.iter().for_each(|positions| writer.set_signs(positions, Delimiter::Escaped));
+        // Delimiters cannot mark everything: `**"a"**b` is not bold.
         writer.uses_tags = !is_right(&writer);
         let length = writer.atoms.iter().flat_map(|(atom, _)| atom.chars()).count();
         let mut try_without = |positions: &[usize]| {
-            writer.set_signs(positions, Sign::Plain);
+            writer.set_signs(positions, Delimiter::Plain);
             let is_needed = !is_right(&writer);
-            writer.set_signs(positions, if is_needed { Sign::Escaped } else { Sign::Plain });
+            writer.set_signs(positions, if is_needed { Delimiter::Escaped } else { Delimiter::Plain });
             is_needed
         };
         positions.retain(|positions| try_without(positions));
@@ -157,7 +157,7 @@ enum Formulas {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Sign {
+enum Delimiter {
     Escaped,
     Plain,
 }
@@ -188,8 +188,8 @@ impl Writer {
         self.atoms.iter().enumerate().filter(can_matter).map(|(index, _)| index).collect()
     }
 
-    fn set_signs(&mut self, positions: &[usize], sign: Sign) {
-        let is_escaped = sign == Sign::Escaped;
+    fn set_signs(&mut self, positions: &[usize], sign: Delimiter) {
+        let is_escaped = sign == Delimiter::Escaped;
         positions.iter().for_each(|&position| self.escaped[position] = is_escaped);
     }
 

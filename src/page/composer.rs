@@ -127,7 +127,7 @@ impl Page {
         self.complete_press(self.begin_send(expected).await?).await
     }
 
-    /// False if the part is not on the page.
+    /// Gives false if the part is not on the page.
     pub async fn press(&self, part: Part) -> PageResult<bool> {
         self.complete_press(self.begin_press(part).await?).await
     }

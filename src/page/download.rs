@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::call::call_on;
+use super::call::{call_in, call_on};
 use super::turn::TurnKey;
 use super::{Element, Page, PageError, scripts};
 use crate::browser::interception::Interception;
@@ -176,7 +176,7 @@ impl Page {
 
     /// Our script asks for it, with the page's cookies, and may read the response whatever its origin.
     async fn fetch(&self, url: &str) -> Result<Download, DownloadError> {
-        let call = call_on(Some(self.agent().await?), scripts::FETCH_READER, [json!(url)]);
+        let call = call_in(self.download_world().await?, scripts::FETCH_READER, [json!(url)]);
         let mut interception = Interception::of_fetches(&self.tab)?;
         let mut reader = Box::pin(self.run_function(CallFunctionOnParams { await_promise: Some(true), ..call }));
         let paused = tokio::select! {

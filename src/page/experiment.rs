@@ -28,7 +28,7 @@ pub struct ComposerKind {
 pub struct TurnProgress {
     pub signals: Signals,
     pub has_prompt: bool,
-    /// Of the new text below the prompt.
+    /// The new text below the prompt has this many letters.
     pub letters: usize,
     pub quiet_ms: u64,
     pub state: Appearance,
@@ -98,7 +98,7 @@ pub struct TextSelectors {
 /// What happened in one turn. Times are in milliseconds since its click.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub struct Recording {
-    /// From the answer's first words to its last. It is empty if the last came after the recording.
+    /// It runs from the answer's first words to its last, and is empty if the last came after the recording.
     pub growth: Vec<Growth>,
     pub signs: Vec<WritingSign>,
     pub markers: Vec<EndSign>,

@@ -48,7 +48,7 @@ impl Signals {
         self.marks.iter().find(|mark| mark.part == part)
     }
 
-    /// As if the page said nothing outside the exchange.
+    /// Leaves out what the page says outside the exchange.
     pub fn of_turn_only(&self) -> Self {
         let mut signals = self.clone();
         signals.notices.retain(Notice::is_in_turn);
@@ -133,7 +133,7 @@ pub struct Bare {
     pub challenge_frame: bool,
     pub challenge_widget: bool,
     pub captcha: bool,
-    /// Set on Chrome's own error page.
+    /// Chrome's own error page shows this code.
     pub error_code: Option<String>,
 }
 
@@ -153,7 +153,7 @@ pub struct Probe {
     /// An answer's body on a page where no answer was found.
     pub stray_answer: bool,
     pub has_tool_menu: bool,
-    /// In the order of [`Part::FEATURES`].
+    /// They stand in the order of [`Part::FEATURES`].
     pub features: [FeatureFacts; 7],
     pub interactive: Vec<Token>,
 }

@@ -9,6 +9,7 @@ use super::{Page, PageResult, scripts};
 
 pub(super) struct World {
     pub id: ExecutionContextId,
+    frame_id: String,
     /// The profile's frame is not there yet, so this is the document around it.
     pub lacks_frame: bool,
 }
@@ -29,20 +30,24 @@ impl Page {
 
     pub(super) async fn isolated_world(&self) -> PageResult<World> {
         if let Some(frame_id) = &self.frame_id {
-            return Ok(World { id: self.world_of(frame_id).await?, lacks_frame: false });
+            return self.world_of(frame_id).await;
         }
         let top = self.world_of(&self.tab.id).await?;
-        let Some(selector) = &self.any_layout().behaviour.frame else {
-            return Ok(World { id: top, lacks_frame: false });
-        };
-        Ok(match self.frame_id(top, selector).await? {
-            Some(frame) => World { id: self.world_of(&frame).await?, lacks_frame: false },
-            None => World { id: top, lacks_frame: true },
-        })
+        let Some(selector) = &self.any_layout().behaviour.frame else { return Ok(top) };
+        match self.frame_id(top.id, selector).await? {
+            Some(frame) => self.world_of(&frame).await,
+            None => Ok(World { lacks_frame: true, ..top }),
+        }
     }
 
-    async fn world_of(&self, frame_id: &str) -> PageResult<ExecutionContextId> {
-        self.check(self.tab.isolated_world(frame_id, self.timeout).await).await.map(ExecutionContextId::new)
+    pub(super) async fn download_world(&self) -> PageResult<ExecutionContextId> {
+        let frame_id = self.isolated_world().await?.frame_id;
+        self.check(self.tab.download_world(&frame_id, self.timeout).await).await.map(ExecutionContextId::new)
+    }
+
+    async fn world_of(&self, frame_id: &str) -> PageResult<World> {
+        let id = self.check(self.tab.isolated_world(frame_id, self.timeout).await).await?;
+        Ok(World { id: ExecutionContextId::new(id), frame_id: frame_id.to_owned(), lacks_frame: false })
     }
 
     async fn frame_id(&self, top: ExecutionContextId, selector: &str) -> PageResult<Option<String>> {

@@ -15,7 +15,7 @@ pub struct ToolState {
     pub row: Option<Row>,
     pub has_submenu: bool,
     pub has_pill: bool,
-    /// Of all rows that show.
+    /// Each row that shows has its label here.
     pub row_labels: Vec<String>,
     /// The tools whose rows have a tick; `None` for one that the profile does not know.
     pub ticked: Vec<Option<Tool>>,

@@ -26,7 +26,7 @@ pub(super) enum Press {
 }
 
 impl Page {
-    /// False if nothing was pressed.
+    /// Gives false if nothing was pressed.
     pub(super) async fn complete_press(&self, press: Press) -> PageResult<bool> {
         match press {
             Press::None => return Ok(false),

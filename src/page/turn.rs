@@ -68,7 +68,7 @@ pub struct TurnState {
     pub media: Option<Media>,
     /// It has the frame or the plan of a research turn.
     pub is_research: bool,
-    /// Of the buttons between the conversation and the end of the page.
+    /// These label the buttons between the conversation and the end of the page.
     pub labels_below: Vec<String>,
 }
 

@@ -22,7 +22,7 @@ impl Profile {
         }
     }
 
-    /// Also true if neither address is that of a chat.
+    /// Two addresses that name no chat count as the same.
     pub fn is_same_chat(&self, one: &str, other: &str) -> bool {
         self.chat_at(one) == self.chat_at(other)
     }

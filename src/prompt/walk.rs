@@ -41,7 +41,7 @@ pub struct Entry {
 
 #[derive(Default)]
 pub struct Walk {
-    /// By the path that the caller is shown.
+    /// Each stands under the path that the caller is shown.
     pub found: BTreeMap<String, Entry>,
     ignored: Ignored,
 }

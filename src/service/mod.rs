@@ -27,6 +27,8 @@ mod token;
 pub mod vendors;
 
 #[cfg(test)]
+mod replays;
+#[cfg(test)]
 mod tests;
 
 pub use poll::{Receipt, Reply};

@@ -22,7 +22,7 @@ use crate::turn::{self, FollowOptions, Following, StoredSession, failure};
 #[derive(Clone)]
 pub struct Reply {
     pub session: SessionView,
-    /// Set if this reply tells how the session ended.
+    /// There is one if this reply tells how the session ended.
     pub receipt: Option<Receipt>,
 }
 
@@ -39,7 +39,7 @@ impl Receipt {
         Self { session_id: session.id.clone() }
     }
 
-    /// Set if the error tells how a prompt that went out has ended.
+    /// Gives one if the error tells how a prompt that went out has ended.
     pub fn of_failure(error: &Error) -> Option<Self> {
         let session = error.session.as_ref().filter(|session| session.has_failed && error.sent != Some(Sent::No))?;
         Some(Self { session_id: session.id.clone() })

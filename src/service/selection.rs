@@ -15,7 +15,7 @@ use crate::store::Source;
 pub struct Selection {
     pub vendor: Option<String>,
     pub browser: Option<BrowserId>,
-    /// For a request that neither names a vendor nor continues something that has one.
+    /// It serves a request that neither names a vendor nor continues something that has one.
     pub default_vendor: Option<String>,
     /// The front end that asks.
     pub source: Source,

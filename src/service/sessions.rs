@@ -140,7 +140,7 @@ impl SessionView {
         if self.partial { self.partial_text.as_deref() } else { self.answer_text.as_deref() }
     }
 
-    /// For a list. `typed` is the session's stored prompt.
+    /// Gives the view for a list. `typed` is the session's stored prompt.
     pub(super) fn listed(session: &Session, typed: &str) -> Self {
         Self { prompt: Some(question_in(typed).chars().take(LISTED_CHARS).collect()), ..Self::of(session) }
     }

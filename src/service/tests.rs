@@ -132,7 +132,7 @@ impl Turn {
     }
 }
 
-fn request(prompt: &str) -> SendRequest {
+pub(super) fn request(prompt: &str) -> SendRequest {
     SendRequest {
         input: Input { prompt: Some(prompt.into()), ..Input::default() },
         files: Vec::new(),

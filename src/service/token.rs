@@ -10,7 +10,7 @@ use crate::base::text::{self, KIB};
 
 pub struct Token {
     pub secret: String,
-    /// Not set if it comes from the environment.
+    /// A token from the environment has no file.
     pub file: Option<PathBuf>,
 }
 

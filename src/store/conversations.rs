@@ -61,7 +61,7 @@ pub struct Conversation {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Upload {
     pub path: String,
-    /// Of the file as it was then.
+    /// It tells whether the file has changed since it was sent.
     pub digest: String,
     /// A digest of its prompt, which an edited transcript may no longer have.
     pub prompt: String,

@@ -20,7 +20,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// Also removes what killed processes have left behind.
+    /// Takes a new lease, and removes what killed processes have left behind.
     pub fn acquire(home: &Home) -> Result<Self> {
         let folder = &home.locks();
         home::create_private_dir(folder)?;

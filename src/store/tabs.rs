@@ -71,7 +71,7 @@ impl Database {
             .map(drop)
     }
 
-    /// For a draft that was sent or taken back. Whoever types the same words from now on has a draft of their own.
+    /// Forgets a draft that was sent or taken back. Whoever types the same words from now on has a draft of their own.
     pub fn end_draft(&self, text: &str) -> Result<()> {
         self.run("UPDATE drafts SET at_ms = ? WHERE digest = ?", params![now().as_millisecond(), draft_digest(text)])
             .map(drop)

@@ -18,7 +18,7 @@ pub(super) fn page_changed(what: &str) -> Error {
     Code::PageChanged.because(format!("{what} before the prompt was sent"))
 }
 
-/// For a turn that failed before it had a session.
+/// Completes the error of a turn that failed before it had a session.
 pub fn without_session(error: Error) -> Error {
     if !error.code.is_cut_short() {
         return error.before_sending();

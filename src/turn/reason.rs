@@ -31,7 +31,7 @@ impl Reason {
         Code::TurnFailed.because(message).evidence(json!({ "reason": self }))
     }
 
-    /// For a text that looks whole and may not be. `what` begins the sentence.
+    /// Gives the error for a text that looks whole and may not be. `what` begins the sentence.
     pub fn doubt(self, what: &str) -> Error {
         self.because(format!("{what}, so it may be cut short")).remedy(Remedy::AllowPartial).caused_by(Cause::Notice)
     }

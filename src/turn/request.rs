@@ -54,7 +54,7 @@ pub struct SendOptions {
     /// How long the session counts as active.
     pub lifetime: Duration,
     pub upload_timeout: Duration,
-    /// For a caller that has to name the session before it exists. It goes unused if the request joins another.
+    /// A caller may name the session before it exists. The name goes unused if the request joins another.
     pub session_id: Option<String>,
 }
 

@@ -21,7 +21,7 @@ use crate::store::{Asked, Event, Session, Source, Status, StoredFailure};
 
 pub struct TestTurn {
     following: Following,
-    /// Until Send is clicked.
+    /// The turn holds this until Send is clicked.
     unsent: Option<Recorded>,
     typed: Typed,
 }
@@ -93,7 +93,7 @@ impl TestTurn {
         give_up(&mut self.following.session, cause).await;
     }
 
-    /// For a prompt that the page has left in its composer.
+    /// Removes a prompt that the page has left in its composer.
     pub async fn take_back(&mut self, cause: &Error) {
         if let Some(tab) = &self.following.tab {
             Draft::new(&tab.context, &tab.page, self.typed.clone()).take_back().await;

@@ -3,74 +3,10 @@
 use crate::support::server::{Server, asking};
 use crate::support::*;
 
-const FLOATING: &str = "style='position:fixed;top:0;right:0'";
-
 #[track_caller]
 fn assert_in_doubt(ran: &Ran, reason: &str) {
     assert_eq!(ran.fails(1, "provider.turn-failed")["evidence"]["reason"], reason, "{ran:?}");
     assert!(ran["answerText"].is_null() && ran.text("partialText").starts_with("Answer"), "{ran:?}");
-}
-
-#[test]
-fn a_statement_a_toast_a_failed_state_or_a_cursor_fails_the_turn() {
-    let world = World::new();
-    let under = |notice: &str| json!({ "fault": "failed", "notice": notice });
-    let modal = format!("<div {FLOATING} role=dialog><p>The connection to the model was lost: error 7</p></div>");
-    let limit = format!("<div {FLOATING} role=alert>Error 429: rate limit exceeded</div>");
-    let cases = [
-        ("shell", json!({ "fault": "remark" }), "The response was interrupted"),
-        ("gemini", under("<div>Vastaus jäi valitettavasti kesken</div>"), "Vastaus jäi valitettavasti kesken"),
-        ("grok", under("<span>Abgebrochen</span>"), "Abgebrochen"),
-        ("grok", under("<span>Session expired</span>"), "Session expired"),
-        ("classic", json!({ "fault": "stopped-thinking" }), "Stopped thinking"),
-        ("claude", json!({ "fault": "toast" }), "Yhteys katkesi"),
-        (
-            "grok",
-            json!({ "fault": "failed", "notice": "", "extraAtEnd": modal }),
-            "The connection to the model was lost: error 7",
-        ),
-        ("grok", json!({ "fault": "failed", "notice": "", "extraAtEnd": limit }), "Error 429: rate limit exceeded"),
-        ("claude", json!({ "fault": "failed-state" }), ""),
-        ("gemini", json!({ "answer": "Answer so far ▌" }), ""),
-        ("grok", json!({ "answer": "Answer so far <span class=blinking-cursor></span>" }), ""),
-    ];
-    for (running, words) in cases.map(|(skin, switches, words)| (world.start_case(skin, switches), words)) {
-        let ran = running.wait();
-        assert_in_doubt(&ran, "notice-at-end");
-        assert_eq!(ran["error"]["evidence"]["siteText"].as_str().unwrap_or_default(), words);
-        assert!(ran["error"]["message"].as_str().unwrap().contains(words));
-        let report = world.run(&["doctor", "--session", ran.text("sessionId")]);
-        assert!(words.is_empty() || !report.stdout.contains(words), "{report:?}");
-    }
-}
-
-#[test]
-fn a_footer_good_news_or_an_upsell_fails_nothing() {
-    let world = World::new();
-    let under = |notice: &str| json!({ "fault": "noted", "notice": notice });
-    let upsell = format!(
-        "<div {FLOATING} role=dialog><p>Is your prompt too long for one message? Get Plus.</p><button>Later</button></div>"
-    );
-    let cases = [
-        ("grok", under("<div>model · 6s</div>")),
-        ("shell", json!({ "fault": "footer" })),
-        ("gemini", under("<div>Answered by a large model in 2.4 s</div><button>Explain error handling</button>")),
-        ("grok", under(&"<button><div>Compare the two</div><div>in a table</div></button>".repeat(2))),
-        ("grok", json!({ "answer": "A chart:\n\n```\nA ████\nB ██▌\n```" })),
-        ("claude", json!({ "fault": "saved-toast" })),
-        ("classic", json!({ "extraAtEnd": upsell })),
-        // The prompt has its own Copy button, and there is neither an answer nor Stop for a while.
-        ("classic", json!({ "fault": "long-start" })),
-        ("grok-earlier", json!({ "fault": "long-start" })),
-    ];
-    for running in cases.map(|(skin, switches)| world.start_case(skin, switches)) {
-        let ran = running.wait();
-        world.got_its_answer(&ran);
-        assert_eq!(ran["warnings"], json!([]));
-    }
-    let throttled = world.start_case("shell", json!({ "fault": "throttled" })).wait();
-    world.got_its_answer(&throttled);
-    assert!(throttled.warns("limit-notice"));
 }
 
 #[test]
@@ -186,44 +122,4 @@ fn a_wait_that_ends_in_the_quiet_time_after_a_reload_puts_nothing_in_doubt() {
     poll_until("That is all.");
     world.tune("grok", "");
     world.answered(&world.run(&["poll"]));
-}
-
-#[test]
-fn rows_documents_and_frames_that_cannot_be_read_fail_the_turn() {
-    let world = World::new();
-    let beside = |notice: &str| json!({ "fault": "noted", "notice": notice });
-    let paragraph = "<p>A paragraph of a text that the model wrote beside its message.</p>";
-    let cases = [
-        ("grok", json!({ "fault": "few-rows" }), "rows of a table"),
-        ("claude", beside("<div role=button><div class=artifact-block-cell>Report</div></div>"), "document"),
-        ("grok", beside("<div role=button><div>Quarterly report</div><div>Document</div></div>"), "document"),
-        ("shell", beside("<iframe title='A map'></iframe>"), "iframe"),
-        ("gemini", beside(&format!("<div><h2>Title</h2>{paragraph}{paragraph}</div>")), "text outside"),
-    ];
-    for (running, what) in cases.map(|(skin, switches, what)| (world.start_case(skin, switches), what)) {
-        let ran = running.wait();
-        assert_in_doubt(&ran, "content-missing");
-        assert!(ran["error"]["evidence"]["missing"].to_string().contains(what), "{ran:?}");
-    }
-}
-
-#[test]
-fn what_belongs_to_the_answer_is_in_it_and_thinking_is_not() {
-    let world = World::new();
-    let beside = |notice: &str| json!({ "answer": "Here.", "fault": "noted", "notice": notice });
-    let document = "<div id=textdoc-message-1><div><button>Edit</button></div><div><h1>Plan</h1><p>Go north for a while.</p></div></div>";
-    let step = "<div data-timeline-text><div class=standard-markdown><p>Let me think.</p></div></div>\n\nHere.";
-    let choices = "Which?\n\n<div data-copy-exclude><button>Tea</button><button>Coffee</button></div>";
-    let components = "<div data-dil-response><p data-d-component=text>A <span data-d-default-strong>b</span> \
-        <span data-d-font-style=italic>c</span><span data-d-component=popover-trigger role=button><span>Node.js</span><span>+1</span></span></p></div>";
-    let cases = [
-        ("classic", beside(document), "Here.\n\n# Plan\n\nGo north for a while."),
-        ("claude", json!({ "answer": step }), "Here."),
-        ("muse", json!({ "answer": choices }), "Which?\n\n- Tea\n- Coffee"),
-        ("shell", json!({ "answer": components }), "A **b** *c* (Node.js+1)"),
-        ("gemini", beside("<canvas width=200 height=200></canvas>"), "Here.\n\n[embedded content (canvas): not saved]"),
-    ];
-    for (running, expected) in cases.map(|(skin, switches, expected)| (world.start_case(skin, switches), expected)) {
-        assert_eq!(running.wait().ok()["answerText"], expected);
-    }
 }

@@ -1,10 +1,8 @@
 //! Part of an answer is never the answer, however the turn ends.
 
+use crate::support::endings::{Case, ERROR_CARD, GERMAN_ERROR, KINDS};
 use crate::support::*;
 
-const GERMAN_ERROR: &str = "<div role=alert>Etwas ist schiefgelaufen.<button>Erneut versuchen</button></div>";
-const ERROR_CARD: &str = "<div class=text-token-text-error><div class=markdown><p>Zeit abgelaufen</p></div>\
-                          <button data-testid=regenerate-thread-error-button>Nochmal</button></div>";
 /// Its address gives nothing.
 const IMAGE: &str = "<img alt='Generated image' src=/gone.png width=200 height=200>";
 
@@ -62,98 +60,60 @@ fn stopping_a_later_turn_does_not_undo_ours() {
     assert_eq!(world.run(&["poll"]).ok()["answerText"], world.site.submissions()[0]["answer"]);
 }
 
-#[test]
-fn an_error_in_unlisted_words_fails_the_turn() {
-    let world = World::new();
-    let cases = [
-        ("grok", GERMAN_ERROR, "failed"),
-        ("classic", ERROR_CARD, "failed"),
-        ("gemini", "<p>Произошла ошибка</p><button>Повторить</button>", "failed"),
-        ("claude", "<div role=alert>Hitilafu imetokea<button>Jaribu tena</button></div>", "failed"),
-        ("shell", "<div role=alert>Yhteys katkesi.</div>", "polling"),
-        ("guest", "<div class=chat-error>Hiba történt</div>", "polling"),
-    ];
-    let start =
-        |(skin, notice, status)| (world.start_case(skin, json!({ "fault": "failed", "notice": notice })), status);
-    for (running, status) in cases.map(start) {
+/// Runs them side by side.
+fn check_in_a_browser(world: &World, cases: &[Case]) {
+    let start = |case: &Case| {
+        if case.switches["refuse"].is_null() {
+            return world.start_case(case.layout.skin, case.switches.clone());
+        }
+        // There is no submission to wait for, so such a case comes last.
+        world.site.set(case.switches.clone());
+        world.start(&["ask", "Hi", "--vendor", case.layout.vendor])
+    };
+    for (case, running) in cases.iter().zip(Vec::from_iter(cases.iter().map(start))) {
         let ran = running.wait();
-        assert_partial(&ran, "provider.turn-failed");
-        let hint = if status == "failed" { "send-again" } else { "poll" };
-        assert_eq!((&ran["status"], &ran["error"]["retryHint"]), (&json!(status), &json!(hint)), "{ran:?}");
-    }
-    for notice in [GERMAN_ERROR, ERROR_CARD] {
-        let refused = world.start_case("classic", json!({ "fault": "refused", "notice": notice })).wait();
-        assert_eq!(refused.fails(1, "provider.turn-failed")["retryHint"], "send-again");
-        world.show(
-            Layout::named("classic"),
-            json!({}),
-            json!([{ "prompt": "Hi", "fault": "failed", "notice": notice }]),
-        );
-        assert_eq!(world.doctor("chatgpt")["interstitial"]["kind"], "error-banner");
+        case.check(&ran.json);
+        if let Some(code) = ran["error"]["errorCode"].as_str() {
+            ran.fails(if code.starts_with("input") { 2 } else { 1 }, code);
+        }
+        if let Some(words) = ran["error"]["evidence"]["siteText"]
+            .as_str()
+            .filter(|_| ran["error"]["evidence"]["reason"] == "notice-at-end")
+        {
+            let report = world.run(&["doctor", "--session", ran.text("sessionId")]);
+            assert!(!report.stdout.contains(words), "{report:?}");
+        }
     }
 }
 
 #[test]
-fn a_limit_an_offer_to_continue_or_an_alert_at_the_end_fails_the_turn() {
-    let world = World::new();
-    let in_turn = |notice: &str| json!({ "fault": "failed", "notice": notice });
-    let limit = "<div>You've reached your usage limit</div>";
-    let below = |extra: &str| json!({ "fault": "failed", "notice": "", "extraAtEnd": extra });
-    let cases = [
-        ("grok", in_turn("<div data-testid=usage-limit-notice role=status>Limit</div>"), "provider.interstitial"),
-        ("gemini", in_turn("<div>Olet saavuttanut rajan.<button>Päivitä</button></div>"), "provider.turn-failed"),
-        (
-            "claude",
-            json!({ "fault": "failed", "notice": limit, "extraAtEnd": format!("<div role=alert>{limit}</div>") }),
-            "provider.interstitial",
-        ),
-        ("grok", in_turn("<div role=status>Du hast dein Limit erreicht.</div>"), "provider.turn-failed"),
-        ("classic", in_turn("<button>Continue generating</button>"), "provider.turn-failed"),
-        ("shell", below("<button>继续生成</button>"), "provider.turn-failed"),
-        ("grok", below(GERMAN_ERROR), "provider.turn-failed"),
-        ("claude", below("<div role=alert>Yhteys katkesi.</div>"), "provider.turn-failed"),
-    ];
-    for (running, code) in cases.map(|(skin, switches, code)| (world.start_case(skin, switches), code)) {
-        let ran = running.wait();
-        assert_partial(&ran, code);
-        assert_ne!(ran["error"]["retryHint"], "send-again");
+fn one_ending_of_each_kind_is_judged_as_the_table_says() {
+    check_in_a_browser(&World::new(), &KINDS.map(|(_, cases)| cases().remove(0)));
+}
+
+#[test]
+fn every_other_ending_is_judged_as_the_table_says() {
+    for (_, cases) in KINDS {
+        check_in_a_browser(&World::new(), &cases()[1..]);
     }
+}
+
+#[test]
+fn an_error_in_an_earlier_turn_is_reported_and_fails_no_later_one() {
+    let world = World::new();
+    for notice in [GERMAN_ERROR, ERROR_CARD] {
+        let failed = json!([{ "prompt": "Old", "fault": "failed", "notice": notice }]);
+        world.show(Layout::named("classic"), json!({}), failed.clone());
+        assert_eq!(world.doctor("chatgpt")["interstitial"]["kind"], "error-banner");
+        world.answered(&world.query("chatgpt", "New", &["--url", &world.site.seed("chatgpt.com", failed)]));
+    }
+}
+
+#[test]
+fn a_turn_that_offers_to_continue_can_be_stopped() {
+    let world = World::new();
     let offered = world.start_case("grok", json!({ "fault": "cut-short" })).wait();
     assert_eq!(world.run(&["stop", "--session", offered.text("sessionId")]).ok()["status"], "stopped");
-}
-
-#[test]
-fn what_stands_around_a_whole_answer_does_not_undo_it() {
-    let world = World::new();
-    let after = |notice: &str| json!({ "fault": "noted", "notice": notice });
-    let cases = [
-        ("grok", json!({ "extra": GERMAN_ERROR })),
-        ("claude", json!({ "feedEnd": GERMAN_ERROR })),
-        ("classic", json!({ "extra": "<div role=alert>Wartung am Sonntag</div>" })),
-        ("grok", after("<div><button>Continue the story in a darker tone</button><button>Latest news</button></div>")),
-        ("classic", after("<div>Is this conversation helpful so far?<button>Yes</button><button>No</button></div>")),
-        (
-            "claude",
-            after("<a href=https://a.example>Claude can make mistakes.</a><div role=alert class=sr-only>Done</div>"),
-        ),
-        (
-            "shell",
-            after(
-                "<div role=alert>You've hit the Free plan limit for X. Responses will use another model.<button>Get Plus</button></div>",
-            ),
-        ),
-        ("gemini", json!({ "extraAtEnd": "<div>Save your chats.<button>Continue with Google</button></div>" })),
-    ];
-    for running in cases.map(|(skin, switches)| world.start_case(skin, switches)) {
-        let ran = running.wait();
-        world.got_its_answer(&ran);
-        assert!(ran.list("warnings").iter().all(|warning| warning["code"] == "limit-notice"), "{ran:?}");
-    }
-    world.set(Layout::named("classic"), json!({}));
-    for notice in [GERMAN_ERROR, ERROR_CARD] {
-        let url = world.site.seed("chatgpt.com", json!([{ "prompt": "Old", "fault": "failed", "notice": notice }]));
-        world.answered(&world.query("chatgpt", "New", &["--url", &url]));
-    }
 }
 
 #[test]

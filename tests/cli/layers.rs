@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -16,6 +17,8 @@ const FLOORS: [&[&str]; 7] = [
     &["page", "browser", "store", "profile", "prompt", "markdown"],
     &["base"],
 ];
+
+const NOT_PRODUCT: [&str; 8] = ["lib", "main", "tests", "fuzz", "error_tables", "declarations", "recording", "replays"];
 
 type Module = Vec<String>;
 
@@ -43,23 +46,22 @@ fn modules() -> BTreeMap<Module, String> {
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
         (name, code.filter(|line| !line.trim().starts_with("//")).collect::<Vec<_>>().join("\n"))
     };
-    let is_product = |name: &Module| {
-        !["lib", "main", "tests", "fuzz", "error_tables", "declarations"].contains(&name.last().unwrap().as_str())
-    };
+    let is_product = |name: &Module| !NOT_PRODUCT.contains(&name.last().unwrap().as_str());
     rust_files(&root).into_iter().map(module).filter(|(name, _)| is_product(name)).collect()
 }
 
 /// The paths that a module names, from the crate's root. A name that a folder passes on leads to the file that has it.
 fn paths_in(module: &Module, modules: &BTreeMap<Module, String>) -> Vec<Module> {
-    let path = Regex::new(r"\b(crate|super)((?:::\w+)*)(?:::\{([^}]*)\})?").unwrap();
-    let passed_on = Regex::new(r"pub use (\w+)::([^;]*);").unwrap();
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\b(crate|super)((?:::\w+)*)(?:::\{([^}]*)\})?").unwrap());
+    static PASSED_ON: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"pub use (\w+)::([^;]*);").unwrap());
     let mut paths = Vec::new();
-    for found in path.captures_iter(&modules[module]) {
+    for found in PATH.captures_iter(&modules[module]) {
         let start = if &found[1] == "super" { &module[..module.len() - 1] } else { &[] };
         for name in found.get(3).map_or("", |names| names.as_str()).split(',') {
             let mut path = start.to_vec();
             for part in found[2].split("::").chain(name.split_whitespace().next()).filter(|part| !part.is_empty()) {
-                let mut exports = modules.get(&path).into_iter().flat_map(|code| passed_on.captures_iter(code));
+                let mut exports = modules.get(&path).into_iter().flat_map(|code| PASSED_ON.captures_iter(code));
                 let has_it =
                     |export: &regex::Captures| export[2].split(['{', '}', ',', ':']).any(|its| its.trim() == part);
                 path.push(exports.find(has_it).map_or(part.to_owned(), |export| export[1].to_owned()));

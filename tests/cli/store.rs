@@ -29,17 +29,42 @@ fn the_first_format_opens_whole() {
     );
 }
 
+/// Opens a sample with a conversation, a temporary chat, a served turn, a failure and an open turn, and gives their ids.
+fn open_later_sample(name: &str) -> (Sandbox, Vec<String>) {
+    let sandbox = Sandbox::new();
+    sandbox.write("home/sessions.db", std::fs::read(repository().join("fixtures/store").join(name)).unwrap());
+    let listed = sandbox.run(&["sessions", "list"]);
+    let each = |key| {
+        Vec::from_iter(
+            listed.ok().list("sessions").iter().rev().map(|session| session[key].as_str().unwrap().to_owned()),
+        )
+    };
+    assert_eq!(each("status"), ["complete", "complete", "complete", "failed", "polling"]);
+    let ids = each("sessionId");
+    assert_eq!(sandbox.run(&["poll", "--session", &ids[0]]).ok()["answerText"], "Answer 1 to Alpha.\n\nThat is all.");
+    assert_eq!(sandbox.run(&["render", "--conversation", "sample", "--prompt", "Beta"]).ok()["text"], "Beta");
+    assert_eq!([0, 2].map(|index| record(&sandbox, &ids[index])["source"].clone()), ["cli", "serve"]);
+    (sandbox, ids)
+}
+
+/// The second release wrote this sample, with the fields that it added to the first format.
+#[test]
+fn the_first_format_with_its_later_fields_opens_whole() {
+    let (sandbox, ids) = open_later_sample("version-1-later.db");
+    assert_eq!(sandbox.run(&["poll", "--session", &ids[1]]).ok()["answerText"], "Answer 2 to Secret.\n\nThat is all.");
+    let failed = sandbox.run(&["poll", "--session", &ids[3]]);
+    let message = failed.fails(1, "provider.turn-failed")["message"].as_str().unwrap();
+    assert_eq!(
+        (message.matches(failed.text("next")).count(), failed.text("partialText")),
+        (1, "Answer 4 to Cut"),
+        "{failed:?}"
+    );
+}
+
 #[test]
 fn the_second_format_opens_whole() {
-    let sandbox = Sandbox::new();
-    sandbox.write("home/sessions.db", std::fs::read(repository().join("fixtures/store/version-2.db")).unwrap());
-    let listed = sandbox.run(&["sessions", "list"]);
-    let statuses: Vec<&Value> = listed.ok().list("sessions").iter().map(|session| &session["status"]).collect();
-    assert_eq!(statuses, ["polling", "failed", "complete", "complete"]);
-    let id = |index: usize| listed["sessions"][index]["sessionId"].as_str().unwrap();
-    assert_eq!(sandbox.run(&["poll", "--session", id(3)]).ok()["answerText"], "Answer 2 to Alpha.\n\nThat is all.");
-    assert_eq!(sandbox.run(&["poll", "--session", id(1), "--allow-partial"]).ok()["partialText"], "Answer 4 to Cut");
-    assert_eq!(sandbox.run(&["render", "--conversation", "sample", "--prompt", "Beta"]).ok()["text"], "Beta");
+    let (sandbox, ids) = open_later_sample("version-2.db");
+    assert_eq!(sandbox.run(&["poll", "--session", &ids[3], "--allow-partial"]).ok()["partialText"], "Answer 4 to Cut");
 }
 
 #[test]

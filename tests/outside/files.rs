@@ -286,7 +286,7 @@ fn a_download_that_outgrows_the_limit_or_the_disk_is_given_up() {
 pub fn card(attributes: &str, title: &str, panel: &str) -> String {
     let script = format!(
         "const old = document.querySelector('#panel'); old?.remove(); if (old?.title !== this.textContent) setTimeout(() => document.body.append(\
-         Object.assign(document.createElement('aside'), {{ id: 'panel', title: this.textContent, innerHTML: {} }})), 400)",
+         Object.assign(site.build({}, 'aside'), {{ id: 'panel', title: this.textContent }})), 400)",
         json!(panel)
     );
     let tag = attributes.split(' ').next().unwrap();

@@ -87,7 +87,7 @@ fn a_click_whose_outcome_is_unknown_is_made_once_and_fails() {
         every_client().map(|client| (client, clients::start(client, &world, &server, client))).collect();
     for (client, running) in running {
         let ran = running.wait();
-        assert!(ran.exit != Some(0) && (ran.stdout + &ran.stderr).contains("web-ai poll --session"), "{client}");
+        assert!(ran.exit != Some(0) && (ran.stdout + &ran.stderr).contains("which waits for this turn"), "{client}");
     }
     // One more is for DSH's title.
     let sessions = world.run(&["sessions", "list"]);

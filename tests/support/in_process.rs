@@ -3,6 +3,8 @@
 
 mod basics;
 pub mod chrome;
+pub mod endings;
+mod layouts;
 pub mod site;
 
 pub use basics::{assert_current, eventually, repository};

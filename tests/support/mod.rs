@@ -7,6 +7,8 @@ mod basics;
 pub mod chrome;
 pub mod desktop;
 pub mod drift;
+pub mod endings;
+mod layouts;
 pub mod run;
 pub mod server;
 pub mod site;
@@ -18,54 +20,11 @@ use std::process::Command;
 #[allow(unused_imports, reason = "the benchmarks use only a part")]
 pub use basics::{assert_current, eventually, repository};
 pub use chrome::Chrome;
+#[allow(unused_imports, reason = "the benchmarks use only a part")]
+pub use layouts::{LAYOUTS, Layout};
 pub use run::{Ran, Running};
 pub use serde_json::{Value, json};
 pub use site::Site;
-
-pub struct Layout {
-    /// Its name in the simulated sites.
-    pub skin: &'static str,
-    pub vendor: &'static str,
-    /// Its name in the profile.
-    pub name: &'static str,
-    pub home: &'static str,
-}
-
-const fn layout(skin: &'static str, vendor: &'static str, name: &'static str, home: &'static str) -> Layout {
-    Layout { skin, vendor, name, home }
-}
-
-pub const LAYOUTS: [Layout; 9] = [
-    layout("shell", "chatgpt", "shell", "https://chatgpt.com/"),
-    layout("classic", "chatgpt", "classic", "https://chatgpt.com/"),
-    layout("guest", "chatgpt", "guest", "https://chatgpt.com/"),
-    layout("gemini", "gemini", "2026-11", "https://gemini.google.com/app"),
-    layout("grok", "grok", "2026-11", "https://grok.com/"),
-    layout("grok-earlier", "grok", "earlier", "https://grok.com/"),
-    layout("muse", "muse", "2026-11", "https://muse.ai/thread/new"),
-    layout("claude", "claude", "2026-11", "https://claude.ai/new"),
-    layout("x", "grok", "x.com", "https://x.com/i/grok"),
-];
-
-impl Layout {
-    pub fn named(skin: &str) -> &'static Self {
-        LAYOUTS.iter().find(|layout| layout.skin == skin).unwrap()
-    }
-
-    /// Every layout that takes prompts.
-    pub fn writable() -> &'static [Self] {
-        &LAYOUTS[..8]
-    }
-
-    /// What lets a guest ask in a browser that was signed in for an earlier case.
-    pub fn guest_flag(&self) -> &'static [&'static str] {
-        if self.skin == "guest" { &["--as-is"] } else { &[] }
-    }
-
-    pub fn host(&self) -> &'static str {
-        self.home.split('/').nth(2).unwrap()
-    }
-}
 
 pub fn captures() -> PathBuf {
     std::env::var_os("WEB_AI_CAPTURES").expect("set WEB_AI_CAPTURES").into()

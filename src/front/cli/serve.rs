@@ -50,7 +50,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     }
 }
 
-/// As a browser sends it.
+/// Gives the origin in the form that a browser sends.
 fn origin(text: &str) -> Result<String, &'static str> {
     let url = url::Url::parse(text).ok().filter(|url| url.has_host() && ["", "/"].contains(&url.path()));
     let url = url.ok_or("expected an origin such as http://localhost:3000")?;

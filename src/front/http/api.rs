@@ -41,9 +41,9 @@ pub trait Api: Sized + Send + 'static {
 /// What every reply and event repeats.
 pub struct Head {
     pub session_id: String,
-    /// As the client named it.
+    /// The reply repeats the name that the client gave.
     pub model: String,
-    /// In seconds since 1970.
+    /// It counts the seconds since 1970.
     pub created: i64,
     pub input_tokens: usize,
 }

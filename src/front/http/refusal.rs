@@ -28,7 +28,7 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    /// Of a request that never became a turn.
+    /// Refuses a request that never became a turn.
     pub fn new(status: StatusCode, code: &str, message: impl Into<String>) -> Self {
         Self { status, code: code.into(), message: message.into(), sent: Sent::No, session_id: None, retry_after: None }
     }

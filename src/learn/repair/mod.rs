@@ -16,7 +16,7 @@ use crate::page::Page;
 use crate::page::facts::Probe;
 use crate::profile::{Behaviour, FinishedBy, Layout};
 
-/// In the order in which they depend on each other.
+/// A part comes after those through which it is found.
 const REPAIRABLE: [Part; 10] = [
     Part::Composer,
     Part::SendButton,

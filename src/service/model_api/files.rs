@@ -13,7 +13,7 @@ use crate::turn::controls::upload::{Attachment, MOST_FILES};
 /// Dropping it deletes the files.
 #[derive(Default)]
 pub struct Files {
-    /// By the digest of their content.
+    /// Each stands under the digest of its content.
     attachments: HashMap<String, Attachment>,
     /// If the process is killed, the end of this lease tells the next command to delete the folder.
     _folder: Option<(TempDir, Lease)>,

@@ -35,7 +35,7 @@ struct WrittenCall {
 struct Block {
     start: usize,
     is_code: bool,
-    /// Without Markdown's escapes.
+    /// Markdown's escapes are taken out of it.
     text: String,
     /// It has emphasis or a link, so the page has dropped some of the characters that the model wrote.
     has_markup: bool,

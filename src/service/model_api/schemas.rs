@@ -7,12 +7,12 @@ use super::request::{Format, ModelRequest};
 use crate::base::error::{Code, Result};
 use crate::base::redact::shorten;
 
-/// In one schema. A longer chain of `$ref`s could overflow the validator's stack.
+/// One schema may have this many. A longer chain of `$ref`s could overflow the validator's stack.
 pub const MOST_OBJECTS: usize = 5000;
 
 /// The compiled schemas of a request.
 pub struct Schemas {
-    /// In the order of the request's tools.
+    /// They stand in the order of the request's tools.
     pub tools: Vec<Validator>,
     pub format: Option<Validator>,
 }

@@ -36,9 +36,9 @@ const HEAD_BYTES: usize = 1024;
 #[derive(Default)]
 pub struct Saved {
     pub files: Vec<SavedFile>,
-    /// By the asset's key.
+    /// Each stands under its asset's key.
     pub links: BTreeMap<String, Option<String>>,
-    /// In words that fit "The answer lacks …".
+    /// Each completes the sentence "The answer lacks …".
     pub lost: Vec<String>,
     pub warnings: Vec<Warning>,
     /// The path of each file, by the asset's key.

@@ -25,7 +25,7 @@ pub struct ResearchFacts<'a> {
     pub signs: &'a DocumentFacts,
     /// What its research frame shows.
     pub frame: Option<&'a Document>,
-    /// Of its own text.
+    /// The answer has this many characters, without its documents.
     pub chars: usize,
 }
 

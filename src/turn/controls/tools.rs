@@ -138,7 +138,7 @@ pub async fn switch_off_others(page: &Page, layout: &Layout, ours: Option<Tool>)
     Ok(others)
 }
 
-/// For a site that shows the chosen tool nowhere but in its menu. A page without that menu has no tool on.
+/// This serves a site that shows the chosen tool nowhere but in its menu. A page without that menu has no tool on.
 async fn switch_off_ticked(page: &Page, layout: &Layout) -> Result<Option<Tool>> {
     let Some(&any) = layout.tools.keys().next() else { return Ok(None) };
     if !page.tool_state(any).await?.has_opener || !page.press(Part::ToolMenu).await? {

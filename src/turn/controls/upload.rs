@@ -34,7 +34,7 @@ pub struct Attachment {
     pub path: String,
     size: u64,
     modified: SystemTime,
-    /// Of the name and the content.
+    /// It covers the name and the content.
     pub digest: String,
 }
 

@@ -35,7 +35,7 @@ pub fn alerts<'a>(
         let outgrown_ms = if is_failure && !timed.is_outlasted { FAILURE_OUTGROWN_MS } else { OUTGROWN_MS };
         let is_outgrown = timed.grown_since_ms >= outgrown_ms;
         // A limit that is announced outside the turn was reached with this answer, and does not undo it.
-        let is_mere_limit = interstitial::is_limit(profile, notice) && !notice.has_failure_words();
+        let is_mere_limit = interstitial::is_limit(profile, notice) && !notice.has_error_words();
         let is_excused = interstitial::is_harmless(profile, notice) || is_mere_limit;
         let is_trouble = is_failure || notice.looks_like_error() || (!rules.is_end_marked && !was_progress(&timed));
         (is_trouble && !is_outgrown && !is_excused).then_some((timed, is_failure))

@@ -21,7 +21,7 @@ pub struct Quiet {
 #[derive(Debug, PartialEq, Eq)]
 pub enum AnswerState {
     Streaming,
-    /// Complete if nothing events for this long.
+    /// Complete if nothing changes for this long.
     Settling(Duration),
     /// Neither streaming nor finished.
     Unmarked,

@@ -50,12 +50,12 @@ pub struct Watch {
     /// Since when the turn has been on the page, or has been missing from a page that is ready.
     pub since: Instant,
     pub blocked_since: Option<Instant>,
-    /// Since when the tab has been somewhere other than our chat.
+    /// The tab has been somewhere other than our chat since then.
     moved_since: Option<Instant>,
     /// The ids of the user turns on the page, and since when they have been these.
     pub user_turns: (Vec<String>, Instant),
     unchanged: Option<Unchanged>,
-    /// The last that was handed on to be stored.
+    /// The session has already been told of this address of its chat.
     address: Option<String>,
     /// The signature of the text that an objection stands against, and since when.
     objected: Option<(String, Instant)>,
@@ -71,7 +71,7 @@ struct Unchanged {
     activity: Activity,
     since: Instant,
     polled_at: Instant,
-    /// For how much of that time the page was drawing.
+    /// The page was drawing for this much of that time.
     drawn: Duration,
 }
 

@@ -131,7 +131,7 @@ fn find_idle(database: &Database, records: Vec<TabRecord>, tabs: &[Target], leas
     Ok(idle)
 }
 
-/// False if another turn has changed or forgotten the tab since `seen` was read.
+/// Gives false if another turn has changed or forgotten the tab since `seen` was read.
 async fn forget_if_idle(context: &TurnContext, seen: TabRecord) -> Result<bool> {
     let is_unchanged =
         move |now: &TabRecord| (&now.users, &now.target_id, &now.url) == (&seen.users, &seen.target_id, &seen.url);

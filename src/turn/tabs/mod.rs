@@ -36,7 +36,7 @@ pub struct OwnTab {
 pub enum LoadState {
     /// Showing nothing yet.
     Blank,
-    /// As an earlier turn left it.
+    /// The tab is as an earlier turn left it.
     Resumed,
     /// We loaded its page, which may not be ready to be judged.
     Loaded,
@@ -208,7 +208,7 @@ impl OwnTab {
         self.leave_to_person().await
     }
 
-    /// For when the turn's own time may be up. A tab that stays is closed after a later turn.
+    /// Closes the tab even if the turn's own time is up. A tab that stays is closed after a later turn.
     pub async fn close_briefly(self) {
         let caller = self.context.caller.clone();
         if let Ok(Err(error)) = tokio::time::timeout(BRIEF_CLOSE_TIMEOUT, self.close()).await {
