@@ -26,7 +26,7 @@ fn a_prompt_is_an_argument_and_takes_piped_input_as_context() {
     let plain = sandbox.run(&["render", &"word".repeat(50)]);
     assert_eq!((&plain["estimatedTokens"], plain.list("warnings")), (&json!(50), &[][..]));
     sandbox.shell("true | web-ai ask --json").says(2, "usage", "nothing to send");
-    sandbox.shell(r"printf 'a\0\0\0b' | web-ai ask Review --json").says(2, "input.invalid", "piped input is binary");
+    sandbox.shell(r"printf 'a\0\0\0b' | web-ai ask Review --json").says(2, "input.invalid", "so it is binary");
     sandbox.run(&["ask", "--context", "a.rs", "Review"]).says(2, "usage", "before --context");
     sandbox.run(&["ask", "-c", "More"]).says(2, "session.not-found", "leave --continue out");
     sandbox.run(&["what is rust"]).says(2, "usage", "after `web-ai ask`");

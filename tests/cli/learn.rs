@@ -136,7 +136,8 @@ fn a_page_that_takes_no_prompt_costs_two_tries_and_saves_nothing() {
     let ignored = learn(&world, EXAMPLE, &[]);
     ignored.says(1, "provider.feature-missing", "kept the prompt");
     assert_eq!(ignored["error"]["evidence"]["sessions"].as_array().unwrap().len(), 2);
-    assert!(!world.path("home/vendors").exists() && world.chrome.tabs().len() == 1);
+    assert!(!world.path("home/vendors").exists());
+    world.chrome.await_tabs(1);
 }
 
 #[test]

@@ -22,7 +22,8 @@ fn a_failed_turn_is_understood_from_its_log_or_its_report() {
     let report = world.run(&["doctor", "--session", ran.text("sessionId")]);
     let timeline = report["lastSession"]["timeline"].to_string();
     for told in [&ran.stderr, &timeline] {
-        let places = ["status polling", "sees text, stop", "notice at", "notice-at-end"].map(|words| told.find(words));
+        let places = ["sending", "sees text, finished, notice at", "notice-at-end", "status failed"]
+            .map(|words| told.find(words));
         assert!(places[0].is_some() && places.is_sorted(), "{places:?} in {told}");
     }
     assert!(ran.stderr.contains("called the page") && report.stdout.len() <= 4096);
@@ -46,5 +47,5 @@ fn there_is_no_log_unless_a_level_is_named() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.shell("WEB_AI_LOG= web-ai ask Hi --json").stderr, "");
     assert!(sandbox.shell("WEB_AI_LOG=error web-ai ask Hi --json").stderr.contains("cdp.unreachable"));
-    sandbox.shell("WEB_AI_LOG=loud web-ai ask Hi --json").says(2, "input.usage", "WEB_AI_LOG must be");
+    sandbox.shell("WEB_AI_LOG=loud web-ai ask Hi --json").says(2, "usage", "WEB_AI_LOG must be");
 }

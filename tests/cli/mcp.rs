@@ -46,7 +46,7 @@ fn each_front_end_gives_the_advice_that_its_caller_can_follow() {
     let server = Server::start(&world, &[]);
     world.site.set(json!({ "fault": "remark" }));
     let (served, typed) = (server.post(CHAT, &asking("Served")), world.start(&["ask", "Typed", "--vendor", "grok"]));
-    let called = call(&world, "ask", json!({ "prompt": "Called", "vendor": "claude" }));
+    let called = call(&world, "ask", json!({ "prompt": "Called", "vendor": "grok" }));
     typed.wait().says(1, "provider.turn-failed", "--allow-partial takes it");
     let served = served.wait();
     served.fails(422, "provider.turn-failed");

@@ -41,8 +41,7 @@ fn learn_and_use(name: &str) -> (World, App) {
     println!("{}", learned.text("profile"));
     let test_turns = app.turns().len();
     assert!(test_turns <= learned.list("sessions").len() && learned.list("sessions").len() <= 4, "{learned:?}");
-    // `learn` closes its tabs. Chrome lists one until its page has unloaded, which is after it has confirmed the closing.
-    eventually(|| (world.chrome.tabs().len() == 1).then_some(()));
+    world.chrome.await_tabs(1);
 
     let say = |prompt, more: &[&str]| {
         answered(&app, &world.query("app", prompt, &[&["--conversation", "rivers"], more].concat()))

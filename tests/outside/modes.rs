@@ -268,7 +268,8 @@ fn a_virtualised_chat_of_500_turns_is_read_whole_and_in_order() {
         );
         assert_eq!(read["messages"], messages, "{skin}");
     }
-    assert_eq!((world.chrome.tabs().len(), world.site.submissions().len()), (1, 0));
+    world.chrome.await_tabs(1);
+    assert_eq!(world.site.submissions().len(), 0);
 }
 
 #[test]

@@ -147,6 +147,11 @@ impl Remote {
         tabs
     }
 
+    /// Chrome confirms the closing of a tab at once, and lists it until its page has unloaded.
+    pub fn await_tabs(&self, count: usize) {
+        eventually(|| (self.tabs().len() == count).then_some(()));
+    }
+
     pub fn tab_at(&self, url: &Value) -> String {
         eventually(|| self.tabs().into_iter().find(|(_, found)| url == found)).0
     }
