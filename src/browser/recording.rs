@@ -21,11 +21,13 @@ use crate::base::caller::lock;
 /// A longer first argument is data, and not the name of a script.
 const LONGEST_NAME: usize = 40;
 
+/// The replies to each kind of call, in order and with their times.
+type Replies = BTreeMap<String, VecDeque<(u64, Result<Value, Fault>)>>;
+
 /// Each time is in milliseconds from the start.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Recording {
-    /// The replies to each kind of call, in order.
-    replies: BTreeMap<String, VecDeque<(u64, Result<Value, Fault>)>>,
+    replies: Replies,
     events: Vec<(u64, Event)>,
 }
 
@@ -93,7 +95,7 @@ impl Transport for Recorder {
 }
 
 struct Player {
-    replies: BTreeMap<String, VecDeque<(u64, Result<Value, Fault>)>>,
+    replies: Replies,
     /// By time, and then in the order in which they were scheduled.
     due: BTreeMap<(u64, usize), Incoming>,
     count: usize,

@@ -133,7 +133,7 @@ pub fn add_last_session(report: &mut Report, session: &Session, options: &Option
     };
     report.last_session = Some(LastSession {
         session_id: session.id.clone(),
-        status: session.status.clone(),
+        status: session.status,
         deadline_at: session.deadline_at,
         composer_before: describe(&session.seen.composer_before),
         composer_after: describe(&session.seen.composer_after),

@@ -103,7 +103,7 @@ pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<
 /// A secret fails the request if the caller asked for that very file, and is skipped otherwise.
 fn take(input: &Wanted, entry: &Entry, piped: &mut Option<String>, total: u64) -> Result<Content> {
     let file = match &entry.file {
-        Ok(file) if is_in(&input.private, file) => return Ok(Content::Skipped("secret")),
+        Ok(file) if is_in(input.private, file) => return Ok(Content::Skipped("secret")),
         Ok(file) => file,
         Err(reason) => return Ok(Content::Skipped(reason)),
     };

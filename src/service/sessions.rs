@@ -109,7 +109,7 @@ impl SessionView {
 
     pub fn of(session: &Session) -> Self {
         Self {
-            status: session.status.clone(),
+            status: session.status,
             session_id: session.id.clone(),
             vendor: session.vendor.clone(),
             conversation_url: session.chat.url.clone(),

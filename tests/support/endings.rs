@@ -50,11 +50,11 @@ impl Case {
         self.expect(json!({ "/ok": false, "/error/errorCode": code, "/error/sent": "yes", "/answerText": null }))
     }
 
-    fn is_cut(self, code: &str, hint: &str) -> Self {
+    fn breaks_off(self, code: &str, hint: &str) -> Self {
         self.fails(code).expect(json!({ "/partialText": "Answer so far.", "/error/retryHint": hint }))
     }
 
-    fn is_in_doubt(self, reason: &str) -> Self {
+    fn leaves_doubt(self, reason: &str) -> Self {
         self.fails("provider.turn-failed")
             .expect(json!({ "/error/evidence/reason": reason, "/partialText~": "Answer so far" }))
     }
@@ -106,7 +106,7 @@ fn refused_with(notice: &str) -> Value {
 fn errors_in_unlisted_words() -> Vec<Case> {
     let cut = |name, skin, notice, status, hint| {
         Case::new(name, skin, cut_with(notice))
-            .is_cut("provider.turn-failed", hint)
+            .breaks_off("provider.turn-failed", hint)
             .expect(json!({ "/status": status }))
     };
     let refused = |name, notice| {
@@ -135,8 +135,8 @@ fn limits_offers_and_alerts() -> Vec<Case> {
     let limit = "<div>You've reached your usage limit</div>";
     let twice = json!({ "fault": "failed", "notice": limit, "extraAtEnd": format!("<div role=alert>{limit}</div>") });
     let limited =
-        |name, skin, switches| Case::new(name, skin, switches).is_cut("provider.interstitial", "wait-and-retry");
-    let failed = |name, skin, switches, hint| Case::new(name, skin, switches).is_cut("provider.turn-failed", hint);
+        |name, skin, switches| Case::new(name, skin, switches).breaks_off("provider.interstitial", "wait-and-retry");
+    let failed = |name, skin, switches, hint| Case::new(name, skin, switches).breaks_off("provider.turn-failed", hint);
     vec![
         limited("known-limit", "grok", cut_with("<div data-testid=usage-limit-notice role=status>Limit</div>")),
         limited("limit-twice", "claude", twice),
@@ -157,7 +157,7 @@ fn limits_offers_and_alerts() -> Vec<Case> {
 fn statements_toasts_and_cursors() -> Vec<Case> {
     let case = |name, skin, switches, words: Option<&str>| {
         Case::new(name, skin, switches)
-            .is_in_doubt("notice-at-end")
+            .leaves_doubt("notice-at-end")
             .expect(json!({ "/error/evidence/siteText": words }))
     };
     let under = |name, skin, tag, words| case(name, skin, cut_with(&format!("<{tag}>{words}</{tag}>")), Some(words));
@@ -235,7 +235,7 @@ fn what_fails_nothing() -> Vec<Case> {
 fn what_cannot_be_read() -> Vec<Case> {
     let case = |name, skin, switches, what: &str| {
         Case::new(name, skin, switches)
-            .is_in_doubt("content-missing")
+            .leaves_doubt("content-missing")
             .expect(json!({ "/error/evidence/missing~": what }))
     };
     let paragraph = "<p>A paragraph of a text that the model wrote beside its message.</p>";

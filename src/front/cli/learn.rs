@@ -41,10 +41,10 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let Learned { vendor, path, profile, sessions, .. } = &learned;
     let ending = match learned.verified {
         true => format!(
-            "Learned {vendor} in {} turns, and saved it as {}.\nTry: web-ai ask {} 'Name three rivers'",
+            "Learned {vendor} in {} turns, and saved it as {}.\nTry: web-ai ask --vendor {vendor}{} 'Name three rivers'",
             sessions.len(),
             path.display(),
-            format!("--vendor {}{}", vendor, invocation.browser_flag)
+            invocation.browser_flag
         ),
         false => {
             "This is a guess from the page's appearance. Run it without --dry-run to learn the rest and save it.".into()

@@ -77,7 +77,7 @@ mod tests {
         assert!(takes(Status::Complete, true, false, None), "only polled");
         assert!(!takes(Status::Complete, true, true, None));
         for status in [Status::Failed, Status::Stopped, Status::Uncertain, Status::Complete] {
-            assert!(takes(status.clone(), true, false, Some(9)) && !takes(status, true, false, Some(11)));
+            assert!(takes(status, true, false, Some(9)) && !takes(status, true, false, Some(11)));
         }
         assert!(takes(Status::Complete, false, false, Some(11)), "a late answer");
     }

@@ -33,7 +33,7 @@ impl Following {
                 outcome => outcome?,
             }
             let Some(page) = self.tab.as_ref().map(|tab| &tab.page) else { continue };
-            let status_before = self.session.status.clone();
+            let status_before = self.session.status;
             // Recorded first: a turn that polls must not take the cut answer for a finished one.
             self.session.end_stopped().await?;
             if self.session.status != Status::Stopped {

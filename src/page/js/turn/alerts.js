@@ -70,7 +70,6 @@ export function watchAlerts() {
  * @param {AlertLog} log
  * @param {Notice[]} notices
  * @param {Notice[]} toasts those that are known to be new, even if an earlier one had the same words
- 
  */
 function noteAlerts(log, notices, toasts) {
   const isListed = (/** @type {Notice} */ toast) =>
