@@ -33,15 +33,15 @@ pub enum WarningCode {
     WorkMode,
     /// A tool is on in the composer. With `--as-is`, it applied to the prompt.
     ToolActive,
-    /// Check that the tool is off before your next chat on the site.
+    /// A tool may still be on. Check that before your next chat on the site.
     ToolLeftOn,
-    /// Switch your tool on again, if you still want it.
+    /// A tool that you had left on was switched off.
     ToolSwitchedOff,
-    /// Make the store writable, so that the next command can erase a temporary chat.
+    /// A temporary chat could not be erased. Make the store writable, and the next command does it.
     NotErased,
-    /// Clear the prompt from the composer.
+    /// The prompt is still in the composer; clear it there.
     DraftLeft,
-    /// Stop the answer or the research in the tab.
+    /// The answer or the research goes on; stop it in the tab.
     StillStreaming,
     /// Run [`repair`](repair.md). The composer was found only by a generic selector.
     FallbackSelector,

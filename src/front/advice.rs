@@ -154,9 +154,12 @@ impl Audience {
                 "begin another conversation",
             ),
             Remedy::CloseInput => with_flag("close it, or give the prompt with --prompt", ""),
-            Remedy::AllowFolder => "ask the user to start this server with --allow-path for it".into(),
+            Remedy::AllowFolder => "ask the user to allow its folder, as `web-ai help mcp` describes".into(),
             Remedy::LearnSite => {
-                format!("{} a site with `web-ai learn URL`", self.pick("add", "the user can add", "the user can add"))
+                format!(
+                    "{} a site with `web-ai learn URL`",
+                    self.pick("or add", "or the user can add", "or the user can add")
+                )
             }
             Remedy::RenameOr(command) => {
                 format!("{}, or {}", self.remedy(&Remedy::Change(Argument::Name)), self.command(command))
@@ -194,15 +197,16 @@ impl Audience {
     /// Gives a clause that has the command run.
     fn command(&self, command: &Command) -> String {
         let by_user = |what: &str, name: &str| format!("ask the user to {what} with `web-ai {name}`");
+        let to_command = |subject: &str, name: &str| format!("ask the user to run `web-ai {name}` for {subject}");
         let by_session = |tool: &str, id: &str| format!("call `{tool}` with the sessionId {id}");
         match (command, self) {
             (_, Self::CommandLine { .. }) | (Command::Help, _) => format!("run `{}`", self.command_line(command)),
-            (Command::OpenVendor(Some(site)) | Command::OpenUrl(site), _) => by_user(&format!("open {site}"), "open"),
+            (Command::OpenVendor(Some(site)) | Command::OpenUrl(site), _) => to_command(site, "open"),
             (Command::OpenVendor(None) | Command::StartBrowser(_), _) => by_user("open the browser", "open"),
             (Command::Quit, _) => by_user("end the browser", "quit"),
             (Command::CheckVendor(_), _) => by_user("check the profile", "vendors check"),
             (Command::ListConversations, _) => by_user("list them", "conversations list"),
-            (Command::PollWithCopy(id), _) => by_user(&format!("copy the answer of session {id}"), "poll"),
+            (Command::PollWithCopy(id), _) => format!("ask the user to copy the answer from the tab of session {id}"),
             (Command::Status(_), Self::Mcp) => "leave `tab` out".into(),
             (Command::Doctor(id), Self::Mcp) => by_session("doctor", id),
             (Command::Poll(id), Self::Mcp) => by_session("wait", id),
@@ -220,12 +224,10 @@ impl Audience {
             }
             (Command::Poll(_), Self::Http) => "repeat the request, which waits for this turn and sends nothing".into(),
             (Command::Status(_), Self::Http) => by_user("look at the tab", "status"),
-            (Command::Doctor(id), Self::Http) => by_user(&format!("examine session {id}"), "doctor"),
+            (Command::Doctor(id), Self::Http) => to_command(&format!("session {id}"), "doctor"),
             (Command::ShowSession(id), Self::Http) => by_user("read the answer", &format!("sessions show {id}")),
             (Command::ListSessions, Self::Http) => by_user("look for it", "sessions list"),
-            (Command::Repair(repair), Self::Http) => {
-                by_user(&format!("mend the profile of {}", repair.vendor), "repair")
-            }
+            (Command::Repair(repair), Self::Http) => to_command(&repair.vendor, "repair"),
         }
     }
 

@@ -12,7 +12,7 @@ use super::TEXT_LIMIT;
 use super::secrets::{self, Secret};
 use super::walk::{Entry, STDIN_NAME, Spec, Walk, display, glob};
 use crate::base::error::{Code, Error, Result};
-use crate::base::remedy::Remedy;
+use crate::base::remedy::{Argument, Remedy};
 use crate::base::text::{self, NotText, human_size};
 use crate::base::warning::{Warning, WarningCode};
 
@@ -95,7 +95,8 @@ pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<
         let why: Vec<String> =
             summary.skipped.iter().take(5).map(|file| format!("; {} is {}", file.path, file.reason)).collect();
         let message = format!("The context has no text file{}", why.concat());
-        return Err(Code::InputInvalid.because(message).remedy(Remedy::UploadInstead).evidence(json!(summary)));
+        let remedy = if why.is_empty() { Remedy::Change(Argument::Context) } else { Remedy::UploadInstead };
+        return Err(Code::InputInvalid.because(message).remedy(remedy).evidence(json!(summary)));
     }
     Ok((text, summary))
 }

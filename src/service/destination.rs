@@ -138,12 +138,11 @@ fn start_url(profile: &Profile, url: &str) -> Result<Option<String>> {
 }
 
 pub(super) fn chat_url(profile: &Profile, url: &str) -> Result<String> {
-    let refuse =
-        |why: String| Code::InputInvalid.because(format!("The address {why}")).remedy(Remedy::Change(Argument::Url));
+    let refuse = |why: String| Code::InputInvalid.because(format!("The address {why}; give the address of a chat."));
     match profile.lasting_url(url) {
         None if web_url(url).is_none() => Err(refuse("does not start with https://".into())),
         None if !profile.owns(url) => {
-            let message = format!("The address is not on {}'s site", profile.title);
+            let message = format!("The address is not on {}'s site; correct it or the vendor", profile.title);
             Err(Code::InputInvalid.because(message).remedy(Remedy::LearnSite))
         }
         Some(url) if profile.layouts_at(&url).iter().all(|layout| layout.behaviour.read_only) => {

@@ -130,8 +130,9 @@ fn check_window(caller: &Caller, id: &BrowserId, wanted: Window) -> Result<()> {
             return Err(Code::Usage.because(message).remedy(Remedy::AcceptHeadless).then_run(Command::Quit));
         }
         (Window::Headless, None | Some(Window::Visible)) => {
-            caller
-                .warn(WarningCode::AlreadyRunning.because("The browser was already running, so it keeps its window."));
+            caller.warn(
+                WarningCode::AlreadyRunning.because("The browser was already running, so it stays as it was started."),
+            );
         }
         _ => {}
     }

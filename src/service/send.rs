@@ -93,8 +93,8 @@ impl Service {
         request: SendRequest,
     ) -> Result<Vec<OfVendor>> {
         if !matches!(request.destination, Some(Destination::NewChat) | None) {
-            let message = "A session, an address or a conversation is with one vendor";
-            return Err(Code::Usage.because(message).remedy(Remedy::Change(Argument::Vendor)).before_sending());
+            let message = "A session, an address or a conversation is with one vendor; name only one.";
+            return Err(Code::Usage.because(message).before_sending());
         }
         let mut resolved = Vec::new();
         for vendor in vendors {

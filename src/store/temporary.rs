@@ -4,7 +4,7 @@ use super::{Database, Event, Store, now};
 use crate::base::error::Result;
 use crate::base::warning::WarningCode;
 
-const DUE: &str = "SELECT id FROM sessions WHERE record ->> '$.isTemporary' AND record ->> '$.isKept' IS 0 \
+const DUE: &str = "SELECT id FROM sessions WHERE record ->> '$.isTemporary' AND record ->> '$.isKept' IS NOT 1 \
                    AND EXISTS (SELECT 1 FROM texts WHERE session_id = sessions.id) \
                    AND (deadline_ms <= ? OR record ->> '$.delivered')";
 

@@ -205,3 +205,16 @@ fn rival_answers_are_left_to_the_person_and_the_chosen_one_is_collected() {
         }
     }
 }
+
+/// Chrome ends a screencast with the `Page` domain, and a background tab then stops drawing.
+#[test]
+fn reading_an_image_leaves_the_tab_drawing() {
+    let world = World::new();
+    world.site.set(json!({ "fault": "noted", "notice": IMAGE }));
+    let log = world.shell("WEB_AI_LOG=trace web-ai ask Hi --vendor grok").ok().stderr.clone();
+    let since_screencast = log.rsplit_once("method=Page.startScreencast").unwrap().1;
+    assert!(
+        log.contains("method=Page.getResourceContent") && !since_screencast.contains("method=Page.disable"),
+        "{log}"
+    );
+}

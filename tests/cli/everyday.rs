@@ -15,6 +15,12 @@ fn a_prompt_is_an_argument_and_takes_piped_input_as_context() {
     assert_eq!(typed("printf Hello | web-ai render"), "Hello");
     assert_eq!(typed("printf Hello | web-ai render -"), "Hello");
     assert_eq!(typed("web-ai render -- --odd"), "--odd");
+    assert!(
+        sandbox
+            .shell("web-ai render Sum --context a.rs")
+            .stderr
+            .starts_with("Context: 1 included (3 bytes), 0 skipped\n")
+    );
     assert_eq!(
         typed("web-ai render Sum --context *.rs"),
         "Sum\n\nFile: a.rs\n```\none\n```\n\nFile: b.rs\n```\ntwo\n```"

@@ -121,7 +121,7 @@ pub fn describe(summary: Option<&Summary>) -> String {
         .chain(others.iter().take(10))
         .map(|file| format!("  {}: {}\n", file.reason, file.path))
         .collect();
-    format!("Invocation: {} included ({size}), {} skipped\n{reasons}", included.len(), skipped.len())
+    format!("Context: {} included ({size}), {} skipped\n{reasons}", included.len(), skipped.len())
 }
 
 pub fn describe_tokens(tokens: usize) -> String {

@@ -61,12 +61,13 @@ pub async fn guard(
         Refusal::new(status, code, message).into_response()
     };
     if !access.is_own_host(headers, own) {
-        let message = "The Host header is not this server's own; name it with --allow-host.";
+        let message =
+            "The Host header is not this server's own; `web-ai help serve` says how its owner allows another.";
         return refuse(StatusCode::FORBIDDEN, "http.foreign-host", message);
     }
     let origin = headers.get(header::ORIGIN).cloned();
     if origin.as_ref().is_some_and(|origin| access.origins.iter().all(|allowed| allowed != origin)) {
-        let message = "This web page may not use the server; name it with --allow-origin.";
+        let message = "This web page may not use the server; `web-ai help serve` says how its owner allows one.";
         return refuse(StatusCode::FORBIDDEN, "http.foreign-origin", message);
     }
     let mut response = if origin.is_some() && request.method() == Method::OPTIONS {

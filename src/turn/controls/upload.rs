@@ -100,7 +100,7 @@ pub async fn upload(
 ) -> Result<()> {
     let expected = files.len();
     if !layout.supports(Part::Upload) {
-        return Err(failed("This page's profile knows no way to attach files ", expected, 0).remedy(Remedy::InlineFile));
+        return Err(failed("This page's profile knows no way to attach files", expected, 0).remedy(Remedy::InlineFile));
     }
     caller.report(Progress::Uploading);
     choose(page, files).await?;
