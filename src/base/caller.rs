@@ -243,7 +243,8 @@ impl Caller {
 
     /// Adds a line to the log, and to the timeline of the caller's session.
     pub fn note(&self, what: String) {
-        self.span.in_scope(|| lock(&self.notes).note(what));
+        tracing::info!(parent: &self.span, "{what}");
+        lock(&self.notes).note(what);
     }
 
     pub fn take_notes(&self) -> Timeline {

@@ -226,9 +226,10 @@ impl Cause {
 }
 
 /// Whether the prompt went out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sent {
+    #[default]
     No,
     Yes,
     Unknown,

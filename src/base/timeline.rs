@@ -11,9 +11,7 @@ const MOST_KEPT: usize = 32;
 pub struct Timeline(Vec<(i64, String)>);
 
 impl Timeline {
-    /// The line goes to the log too.
     pub fn note(&mut self, what: String) {
-        tracing::info!("{what}");
         self.add(Self(vec![(Timestamp::now().as_millisecond(), what)]));
     }
 

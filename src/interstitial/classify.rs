@@ -40,39 +40,20 @@ const LIMIT_WORDING: [&str; 7] = [
 /// The evidence for an error that is known by its structure alone.
 const UNLISTED_ERROR: &str = "an error notice ends the turn";
 
-struct Finding {
-    kind: Kind,
-    evidence: String,
-    settled: Settled,
-    in_turn: bool,
-    is_unlisted: bool,
-    is_chat_missing: bool,
-    is_too_long: bool,
-    site_text: String,
+/// Gives a verdict that has no address yet.
+fn found(kind: Kind, evidence: &str, settled: Settled) -> Verdict {
+    Verdict {
+        kind,
+        evidence: redact::shorten(evidence, 120),
+        retry_hint: kind.remedy().0,
+        settled,
+        ..Verdict::default()
+    }
 }
 
-fn found(kind: Kind, evidence: impl Into<String>, settled: Settled) -> Finding {
-    let (in_turn, is_unlisted, is_chat_missing, is_too_long, site_text) = Default::default();
-    Finding { kind, evidence: evidence.into(), settled, in_turn, is_unlisted, is_chat_missing, is_too_long, site_text }
-}
-
-impl Finding {
-    fn at(self, url: &str) -> Verdict {
-        let Self { kind, evidence, settled, in_turn, is_unlisted, is_chat_missing, is_too_long, site_text } = self;
-        let (evidence, url, retry_hint) = (redact::shorten(&evidence, 120), redact::url(url), kind.remedy().0);
-        Verdict {
-            kind,
-            evidence,
-            url,
-            retry_hint,
-            settled,
-            in_turn,
-            is_unlisted,
-            is_chat_missing,
-            is_too_long,
-            site_text,
-            minutes_from_utc: 0,
-        }
+impl Verdict {
+    fn at(self, url: &str) -> Self {
+        Self { url: redact::url(url), ..self }
     }
 
     fn of(self, notice: &Notice) -> Self {
@@ -192,7 +173,7 @@ struct Case<'a> {
 
 impl Case<'_> {
     /// Tries the rules in their order of precedence.
-    fn first_finding(&self) -> Option<Finding> {
+    fn first_finding(&self) -> Option<Verdict> {
         let bare = self.signals.bare.as_ref();
         let offline = || found(Kind::Offline, "navigator.onLine is false", Settled::Yes);
         None.or_else(|| bare?.error_code.as_ref().map(|code| found(Kind::NetworkError, code.trim(), Settled::Yes)))
@@ -222,7 +203,7 @@ impl Case<'_> {
             .or_else(|| self.unfinished(bare?))
     }
 
-    fn marked(&self, kind: Kind, part: Part, settled: Settled) -> Option<Finding> {
+    fn marked(&self, kind: Kind, part: Part, settled: Settled) -> Option<Verdict> {
         let mark = self.signals.mark(part)?;
         // The mark may be on a notice's button, which has none of its words.
         let beside = || {
@@ -230,40 +211,40 @@ impl Case<'_> {
         };
         let site_text =
             Some(&mark.text).filter(|text| !text.is_empty()).or_else(|| beside().map(|notice| &notice.text));
-        Some(Finding {
+        Some(Verdict {
             in_turn: mark.in_turn,
             site_text: site_text.cloned().unwrap_or_default(),
             ..found(kind, &mark.selector, settled)
         })
     }
 
-    fn announced(&self, kind: Kind, part: Part, wording: Wording) -> Option<Finding> {
+    fn announced(&self, kind: Kind, part: Part, wording: Wording) -> Option<Verdict> {
         self.marked(kind, part, Settled::Yes).or_else(|| self.phrased(kind, wording))
     }
 
-    fn phrased(&self, kind: Kind, wording: Wording) -> Option<Finding> {
+    fn phrased(&self, kind: Kind, wording: Wording) -> Option<Verdict> {
         let (phrase, notice) =
             worded(self.profile, self.signals, wording).min_by_key(|(_, notice)| notice.is_in_turn())?;
         let is_chat_missing = self.profile.wording(Wording::MissingChat).any(|missing| missing == phrase);
-        Some(Finding { is_chat_missing, ..found(kind, phrase, Settled::Yes).of(notice) })
+        Some(Verdict { is_chat_missing, ..found(kind, phrase, Settled::Yes).of(notice) })
     }
 
-    fn too_long(&self) -> Option<Finding> {
+    fn too_long(&self) -> Option<Verdict> {
         let in_general_words = || {
             let notice = sites_own(self.profile, self.signals).find(|notice| notice.says_prompt_is_too_long())?;
             Some(found(Kind::ErrorBanner, "the prompt is too long", Settled::Yes).of(notice))
         };
         let finding = self.phrased(Kind::ErrorBanner, Wording::TooLong).or_else(in_general_words)?;
-        Some(Finding { is_too_long: true, ..finding })
+        Some(Verdict { is_too_long: true, ..finding })
     }
 
     /// A notice in the turn that is known by its structure.
-    fn shaped(&self, kind: Kind, evidence: &str, fits: impl Fn(&Notice) -> bool) -> Option<Finding> {
+    fn shaped(&self, kind: Kind, evidence: &str, fits: impl Fn(&Notice) -> bool) -> Option<Verdict> {
         let notice = self.signals.notices.iter().find(|notice| fits(notice) && !is_harmless(self.profile, notice))?;
-        Some(Finding { is_unlisted: true, ..found(kind, evidence, Settled::Yes).of(notice) })
+        Some(Verdict { is_unlisted: true, ..found(kind, evidence, Settled::Yes).of(notice) })
     }
 
-    fn challenge(&self, bare: &Bare) -> Option<Finding> {
+    fn challenge(&self, bare: &Bare) -> Option<Verdict> {
         let is_short = bare.text_length < SHORT_CHALLENGE;
         let wording = |phrases: &[&'static str]| phrase_in(&bare.text, phrases.iter().copied()).filter(|_| is_short);
         let strong = CHALLENGE_TITLES
@@ -281,7 +262,7 @@ impl Case<'_> {
             .or(captcha.map(|evidence| found(Kind::BotCheck, evidence, Settled::Yes)))
     }
 
-    fn login(&self) -> Option<Finding> {
+    fn login(&self) -> Option<Verdict> {
         if self.place == Place::SignIn {
             return Some(found(Kind::LoginRequired, "a sign-in URL", Settled::Yes));
         }
@@ -295,7 +276,7 @@ impl Case<'_> {
         })
     }
 
-    fn unfinished(&self, bare: &Bare) -> Option<Finding> {
+    fn unfinished(&self, bare: &Bare) -> Option<Verdict> {
         let lacks_shell = self.signals.mark(Part::FullShell).is_none();
         if lacks_shell && self.place == Place::Stripped {
             return Some(found(Kind::StrippedView, "no switcher and no composer", Settled::No));

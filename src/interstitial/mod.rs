@@ -21,7 +21,7 @@ use crate::base::error::{Cause, Code, Error};
 pub use notice::{offers_earlier_turns, offers_to_continue};
 pub use observe::{Observation, check_blockers, observe, verdict_on};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Crashed,
@@ -37,6 +37,7 @@ pub enum Kind {
     Loading,
     StrippedView,
     EmptyShell,
+    #[default]
     None,
 }
 
@@ -79,7 +80,7 @@ impl Kind {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Verdict {
     pub kind: Kind,
@@ -109,8 +110,9 @@ pub struct Verdict {
 }
 
 /// Whether waiting could change a verdict.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Settled {
+    #[default]
     Yes,
     /// Except in a tab that has just been opened.
     UnlessNew,

@@ -27,7 +27,7 @@ const CUT_SHORT: &str = "interrupted,stopped,aborted,cancelled,canceled,failed,u
     fehlgeschlagen,interromp,arrêté,échoué,interrumpid,detenid,interrott,onderbroken,прерван,остановлен,中断,已停止,停止しました,\
     失败,失敗,중단,중지됨,실패";
 const FAILURE: &str = "error,exception,failure,timed out,timeout,went wrong,incomplete,truncated,cut off,connection lost,\
-    was lost,connection closed,disconnected,unable to,could not,couldn't,unsuccessful,unavailable,overloaded,a problem,\
+    was lost,connection closed,disconnected,offline,unable to,could not,couldn't,unsuccessful,unavailable,overloaded,a problem,\
     network problem,ended early,unexpectedly,resend,max output,maximum output,output limit,konnte nicht,no se pudo,\
     impossible de,не удалось,fehler,erreur,errore,erro ,ошибк,错误,錯誤,出错,エラー,오류";
 /// Under an answer these say that it failed. Elsewhere they may only announce a limit that it has reached.
@@ -202,6 +202,7 @@ impl Notice {
                 r"(message|prompt|input|text|conversation|chat) [\w' ]{0,20}(exceeds?|over|longer than) [\w' ]{0,30}(length|characters|tokens)",
                 r"context (window|length|size|limit) (is |was |has been )?(exceeded|full|reached)",
                 r"maximum context length",
+                r"(message|prompt|input|text|conversation|chat|request) (has|contains) too many (tokens|characters|words)",
             ];
             Regex::new(&format!(r"(?i)(?-u:\b({})\b)[^.!?]*([.!]|$)", forms.join("|"))).expect("it is valid")
         });
@@ -287,7 +288,9 @@ mod tests {
         let alert = |text| Notice { is_alert: true, ..notice(NoticePlace::Page, text, &[], "") }.looks_like_error();
         assert!(under("The response was interrupted. Try again?") && !under("Did this fix the error?"));
         assert!(under("Server overloaded") && under("Network problem · Please resend"));
-        for headline in ["Capacity exceeded", "Session expired", "Content filtered", "Kapazität überschritten"] {
+        for headline in
+            ["Capacity exceeded", "Model offline", "Session expired", "Content filtered", "Kapazität überschritten"]
+        {
             assert!(under(headline), "{headline}");
         }
         for label in ["Memory updated", "Image created", "Web search", "Just now", "Gemini Advanced"] {
@@ -307,6 +310,7 @@ mod tests {
         for text in [
             "The message you submitted was too long",
             "Your input exceeds the context window.",
+            "This request has too many tokens for the model.",
             "Your message will exceed the length limit for this chat.",
             "This model's maximum context length is 8192 tokens.",
             "Context length exceeded",

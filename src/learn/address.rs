@@ -8,16 +8,12 @@ use crate::base::poller::Poller;
 use crate::base::timing::{HISTORY_INTERVAL, RELOAD_TIMEOUT};
 use crate::page::turn::UserTurn;
 use crate::profile::edit::{Edit, Value, inline_table};
-use crate::profile::{Place, web_url};
+use crate::profile::{Place, fragment_path, web_url};
 use crate::turn::send::ready;
 use crate::turn::tabs::OwnTab;
 
 fn segments(path: &str) -> Vec<&str> {
     path.split('/').filter(|segment| !segment.is_empty()).collect()
-}
-
-fn fragment_of(url: &Url) -> &str {
-    url.fragment().and_then(|fragment| fragment.split('?').next()).unwrap_or_default()
 }
 
 /// `path` with a star for each segment that may differ between chats. `None` if it is the new chat's path.
@@ -38,7 +34,7 @@ fn route_of(chat: &Url, new_chat: &Url) -> Option<String> {
     if let Some(path) = starred(chat.path(), new_chat.path()).filter(|_| !looks_like_page(chat, new_chat)) {
         return Some(path);
     }
-    if let Some(fragment) = starred(fragment_of(chat), fragment_of(new_chat)) {
+    if let Some(fragment) = starred(fragment_path(chat), fragment_path(new_chat)) {
         return Some(format!("{}#{fragment}", chat.path()));
     }
     new_key(chat, new_chat).map(|key| format!("{}?{key}", chat.path()))
@@ -53,12 +49,12 @@ fn new_key(chat: &Url, new_chat: &Url) -> Option<String> {
 /// A path of plain words with a new query or fragment behind it is the same for every chat.
 fn looks_like_page(chat: &Url, new_chat: &Url) -> bool {
     let is_plain = chat.path().chars().all(|c| c.is_ascii_lowercase() || "/-.".contains(c));
-    is_plain && (new_key(chat, new_chat).is_some() || fragment_of(chat) != fragment_of(new_chat))
+    is_plain && (new_key(chat, new_chat).is_some() || fragment_path(chat) != fragment_path(new_chat))
 }
 
 /// A route for an address that fits the chats' route but is none that lasts: `/c/new`, or `/c/local-1` and its like.
 fn transient_route(route: &str, address: &Url) -> Option<String> {
-    let last = *segments(if route.contains('#') { fragment_of(address) } else { address.path() }).last()?;
+    let last = *segments(if route.contains('#') { fragment_path(address) } else { address.path() }).last()?;
     let word = last.split(|c: char| !c.is_ascii_alphabetic()).next().filter(|word| word.len() >= 3)?;
     let is_hex = word.chars().all(|c| c.is_ascii_hexdigit());
     let pattern = if word == last { word.to_owned() } else { format!("{}*", last.get(..=word.len())?) };

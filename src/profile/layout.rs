@@ -65,10 +65,7 @@ pub struct Behaviour {
     pub frame: Option<String>,
     /// The address of a new temporary chat.
     pub temporary_chat: Option<String>,
-    /// Only unchanged text says that an answer has ended.
-    pub is_end_unproven: bool,
-    /// The site marks the turn itself as finished.
-    pub is_end_marked: bool,
+    pub finished_by: FinishedBy,
 }
 
 /// The tables that a file and a layout have in common.
@@ -163,8 +160,7 @@ impl Layout {
                 one_line: flag(|set| set.one_line).unwrap_or(false),
                 frame: settings().find_map(|set| set.frame.clone()).map(|selector| selector.0),
                 temporary_chat: settings().find_map(|set| set.temporary_chat.clone()).map(|url| url.0),
-                is_end_unproven: finished_by == FinishedBy::Quiet,
-                is_end_marked: finished_by == FinishedBy::Marker,
+                finished_by,
             },
         }
     }

@@ -22,7 +22,7 @@ pub use chat_key::ChatKey;
 pub use format::{FinishedBy, Insert, Pace, Submit, Wording};
 pub use layout::{Behaviour, Layout};
 pub use load::{LONGEST_NAME, built_in_source, is_valid_name, load, names, user_path};
-pub use route::web_url;
+pub use route::{fragment_path, web_url};
 
 /// The vendor meant when none is named.
 pub const DEFAULT: &str = load::BUILT_IN[0].0;
@@ -112,7 +112,7 @@ impl Profile {
             parsed.query_pairs_mut().append_pair(&name, &value);
         }
         if route.has_fragment() {
-            let fragment = route::fragment_path(&parsed).trim_end_matches('/').to_owned();
+            let fragment = fragment_path(&parsed).trim_end_matches('/').to_owned();
             parsed.set_fragment(Some(&fragment));
             return Some(parsed.into());
         }

@@ -23,7 +23,7 @@ pub use crate::store::Status;
 const LISTED_CHARS: usize = 80;
 
 /// A session as every command gives it.
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionView {
     pub status: Status,
@@ -85,33 +85,14 @@ impl SessionView {
             status,
             session_id: session_id.to_owned(),
             vendor: vendor.unwrap_or_default(),
-            conversation_url: None,
-            conversation: None,
             created_at,
             deadline_at: created_at + SendOptions::default().lifetime,
-            model: None,
-            effort: None,
-            tool: None,
-            temporary: false,
-            files: Vec::new(),
-            error_code: None,
-            prompt: None,
-            typed_text: None,
-            excerpt: None,
-            estimated_tokens: None,
-            answer_text: None,
-            partial: false,
-            partial_text: None,
-            context: None,
-            failure_message: None,
+            ..Self::default()
         }
     }
 
     pub fn of(session: &Session) -> Self {
         Self {
-            status: session.status,
-            session_id: session.id.clone(),
-            vendor: session.vendor.clone(),
             conversation_url: session.chat.url.clone(),
             conversation: session.asked.conversation.clone(),
             sent: session.sent,
@@ -123,15 +104,8 @@ impl SessionView {
             temporary: session.asked.is_temporary,
             files: session.answer.files.clone(),
             error_code: session.failure.as_ref().map(|failure| failure.code.to_string()),
-            prompt: None,
-            typed_text: None,
-            excerpt: None,
-            estimated_tokens: None,
-            answer_text: None,
-            partial: false,
-            partial_text: None,
-            context: None,
             failure_message: session.failure.as_ref().map(|failure| failure.to_error().statement()),
+            ..Self::unstored(&session.id, Some(session.vendor.clone()), session.status)
         }
     }
 

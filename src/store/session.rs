@@ -18,9 +18,10 @@ use crate::base::warning::Warning;
 use crate::browser::{BrowserId, ChromeProfile};
 use crate::profile::{ChatKey, Profile};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
+    #[default]
     Sending,
     Polling,
     Complete,

@@ -74,7 +74,11 @@ impl StoredSession {
             session.apply(Event::Noted(notes));
             work(database, session)
         };
-        self.latest = self.store.update_session(&self.id, with_notes).await?;
+        let stored = self.store.update_session(&self.id, with_notes).await?;
+        if stored.status != self.status {
+            tracing::info!("status {}", crate::base::wire_name(&stored.status));
+        }
+        self.latest = stored;
         Ok(())
     }
 

@@ -17,6 +17,7 @@ use crate::page::Page;
 use crate::page::composer::PageDraft;
 use crate::page::document::Document;
 use crate::page::turn::{Answer, Copied, Fetched, TurnKey, TurnState};
+use crate::profile::FinishedBy;
 use crate::store::{Event, Status, Text};
 use crate::turn::reason::Reason;
 use crate::turn::tabs::OwnTab;
@@ -83,7 +84,7 @@ pub async fn collect(
     if state.signals.activity.typing {
         warnings.push(WarningCode::StillWorking.because("The page still shows activity, so more messages may follow."));
     }
-    if page.layout(state.signals.layout).behaviour.is_end_unproven {
+    if page.layout(state.signals.layout).finished_by == FinishedBy::Quiet {
         let message = "This site does not show when an answer ends, so one that paused may have been cut off.";
         warnings.push(WarningCode::CompletionUnproven.because(message));
     }

@@ -5,7 +5,7 @@ use crate::interstitial;
 use crate::page::alerts::TimedNotice;
 use crate::page::facts::{Notice, NoticePlace};
 use crate::page::turn::TurnState;
-use crate::profile::{Behaviour, Profile};
+use crate::profile::{Behaviour, FinishedBy, Profile};
 use crate::turn::reason::Reason;
 
 /// A notice is about something else if the answer still grew this long after it came.
@@ -37,7 +37,9 @@ pub fn alerts<'a>(
         // A limit that is announced outside the turn was reached with this answer, and does not undo it.
         let is_mere_limit = interstitial::is_limit(profile, notice) && !notice.has_error_words();
         let is_excused = interstitial::is_harmless(profile, notice) || is_mere_limit;
-        let is_trouble = is_failure || notice.looks_like_error() || (!rules.is_end_marked && !was_progress(&timed));
+        let is_trouble = is_failure
+            || notice.looks_like_error()
+            || (rules.finished_by != FinishedBy::Marker && !was_progress(&timed));
         (is_trouble && !is_outgrown && !is_excused).then_some((timed, is_failure))
     })
 }

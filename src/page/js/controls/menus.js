@@ -1,6 +1,6 @@
 // The model picker's menus.
 
-import { collapseSpaces, isA, isDisabled, isInside, isVisible } from '../core/dom.js';
+import { anyOf, collapseSpaces, isA, isDisabled, isInside, isVisible } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
 import { closest, contentOf, within } from '../core/tree.js';
 import { press, settle } from './press.js';
@@ -13,8 +13,7 @@ const SUBMENUS = '[role="menu"] [role="menuitem"][aria-haspopup]';
  * @param {Part} part
  */
 function menuItems(scene, part) {
-  const items =
-    part === 'model-submenu' ? scene.live([SUBMENUS, scene.selector(part)].filter(Boolean).join()) : scene.all(part);
+  const items = part === 'model-submenu' ? scene.live(anyOf(SUBMENUS, scene.selector(part))) : scene.all(part);
   const isEffort = (/** @type {Element} */ item) =>
     part === 'model-submenu' && isA(item, scene.selector('effort-menu'));
   return items.filter((item) => isVisible(item) && !isInside(item, '[inert]') && !isEffort(item));

@@ -4,6 +4,7 @@ import {
   BUTTONS,
   EDITORS,
   SIDEBARS,
+  anyOf,
   isA,
   isDisabled,
   isInside,
@@ -128,7 +129,7 @@ export async function escapeToolMenu(name) {
 export function showsTemporary() {
   const scene = new Scene();
   if (scene.shown('temporary').length > 0) return true;
-  const foreign = [SIDEBARS, EDITORS, scene.selector('user-turn', 'response-feed')].filter(Boolean).join();
+  const foreign = anyOf(SIDEBARS, EDITORS, scene.selector('user-turn', 'response-feed'));
   const says = (/** @type {Element} */ element) =>
     [element.getAttribute('aria-label'), contentOf(element)].some(
       (text) =>

@@ -20,6 +20,7 @@ const PILL = '\ufdd0';
 export const BUTTONS = 'button, [role="button"]';
 export const EDITORS = 'textarea, [contenteditable]:not([contenteditable="false"])';
 export const ONE_LINE_INPUTS = 'input[type="text"], input:not([type])';
+export const CREDENTIALS = 'input[type="password"], input[type="email"], input[autocomplete="username"]';
 export const DIALOGS = 'dialog, [role="dialog"], [role="alertdialog"], [aria-modal="true"]';
 export const SIDEBARS = 'nav, aside, [role="navigation"], [role="complementary"]';
 export const NEVER_TEXT = 'script, style, noscript, template, svg, textarea';
@@ -29,6 +30,9 @@ const PLACEHOLDERS =
   '[contenteditable="false"]:is([aria-hidden="true"], [class*="placeholder" i], [data-slate-placeholder])';
 export const FORMULAS = '.katex, .katex-display, math';
 export const EMBEDS = 'iframe, canvas, video, audio, object, embed';
+
+/** @type {(...selectors: string[]) => string} a profile may have no selector for a part, which is then empty */
+export const anyOf = (...selectors) => selectors.filter(Boolean).join();
 
 /** @type {(element: Element, selector: string) => boolean} */
 export const isA = (element, selector) => selector !== '' && element.matches(selector);

@@ -6,6 +6,7 @@ import {
   EDITORS,
   WRITTEN_BLOCKS,
   ancestry,
+  anyOf,
   collapseSpaces,
   isA,
   isDisabled,
@@ -34,9 +35,7 @@ export const TOGGLES = '[aria-haspopup]:not([aria-haspopup="false"]), [aria-expa
  * @param {Scene} scene
  */
 const notNoticeText = (scene) =>
-  ['a[href], [role="option"], nav', EDITORS, DOCUMENTS, scene.selector('answer-body', 'user-text', 'not-text')]
-    .filter(Boolean)
-    .join();
+  anyOf('a[href], [role="option"], nav', EDITORS, DOCUMENTS, scene.selector('answer-body', 'user-text', 'not-text'));
 
 /** A long text is no notice, unless the site says that it is. */
 const isNotice = (/** @type {Notice} */ { text, buttons, isAlert }) =>
@@ -64,21 +63,19 @@ export function notices(scene, exchange) {
  */
 export function regionNotices(scene, exchange) {
   const words = scene.selector('answer-body', 'user-text', 'not-text');
-  const found = scene
-    .noticesFrom(exchange.user, [DIALOGS, ALERTS, scene.selector('notice')].filter(Boolean).join())
-    .flatMap((region) => {
-      const where = isRendered(region) && !isInside(region, words) && regionOf(scene, exchange, region);
-      return where
-        ? [
-            describeNotice(
-              scene,
-              [region],
-              where === 'page' && isInside(region, DIALOGS) ? 'dialog' : where,
-              notNoticeText(scene),
-            ),
-          ]
-        : [];
-    });
+  const found = scene.noticesFrom(exchange.user, anyOf(DIALOGS, ALERTS, scene.selector('notice'))).flatMap((region) => {
+    const where = isRendered(region) && !isInside(region, words) && regionOf(scene, exchange, region);
+    return where
+      ? [
+          describeNotice(
+            scene,
+            [region],
+            where === 'page' && isInside(region, DIALOGS) ? 'dialog' : where,
+            notNoticeText(scene),
+          ),
+        ]
+      : [];
+  });
   return found.filter(isNotice);
 }
 
@@ -88,13 +85,11 @@ export function regionNotices(scene, exchange) {
  * @param {Element} root
  */
 export function actionLabels(scene, root) {
-  const others = [
+  const others = anyOf(
     TOGGLES,
     scene.selector('not-text', 'citation', 'artifact', 'code-block', 'file', 'image-download'),
     'a[download]',
-  ]
-    .filter(Boolean)
-    .join();
+  );
   const buttons = (root.matches(BUTTONS) ? [root] : outermost(within(root, BUTTONS))).slice(0, 30);
   const usable = buttons.filter((button) => !isDisabled(button) && !isInside(button, others));
   return usable.map((button) => textOf(button, scene.selector('not-text'), 60)).filter((label) => /\p{L}/u.test(label));
@@ -142,9 +137,7 @@ function endingOf(scene, { user, answers, next }) {
   const body = answers.flatMap((answer) => scene.bodiesOf(answer)).at(-1);
   const start = body ?? user;
   if (!start) return [];
-  const skip = ['a[href], time', EDITORS, DOCUMENTS, scene.selector('not-text', 'citation', 'artifact', 'typing')]
-    .filter(Boolean)
-    .join();
+  const skip = anyOf('a[href], time', EDITORS, DOCUMENTS, scene.selector('not-text', 'citation', 'artifact', 'typing'));
   const copy = scene.selector('copy-fallback');
   const isIconOnly = (/** @type {Element} */ button) => textOf(button, scene.selector('not-text'), 1) === '';
   const isBar = (/** @type {Element} */ block) =>

@@ -2,10 +2,12 @@
 
 import {
   BUTTONS,
+  CREDENTIALS,
   DIALOGS,
   EDITORS,
   ONE_LINE_INPUTS,
   ancestry,
+  anyOf,
   buttonAround,
   containerOf,
   isA,
@@ -24,7 +26,6 @@ import { closest, contains, elementAt, precedes, within } from './tree.js';
 
 /** Below this, a walk of the whole page costs less than leaving the earlier turns out. */
 const FEWEST_TURNS_SKIPPED = 30;
-const CREDENTIALS = 'input[type="password"], input[type="email"], input[autocomplete="username"]';
 
 /** One look at the page. Results are cached, so a scene must not outlive the call that made it. */
 export class Scene {
@@ -315,7 +316,7 @@ export class Scene {
    */
   isOnCode(element) {
     return (
-      isInside(element, ['pre', this.selector('code-block')].filter(Boolean).join()) ||
+      isInside(element, anyOf('pre', this.selector('code-block'))) ||
       (isInside(element, BUTTONS) && isCodeButton(buttonAround(element)))
     );
   }

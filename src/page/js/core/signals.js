@@ -1,6 +1,17 @@
 // The facts from which Rust decides whether something stands in the way.
 
-import { BUTTONS, SIDEBARS, isA, isDisabled, isInside, isRendered, isVisible, pageUrl, textOf } from './dom.js';
+import {
+  BUTTONS,
+  CREDENTIALS,
+  SIDEBARS,
+  isA,
+  isDisabled,
+  isInside,
+  isRendered,
+  isVisible,
+  pageUrl,
+  textOf,
+} from './dom.js';
 import { activityOf, regionOf } from './exchange.js';
 import { STATE_PARTS } from '../generated/parts.js';
 import { notices } from './notices.js';
@@ -44,9 +55,7 @@ function barePage() {
     // Chat titles in a sidebar can say anything.
     text: document.body ? textOf(document.body, SIDEBARS, 2000) : '',
     buttons: within(document, BUTTONS).length,
-    signInForm: within(document, 'input[type="password"], input[type="email"], input[autocomplete="username"]').some(
-      isVisible,
-    ),
+    signInForm: within(document, CREDENTIALS).some(isVisible),
     challengeScript: has('script[src*="/challenge-platform/"][src*="/chl_page/"]'),
     challengeFrame: has(
       '.main-wrapper[role="main"] > .main-content, #challenge-form, #challenge-running, #cf-challenge-running',

@@ -1,6 +1,6 @@
 // Saves the page's structure and visibility with all text masked, for bug reports.
 
-import { BUTTONS, EDITORS, collapseSpaces, isInside, isVisible } from '../core/dom.js';
+import { BUTTONS, EDITORS, anyOf, collapseSpaces, isInside, isVisible } from '../core/dom.js';
 import { allSelectors } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
@@ -90,7 +90,7 @@ export function capture(phrases, url) {
         : mask + (/:(user|assistant)$/.exec(value)?.[0] ?? '');
     return value.startsWith(piece) ? piece + mask : mask + piece;
   };
-  const written = [EDITORS, scene.selector('answer-body', 'user-text')].filter(Boolean).join();
+  const written = anyOf(EDITORS, scene.selector('answer-body', 'user-text'));
 
   /** @type {(node: Node) => string} */
   const serialise = (node) => {

@@ -6,6 +6,7 @@ import {
   EDITORS,
   SIDEBARS,
   WRITTEN_BLOCKS,
+  anyOf,
   draftOf,
   isDisabled,
   isInside,
@@ -90,9 +91,7 @@ export function counts() {
  * @param {Scene} scene
  */
 function proseOnPage(scene) {
-  const frame = [SIDEBARS, DIALOGS, BUTTONS, EDITORS, 'a, form, header, footer', scene.selector('stale')]
-    .filter(Boolean)
-    .join();
+  const frame = anyOf(SIDEBARS, DIALOGS, BUTTONS, EDITORS, 'a, form, header, footer', scene.selector('stale'));
   const blocks = scene
     .live('p, pre, li, td')
     .slice(-200)

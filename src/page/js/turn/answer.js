@@ -81,7 +81,7 @@ function hasProseBeside(scene, exchange, blocks) {
   const furniture = `a, ${BUTTONS}, ${ALERTS}`;
   const isLeftOut = (/** @type {Element} */ element) =>
     precedes(blocks[0], element) && !isInside(element, furniture) && !blocks.some((block) => contains(block, element));
-  const left = outermost(findBeside(scene, exchange)('p, li, pre, table, h1, h2, h3').filter(isLeftOut));
+  const left = outermost(findBeside(scene, exchange, 'p, li, pre, table, h1, h2, h3').filter(isLeftOut));
   const isWritten = left.length > 1 || left.some((element) => element.matches('pre, table'));
   return (
     isWritten && left.reduce((sum, element) => sum + textOf(element, furniture, PROSE_CHARS).length, 0) >= PROSE_CHARS
@@ -121,7 +121,7 @@ export function treeOf(scene, exchange, { editorTexts, files, hasDocuments }) {
   reducer.previews = new Set(previews);
   const opened =
     exchange && hasDocuments
-      ? findBeside(scene, exchange)(scene.selector('artifact', 'research', 'research-plan'))
+      ? findBeside(scene, exchange, scene.selector('artifact', 'research', 'research-plan'))
       : [];
   const { media, documents, undrawn } = exchange
     ? contentElsewhere(scene, exchange, [...reducer.assets.keys(), ...previews, ...opened])
@@ -143,10 +143,7 @@ export function treeOf(scene, exchange, { editorTexts, files, hasDocuments }) {
   );
   const bodies = written.flatMap((answer) => (scene.bodiesOf(answer).length > 0 ? scene.bodiesOf(answer) : [answer]));
   const beside = exchange
-    ? findBeside(
-        scene,
-        exchange,
-      )(DOCUMENTS).filter(
+    ? findBeside(scene, exchange, DOCUMENTS).filter(
         (found) =>
           !bodies.some((body) => contains(body, found) || contains(found, body)) &&
           !opened.some((card) => contains(card, found)),

@@ -1,6 +1,6 @@
 // The images and files of an exchange, and whether they are final.
 
-import { ancestry, isA, isRendered, textOf } from '../core/dom.js';
+import { ancestry, anyOf, isA, isRendered, textOf } from '../core/dom.js';
 import { contains, within } from '../core/tree.js';
 import { findBeside } from './beside.js';
 import { FILE_NAME, isIcon } from './elsewhere.js';
@@ -46,7 +46,7 @@ const isBlurred = (image) =>
  * @param {Exchange} exchange
  */
 function picturesOf(scene, exchange) {
-  const find = findBeside(scene, exchange);
+  const find = (/** @type {string} */ selector) => findBeside(scene, exchange, selector);
   const all = find('img').filter((image) => image instanceof HTMLImageElement);
   const images = all.filter(
     (image) => FETCHABLE.test(image.currentSrc || image.src) && (isA(image, scene.selector('image')) || !isIcon(image)),
@@ -67,10 +67,7 @@ function picturesOf(scene, exchange) {
 
 /** @type {(scene: Scene, exchange: Exchange) => Element[]} */
 const filesOf = (scene, exchange) =>
-  findBeside(
-    scene,
-    exchange,
-  )(['a[download][href], video[src], audio[src]', scene.selector('file')].filter(Boolean).join());
+  findBeside(scene, exchange, anyOf('a[download][href], video[src], audio[src]', scene.selector('file')));
 
 /**
  * What may still change about an exchange's images and files.

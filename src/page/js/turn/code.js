@@ -1,6 +1,6 @@
 // Reads a block of code as it was written, whatever highlighter or editor draws it.
 
-import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, ancestry, keepsSpaces, outermost, textOf } from '../core/dom.js';
+import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, ancestry, anyOf, keepsSpaces, outermost, textOf } from '../core/dom.js';
 import {
   childrenOf,
   closest,
@@ -228,7 +228,7 @@ function codeText(element, label) {
  * @param {Element | undefined} label
  */
 export function drawnCode(scene, source, label) {
-  const lines = outermost(within(source, ['.cm-line', scene.selector('code-line')].filter(Boolean).join())).filter(
+  const lines = outermost(within(source, anyOf('.cm-line', scene.selector('code-line')))).filter(
     (line) => line !== label,
   );
   return (lines.length > 0 ? lines : [source]).map((line) => codeText(line, label).replace(/\n$/, '')).join('\n');
@@ -241,7 +241,7 @@ export function drawnCode(scene, source, label) {
  * @param {string} text what is drawn
  */
 export function isWindowed(scene, block, text) {
-  if (within(block, ['.cm-gap', scene.selector('unrendered')].filter(Boolean).join()).length > 0) return true;
+  if (within(block, anyOf('.cm-gap', scene.selector('unrendered'))).length > 0) return true;
   const source = codeSource(block);
   const style = getComputedStyle(source);
   const lineHeight = parseFloat(style.lineHeight) || 1.3 * parseFloat(style.fontSize);

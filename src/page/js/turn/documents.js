@@ -1,6 +1,6 @@
 // What is part of an answer but stands apart from it: a panel that a card opens, or a frame.
 
-import { BUTTONS, isInside, isRendered, isVisible, outermost, textOf } from '../core/dom.js';
+import { BUTTONS, anyOf, isInside, isRendered, isVisible, outermost, textOf } from '../core/dom.js';
 import { clickOf } from '../core/memory.js';
 import { ALERTS } from '../core/notices.js';
 import { Scene } from '../core/scene.js';
@@ -17,7 +17,7 @@ import { checksum } from './turn-ids.js';
 const STATUS_CHARS = 1000;
 
 /** @type {(scene: Scene, exchange: Exchange) => Element[]} */
-const cardsOf = (scene, exchange) => outermost(findBeside(scene, exchange)(scene.selector('artifact')));
+const cardsOf = (scene, exchange) => outermost(findBeside(scene, exchange, scene.selector('artifact')));
 
 /** @type {(scene: Scene) => Element | undefined} */
 const panelOf = (scene) => outermost(scene.shown('panel')).findLast(isVisible);
@@ -54,7 +54,7 @@ export function panelMark(scene) {
 export function documentSigns(key) {
   const { scene, exchange } = findExchange(key);
   if (!exchange) return null;
-  const find = findBeside(scene, exchange);
+  const find = (/** @type {string} */ selector) => findBeside(scene, exchange, selector);
   const cards = cardsOf(scene, exchange);
   const last = exchange.answers.at(-1);
   const panel = panelMark(scene);
@@ -121,7 +121,7 @@ function rootOf(where) {
   if (where.place !== 'research') return where.place === 'panel' ? panelOf(new Scene()) : (document.body ?? undefined);
   const { scene, exchange } = findExchange(where.key);
   return exchange
-    ? findBeside(scene, exchange)(scene.selector('research')).findLast((mark) => mark.matches('iframe'))
+    ? findBeside(scene, exchange, scene.selector('research')).findLast((mark) => mark.matches('iframe'))
     : undefined;
 }
 
@@ -165,9 +165,7 @@ export function documentTree(where) {
     signature: checksum(JSON.stringify(tree)),
     opening: root.matches('iframe') ? '' : textOf(root, '', STATUS_CHARS),
     labels: labelsIn(root),
-    isBusy: within(root, ['[aria-busy="true"]', scene.selector('research-busy')].filter(Boolean).join()).some(
-      isRendered,
-    ),
+    isBusy: within(root, anyOf('[aria-busy="true"]', scene.selector('research-busy'))).some(isRendered),
     alert: alertAmong(within(root, ALERTS)),
     awaitsSources: reducer.hasUnlinkedCitation,
     lostMedia: [

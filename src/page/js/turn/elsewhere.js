@@ -1,6 +1,6 @@
 // Finds what an exchange holds that is not its text: images, frames, cards, and a rival answer.
 
-import { BUTTONS, EMBEDS, ancestry, isA, isInside, isRendered, outermost, textOf } from '../core/dom.js';
+import { BUTTONS, EMBEDS, ancestry, anyOf, isA, isInside, isRendered, outermost, textOf } from '../core/dom.js';
 import { TOGGLES } from '../core/notices.js';
 import {
   childrenOf,
@@ -90,9 +90,8 @@ function fileCard(scene, name) {
  * @returns {{ media: Map<Element, string>, documents: string[], undrawn: string[] }}
  */
 export function contentElsewhere(scene, exchange, handled = []) {
-  const findAll = findBeside(scene, exchange);
   const find = (/** @type {string} */ selector) =>
-    findAll(selector).filter(
+    findBeside(scene, exchange, selector).filter(
       (element) => !handled.some((other) => contains(other, element) || contains(element, other)),
     );
   const isDrawn = (/** @type {Element} */ element) =>
@@ -109,7 +108,7 @@ export function contentElsewhere(scene, exchange, handled = []) {
     ...named(
       'a file',
       outermost([
-        ...find(['a[download][href]', scene.selector('file')].filter(Boolean).join()),
+        ...find(anyOf('a[download][href]', scene.selector('file'))),
         ...find('[title]')
           .filter(isFileName)
           .map((name) => fileCard(scene, name)),

@@ -5,6 +5,7 @@ import {
   FORMULAS,
   WRITTEN_BLOCKS,
   ancestry,
+  anyOf,
   collapseSpaces,
   isInside,
   isRendered,
@@ -112,7 +113,7 @@ function looseTexts(scene, body) {
   const following = boxes.flatMap((box) =>
     Array.from(childrenOf(parentOf(box))).filter((other) => precedes(box, other) && other !== box),
   );
-  const skip = [BUTTONS, 'a[href]', scene.selector('not-text', 'citation', 'artifact')].filter(Boolean).join();
+  const skip = anyOf(BUTTONS, 'a[href]', scene.selector('not-text', 'citation', 'artifact'));
   return following
     .filter((block) => isRendered(block) && !block.matches(skip))
     .slice(0, 10)

@@ -38,7 +38,7 @@ function surroundings(turn, history) {
 export function hasPlan(scene, exchange) {
   const { planLabels } = scene.layout;
   if (planLabels.length === 0 && scene.selector('research-plan') === '') return false;
-  const find = findBeside(scene, exchange);
+  const find = (/** @type {string} */ selector) => findBeside(scene, exchange, selector);
   return (
     find(scene.selector('research-plan')).length > 0 ||
     find(BUTTONS).some((button) =>
@@ -59,7 +59,7 @@ function exchangeOf(scene, user) {
   const posted = promptLines(scene, own.next).join(' ');
   const labels = [
     ...scene.layout.planLabels,
-    ...findBeside(scene, own)(BUTTONS).map((button) => textOf(button, scene.selector('not-text'), 200)),
+    ...findBeside(scene, own, BUTTONS).map((button) => textOf(button, scene.selector('not-text'), 200)),
   ];
   if (posted === '' || !labels.some((label) => isLabel(posted, label))) return own;
   const { answers, next } = scene.answersTo(own.next);

@@ -1,6 +1,17 @@
 // Reduces what a page draws to a plain tree, which Rust turns into Markdown.
 
-import { BUTTONS, EMBEDS, FORMULAS, NEVER_TEXT, ancestry, isA, isInside, isRendered, textOf } from '../core/dom.js';
+import {
+  BUTTONS,
+  EMBEDS,
+  FORMULAS,
+  NEVER_TEXT,
+  ancestry,
+  anyOf,
+  isA,
+  isInside,
+  isRendered,
+  textOf,
+} from '../core/dom.js';
 import { contentOf, firstWithin, nodesOf, parentOf, previousOf, within } from '../core/tree.js';
 import {
   CODE_SOURCES,
@@ -65,7 +76,7 @@ export class Reducer {
   constructor(scene, editorTexts) {
     this.scene = scene;
     this.editorTexts = editorTexts;
-    this.skip = [NEVER_TEXT, scene.selector('not-text')].filter(Boolean).join();
+    this.skip = anyOf(NEVER_TEXT, scene.selector('not-text'));
     /** @type {Set<string>} the text that could not be carried over */
     this.lost = new Set();
     /** @type {Set<Element>} labels, toolbars and formulas, whose words are left out on purpose */

@@ -1,6 +1,6 @@
 // Gives each user turn an id, and reads the opening of its prompt.
 
-import { BUTTONS, FORMULAS, NEVER_TEXT, collapseSpaces, isRendered, outermost, textOf } from '../core/dom.js';
+import { BUTTONS, FORMULAS, NEVER_TEXT, anyOf, collapseSpaces, isRendered, outermost, textOf } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
 import { closest, firstNodeOf, nextNodeOf, within } from '../core/tree.js';
 /** @import { Layout } from '../generated/rust.js' */
@@ -32,7 +32,7 @@ export function siteId(layout, turn) {
 export function identifyUserTurns(scene) {
   /** @type {Map<string, number>} */
   const seen = new Map();
-  const skip = [BUTTONS, scene.selector('not-text')].filter(Boolean).join();
+  const skip = anyOf(BUTTONS, scene.selector('not-text'));
   /** @param {Element} turn */
   const textId = (turn) => {
     const text = promptBlocks(scene, turn)
@@ -60,7 +60,7 @@ export function promptBlocks(scene, turn) {
  * @param {Element} turn
  */
 export function promptLines(scene, turn) {
-  const skip = [BUTTONS, NEVER_TEXT, FORMULAS, scene.selector('not-text')].filter(Boolean).join();
+  const skip = anyOf(BUTTONS, NEVER_TEXT, FORMULAS, scene.selector('not-text'));
   // The label of the tool that it was sent with may stand in the same line.
   const labels = Object.values(scene.layout.tools).flatMap((tool) => tool?.label ?? []);
   let text = '';

@@ -1,6 +1,6 @@
 // The state of a prompt and its answers, which Rust polls until the answer has ended.
 
-import { BUTTONS, DIALOGS, SIDEBARS, ancestry, draftState, textOf } from '../core/dom.js';
+import { BUTTONS, DIALOGS, SIDEBARS, ancestry, anyOf, draftState, textOf } from '../core/dom.js';
 import { actionLabels, blocksAfter } from '../core/notices.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
@@ -65,8 +65,7 @@ export function turnState(key) {
   // What only an ending needs is not gathered while the page plainly writes.
   const mayHaveEnded = exchange !== null && (marker || cancelled || !(stop || busy));
   if (exchange && (stop || busy) && key.turnId) memory().seenWriting.set(key.turnId, { isRemounted: false });
-  const isStray = (/** @type {Element} */ block) =>
-    textOf(block, [BUTTONS, scene.selector('not-text')].filter(Boolean).join(), 1) !== '';
+  const isStray = (/** @type {Element} */ block) => textOf(block, anyOf(BUTTONS, scene.selector('not-text')), 1) !== '';
   const progress = progressOf(scene, answers);
   const hasContentElsewhere = mayHaveEnded && progress.chars === 0 && hasAny(contentElsewhere(scene, exchange));
   return {
@@ -89,7 +88,7 @@ export function turnState(key) {
     hasContentElsewhere,
     media: mayHaveEnded ? mediaState(scene, exchange) : null,
     isResearch:
-      mayHaveEnded && (findBeside(scene, exchange)(scene.selector('research')).length > 0 || hasPlan(scene, exchange)),
+      mayHaveEnded && (findBeside(scene, exchange, scene.selector('research')).length > 0 || hasPlan(scene, exchange)),
     labelsBelow: mayHaveEnded && !next ? labelsBelowFeed(scene) : [],
   };
 }

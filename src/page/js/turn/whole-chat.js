@@ -6,8 +6,9 @@ import {
   SIDEBARS,
   WRITTEN_BLOCKS,
   ancestry,
-  isInside,
+  anyOf,
   isDisabled,
+  isInside,
   isRendered,
   keepsSpaces,
   textOf,
@@ -219,7 +220,7 @@ function messageOf(scene, { element, isUser }, next) {
   const reducer = new Reducer(scene, new Map());
   if (blocks.some((block) => firstWithin(block, `${WRITTEN_BLOCKS}, code`)))
     return { role: 'user', lostMedia, tree: blocks.map((block) => box(reducer.children(block, 0))) };
-  const skip = [BUTTONS, NEVER_TEXT, scene.selector('not-text')].filter(Boolean).join();
+  const skip = anyOf(BUTTONS, NEVER_TEXT, scene.selector('not-text'));
   return { role: 'user', lostMedia, text: blocks.map((block) => typedText(block, skip)).join('\n') };
 }
 

@@ -153,7 +153,8 @@ fn a_tab_that_moves_right_after_we_opened_it_means_a_lost_chat_only_if_it_stays_
 #[test]
 fn on_a_site_that_marks_no_ending_a_toast_counts_and_a_progress_overlay_does_not() {
     let profile = crate::profile::for_test("grok", None);
-    let rules = Behaviour { is_end_marked: false, ..profile.layouts_at(CHAT).remove(0).behaviour };
+    let rules =
+        Behaviour { finished_by: crate::profile::FinishedBy::SignEnd, ..profile.layouts_at(CHAT).remove(0).behaviour };
     let is_in_doubt = |text: &str, shown_ms| {
         let notice = Notice { text: text.into(), place: NoticePlace::Page, ..Notice::default() };
         let gone =
