@@ -16,6 +16,7 @@ mod prompt;
 mod read_chat;
 mod service;
 mod store;
+mod stream;
 mod turn;
 
 pub use front::cli::run;

@@ -46,6 +46,10 @@ pub enum Progress {
     Sending {
         session_id: String,
     },
+    /// The prompt is on the page as this session, which may be an earlier one.
+    Sent {
+        session_id: String,
+    },
     Thinking,
     Researching,
     /// A chat that the user has named.
@@ -83,6 +87,7 @@ impl std::fmt::Display for Progress {
             Self::Uploading => f.write_str("uploading"),
             Self::Pacing => f.write_str("keeping the pace"),
             Self::Sending { session_id } => write!(f, "sending as session {session_id}"),
+            Self::Sent { session_id } => write!(f, "sent as session {session_id}"),
             Self::Researching => f.write_str("researching"),
             Self::Reading { messages } => write!(f, "reading, {messages} messages"),
             Self::Saving => f.write_str("saving files"),

@@ -28,6 +28,8 @@ pub const DEFAULT_GRACE: Duration = Duration::from_secs(12);
 pub const GRACE_INTERVAL: Duration = Duration::from_millis(500);
 /// Long chats take seconds to serialise, and a large saved page far longer.
 pub const CAPTURE_TIMEOUT: Duration = Duration::from_secs(120);
+/// A page may show a tick in place of its Copy button for this long after a press.
+pub const COPY_CONFIRMATION: Duration = Duration::from_secs(4);
 pub const RECORD_GATE_TIMEOUT: Duration = Duration::from_secs(2);
 pub const TAB_CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
 pub const QUEUE_INTERVAL: Duration = Duration::from_millis(50);
@@ -72,6 +74,8 @@ pub const UPLOAD_QUIET: Duration = Duration::from_millis(300);
 pub const EMPTY_QUIET: Duration = Duration::from_secs(3);
 /// A new turn can be marked as finished for five seconds before it is marked as streaming.
 pub const UNSTARTED_QUIET: Duration = Duration::from_secs(8);
+/// A page needs a moment to draw the last of its stream, and an error may follow the end mark.
+pub const QUIET_AFTER_STREAM: Duration = Duration::from_secs(1);
 pub const IMAGE_LOAD_TIMEOUT: Duration = Duration::from_secs(10);
 /// A site may take a moment to clear the composer of a prompt that it has accepted.
 pub const REFUSAL_DELAY: Duration = Duration::from_millis(1500);

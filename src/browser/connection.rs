@@ -46,6 +46,8 @@ pub(super) struct SwitchedOn {
     /// A domain is listed once for each of its users.
     pub domains: Vec<Domain>,
     pub has_screencast: bool,
+    /// It runs in each new document, before the page's own scripts.
+    pub early_script: Option<&'static str>,
 }
 
 /// The parts of the protocol that send events only while they are enabled.
@@ -54,6 +56,7 @@ pub enum Domain {
     Page,
     Runtime,
     Log,
+    Network,
 }
 
 impl Connection {

@@ -21,6 +21,7 @@ pub mod saved_page;
 mod tab;
 mod target;
 mod throwaway;
+pub mod traffic;
 pub mod transport;
 mod user_profile;
 

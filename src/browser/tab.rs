@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chromiumoxide::Command;
-use chromiumoxide::cdp::browser_protocol::{emulation, inspector, log, page, target};
+use chromiumoxide::cdp::browser_protocol::{emulation, inspector, log, network, page, target};
 use chromiumoxide::cdp::js_protocol::runtime;
 use chromiumoxide::types::{Method, MethodId};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Fault;
-use super::connection::{Connection, Domain, TabSession, text_of};
+use super::connection::{Connection, Domain, SwitchedOn, TabSession, text_of};
 use super::inbox::Subscription;
 use crate::base::caller::lock;
 use crate::base::timing::REPLAY_TIMEOUT;
@@ -19,6 +19,8 @@ use crate::base::timing::REPLAY_TIMEOUT;
 /// The names are fixed, so that Chrome reuses a world instead of adding one per run.
 const WORLD: &str = "web-ai";
 const DOWNLOAD_WORLD: &str = "web-ai downloads";
+/// While it reports on the network, Chrome keeps this much of the responses in the tab.
+const KEPT_RESPONSE_BYTES: i64 = 16 << 20;
 
 /// chromiumoxide's own type lacks the policy. A Chrome that does not know it goes by the page's.
 #[derive(Serialize)]
@@ -61,11 +63,12 @@ impl Drop for DomainGuard {
         }
         let disabled = match self.domain {
             _ if on.domains.contains(&self.domain) => Ok(()),
-            // Disabling this domain would end the screencast too.
-            Domain::Page if on.has_screencast => Ok(()),
+            // Disabling this domain would end these two as well.
+            Domain::Page if on.has_screencast || on.early_script.is_some() => Ok(()),
             Domain::Page => self.tab.submit(page::DisableParams::default()),
             Domain::Runtime => self.tab.submit(runtime::DisableParams::default()),
             Domain::Log => self.tab.submit(log::DisableParams::default()),
+            Domain::Network => self.tab.submit(network::DisableParams::default()),
         };
         // It fails only if the connection is gone, and the domain with it.
         disabled.ok();
@@ -101,6 +104,11 @@ impl Tab {
             Domain::Page => self.call(page::EnableParams::default(), timeout).await?,
             Domain::Runtime => self.call(runtime::EnableParams::default(), timeout).await?,
             Domain::Log => self.call(log::EnableParams::default(), timeout).await?,
+            Domain::Network => {
+                let limited =
+                    network::EnableParams::builder().max_total_buffer_size(KEPT_RESPONSE_BYTES).max_post_data_size(1);
+                self.call(limited.build(), timeout).await?
+            }
         };
         Ok(guard)
     }
@@ -137,8 +145,12 @@ impl Tab {
         // Chrome replays a navigation that is under way only as the domain is enabled.
         self.submit(page::DisableParams::default())?;
         self.submit(page::EnableParams::default())?;
-        if lock(&self.session.switched_on).has_screencast {
+        let SwitchedOn { has_screencast, early_script, .. } = *lock(&self.session.switched_on);
+        if has_screencast {
             self.keep_drawing()?;
+        }
+        if let Some(source) = early_script {
+            self.submit(page::AddScriptToEvaluateOnNewDocumentParams::new(source))?;
         }
         match navigations.next(REPLAY_TIMEOUT).await {
             Ok(event) => Ok(event.params["frameId"] == *self.id),
@@ -171,6 +183,15 @@ impl Tab {
         lock(&self.session.switched_on).has_screencast = true;
         let smallest = page::StartScreencastParams::builder().format(page::StartScreencastFormat::Jpeg);
         self.submit(smallest.max_width(16).max_height(16).every_nth_frame(1000).build())
+    }
+
+    /// Has `source` run in each document that loads from now on, in the page's own world and before its scripts.
+    pub async fn add_early_script(&self, source: &'static str, timeout: Duration) -> Result<(), Fault> {
+        if lock(&self.session.switched_on).early_script.replace(source).is_some() {
+            return Ok(());
+        }
+        self.submit(page::EnableParams::default())?;
+        self.call(page::AddScriptToEvaluateOnNewDocumentParams::new(source), timeout).await.map(drop)
     }
 
     /// Returns once the new document has replaced the old one, or the server has been silent for `timeout`.

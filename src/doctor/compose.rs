@@ -11,7 +11,7 @@ use crate::base::warning::WarningCode;
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::{FeatureFacts, Probe};
 use crate::profile::{Layout, Place, Profile};
-use crate::store::{self, DraftSummary, Session, Status, StoredFailure};
+use crate::store::{self, AnswerSource, DraftSummary, Session, Status, StoredFailure};
 
 pub struct Findings<'a> {
     pub profile: &'a Profile,
@@ -80,7 +80,15 @@ pub fn compose(
     }
     let has_menu = probe.is_none_or(|probe| probe.has_tool_menu || !probe.facts_of(Part::Composer).usable);
     let tools = layout.tools.keys().filter(|&&tool| layout.offers(tool) && has_menu).map(ToString::to_string);
+    let is_copy_broken =
+        features.iter().any(|feature| feature.feature == Part::CopyFallback && feature.state == State::Fail);
+    let witnesses = [
+        profile.stream().map(|_| AnswerSource::Stream),
+        (layout.supports(Part::CopyFallback) && !is_copy_broken).then_some(AnswerSource::Copy),
+        Some(AnswerSource::Drawn),
+    ];
     Report {
+        witnesses: witnesses.into_iter().flatten().collect(),
         modes: tools.chain(layout.offers_temporary_chat().then(|| Part::Temporary.to_string())).collect(),
         schema_version: 1,
         ok: true,

@@ -189,7 +189,7 @@ impl<'a> Grader<'a> {
 
             (Part::ResponseFeed | Part::CopyFallback, Phase::NewChat | Phase::Streaming) => IDLE,
             (Part::ResponseFeed | Part::CopyFallback, _) if is_loading || is_unanswered => IDLE,
-            (Part::CopyFallback, _) if self.probe.is_answer_an_image => IDLE,
+            (Part::CopyFallback, _) if self.probe.is_answer_an_image || self.layout.behaviour.copy_on_hover => IDLE,
             (Part::ResponseFeed, Phase::Unknown)
                 if !self.layout.supports(Part::StopButton) && self.layout.behaviour.read_only =>
             {

@@ -16,7 +16,9 @@ use crate::base::caller::Caller;
 use crate::base::error::Result;
 use crate::base::home::Home;
 use crate::base::part::Part;
+use crate::base::poller::Poller;
 use crate::base::remedy::{Command, PageChoice};
+use crate::base::timing::{COPY_CONFIRMATION, POLL_INTERVAL};
 use crate::base::warning::{Warning, WarningCode};
 use crate::interstitial::{self, Observation};
 use crate::locate::Survey;
@@ -48,7 +50,15 @@ pub struct Options<'a> {
 
 /// The states of the features, and the facts behind them.
 pub async fn grade_page(page: &Page, options: &Options<'_>) -> Result<(Report, Option<Probe>)> {
-    let observe = || interstitial::observe(page, page.probe(options.detail == Detail::WithSnippets));
+    let shows_our_press = |probe: &Probe| {
+        probe.ms_since_copy.is_some_and(|ms| Duration::from_millis(ms) < COPY_CONFIRMATION)
+            && !probe.facts_of(Part::CopyFallback).is_sound()
+    };
+    let probe = || {
+        Poller::every(POLL_INTERVAL)
+            .until(|| page.probe(options.detail == Detail::WithSnippets), |probe| !shows_our_press(probe))
+    };
+    let observe = || interstitial::observe(page, probe());
     let Observation { verdict, facts: probe, url } = interstitial::observe_with_grace(options.grace, observe).await?;
     let is_in_doubt = verdict.kind.shows_the_chat() && !page.profile.place(&url).is_chat();
     let has_unmatched_turns = match probe.as_ref().map(|probe| &probe.prose).filter(|_| is_in_doubt) {

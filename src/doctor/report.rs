@@ -11,7 +11,7 @@ use crate::base::remedy::Advice;
 use crate::base::warning::Warning;
 use crate::interstitial::Verdict;
 use crate::page::facts::SelectorMatch;
-use crate::store::Status;
+use crate::store::{AnswerSource, Status};
 
 /// Whether a report holds masked pieces of the page's text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -48,6 +48,8 @@ pub struct Report {
     /// `search`, `research`, `image` and `temporary`, as far as the profile offers them on this layout. A tool is
     /// left out if the button of its menu is not found.
     pub modes: Vec<String>,
+    /// Those of `stream`, `copy` and `drawn` that an answer's text can come from on this site, the best first.
+    pub witnesses: Vec<AnswerSource>,
     pub dom: Dom,
     pub copy_fallback: CopyFallback,
     pub last_session: Option<LastSession>,

@@ -20,6 +20,8 @@ const UNNAMED_SIGN_LAG_MS: i64 = 1000;
 const WEAKEST_MARKER_RANK: f64 = 6.0;
 /// The least quiet time for an ending that was learned.
 const QUIET_SECONDS: u64 = 1;
+/// If only the stream ends an answer and is not heard, a text that is unchanged for this long is given as partial.
+const QUIET_SECONDS_WITHOUT_STREAM: u64 = 10;
 
 /// What a profile must gain and lose.
 #[derive(Debug, Default, PartialEq)]
@@ -164,7 +166,7 @@ impl Experiment {
         let finished_by = self.tab.page.any_layout().finished_by;
         Ok(self.recordings().await?.is_some_and(|turns| match decide(&turns, finished_by) {
             Some(ending) => ending == Ending::default(),
-            None => finished_by == FinishedBy::Quiet,
+            None => !finished_by.is_drawn(),
         }))
     }
 
@@ -200,6 +202,12 @@ impl Experiment {
                 draft.set("quiet", format!("{}ms", quiet.as_millis()))?;
             }
             (None, None) if layout.finished_by == FinishedBy::Quiet => {}
+            (None, None) if layout.behaviour.has_end_mark => {
+                if layout.finished_by != FinishedBy::Stream {
+                    draft.set("finished-by", crate::base::wire_name(&FinishedBy::Stream))?;
+                    draft.set("quiet", format!("{QUIET_SECONDS_WITHOUT_STREAM}s"))?;
+                }
+            }
             (None, None) => {
                 let why = "the page shows neither that it is writing nor that it has finished";
                 return Err(unlearned(&page, Part::Finished, why).remedy(Remedy::AcceptQuiet));

@@ -5,6 +5,7 @@
 //! | Type a prompt | the composer and Send | `controls.rs` |
 //! | Send two turns | how to submit, and a recording of each | `trial.rs` |
 //! | Compare them | the turns and their text | `structure.rs` |
+//! | Compare what was received with what was drawn | the stream, and later Copy | `witnesses.rs` |
 //! | Read the recordings | what says that an answer has ended | `ending.rs` |
 //! | Compare their endings | the notices that a healthy answer has | `usual.rs` |
 //! | Open the chat anew | its address and the ids of its turns | `address.rs` |
@@ -22,6 +23,7 @@ mod structure;
 mod supplied;
 mod trial;
 mod usual;
+mod witnesses;
 
 use std::time::Duration;
 
@@ -32,6 +34,7 @@ use crate::base::part::{Broken, Part};
 use crate::locate;
 use crate::page::Page;
 use crate::page::experiment::TestPrompt;
+use crate::stream::HeardFrame;
 use crate::turn::context::TurnContext;
 use crate::turn::tabs::OwnTab;
 use crate::turn::{TestTurn, failure};
@@ -57,6 +60,8 @@ pub struct Experiment {
     accept_quiet: Option<Duration>,
     /// The turns that the page has taken.
     turns: Vec<(TestPrompt, TestTurn)>,
+    /// What the page received in each of those turns, if we listened.
+    frames: Vec<Vec<HeardFrame>>,
     /// The address of the new chat, and then each other one that the tab has had.
     addresses: Vec<String>,
     /// The ids of all sessions so far.
@@ -74,8 +79,13 @@ fn unlearned(page: &Page, part: Part, why: &str) -> Error {
 impl Experiment {
     pub async fn open(context: &TurnContext, site: Site, accept_quiet: Option<Duration>) -> Result<Self> {
         let opened = context.caller.bounded(OwnTab::open(context, &context.profile.new_chat, None)).await;
-        let tab = opened.map_err(failure::without_session)?;
-        Ok(Self { tab, site, accept_quiet, turns: Vec::new(), addresses: Vec::new(), sessions: Vec::new() })
+        let mut tab = opened.map_err(failure::without_session)?;
+        // The large vendors replace their transport too often, or encrypt it.
+        if crate::profile::built_in_source(&context.profile.name).is_none() {
+            tab.listen().await;
+        }
+        let (turns, frames, addresses, sessions) = Default::default();
+        Ok(Self { tab, site, accept_quiet, turns, frames, addresses, sessions })
     }
 
     pub fn page(&mut self) -> &mut Page {
@@ -89,17 +99,21 @@ impl Experiment {
         self.tab.context.profile = draft.profile.clone();
     }
 
-    /// Sends one turn, and a second unless the profile as it is reads the first rightly.
+    /// Sends one turn, and a second unless the profile as it is reads the first rightly, in its stream too.
     pub async fn study_turns(&mut self, draft: &mut ProfileDraft) -> Result<()> {
         self.first_turn(draft).await?;
         draft.verify_supplied(&self.tab.page).await?;
         self.adopt(draft);
-        let mut id_attribute = None;
-        if !self.reads_turns_rightly().await? {
+        let (mut id_attribute, is_read_rightly) = (None, self.reads_turns_rightly().await?);
+        if !is_read_rightly
+            || self.stream_rule().await?.as_ref() != draft.profile.stream().filter(|_| self.tab.listener.is_some())
+        {
             self.second_turn(draft).await?;
-            id_attribute = self.learn_structure(draft).await?;
+            if !is_read_rightly {
+                id_attribute = self.learn_structure(draft).await?;
+            }
+            self.learn_stream(draft).await?;
             self.learn_ending(draft).await?;
-            self.learn_copy(draft).await?;
         }
         let (mut endings, page) = (Vec::new(), &self.tab.page);
         for (prompt, turn) in &mut self.turns {
@@ -112,6 +126,7 @@ impl Experiment {
         }
         usual::note(draft, &endings)?;
         self.adopt(draft);
+        self.learn_copy(draft).await?;
         self.learn_address(draft, id_attribute).await
     }
 

@@ -1,4 +1,4 @@
-//! Puts the selectors for the turns, their text and Copy into the profile.
+//! Puts the selectors for the turns and their text into the profile.
 
 use super::{Experiment, ProfileDraft, unlearned};
 use crate::base::error::Result;
@@ -70,25 +70,6 @@ impl Experiment {
         for part in [Part::ResponseFeed, Part::UserTurn, Part::AnswerBody, Part::CopyFallback] {
             let best = survey.candidates(part).await?.into_iter().next();
             best.map_or(Ok(()), |candidate| draft.propose(part, candidate))?;
-        }
-        Ok(())
-    }
-
-    /// A turn does not need Copy, so it is kept only if `doctor` would find it sound.
-    pub(super) async fn learn_copy(&mut self, draft: &mut ProfileDraft) -> Result<()> {
-        let page = self.tab.page.clone();
-        let probe = page.probe(false).await?;
-        let candidates = match probe.facts_of(Part::CopyFallback).is_sound() {
-            true => Vec::new(),
-            false => Survey::begin(&page).await?.candidates(Part::CopyFallback).await?,
-        };
-        let Some(candidate) = candidates.into_iter().next() else { return Ok(()) };
-        let mut with_copy = draft.clone();
-        with_copy.propose(Part::CopyFallback, candidate)?;
-        let probe = page.with_profile(&with_copy.profile, &probe.signals.url).probe(false).await?;
-        if probe.facts_of(Part::CopyFallback).is_sound() {
-            *draft = with_copy;
-            self.adopt(draft);
         }
         Ok(())
     }

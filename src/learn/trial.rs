@@ -13,6 +13,7 @@ use crate::base::timing::{NO_EFFECT_TIMEOUT, WATCH_INTERVAL};
 use crate::interstitial::{self, Observation};
 use crate::page::experiment::{Appearance, TestPrompt, TurnProgress};
 use crate::profile::{Layout, Submit};
+use crate::stream::Listener;
 use crate::turn::TestTurn;
 use crate::turn::controls::composer::reads_as;
 
@@ -92,10 +93,14 @@ impl Experiment {
         self.sessions.push(turn.session_id());
         self.turns.push((prompt.clone(), turn));
         self.tab.page.begin_recording(&prompt).await?;
+        if let Some(listener) = &self.tab.listener {
+            listener.begin(None).await;
+        }
         if let Some((_, turn)) = self.turns.last_mut() {
             turn.click().await?;
         }
         let effect = self.watch(draft, &prompt).await?;
+        self.frames.extend(self.tab.listener.as_ref().filter(|_| effect == Effect::Taken).map(Listener::take_frames));
         if effect == Effect::Ignored
             && let Some((_, mut turn)) = self.turns.pop()
         {

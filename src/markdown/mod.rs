@@ -1,5 +1,6 @@
 //! From an answer's tree, as the page reports it, to Markdown that parses back to the same thing.
 
+pub mod agreement;
 mod atom;
 mod blocks;
 #[cfg(any(test, fuzzing))]
@@ -8,15 +9,19 @@ mod github;
 mod inline;
 #[cfg(any(test, fuzzing))]
 mod outline;
+mod plain;
 mod read_back;
 #[cfg(test)]
 mod round_trip;
+mod source_words;
 mod table;
 mod tree;
 
 pub use blocks::fence_around;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
+pub use plain::as_typed;
+pub use source_words::{has_diagram, is_rewritten, names_media};
 pub use tree::Node;
 
 const MOST_MISSING_WORDS: usize = 5;
@@ -57,21 +62,30 @@ impl Converter {
 
 /// An answer links to its saved files by their paths, which no site may learn. Each becomes the file's name.
 pub fn without_local_paths(markdown: &str) -> String {
-    let (mut text, mut copied) = (String::new(), 0);
-    let mut links: Vec<(usize, String)> = Vec::new();
+    with_addresses(markdown, |address| {
+        let is_local = address.starts_with('/') || address.get(1..3) == Some(":/");
+        address.rsplit('/').next().filter(|_| is_local).map(str::to_owned)
+    })
+}
+
+/// Replaces the address of each link and image for which `replacement` gives another.
+pub fn with_addresses(markdown: &str, replacement: impl Fn(&str) -> Option<String>) -> String {
+    let mut changes = Vec::new();
     for (event, range) in parse(markdown).into_offset_iter() {
         if let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
-            && (dest_url.starts_with('/') || dest_url.get(1..3) == Some(":/"))
+            && let Some(new) = replacement(&dest_url)
             && let Some(start) = markdown[range.clone()].rfind(&*dest_url)
         {
-            links.push((range.start + start, dest_url.into_string()));
+            changes.push((range.start + start, dest_url.len(), new));
         }
     }
     // An image inside a link comes after it, and ends before it.
-    links.sort();
-    for (start, path) in links {
+    changes.sort();
+    let (mut text, mut copied) = (String::new(), 0);
+    for (start, length, new) in changes {
         text += markdown.get(copied..start).unwrap_or_default();
-        copied = start + path.rfind('/').map_or(0, |slash| slash + 1);
+        text += &new;
+        copied = start + length;
     }
     text + &markdown[copied..]
 }

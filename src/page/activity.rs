@@ -48,7 +48,7 @@ impl From<Shown> for Activity {
         let has_ended = match shown.finished_by {
             FinishedBy::Marker => shown.marker,
             FinishedBy::SignEnd => shown.is_followed || !(stop || busy || shown.awaits_sign),
-            FinishedBy::Quiet => shown.has_text && !stop && !busy,
+            FinishedBy::Stream | FinishedBy::Quiet => shown.has_text && !stop && !busy,
         };
         let stray_finish = has_ended && answers == 0 && (shown.has_prompt || shown.marker);
         Self { answers, stop, typing, busy, cancelled, finished: has_ended && answers > 0, stray_finish }

@@ -16,6 +16,8 @@ pub struct AlertLog {
     pub arrivals: Vec<AlertArrival>,
     /// An answer's text last changed at this time.
     pub grew_at: f64,
+    /// We pressed Copy at this time, which a page may confirm with a notice.
+    pub copied_at: Option<f64>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -47,7 +49,9 @@ impl AlertLog {
         let came_at_rest = |AlertArrival { activity, still_ms, .. }: &AlertArrival| {
             activity.finished && !activity.stop && !activity.busy && *still_ms > AT_REST_MS
         };
-        self.arrivals.iter().filter(move |arrival| !came_at_rest(arrival)).map(
+        let confirms_copy =
+            |arrival: &AlertArrival| self.copied_at.is_some_and(|at| at >= self.grew_at && arrival.at >= at);
+        self.arrivals.iter().filter(move |arrival| !came_at_rest(arrival) && !confirms_copy(arrival)).map(
             |AlertArrival { notice, at, gone_at, .. }| TimedNotice {
                 notice,
                 shown_ms: gone_at.map(|gone_at| gone_at - at),

@@ -69,7 +69,7 @@ fn type_of(schema: &Value) -> String {
 
 #[test]
 fn the_scripts_declarations_are_current() {
-    use super::{composer, document, download, experiment, facts, menu, modes, survey, turn, upload, whole_chat};
+    use super::{composer, copy, document, download, experiment, facts, menu, modes, survey, turn, upload, whole_chat};
     let settings = SchemaSettings::draft2020_12;
     let (sent, read) = (settings().for_serialize().into_generator(), settings().for_deserialize().into_generator());
     let mut all = Declarations { sent, read, functions: String::new() };
@@ -81,6 +81,7 @@ fn the_scripts_declarations_are_current() {
         menu::declare,
         modes::declare,
         turn::declare,
+        copy::declare,
         download::declare,
         document::declare,
         whole_chat::declare,

@@ -156,6 +156,8 @@ pub struct Probe {
     /// They stand in the order of [`Part::FEATURES`].
     pub features: [FeatureFacts; 7],
     pub interactive: Vec<Token>,
+    /// A page may change its Copy button for a moment after we have pressed it.
+    pub ms_since_copy: Option<u64>,
 }
 
 /// How many of each part the page has.

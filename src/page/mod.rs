@@ -8,6 +8,7 @@ pub mod activity;
 pub mod alerts;
 pub mod click;
 pub mod composer;
+pub mod copy;
 #[cfg(test)]
 mod declarations;
 pub mod document;

@@ -29,11 +29,16 @@ pub const CALL_AGENT: &str = "function (name, input, notAfter) { return this.cal
 pub const FIND_ELEMENT: &str = "function (name, input) { return this.element(name, input); }";
 pub const CHOOSE_FILES: &str = "function (input) { this.chooseFiles(input); }";
 
-/// These four are called on an element in the page's own world.
+/// These five are called on an element in the page's own world.
 pub const CATCH_DOWNLOAD: &str = function_with!("download", "", "return scripts.catchDownload(this);");
 pub const DROP_DOWNLOADS: &str = function_with!("download", "", "scripts.dropDownloads(this);");
-pub const INTERCEPT_COPY: &str = function_with!("copy", "", "return scripts.interceptCopy(this);");
+pub const PRESS_COPY: &str = function_with!("copy", "", "return scripts.pressCopy(this);");
+pub const DIVERT_AND_PRESS_COPY: &str =
+    function_with!("copy", "", "scripts.divertClipboard(); return scripts.pressCopy(this);");
 pub const EDITOR_TEXT: &str = function_with!("editor-text", "", "return scripts.editorText(this);");
+
+/// This one is a whole script, and runs before the page's own.
+pub const DIVERT_CLIPBOARD: &str = concat!("(", function_with!("copy", "", "scripts.divertClipboard();"), ")()");
 
 /// Gives a frame of the same origin that has begun to load.
 pub const FIND_FRAME: &str = "function (selector) { return Array.from(document.querySelectorAll(selector)).find((frame) => \

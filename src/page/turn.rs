@@ -12,6 +12,7 @@ use super::composer::PageDraft;
 use super::facts::{HasSignals, Notice, Signals};
 use super::{Element, Page, PageResult, scripts};
 use crate::browser::Fault;
+use crate::markdown::agreement::Drawing;
 use crate::markdown::{Converter, Node};
 use crate::profile::Behaviour;
 use crate::store::Session;
@@ -193,13 +194,22 @@ pub struct Answer {
     pub lost_text: Vec<String>,
     /// A block of code has lines that could not be read.
     pub is_code_cut: bool,
+    /// A second witness makes up for these two losses.
+    pub has_only_diagrams_lost: bool,
+    pub has_only_tex_lost: bool,
+    /// These are the addresses that its citations link to.
+    pub citations: Vec<String>,
 }
 
-pub enum Copied {
-    NoButton,
-    /// The button was pressed, but its text went past us.
-    Missed,
-    Text(String),
+impl Answer {
+    pub fn drawing(&self) -> Drawing<'_> {
+        Drawing {
+            visible: &self.visible_text,
+            markdown: &self.markdown,
+            citations: &self.citations,
+            is_code_cut: self.is_code_cut,
+        }
+    }
 }
 
 calls! {
@@ -211,7 +221,7 @@ calls! {
     fn answer_tree(key: &TurnKey<'_>, fetched: Option<&Fetched>) -> Answer = read "answerTree";
     fn answer_piece(index: usize) -> Option<Vec<Node>> = read "answerPiece";
     fn windowed_editor(key: &TurnKey<'_>, index: usize) -> Option<Element> = element "windowedEditor";
-    fn copy_button(key: &TurnKey<'_>) -> Option<Element> = element "copyButton";
+
 }
 
 impl Page {
@@ -236,12 +246,5 @@ impl Page {
             fetched.editor_texts.push(self.run_in_main_world(editor, scripts::EDITOR_TEXT).await?);
         }
         self.read_answer(key, Some(&fetched)).await
-    }
-
-    /// Presses the answer's Copy button, and takes its text before it reaches the clipboard.
-    pub async fn copy_answer(&self, key: &TurnKey<'_>) -> PageResult<Copied> {
-        let Some(button) = self.copy_button(key).await? else { return Ok(Copied::NoButton) };
-        let text = self.run_in_main_world(button, scripts::INTERCEPT_COPY).await?;
-        Ok(text.filter(|text| !text.trim().is_empty()).map_or(Copied::Missed, Copied::Text))
     }
 }

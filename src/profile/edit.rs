@@ -7,7 +7,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
 use url::Url;
 
 use super::format::{FORMAT, Wording};
-use super::{Profile, load};
+use super::{Profile, StreamRule, load};
 use crate::base::error::{Code, Result};
 use crate::base::home::{self, Home};
 use crate::base::part::Part;
@@ -31,6 +31,8 @@ pub enum Edit {
     /// An entry for one of the lists in `[wording]`.
     Wording(Wording, String),
     Host(String),
+    /// It replaces `[stream]`, or with `None` removes it.
+    Stream(Option<StreamRule>),
 }
 
 pub fn inline_table<const N: usize>(entries: [(&str, &str); N]) -> Value {
@@ -76,6 +78,8 @@ pub fn apply(home: &Home, profile: &Profile, edits: &[Edit]) -> Result<Profile> 
                 put_first(&mut table(&mut document, "wording")[&crate::base::wire_name(list)], phrase);
             }
             Edit::Host(host) => put_first(&mut document["hosts"], host),
+            Edit::Stream(Some(rule)) => document["stream"] = Item::Table(stream_table(rule)),
+            Edit::Stream(None) => drop(document.remove("stream")),
         }
     }
     let after = document.to_string();
@@ -83,6 +87,13 @@ pub fn apply(home: &Home, profile: &Profile, edits: &[Edit]) -> Result<Profile> 
         return Err(text::too_large(&text::describe("profile", &path), load::LIMIT));
     }
     load::assemble(&profile.name, Some((path, after)))
+}
+
+fn stream_table(StreamRule { path, take, when, end }: &StreamRule) -> Table {
+    let mut table = Table::from_iter([("path", path.clone()), ("take", crate::base::wire_name(take))]);
+    table.extend(when.as_ref().map(|tag| ("when", tag)));
+    table["end"] = value(Array::from_iter(end));
+    table
 }
 
 fn table<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Item {

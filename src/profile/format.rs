@@ -27,6 +27,7 @@ pub struct ProfileFile {
     pub routes: Routes,
     pub wording: BTreeMap<Wording, Vec<Phrase>>,
     pub pace: Option<Pace>,
+    pub stream: Option<StreamRule>,
     pub settings: Settings,
     pub selectors: Selectors,
     pub fallbacks: Selectors,
@@ -98,6 +99,28 @@ pub struct Pace {
     pub per_minute: std::num::NonZeroU16,
 }
 
+/// Where the answer's text stands in what the page receives. A tag is `PATH=VALUE`.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StreamRule {
+    pub path: String,
+    pub take: Take,
+    /// Only frames with this tag have the answer's text.
+    pub when: Option<String>,
+    /// All of these tags follow the last text of a whole answer.
+    #[serde(default)]
+    pub end: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Take {
+    /// Each frame has the next piece.
+    Join,
+    /// Each frame has all of the text so far.
+    Last,
+}
+
 /// Each is optional here, so that a user's file, a layout and the vendor's defaults can be stacked.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -124,6 +147,8 @@ pub struct Settings {
     pub frame: Option<Selector>,
     pub greeting: Option<bool>,
     pub hides_tool: Option<bool>,
+    pub copy_on_hover: Option<bool>,
+    pub private_text: Vec<Pattern>,
     pub user_label: Option<UserLabel>,
     pub citation_attribute: Option<String>,
     pub temporary_chat: Option<WebUrl>,
@@ -162,8 +187,17 @@ pub enum FinishedBy {
     Marker,
     /// A streaming sign that was seen after our click has gone.
     SignEnd,
+    /// The end mark of the page's stream.
+    Stream,
     /// Nothing but unchanged text.
     Quiet,
+}
+
+impl FinishedBy {
+    /// Whether the drawn page says anything about an answer's end.
+    pub fn is_drawn(self) -> bool {
+        matches!(self, Self::Marker | Self::SignEnd)
+    }
 }
 
 /// The name by which a prompt differs from an answer, where their markup is the same.
@@ -209,6 +243,17 @@ impl<T> Visitor<'_> for Checked<T> {
 impl<'de> Deserialize<'de> for Route {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_str(Checked(|text| Self::try_from(text.to_owned())))
+    }
+}
+
+/// A regular expression.
+#[derive(Debug, Clone)]
+pub struct Pattern(pub regex::Regex);
+
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer
+            .deserialize_str(Checked(|text| regex::Regex::new(text).map(Self).map_err(|cause| cause.to_string())))
     }
 }
 

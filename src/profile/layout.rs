@@ -66,6 +66,12 @@ pub struct Behaviour {
     /// The address of a new temporary chat.
     pub temporary_chat: Option<String>,
     pub finished_by: FinishedBy,
+    /// Copy is on the page only while the pointer is over the answer.
+    pub copy_on_hover: bool,
+    /// The profile knows how its stream ends.
+    pub has_end_mark: bool,
+    /// What the site adds to the text of a second witness.
+    pub private_text: Vec<regex::Regex>,
 }
 
 /// The tables that a file and a layout have in common.
@@ -158,6 +164,9 @@ impl Layout {
                 language: settings().find_map(|set| set.language.clone()).map(|language| language.0),
                 hides_tool: flag(|set| set.hides_tool).unwrap_or(false),
                 one_line: flag(|set| set.one_line).unwrap_or(false),
+                has_end_mark: user.stream.as_ref().is_some_and(|rule| !rule.end.is_empty()),
+                copy_on_hover: flag(|set| set.copy_on_hover).unwrap_or(false),
+                private_text: settings().flat_map(|set| &set.private_text).map(|pattern| pattern.0.clone()).collect(),
                 frame: settings().find_map(|set| set.frame.clone()).map(|selector| selector.0),
                 temporary_chat: settings().find_map(|set| set.temporary_chat.clone()).map(|url| url.0),
                 finished_by,
@@ -193,6 +202,7 @@ impl Layout {
         let lacks_ending = match self.finished_by {
             FinishedBy::Marker => lacks(Part::Finished),
             FinishedBy::SignEnd => [Part::StopButton, Part::Busy, Part::Working].into_iter().all(lacks),
+            FinishedBy::Stream => !self.behaviour.has_end_mark,
             FinishedBy::Quiet => false,
         };
         let needed = [Part::Composer, Part::SendButton, Part::ResponseFeed, Part::UserTurn].into_iter();

@@ -19,7 +19,7 @@ use self::route::Route;
 use crate::base::error::{Code, Error};
 
 pub use chat_key::ChatKey;
-pub use format::{FinishedBy, Insert, Pace, Submit, Wording};
+pub use format::{FinishedBy, Insert, Pace, StreamRule, Submit, Take, Wording};
 pub use layout::{Behaviour, Layout};
 pub use load::{LONGEST_NAME, built_in_source, is_valid_name, load, names, user_path};
 pub use route::{fragment_path, web_url};
@@ -167,6 +167,10 @@ impl Profile {
 
     pub fn pace(&self) -> Option<Pace> {
         self.user.pace.or(self.built_in.pace)
+    }
+
+    pub fn stream(&self) -> Option<&StreamRule> {
+        self.user.stream.as_ref()
     }
 
     pub fn layout_files(&self) -> impl Iterator<Item = &LayoutFile> {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tokio::sync::mpsc::UnboundedReceiver;
+
 use super::running::{Client, Running, Task};
 use super::send::{SendOptions, SendRequest};
 use super::sessions::SessionView;
@@ -22,7 +24,7 @@ impl Task<Reply> {
     pub fn cancel_sending(&self) {
         let is_clicked = matches!(
             self.caller.progress(),
-            Some(Progress::Sending { .. } | Progress::Thinking | Progress::Writing { .. })
+            Some(Progress::Sending { .. } | Progress::Sent { .. } | Progress::Thinking | Progress::Writing { .. })
         );
         if self.session_id().is_none() && !is_clicked {
             self.caller.interrupt(Interrupt::User);
@@ -44,9 +46,9 @@ impl Background {
     pub async fn ask(&self, selection: Selection, mut request: SendRequest) -> Result<(String, Client<Reply>)> {
         let id = store::new_session_id();
         request.send.session_id = Some(id.clone());
-        let (service, promised_id) = (self.service.clone(), id.clone());
+        let (service, promised_id, (caller, progress)) = (self.service.clone(), id.clone(), Caller::new(self.timeout));
         let work = |task: Task<Reply>| async move {
-            let result = send_and_poll(&service, &task, &selection, request, &promised_id).await;
+            let result = query(&service, &task, &selection, request, progress, &promised_id).await;
             if let (None, Some(session)) =
                 (task.session_id(), result.as_ref().err().and_then(|error| error.session.as_ref()))
             {
@@ -56,7 +58,7 @@ impl Background {
             // Where the store has no session by the promised id, only this task can answer for it.
             if task.session_id() == Some(promised_id) { Duration::ZERO } else { SendOptions::default().lifetime }
         };
-        Ok((id.clone(), self.tasks.start_or_join(id, Caller::new(self.timeout).0, work).await?))
+        Ok((id.clone(), self.tasks.start_or_join(id, caller, work).await?))
     }
 
     pub async fn wait(&self, selection: Selection, id: String) -> Result<Client<Reply>> {
@@ -100,21 +102,30 @@ impl Background {
     }
 }
 
-async fn send_and_poll(
+/// One turn stays with the page from the click to the end, and so hears all of its stream.
+async fn query(
     service: &Service,
     task: &Task<Reply>,
     selection: &Selection,
     request: SendRequest,
+    mut progress: UnboundedReceiver<Progress>,
     promised_id: &str,
 ) -> Result<Reply> {
-    let sent = match service.send(&task.caller, selection, request).await {
-        Err(error) if error.code == Code::Interrupted && error.session.is_none() => {
-            let session = SessionView::unstored(promised_id, task.caller.vendor(), Status::Stopped);
-            return Ok(Reply { session, receipt: None });
+    let mut work = Box::pin(service.query(&task.caller, selection, request));
+    let result = loop {
+        tokio::select! {
+        biased;
+        Some(progress) = progress.recv() => if let Progress::Sent { session_id } = progress {
+            task.set_session_id(session_id);
+        },
+        result = &mut work => break result,
         }
-        sent => sent?.session,
     };
-    task.set_session_id(sent.session_id.clone());
-    let reply = service.poll(&task.caller, selection, Some(&sent.session_id), FollowOptions::default(), None).await?;
-    Ok(Reply { session: SessionView { context: sent.context, ..reply.session }, ..reply })
+    match result {
+        Err(error) if error.code == Code::Interrupted && error.session.is_none() => Ok(Reply {
+            session: SessionView::unstored(promised_id, task.caller.vendor(), Status::Stopped),
+            receipt: None,
+        }),
+        result => result.inspect(|reply| task.set_session_id(reply.session.session_id.clone())),
+    }
 }

@@ -15,7 +15,7 @@ use crate::base::timing::PRUNE_PAUSE;
 use crate::base::warning::WarningCode;
 use crate::prompt::context_files::Summary;
 use crate::prompt::replay::question_in;
-use crate::store::{self, Filter, SavedFile, Session, Source, Store, Text};
+use crate::store::{self, AnswerSource, Filter, SavedFile, Session, Source, Store, Text};
 use crate::turn::SendOptions;
 
 pub use crate::store::Status;
@@ -64,6 +64,12 @@ pub struct SessionView {
     /// The whole answer, in Markdown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_text: Option<String>,
+    /// `stream` and `copy` are the model's own text. `drawn` is rebuilt from the page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer_source: Option<AnswerSource>,
+    /// The model's label as the page showed it, also if none was chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_by: Option<String>,
     /// `--allow-partial` took a text that is in doubt. It is in `partialText`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
@@ -103,6 +109,13 @@ impl SessionView {
             tool: session.asked.tool,
             temporary: session.asked.is_temporary,
             files: session.answer.files.clone(),
+            answer_source: (session.status == Status::Complete).then_some(session.answer.source),
+            answered_by: session
+                .asked
+                .model
+                .clone()
+                .or(session.seen.picker_label.clone())
+                .filter(|_| session.status == Status::Complete),
             error_code: session.failure.as_ref().map(|failure| failure.code.to_string()),
             failure_message: session.failure.as_ref().map(|failure| failure.to_error().statement()),
             ..Self::unstored(&session.id, Some(session.vendor.clone()), session.status)

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+use super::AnswerSource;
 use super::failure::StoredFailure;
 use super::session::{DraftSummary, SavedFile, Served, Session, Status, ToolSign};
 use crate::base::error::Sent;
@@ -21,8 +22,11 @@ pub enum Event {
         model: Option<String>,
         effort: Option<String>,
     },
-    /// The composer holds this as Send is about to be clicked.
-    Typed(Option<DraftSummary>),
+    /// The page shows these as Send is about to be clicked.
+    Typed {
+        composer: Option<DraftSummary>,
+        picker_label: Option<String>,
+    },
     InTab(String),
     /// It is certain that the prompt has not gone out.
     NotSent,
@@ -42,10 +46,12 @@ pub enum Event {
     Unfinished(Option<usize>),
     Stalled(Option<(String, Timestamp)>),
     ToolLeftOn(Option<ToolSign>),
-    Copied(bool),
+    /// Copy was pressed, and gave no text.
+    CopyMissed,
     /// The site has answered with something that is not text.
     AnsweredOnPage,
     Answered {
+        source: AnswerSource,
         composer: Option<DraftSummary>,
         files: Vec<SavedFile>,
         fetched_so_far: Option<BTreeMap<String, String>>,
@@ -85,7 +91,9 @@ impl Session {
                 (record.chat.preceding_turns, record.chat.chrome_profile) = (preceding_turns, Some(chrome_profile));
                 (record.asked.model, record.asked.effort) = (model, effort);
             }
-            Event::Typed(composer) => record.seen.composer_before = composer,
+            Event::Typed { composer, picker_label } => {
+                (record.seen.composer_before, record.seen.picker_label) = (composer, picker_label)
+            }
             Event::InTab(id) => record.chat.tab_id = Some(id),
             Event::NotSent => (record.status, record.sent) = (Status::Failed, Sent::No),
             Event::SenderLeft if before == Status::Sending => record.status = Status::Uncertain,
@@ -103,12 +111,14 @@ impl Session {
             Event::Unfinished(letters) => record.seen.unfinished_letters = letters,
             Event::Stalled(stalled) => record.seen.stalled = stalled,
             Event::ToolLeftOn(sign) => record.seen.tool_left_on = sign,
-            Event::Copied(is_captured) => record.answer.copy_captured = Some(is_captured),
+            Event::CopyMissed => record.answer.copy_captured = Some(false),
             Event::AnsweredOnPage => record.answer.is_answered_on_page = true,
-            Event::Answered { composer, files, fetched_so_far } => {
+            Event::Answered { source, composer, files, fetched_so_far } => {
                 (record.status, record.failure, record.seen.composer_after) = (Status::Complete, None, composer);
                 (record.answer.files, record.answer.fetched_so_far) = (files, fetched_so_far);
-                record.answer.is_answered_on_page = false;
+                (record.answer.source, record.answer.is_answered_on_page) = (source, false);
+                record.answer.copy_captured =
+                    (source == AnswerSource::Copy).then_some(true).or(record.answer.copy_captured);
             }
             Event::WaitFailed(failure) if takes_failure => record.failure = Some(failure),
             Event::Failed(failure) if takes_failure && before != Status::Stopped => {

@@ -34,7 +34,7 @@ pub use failure::StoredFailure;
 pub use lease::Lease;
 pub use migration::move_former_home;
 pub use session::{
-    Asked, DraftSummary, FileKind, SavedFile, Served, Session, Source, Status, ToolSign, new_session_id,
+    AnswerSource, Asked, DraftSummary, FileKind, SavedFile, Served, Session, Source, Status, ToolSign, new_session_id,
 };
 pub use sessions::{Filter, Neighbours, Text, is_last, no_session};
 pub use tabs::TabRecord;

@@ -20,3 +20,6 @@ UPDATE sessions SET record = json_set(
     record, '$.failure.message', replace(record ->> '$.failure.message', '; run `' || (record ->> '$.failure.next') || '`', '')
 )
 WHERE record ->> '$.failure.next' IS NOT NULL;
+
+-- A text from Copy was always taken as the answer.
+UPDATE sessions SET record = json_set(record, '$.answerSource', 'copy') WHERE record ->> '$.copyCaptured';

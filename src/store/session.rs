@@ -120,6 +120,8 @@ pub struct Whereabouts {
 pub struct Seen {
     pub composer_before: Option<DraftSummary>,
     pub composer_after: Option<DraftSummary>,
+    /// The model picker showed this as Send was clicked.
+    pub picker_label: Option<String>,
     /// The answer has had this signature, with no sign of writing or of an end, since this time.
     pub stalled: Option<(String, Timestamp)>,
     /// The answer was last seen finished, in a document that had shown it unfinished.
@@ -142,6 +144,8 @@ pub struct Collected {
     /// The session failed although the site answered, so sending it again would not help.
     pub is_answered_on_page: bool,
     pub copy_captured: Option<bool>,
+    #[serde(rename = "answerSource")]
+    pub source: AnswerSource,
 }
 
 impl Deref for Session {
@@ -149,6 +153,16 @@ impl Deref for Session {
     fn deref(&self) -> &Record {
         &self.0
     }
+}
+
+/// Where an answer's text is from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum AnswerSource {
+    Stream,
+    Copy,
+    #[default]
+    Drawn,
 }
 
 /// Who began a session.

@@ -27,6 +27,7 @@ mod test_turn;
 
 use self::context::TurnContext;
 use self::send::queue::{self, Admission};
+use crate::base::caller::Progress;
 use crate::base::error::Result;
 use crate::base::timing::TAB_CLEANUP_TIMEOUT;
 use crate::base::warning::WarningCode;
@@ -69,6 +70,7 @@ async fn follow(context: &TurnContext, mut following: Following, until: Until) -
         // Not bounded, since a menu must not be left half worked. It has a time limit of its own.
         following.remove_tool_if_due().await?;
         caller.bounded(queue::leave(context)).await?;
+        caller.report(Progress::Sent { session_id: following.session.id.clone() });
         if until == Until::OnPage { Ok(()) } else { caller.bounded(following.follow(until)).await }
     };
     let followed = followed.await;

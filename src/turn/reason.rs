@@ -14,6 +14,7 @@ use crate::page::facts::Signals;
 pub enum Reason {
     NoticeAtEnd,
     EndNotSeen,
+    StreamCut,
     ContentMissing,
     CodeNotDrawn,
     NotDrawing,

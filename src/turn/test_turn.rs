@@ -3,6 +3,7 @@
 
 use super::answer::collect;
 use super::answer::documents::Documents;
+use super::answer::witness::Witnesses;
 use super::context::TurnContext;
 use super::controls::composer::{self, Draft};
 use super::follow::doubt;
@@ -70,18 +71,26 @@ impl TestTurn {
         }
     }
 
+    /// Gives the key of the prompt that holds `marker`, if the profile of `tab` finds it.
+    pub async fn find(&mut self, tab: &OwnTab, marker: &str) -> Result<Option<TurnKey<'_>>> {
+        let ours = tab.page.user_turns().await?.into_iter().rfind(|turn| turn.lines.concat().contains(marker));
+        let Some(ours) = ours else { return Ok(None) };
+        self.following.session.apply_seen(&tab.token, vec![Event::TurnId(ours.id)]).await?;
+        Ok(Some(TurnKey::of(&self.following.session)))
+    }
+
     /// Stores the answer to the prompt that holds `marker`, and gives the notices that it ended with.
     /// `None` if the profile of `tab` finds no answer at rest.
     pub async fn collect(&mut self, tab: &OwnTab, marker: &str) -> Result<Option<Vec<Notice>>> {
+        if self.find(tab, marker).await?.is_none() {
+            return Ok(None);
+        }
         let (session, page) = (&mut self.following.session, &tab.page);
-        let ours = page.user_turns().await?.into_iter().rfind(|turn| turn.lines.concat().contains(marker));
-        let Some(ours) = ours else { return Ok(None) };
-        session.apply_seen(&tab.token, vec![Event::TurnId(ours.id)]).await?;
         let state = page.turn_state(&TurnKey::of(session)).await?;
         let composer = state.draft.as_ref().map(PageDraft::summary);
         let seen = Event::Seen { answer_id: state.answer_id.clone(), is_end_seen: true, composer };
         session.apply_seen(&tab.token, vec![seen]).await?;
-        collect::collect(session, tab, &state, Documents::default(), FollowOptions::default()).await?;
+        collect::collect(session, tab, &state, Documents::default(), Witnesses::None).await?;
         let rules = &page.layout(state.signals.layout).behaviour;
         let outside = doubt::alerts(&page.profile, rules, &state).map(|(timed, _)| timed.notice);
         let notices = doubt::signs_in_turn(&state).chain(outside).cloned().collect();

@@ -13,7 +13,7 @@ const FLOORS: [&[&str]; 7] = [
     &["service"],
     &["doctor", "learn", "read_chat"],
     &["turn"],
-    &["locate", "interstitial"],
+    &["locate", "interstitial", "stream"],
     &["page", "browser", "store", "profile", "prompt", "markdown"],
     &["base"],
 ];

@@ -37,3 +37,4 @@ mod serve_tools;
 mod store;
 mod temporary;
 mod turns;
+mod witnesses;

@@ -198,11 +198,9 @@ fn a_persons_tabs_and_drafts_are_left_alone_and_ours_do_not_pile_up() {
 #[test]
 fn doctor_reports_the_last_session_and_its_copy() {
     let world = World::new();
+    world.site.set(json!({ "copied": "Unlike the page" }));
     let ran = world.query("claude", "Twelve chars", &["--allow-copy-markdown-fallback"]);
-    assert_eq!(
-        ran.ok().text("answerText"),
-        format!("Copied: {}", world.site.submissions()[0]["answer"].as_str().unwrap())
-    );
+    assert_eq!(ran.ok().text("answerText"), "Unlike the page");
     let stored = world.read("home/sessions.db");
     let report = world.doctor("claude");
     let expected = json!({
@@ -214,10 +212,7 @@ fn doctor_reports_the_last_session_and_its_copy() {
         (&expected, &json!("captured"))
     );
     assert!(world.read("home/sessions.db") == stored);
-    let tab = world.chrome.tab_at(&ran["conversationUrl"]);
-    assert_eq!(world.chrome.eval(&tab, "String(navigator.clipboard.writeText).includes('[native code]')"), true);
-
-    world.site.set(json!({ "boundClipboard": true, "answer": "Look: <canvas></canvas>\u{1b}[31m" }));
+    world.site.set(json!({ "copyBy": "late", "answer": "Look: <canvas></canvas>\u{1b}[31m" }));
     let missed = world.query("claude", "Hi", &["--allow-copy-markdown-fallback"]);
     assert!(missed.ok().warns("copy-missed") && missed.warns("content-missing"), "{missed:?}");
     assert!(!world.run_text(&["poll", "--session", missed.text("sessionId")]).ok().stdout.contains('\u{1b}'));

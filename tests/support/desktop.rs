@@ -1,6 +1,6 @@
 //! A display, and a browser on it that the binary starts for itself.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
@@ -41,6 +41,22 @@ impl Desktop {
             (280..380).step_by(25).map(|height| format!("mousemove 773 {height} click 1 ")).collect::<String>();
         let clicked = Command::new("xdotool").args(clicks.split_whitespace()).env("DISPLAY", &self.name).status();
         assert!(clicked.expect("the tests need xdotool").success());
+    }
+
+    /// Makes a program on the display offer this text, as after a person has copied it there.
+    pub fn set_clipboard(&self, text: &str) {
+        let mut xclip = Command::new("xclip");
+        xclip.args(["-selection", "clipboard"]).env("DISPLAY", &self.name).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = xclip.stdin(Stdio::piped()).spawn().expect("the tests need xclip");
+        child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
+        assert!(child.wait().unwrap().success());
+        eventually(|| (self.clipboard() == text).then_some(()));
+    }
+
+    pub fn clipboard(&self) -> String {
+        let output =
+            Command::new("xclip").args(["-selection", "clipboard", "-out"]).env("DISPLAY", &self.name).output();
+        String::from_utf8(output.unwrap().stdout).unwrap()
     }
 
     pub fn quit_chrome(&self) {

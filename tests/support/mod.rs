@@ -9,6 +9,7 @@ pub mod desktop;
 pub mod drift;
 pub mod endings;
 mod layouts;
+pub mod mcp;
 pub mod run;
 pub mod server;
 pub mod site;
@@ -188,4 +189,9 @@ impl World {
         self.chrome.stop();
         self.chrome = Chrome::start(&self.path("browser"), self.site.port);
     }
+}
+
+/// The answers of which a drawing loses something.
+pub fn hard_answers() -> Vec<String> {
+    serde_json::from_str(include_str!("../../fixtures/apps/hard-answers.json")).unwrap()
 }

@@ -122,6 +122,7 @@ pub fn findings(report: &Report) -> Vec<String> {
         ]
     });
     lines.extend(table(rows).lines().map(str::to_owned));
+    lines.push(format!("Witnesses: {}", report.witnesses.iter().map(wire_name).collect::<Vec<_>>().join(", ")));
     lines.extend((!report.modes.is_empty()).then(|| format!("Modes: {}", report.modes.join(", "))));
     lines.extend(
         report

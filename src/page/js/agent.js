@@ -25,9 +25,10 @@ import { turnSelectors } from './learn/turn-selectors.js';
 import { timeline } from './learn/timeline.js';
 import { adopt, anySelectors, beginSurvey, contenders, rememberButtons } from './locate/survey.js';
 import { compareSelectors, verifySelector } from './locate/verify.js';
-import { answerAssets, answerPiece, answerTree, assetButton, copyButton } from './turn/answer.js';
+import { answerAssets, answerPiece, answerTree, assetButton } from './turn/answer.js';
 import { turnsSinceClick } from './turn/click.js';
 import { windowedEditor } from './turn/code.js';
+import { copyButton, hoverMessage } from './turn/copy-button.js';
 import { answerCard, documentFrame, documentSigns, documentTree, pressCard } from './turn/documents.js';
 import { listState, pressEarlier, scrollList, takeEarlier } from './turn/whole-chat.js';
 import { scrollBack, turnState } from './turn/turn-state.js';
@@ -79,6 +80,7 @@ const FUNCTIONS = {
   answerCard,
   pressCard,
   copyButton,
+  hoverMessage,
   windowedEditor,
   beginSurvey,
   contenders,

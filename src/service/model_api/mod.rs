@@ -33,7 +33,7 @@ use crate::base::warning::Warning;
 use crate::profile::Profile;
 use crate::prompt::Transcript;
 use crate::prompt::replay::{Content, Lines};
-use crate::store::{self, Event, Served, Session, Source, Text};
+use crate::store::{self, AnswerSource, Event, Served, Session, Source, Text};
 use crate::turn::context::TurnContext;
 use crate::turn::{self, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, Until, failure};
 
@@ -201,7 +201,10 @@ impl Completion {
     async fn read(&self, context: &TurnContext, session: Session) -> Result<Result<(Message, Session), Rejected>> {
         let answer =
             context.store.text(&session.id, Text::Answer).await?.ok_or_else(|| store::no_session(&session.id))?;
+        let is_drawn_text = session.answer.source == AnswerSource::Drawn && self.schemas.format.is_none();
         let reply = match reply::read(&answer, &session.id, &self.request, &self.schemas) {
+            // A client parses the text, and does not draw it.
+            Ok(reply) if is_drawn_text => Message { text: crate::markdown::as_typed(&reply.text), ..reply },
             Ok(reply) => reply,
             Err(problem) => return Ok(Err(Rejected { session: Box::new(session), answer, problem })),
         };

@@ -6,22 +6,24 @@ use serde_json::json;
 
 use super::documents::Documents;
 use super::files::{self, Saved};
+use super::witness::{self, Testimony, Witnesses};
 use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::part::Part;
+use crate::base::poller::Poller;
 use crate::base::redact;
 use crate::base::remedy::{Command, Remedy};
-use crate::base::text::unix_newlines;
-use crate::base::timing::PARTIAL_TIMEOUT;
+use crate::base::timing::{NOTICE_WAIT, PARTIAL_TIMEOUT, POLL_INTERVAL};
 use crate::base::warning::{Warning, WarningCode};
 use crate::page::Page;
 use crate::page::composer::PageDraft;
 use crate::page::document::Document;
-use crate::page::turn::{Answer, Copied, Fetched, TurnKey, TurnState};
+use crate::page::turn::{Answer, Fetched, TurnKey, TurnState};
 use crate::profile::FinishedBy;
-use crate::store::{Event, Status, Text};
+use crate::store::{AnswerSource, Event, SavedFile, Session, Status, Text};
+use crate::stream::StreamEnding;
 use crate::turn::reason::Reason;
 use crate::turn::tabs::OwnTab;
-use crate::turn::{FollowOptions, StoredSession, conversation};
+use crate::turn::{StoredSession, conversation};
 use crate::{locate, markdown};
 
 /// What an answer lacks, in words that fit "The answer lacks …".
@@ -38,11 +40,11 @@ pub async fn collect(
     tab: &OwnTab,
     state: &TurnState,
     documents: Documents,
-    options: FollowOptions,
+    witnesses: Witnesses,
 ) -> Result<()> {
     let (page, context) = (&tab.page, &tab.context);
     let folder = session.asked.output_dir.clone().unwrap_or_else(|| context.home.files_of(&session.id));
-    let Saved { files, links, lost: lost_files, mut warnings, paths, was_interrupted } =
+    let Saved { files, links, lost: lost_files, mut warnings, paths, addresses, was_interrupted } =
         files::save_all(&context.caller, page, session, &folder).await?;
     let is_second_try = session.status == Status::Complete;
     if is_second_try && files.len() <= session.answer.files.len() {
@@ -53,26 +55,37 @@ pub async fn collect(
     if answer.signature != state.signature {
         return Ok(());
     }
+    let stream = if witnesses == Witnesses::None { StreamEnding::Unknown } else { witness::check_stream(tab, &answer) };
+    // The text that had ended was not this answer's, so the wait goes on.
+    if matches!(stream, StreamEnding::Open | StreamEnding::Broken) {
+        return Ok(());
+    }
+    let has_documents = !documents.each.is_empty() || !answer.lost_documents.is_empty();
+    let testimony =
+        witness::ask(session, tab, &answer, if documents.replace_text { Witnesses::None } else { witnesses }).await?;
     let fetched_so_far = (!lost_files.is_empty()).then_some(paths);
-    let mut lost =
-        Lost { words: take(&mut answer.lost_documents), media: [take(&mut answer.lost_media), lost_files].concat() };
-    let copied = if options.copy_fallback && !documents.replace_text { copy(session, page).await? } else { None };
-    let mut text = match copied {
-        Some(copied) => copied,
-        None if documents.replace_text => String::new(),
-        None => {
-            check_body(page, state, &mut answer).await?;
-            if answer.is_code_cut {
-                return Err(code_not_drawn(&session.id, options));
-            }
-            lost.words.extend(
-                answer.lost_text.into_iter().chain(missing_words(&take(&mut answer.visible_text), &answer.markdown)),
-            );
-            answer.markdown
+    let mut lost = Lost { words: take(&mut answer.lost_documents), media: lost_files };
+    let (mut text, source) = match testimony {
+        Testimony::Text(text, source) => {
+            let is_checked = witnesses == Witnesses::Checked;
+            lost.words.extend(answer.lost_text.into_iter().filter(|_| is_checked && !answer.has_only_tex_lost));
+            lost.media.splice(..0, answer.lost_media.into_iter().filter(|_| !answer.has_only_diagrams_lost));
+            (files::relink(&text, &files), source)
         }
+        // A site may copy a document together with the message.
+        Testimony::Longer(text) if !has_documents => return await_rest(session, page, state, text).await,
+        _ => (
+            drawn_text(session, page, state, answer, documents.replace_text, witnesses, &mut lost).await?,
+            AnswerSource::Drawn,
+        ),
     };
     add_documents(&mut text, documents.each, &mut lost);
-    files::link_all(&mut text, &files);
+    let is_written_by_model = |file: &&SavedFile| {
+        let is_linked = addresses.get(&file.path).is_some_and(|url| text.contains(url));
+        source != AnswerSource::Drawn && (is_linked || (file.name.ends_with(".svg") && markdown::has_diagram(&text)))
+    };
+    let unlinked: Vec<SavedFile> = files.iter().filter(|file| !is_written_by_model(file)).cloned().collect();
+    files::link_all(&mut text, &unlinked);
     warnings.extend(documents.warning);
     if text.trim().is_empty() {
         return Err(without_text(session, [lost.words, lost.media].concat(), warnings, was_interrupted).await?);
@@ -84,9 +97,17 @@ pub async fn collect(
     if state.signals.activity.typing {
         warnings.push(WarningCode::StillWorking.because("The page still shows activity, so more messages may follow."));
     }
-    if page.layout(state.signals.layout).finished_by == FinishedBy::Quiet {
-        let message = "This site does not show when an answer ends, so one that paused may have been cut off.";
-        warnings.push(WarningCode::CompletionUnproven.because(message));
+    match page.layout(state.signals.layout).finished_by {
+        _ if stream == StreamEnding::Ended || is_second_try => {}
+        FinishedBy::Stream if witnesses != Witnesses::None => {
+            let error = Reason::EndNotSeen.doubt("This site ends an answer only in its stream, which was not heard");
+            return Err(session.end_failed(error).await?);
+        }
+        FinishedBy::Quiet => {
+            let message = "This site does not show when an answer ends, so one that paused may have been cut off.";
+            warnings.push(WarningCode::CompletionUnproven.because(message));
+        }
+        _ => {}
     }
     if !session.seen.is_end_seen && !documents.is_report && !is_second_try {
         let message = "The answer was found finished after its page was loaded anew, so it may have been cut off.";
@@ -101,7 +122,7 @@ pub async fn collect(
             }
             session.apply(Event::WarningWithdrawn(WarningCode::ContentMissing));
             warnings.into_iter().for_each(|warning| session.apply(Event::Warning(warning)));
-            session.apply(Event::Answered { composer, files, fetched_so_far });
+            session.apply(Event::Answered { source, composer, files, fetched_so_far });
             database.set_text(&session.id, Text::Answer, &text)?;
             if is_second_try { Ok(()) } else { conversation::add_answer(database, session, &text) }
         })
@@ -136,23 +157,41 @@ fn add_documents(text: &mut String, documents: Vec<Option<Document>>, lost: &mut
     lost.media.dedup();
 }
 
-/// The text that the page's Copy button gives. `None`, with a warning, if it gives none.
-async fn copy(session: &mut StoredSession, page: &Page) -> Result<Option<String>> {
-    match page.copy_answer(&TurnKey::of(session)).await? {
-        Copied::NoButton => {
-            let message = "No single Copy button covers this answer, so it was read from the page.";
-            session.warn(WarningCode::CopyUnavailable.because(message)).await.map(|()| None)
-        }
-        Copied::Missed => {
-            session.apply([Event::Copied(false)]).await?;
-            let message = "Copy could not be intercepted and may have overwritten the system clipboard; the answer was read from the page.";
-            session.warn(WarningCode::CopyMissed.because(message)).await.map(|()| None)
-        }
-        Copied::Text(text) => {
-            session.apply([Event::Copied(true)]).await?;
-            Ok(Some(unix_newlines(&text)))
-        }
+/// Gives the Markdown that was rebuilt from the page, and notes what that lacks.
+async fn drawn_text(
+    session: &Session,
+    page: &Page,
+    state: &TurnState,
+    mut answer: Answer,
+    is_replaced: bool,
+    witnesses: Witnesses,
+    lost: &mut Lost,
+) -> Result<String> {
+    lost.media.splice(..0, take(&mut answer.lost_media));
+    if is_replaced {
+        return Ok(String::new());
     }
+    check_body(page, state, &mut answer).await?;
+    if answer.is_code_cut {
+        return Err(code_not_drawn(&session.id, witnesses));
+    }
+    lost.words
+        .extend(answer.lost_text.into_iter().chain(missing_words(&take(&mut answer.visible_text), &answer.markdown)));
+    Ok(answer.markdown)
+}
+
+/// A page may draw its text more slowly than it has received it. If it stays as it is, the answer is in doubt.
+async fn await_rest(session: &Session, page: &Page, state: &TurnState, whole: String) -> Result<()> {
+    let (key, has_changed) = (TurnKey::of(session), |now: &TurnState| now.signature != state.signature);
+    if has_changed(
+        &Poller::every(POLL_INTERVAL).for_at_most(NOTICE_WAIT).until(|| page.turn_state(&key), has_changed).await?,
+    ) {
+        return Ok(());
+    }
+    let missing = "the end of the text that the page has received";
+    let mut error = content_missing(vec![missing.into()], whole);
+    error.message = "The page has received more of the answer than it shows, so neither can be taken for whole".into();
+    Err(error)
 }
 
 /// Fails if the profile knows what an answer's body is, and no message of this answer has one.
@@ -168,9 +207,9 @@ async fn check_body(page: &Page, state: &TurnState, answer: &mut Answer) -> Resu
     Ok(())
 }
 
-fn code_not_drawn(session_id: &str, options: FollowOptions) -> Error {
+fn code_not_drawn(session_id: &str, witnesses: Witnesses) -> Error {
     let error = Reason::CodeNotDrawn.because("The page draws only a part of the answer's code");
-    if options.copy_fallback {
+    if witnesses == Witnesses::CopyUnchecked {
         return error.ask_user();
     }
     error.hint("copy-fallback").then_run(Command::PollWithCopy(session_id.into()))

@@ -43,6 +43,8 @@ pub struct Saved {
     pub warnings: Vec<Warning>,
     /// The path of each file, by the asset's key.
     pub paths: BTreeMap<String, String>,
+    /// The address that each file was fetched from, by its path.
+    pub addresses: BTreeMap<String, String>,
     /// One of the lost may come with another try.
     pub was_interrupted: bool,
 }
@@ -78,6 +80,7 @@ pub async fn save_all(caller: &Caller, page: &Page, session: &Session, folder: &
             Ok(file) => {
                 let link = link_to(&file.path);
                 saved.paths.insert(asset.key.clone(), file.path.clone());
+                saved.addresses.extend(asset.url.clone().map(|url| (file.path.clone(), url)));
                 saved.files.extend((!saved.files.contains(&file)).then_some(file));
                 Some(link)
             }
@@ -209,6 +212,14 @@ fn is_error_in_place_of(extension: &str, head: &[u8], content_type: Option<&str>
     let names_an_error = |object: Map<String, Value>| ERROR_KEYS.iter().any(|key| object.contains_key(*key));
     (may_be_an_error_in("json") && serde_json::from_slice(head).is_ok_and(names_an_error))
         || (may_be_an_error_in("xml") && text.starts_with('<') && text.ends_with("</error>"))
+}
+
+/// A model links to a file that it has made by a path that works only on the site, such as `sandbox:/mnt/data/a.csv`.
+pub fn relink(text: &str, files: &[SavedFile]) -> String {
+    markdown::with_addresses(text, |address| {
+        let name = percent_decode_str(address.rsplit(['/', ':']).next()?).decode_utf8_lossy();
+        files.iter().find(|file| file.name == name && web_url(address).is_none()).map(|file| link_to(&file.path))
+    })
 }
 
 /// Adds a link to each file that `text` does not link to yet.

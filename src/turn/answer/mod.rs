@@ -6,3 +6,4 @@ pub mod files;
 pub mod output_folder;
 pub mod panels;
 pub mod research;
+pub mod witness;

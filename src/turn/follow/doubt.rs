@@ -85,3 +85,7 @@ fn notice_at_end(notice: &Notice) -> Error {
 pub fn end_not_seen() -> Error {
     Reason::EndNotSeen.doubt("The answer has not grown since it was last seen being written")
 }
+
+pub fn stream_cut() -> Error {
+    Reason::StreamCut.doubt("The answer's stream broke off, or did not end as a whole one does")
+}

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use crate::base::part::Part;
-use crate::base::timing::{EMPTY_QUIET, IMAGE_LOAD_TIMEOUT, UNSTARTED_QUIET};
+use crate::base::timing::{EMPTY_QUIET, IMAGE_LOAD_TIMEOUT, NOTICE_WAIT, UNSTARTED_QUIET, WORKING_WAIT};
 use crate::page::activity::Activity;
 use crate::page::turn::TurnState;
 use crate::profile::Behaviour;
+use crate::stream::StreamEnding;
 
 /// An image has been seen to take 99 seconds.
 const PREVIEW_STALLS: u32 = 3;
@@ -29,6 +30,8 @@ pub enum AnswerState {
     Cancelled,
     /// It is marked as ended, but text may be waiting for a frame that never comes.
     NotDrawing,
+    /// The page has come to rest, and its stream has not ended as a whole answer does.
+    StreamCut,
     /// This part cannot be found, and waiting will not help.
     Lost(Part),
 }
@@ -106,6 +109,18 @@ pub fn judge(
         _ if drawn.is_zero() && unchanged >= rules.stall.max(UNSTARTED_QUIET) => AnswerState::NotDrawing,
         _ => AnswerState::Settling(quiet - drawn),
     }
+}
+
+/// Weighs what the page says against the stream, which has been as it is for `unchanged`.
+pub fn with_stream(on_page: AnswerState, stream: StreamEnding, unchanged: Duration, rules: &Behaviour) -> AnswerState {
+    let wait = match (stream, &on_page) {
+        (StreamEnding::Broken, AnswerState::Complete) => NOTICE_WAIT,
+        (StreamEnding::Open, AnswerState::Complete) if rules.finished_by.is_drawn() => WORKING_WAIT,
+        // The model may be pausing, or getting over a tool that failed.
+        (StreamEnding::Open, AnswerState::Complete) | (StreamEnding::Broken, AnswerState::Streaming) => rules.stall,
+        _ => return on_page,
+    };
+    if unchanged >= wait { AnswerState::StreamCut } else { AnswerState::Streaming }
 }
 
 #[cfg(test)]

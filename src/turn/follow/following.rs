@@ -2,9 +2,9 @@
 
 use tokio::time::{Instant, sleep};
 
-use super::find_prompt;
 use super::step::{Next, OldTab, Step, Transition};
 use super::watch::{Poll, Watch};
+use super::{doubt, find_prompt};
 use crate::base::caller::Progress;
 use crate::base::error::{Cause, Code, Error, Result, Sent};
 use crate::base::remedy::Remedy;
@@ -12,6 +12,8 @@ use crate::base::timing::{POLL_INTERVAL, REFRESH_INTERVAL};
 use crate::base::warning::Warning;
 use crate::page::turn::TurnKey;
 use crate::store::{self, Conversation, Event, Session, Status};
+use crate::stream::StreamEnding;
+use crate::turn::answer::witness::{self, Witnesses};
 use crate::turn::answer::{collect, documents};
 use crate::turn::context::TurnContext;
 use crate::turn::controls::composer::Draft;
@@ -106,6 +108,7 @@ impl Following {
             verdict: &observed.verdict,
             url: &observed.url,
             is_tab_new: tab.state == LoadState::Loaded,
+            stream: witness::stream_ending(tab),
             now: Instant::now(),
             wall_clock: store::now(),
         };
@@ -131,11 +134,15 @@ impl Following {
                 context.caller.note("takes the answer as ended".into());
                 if let Some(documents) = documents::gather(session, page, state, &observed.verdict, watch.until).await?
                 {
-                    collect::collect(session, tab, state, documents, *options).await?;
+                    collect::collect(session, tab, state, documents, Witnesses::of(*options)).await?;
                     *is_fetching_again = false;
                 }
                 Ok(Next::AT_ONCE)
             }
+            Step::CheckStream => match witness::check_stream(tab, &page.drawn_answer(&TurnKey::of(session)).await?) {
+                StreamEnding::Open | StreamEnding::Broken => Err(session.end_failed(doubt::stream_cut()).await?),
+                StreamEnding::Ended | StreamEnding::Unknown => Ok(Next::AT_ONCE),
+            },
             Step::Fail(error) => Err(error),
             Step::PartMissing(part, error) => Err(locate::with_candidates(page, part, error).await),
             Step::EndFailed(error) => Err(session.end_failed(error).await?),

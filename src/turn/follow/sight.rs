@@ -4,8 +4,9 @@ use crate::base::wire_name;
 use crate::interstitial::{Kind, Verdict};
 use crate::page::turn::TurnState;
 use crate::profile::Layout;
+use crate::stream::StreamEnding;
 
-pub fn describe(verdict: &Verdict, layout: &Layout, state: Option<&TurnState>) -> String {
+pub fn describe(verdict: &Verdict, layout: &Layout, state: Option<&TurnState>, stream: StreamEnding) -> String {
     let mut seen = Vec::from_iter((verdict.kind != Kind::None).then(|| wire_name(&verdict.kind)));
     let Some(state) = state else { return format!("sees no page: {}", seen.concat()) };
     let activity = &state.signals.activity;
@@ -25,6 +26,7 @@ pub fn describe(verdict: &Verdict, layout: &Layout, state: Option<&TurnState>) -
         (state.has_rivals, "rivals"),
     ];
     seen.extend(facts.into_iter().filter(|(holds, _)| *holds).map(|(_, word)| word.to_owned()));
+    seen.extend((stream != StreamEnding::Unknown).then(|| format!("stream {stream}")));
     for notice in state.signals.notices.iter().chain(state.alerts.of_turn().map(|timed| timed.notice)) {
         let word = format!("notice at {}", wire_name(&notice.place));
         if !notice.text.is_empty() && !seen.contains(&word) {

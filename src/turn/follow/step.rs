@@ -19,6 +19,8 @@ pub enum Step {
     Next(Next),
     /// The answer is whole.
     Collect,
+    /// The stream has no proper end, which fails the turn if its text is the answer on the page.
+    CheckStream,
     /// This wait fails, and the session stays open for a later one.
     Fail(Error),
     /// The same, for want of this part of the page.

@@ -14,7 +14,8 @@ use super::step::{Next, OldTab, Step, Transition};
 use crate::base::error::{Cause, Code, Result};
 use crate::base::part::{Part, Tool};
 use crate::base::timing::{
-    ADDRESS_TIMEOUT, LENGTH_INTERVAL, NOTICE_WAIT, OTHER_CHAT_DELAY, POLL_INTERVAL, QUIET_PER_FRAME, SHORTEST_WAIT,
+    ADDRESS_TIMEOUT, LENGTH_INTERVAL, NOTICE_WAIT, OTHER_CHAT_DELAY, POLL_INTERVAL, QUIET_AFTER_STREAM,
+    QUIET_PER_FRAME, SHORTEST_WAIT,
 };
 use crate::base::warning::WarningCode;
 use crate::interstitial::{self, Kind, Settled, TabState, Verdict};
@@ -24,6 +25,7 @@ use crate::page::composer::PageDraft;
 use crate::page::turn::TurnState;
 use crate::profile::{Behaviour, Layout, Profile};
 use crate::store::{Event, Session, Status, StoredFailure};
+use crate::stream::StreamEnding;
 use crate::turn::reason::{Reason, chat_is_gone};
 use crate::turn::{Until, identity};
 
@@ -37,6 +39,7 @@ pub struct Poll<'a> {
     pub url: &'a str,
     /// We loaded this tab's page ourselves.
     pub is_tab_new: bool,
+    pub stream: StreamEnding,
     pub now: Instant,
     pub wall_clock: Timestamp,
 }
@@ -95,7 +98,7 @@ impl Watch {
 
     /// Says what a poll shows, for the timeline, unless the last one showed the same.
     pub fn news(&mut self, poll: &Poll, layout: &Layout, state: Option<&TurnState>) -> Option<String> {
-        let line = super::sight::describe(poll.verdict, layout, state);
+        let line = super::sight::describe(poll.verdict, layout, state, poll.stream);
         (std::mem::replace(&mut self.last_news, line.clone()) != line).then_some(line)
     }
 
@@ -229,8 +232,10 @@ impl Watch {
         let is_objected = objection.is_some();
         let answer_state =
             (!is_objected && self.until != Until::OnPage).then(|| self.answer_state(poll, state, events));
-        let objection =
-            objection.or_else(|| self.doubt(poll, state).filter(|_| answer_state == Some(AnswerState::Complete)));
+        let objection = objection.or_else(|| {
+            self.doubt(poll, state)
+                .filter(|_| matches!(answer_state, Some(AnswerState::Complete | AnswerState::StreamCut)))
+        });
         if let Some(step) = self.fail_if_objection_persists(objection, &state.signature, poll.now) {
             return step;
         }
@@ -312,7 +317,14 @@ impl Watch {
         let cancelled = state.signals.activity.cancelled || poll.session.seen.is_stop_pressed;
         let activity = Activity { cancelled, ..state.signals.activity.clone() };
         let quiet = self.quiet_time(state, &activity, poll.now);
-        let answer_state = ending::judge(state, &activity, quiet, poll.rules);
+        // Where the page shows no ending, its long quiet time stands in for one, unless the stream has given it.
+        let is_proved =
+            !poll.rules.finished_by.is_drawn() && matches!(poll.stream, StreamEnding::Ended | StreamEnding::Broken);
+        let rules = &Behaviour {
+            quiet: if is_proved { poll.rules.quiet.min(QUIET_AFTER_STREAM) } else { poll.rules.quiet },
+            ..poll.rules.clone()
+        };
+        let answer_state = ending::judge(state, &activity, quiet, rules);
         // Short polls must add up to the stall limit too, so its start is stored.
         match (&answer_state, &poll.session.seen.stalled) {
             (AnswerState::Unmarked, Some((signature, since))) if *signature == state.signature => {
@@ -325,7 +337,7 @@ impl Watch {
             (AnswerState::Streaming, Some(_)) => events.push(Event::Stalled(None)),
             _ => {}
         }
-        answer_state
+        ending::with_stream(answer_state, poll.stream, quiet.unchanged, rules)
     }
 }
 
@@ -363,6 +375,7 @@ fn step_for(answer_state: AnswerState, poll: &Poll, state: &TurnState, events: &
             let message = "Chrome does not draw the tab, so the answer may be unfinished: show its window";
             Step::Fail(Reason::NotDrawing.awaits_person(message))
         }
+        AnswerState::StreamCut => Step::CheckStream,
         AnswerState::Cancelled if poll.session.seen.is_stop_pressed => Step::EndStopped,
         AnswerState::Cancelled => Step::EndFailed(Code::TurnFailed.because("The answer was cut off on the page")),
         AnswerState::Lost(Part::Finished) => {

@@ -50,7 +50,7 @@ impl<'a> Queued<'a> {
                 (OwnTab::resume(context, location, Purpose::Type).await?, location.url.as_ref())
             }
         };
-        let tab = match (resumed, url) {
+        let mut tab = match (resumed, url) {
             (Some(tab), _) => tab,
             (None, Some(url)) => OwnTab::open(context, url, bound_profile.as_ref()).await?,
             (None, None) => {
@@ -58,6 +58,9 @@ impl<'a> Queued<'a> {
                 return Err(Code::ChatMissing.because(message));
             }
         };
+        if context.profile.stream().is_some() {
+            tab.listen().await;
+        }
         let session = request.new_session(context);
         Ok(Opened { context, request, tab, session, chat, plan, conversation, bound_profile, sent_before })
     }

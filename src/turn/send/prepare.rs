@@ -302,7 +302,10 @@ impl Opened<'_> {
             _ => {
                 // The tab is the only copy of what the person has added.
                 let profile = self.bound_profile.as_ref();
-                let fresh = OwnTab::open(self.context, &self.context.profile.new_chat, profile).await?;
+                let mut fresh = OwnTab::open(self.context, &self.context.profile.new_chat, profile).await?;
+                if self.tab.listener.is_some() {
+                    fresh.listen().await;
+                }
                 std::mem::replace(&mut self.tab, fresh).leave_to_person().await?;
                 "has turns that are not in it"
             }

@@ -36,6 +36,16 @@ pub struct Recorded {
 impl Composed {
     pub async fn record_and_click(self, tab: OwnTab, session: Session, options: FollowOptions) -> Result<Following> {
         let (context, page) = (tab.context.clone(), tab.page.clone());
+        if let Some(listener) = &tab.listener {
+            context
+                .caller
+                .bounded(async {
+                    listener.begin(context.profile.stream()).await;
+                    Ok(())
+                })
+                .await
+                .map_err(failure::without_session)?;
+        }
         let (following, recorded) = self.record(tab, session, options).await?;
         if let Err(cut_short) = context.caller.check() {
             return Err(following.fail_unsent(cut_short).await);
@@ -57,7 +67,8 @@ impl Composed {
         let is_temporary = session.asked.is_temporary && session.chat.preceding_turns.is_empty();
         session.apply(Event::ToolLeftOn(draft.tool.map(|(_, sign)| sign)));
         session.apply(Event::InTab(tab.id()));
-        session.apply(Event::Typed(state.draft.as_ref().map(PageDraft::summary)));
+        let picker_label = state.picker.clone().filter(|label| !label.is_empty());
+        session.apply(Event::Typed { composer: state.draft.as_ref().map(PageDraft::summary), picker_label });
         let context = tab.context.clone();
         // From here on a kill leaves a session that says the prompt may have gone out. The write is awaited to its
         // end even past the deadline, so that we know whether there is a session.

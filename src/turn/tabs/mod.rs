@@ -12,6 +12,7 @@ use crate::browser::{ChromeProfile, Fault, TabPosition};
 use crate::page::{Page, PageError};
 use crate::profile::{ChatKey, Place, Profile};
 use crate::store::{Session, TabRecord};
+use crate::stream::Listener;
 use crate::turn::context::TurnContext;
 
 pub use account::{has_several_profiles, several_profiles_warning, wrong_profile};
@@ -29,6 +30,8 @@ pub struct OwnTab {
     pub loaded_url: Option<String>,
     /// We have loaded its page, and more of the chat's turns may yet arrive.
     pub is_history_arriving: bool,
+    /// It is there once we have begun to hear what the page receives.
+    pub listener: Option<Listener>,
     chrome_profile: OnceCell<ChromeProfile>,
 }
 
@@ -157,6 +160,7 @@ impl OwnTab {
             state,
             loaded_url: None,
             is_history_arriving: false,
+            listener: None,
             chrome_profile: OnceCell::new(),
         }
     }
@@ -177,9 +181,20 @@ impl OwnTab {
                 self.page.check(self.page.tab.navigate(&blank_url(&self.token), NAVIGATION_TIMEOUT).await).await?;
             }
         }
+        // A tab that does not take it is not asked for Copy.
+        if let Err(error @ PageError::Chrome(Fault::Disconnected)) = self.page.divert_clipboard().await {
+            return Err(error.into());
+        }
         (self.state, self.loaded_url, self.is_history_arriving) = (LoadState::Loaded, Some(url.to_owned()), true);
         let navigated = self.page.tab.navigate(url, NAVIGATION_TIMEOUT).await;
         Ok(self.page.check(navigated.and(self.page.tab.keep_awake())).await?)
+    }
+
+    /// Begins to hear what the page receives. If the tab does not allow that, a turn goes on without its stream.
+    pub async fn listen(&mut self) {
+        if self.listener.is_none() {
+            self.listener = Listener::attach(&self.page.tab).await.ok();
+        }
     }
 
     /// Loads the chat, if it has an address and the tab shows nothing yet.

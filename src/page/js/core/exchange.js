@@ -1,6 +1,6 @@
 // An exchange is one prompt and its answers: what belongs to it, and what state it is in.
 
-import { BUTTONS, DIALOGS, ancestry, isInside, isRendered, textOf } from './dom.js';
+import { BUTTONS, DIALOGS, SIDEBARS, ancestry, isInside, isRendered, textOf } from './dom.js';
 import { awaitsSign } from './memory.js';
 import { between } from './scene.js';
 import { contains, nextOf, precedes, within } from './tree.js';
@@ -60,7 +60,7 @@ export function activityOf(scene, { user, answers, next }) {
     hasPrompt: user !== undefined,
     isFollowed: next !== undefined,
     hasText:
-      finishedBy === 'quiet' &&
+      (finishedBy === 'quiet' || finishedBy === 'stream') &&
       answers.flatMap((answer) => scene.bodiesOf(answer)).some((body) => textOf(body, '', 1) !== ''),
     stop,
     typing: !next && scene.shown('typing').length > 0,
@@ -97,5 +97,6 @@ export function isUnderPrompt(mark, user) {
  * @param {Scene} scene
  */
 export function isPageWorking(scene) {
-  return within(document, scene.selector('working')).some(isRendered);
+  // A sidebar shows the same sign beside each other chat that is being answered.
+  return within(document, scene.selector('working')).some((sign) => isRendered(sign) && !isInside(sign, SIDEBARS));
 }

@@ -26,6 +26,7 @@ import { contentOf } from './tree.js';
  * @typedef {object} Memory
  * @property {Click} [click] the latest one
  * @property {AlertLog} [alertLog]
+ * @property {number} [copiedAt] when we last pressed Copy
  * @property {Recording[]} [recordings] of the test turns, oldest first
  * @property {AbortController} [clickListeners]
  * @property {AbortController} [stopListeners]
@@ -48,5 +49,7 @@ export const clickOf = (sessionId) => (memory().click?.sessionId === sessionId ?
 export const alertsBeforeClick = (sessionId) =>
   Array.from(clickOf(sessionId)?.alerts ?? []).flatMap(([alert, text]) => (contentOf(alert) === text ? [alert] : []));
 
-/** It leaves no global behind, so `doctor` may ask. */
+/** These two leave no global behind, so `doctor` may ask. */
 export const awaitsSign = () => world.webAiMemory?.click?.awaitsSign ?? false;
+
+export const msSinceCopy = () => (world.webAiMemory?.copiedAt ? Date.now() - world.webAiMemory.copiedAt : null);

@@ -15,6 +15,7 @@ import {
   textOf,
 } from '../core/dom.js';
 import { FEATURES } from '../generated/parts.js';
+import { msSinceCopy } from '../core/memory.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
 import { firstWithin, within } from '../core/tree.js';
@@ -68,6 +69,7 @@ export function probe(snippets) {
     features,
     hasToolMenu: scene.control('tool-menu').usable.length === 1,
     interactive: interactiveOf(scene),
+    msSinceCopy: msSinceCopy(),
   };
 }
 

@@ -7,6 +7,7 @@ import { iconOf } from './find-controls.js';
 import { RANK, hooksOf, positionalSelectors, selectorsFor, verified } from './hooks.js';
 import { extentOf } from './turn-sets.js';
 import { purposesOf } from './words.js';
+/** @import { Sides } from './turn-sets.js' */
 /** @import { Pattern, Transcript } from './find-turns.js' */
 
 /** A name for one piece of the text would lose the lists and the code of the next answer. */
@@ -57,14 +58,14 @@ export function bodySelectors(transcript, pattern) {
 /**
  * A selector for Copy also serves as the finished marker, so within an exchange it finds nothing before the bar.
  * @param {Transcript} transcript
- * @param {Pattern} pattern
+ * @param {Sides} sides
  * @param {Element} button
  */
-export function copySelectors(transcript, pattern, button) {
-  const bars = pattern.answer.turns.map((turn) => transcript.barOf(pattern, turn));
+export function copySelectors(transcript, sides, button) {
+  const bars = sides.answer.turns.map((turn) => transcript.barOf(sides, turn));
   const looks = (/** @type {Element} */ other) =>
     `${iconOf(other)} ${within(other, '*').length} ${[...purposesOf(other.getAttribute('aria-label') ?? '')]}`;
-  const prompts = pattern.user.turns.map((turn) => ({ turn, extent: extentOf(transcript, pattern, turn) }));
+  const prompts = sides.user.turns.map((turn) => ({ turn, extent: extentOf(transcript, sides, turn) }));
   const isOfPrompt = (/** @type {Element} */ match) =>
     prompts.some(({ turn, extent }) => contains(extent, match) && precedes(turn, match));
   /** @type {(selector: string, ignored: Set<Element>) => boolean} */
@@ -78,11 +79,8 @@ export function copySelectors(transcript, pattern, button) {
       matches.every((match) => looks(match) === looks(button))
     );
   };
-  const inTurn = closest(button, pattern.answer.selector)
-    ? hooksOf(button).map((hook) => ({
-        selector: `${pattern.answer.selector} ${hook.selector}`,
-        rank: hook.rank + 0.5,
-      }))
+  const inTurn = closest(button, sides.answer.selector)
+    ? hooksOf(button).map((hook) => ({ selector: `${sides.answer.selector} ${hook.selector}`, rank: hook.rank + 0.5 }))
     : [];
   const options = [...selectorsFor(button), ...inTurn].toSorted((a, b) => a.rank - b.rank);
   const strict = verified(options, (selector) => isRight(selector, new Set()));

@@ -22,6 +22,7 @@ import { purposesOf } from './words.js';
 /** @import { Contender } from './find-controls.js' */
 /** @import { Pattern } from './find-turns.js' */
 /** @import { Hook } from './hooks.js' */
+/** @import { Sides, TurnSet } from './turn-sets.js' */
 /** @import { Part } from '../generated/rust.js' */
 
 /** @type {{ scene: Scene, box?: Element, transcript?: Transcript, pattern?: Pattern, patterns?: Pattern[], offered: Contender[] }} */
@@ -50,6 +51,26 @@ export function rememberButtons() {
 const transcriptOf = () => (survey.transcript ??= new Transcript(survey.scene, survey.box));
 
 /**
+ * Turns that look alike form no pattern, but the profile may tell them apart by their label.
+ * @returns {Sides | undefined}
+ */
+function sidesForCopy() {
+  const { scene, pattern } = survey;
+  if (pattern || !scene.layout.userLabel) return pattern;
+  /** @type {(part: Part, turns: Element[]) => TurnSet} */
+  const setOf = (part, turns) => ({
+    selector: `:is(${scene.selector(part)})`,
+    rank: 0,
+    turns,
+    own: turns[turns.length - 1],
+  });
+  const [user, answer] = [setOf('user-turn', scene.userTurns), setOf('response-feed', scene.answerTurns)];
+  return user.own && answer.own
+    ? { user, answer, exchanges: user.turns.length, strays: 0, isShifted: false }
+    : undefined;
+}
+
+/**
  * @param {Part} part
  * @returns {Contender[]}
  */
@@ -66,15 +87,14 @@ function findContenders(part) {
     case 'model-picker':
       return pickerContenders(scene, box, scene.userTurns[0] ?? (pattern && scene.live(pattern.user.selector)[0]));
     case 'copy-fallback': {
-      if (!pattern) return [];
-      const transcript = transcriptOf();
+      const [transcript, sides] = [transcriptOf(), sidesForCopy()];
+      if (!sides) return [];
       const bar =
-        pattern.answer.turns.map((turn) => transcript.barOf(pattern, turn)).findLast((buttons) => buttons.length > 0) ??
-        [];
-      const inAnswers = pattern.answer.turns
+        sides.answer.turns.map((turn) => transcript.barOf(sides, turn)).findLast((buttons) => buttons.length > 0) ?? [];
+      const inAnswers = sides.answer.turns
         .flatMap((turn) => transcript.textBlocksOf(turn))
         .flatMap((block) => within(block.element, BUTTONS));
-      const others = [...transcript.barButtonsIn(extentOf(transcript, pattern, pattern.user.own)), ...inAnswers];
+      const others = [...transcript.barButtonsIn(extentOf(transcript, sides, sides.user.own)), ...inAnswers];
       return copyContenders(scene, bar, others);
     }
     default:
@@ -106,7 +126,10 @@ export function adopt(part, index, write) {
     return pattern ? [pattern[part === 'user-turn' ? 'user' : 'answer'].selector] : [];
   if (part === 'answer-body') return pattern ? bodySelectors(transcriptOf(), pattern) : [];
   if (!element) return [];
-  if (part === 'copy-fallback') return pattern ? copySelectors(transcriptOf(), pattern, element) : [];
+  if (part === 'copy-fallback') {
+    const sides = sidesForCopy();
+    return sides ? copySelectors(transcriptOf(), sides, element) : [];
+  }
   const isOnlyMatch = (/** @type {string} */ selector) => {
     // Responsive layouts keep a hidden twin of a button.
     const matches = scene

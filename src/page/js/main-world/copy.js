@@ -1,37 +1,109 @@
-// Runs in the page's own world, apart from the other scripts.
+// Keeps what a Copy button copies from the clipboard, and gives it to us. Runs in the page's own world.
+//
+// The diversion stays for as long as the document, and passes each call on unless we have pressed Copy.
+
+const IS_DIVERTED = 'web-ai-is-diverted';
+const COPIED = 'web-ai-copied';
+const PRESSED = 'web-ai-pressed';
+/** A page may fetch or convert the text first. */
+const WAIT_MS = 2000;
 
 /**
- * Clicks Copy with the clipboard calls diverted, and puts them back. Null means that no call was seen.
- * @param {HTMLElement} button
- * @returns {Promise<string | null>}
+ * A page can take the clipboard's functions from a frame, so all frames of one origin report to the outermost.
+ * @param {Window} inner
+ * @returns {Window}
  */
-export async function interceptCopy(button) {
-  const clipboard = Clipboard.prototype;
-  const { writeText, write } = clipboard;
-  const { execCommand } = Document.prototype;
-  try {
-    return await new Promise((resolve) => {
-      clipboard.writeText = async (text) => resolve(String(text));
-      clipboard.write = async (items) => {
-        const plain = items.find((item) => item.types.includes('text/plain'));
-        resolve(plain ? (await plain.getType('text/plain')).text() : null);
-      };
-      Document.prototype.execCommand = function (command, ...rest) {
-        if (command.toLowerCase() !== 'copy') return execCommand.call(this, command, ...rest);
-        const field = this.activeElement;
-        const clipboardData = new DataTransfer();
-        (field ?? this).dispatchEvent(new ClipboardEvent('copy', { clipboardData, bubbles: true, cancelable: true }));
-        resolve(
-          clipboardData.getData('text/plain') ||
-            (field instanceof HTMLTextAreaElement ? field.value : String(getSelection())),
-        );
-        return true;
-      };
-      setTimeout(() => resolve(null), 1500);
-      button.click();
-    });
-  } finally {
-    Object.assign(clipboard, { writeText, write });
-    Document.prototype.execCommand = execCommand;
-  }
+const outermostWindow = (inner) => (inner.frameElement ? outermostWindow(inner.parent) : inner);
+
+const isDiverted = () => !dispatchEvent(new Event(IS_DIVERTED, { cancelable: true }));
+
+/**
+ * What `execCommand('copy')` would copy: what the page's listeners give, or else the selection.
+ * @param {Document} owner
+ */
+function selectedText(owner) {
+  let focused = owner.activeElement;
+  while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
+  const clipboardData = new DataTransfer();
+  const init = { clipboardData, bubbles: true, cancelable: true, composed: true };
+  if (!(focused ?? owner).dispatchEvent(new ClipboardEvent('copy', init))) return clipboardData.getData('text/plain');
+  if (!(focused instanceof HTMLTextAreaElement)) return String(owner.getSelection());
+  return focused.value.slice(focused.selectionStart, focused.selectionEnd);
+}
+
+/** @param {ClipboardItem[]} items */
+async function itemsText(items) {
+  const type = ['text/markdown', 'text/plain'].find((wanted) => items[0].types.includes(wanted));
+  return type ? (await items[0].getType(type)).text() : '';
+}
+
+/**
+ * @param {any} prototype
+ * @param {string} name
+ * @param {(self: any, inputs: any[]) => (() => unknown) | undefined} readerOf gives nothing for a call that copies nothing
+ * @param {() => unknown} success what the call returns when it has worked
+ */
+function divert(prototype, name, readerOf, success) {
+  prototype[name] = new Proxy(prototype[name], {
+    apply(original, self, inputs) {
+      const detail = readerOf(self, inputs);
+      const isTaken =
+        detail && !outermostWindow(window).dispatchEvent(new CustomEvent(COPIED, { detail, cancelable: true }));
+      return isTaken ? success() : Reflect.apply(original, self, inputs);
+    },
+  });
+}
+
+export function divertClipboard() {
+  if (isDiverted()) return;
+  addEventListener(IS_DIVERTED, (event) => event.preventDefault());
+  divert(
+    Document.prototype,
+    'execCommand',
+    (owner, [command]) => (/^copy$/i.test(command) ? () => selectedText(owner) : undefined),
+    () => true,
+  );
+  // A page without HTTPS has no such object.
+  if (!isSecureContext) return;
+  divert(
+    Clipboard.prototype,
+    'writeText',
+    (_, [text]) =>
+      () =>
+        String(text),
+    () => Promise.resolve(),
+  );
+  divert(
+    Clipboard.prototype,
+    'write',
+    (_, [items]) =>
+      () =>
+        itemsText(items),
+    () => Promise.resolve(),
+  );
+}
+
+/**
+ * Presses Copy, if the clipboard is diverted. A late copy is held back too, until a person uses the page.
+ * @param {Element} button
+ * @returns {Promise<string | null> | undefined} null if the press copied nothing
+ */
+export function pressCopy(button) {
+  if (!isDiverted()) return undefined;
+  const [home, listeners] = [outermostWindow(window), new AbortController()];
+  const options = { capture: true, signal: listeners.signal };
+  home.dispatchEvent(new Event(PRESSED));
+  for (const target of [home, window])
+    for (const type of [PRESSED, 'pointerdown', 'keydown'])
+      target.addEventListener(type, (event) => (event.isTrusted || type === PRESSED) && listeners.abort(), options);
+  return new Promise((resolve) => {
+    /** @param {Event} event */
+    const take = (event) => {
+      event.preventDefault();
+      Promise.resolve(/** @type {CustomEvent} */ (event).detail()).then(resolve, () => resolve(null));
+    };
+    home.addEventListener(COPIED, take, options);
+    setTimeout(() => resolve(null), WAIT_MS);
+    button.dispatchEvent(new PointerEvent('click', { bubbles: true, cancelable: true, composed: true }));
+  });
 }

@@ -112,5 +112,6 @@ export function alertsOfTurn(scene, shown, isNewest) {
   return {
     arrivals: arrivals.filter(({ notice }) => isNewest || isOutsideTurn(notice)).slice(-20),
     grewAt: log.grewAt,
+    copiedAt: memory().copiedAt,
   };
 }

@@ -1,4 +1,4 @@
-// An exchange's answer: its text as a tree, its images and files, and its Copy button.
+// An exchange's answer: its text as a tree, and its images and files.
 
 import { BUTTONS, EMBEDS, WRITTEN_BLOCKS, isInside, outermost, textOf } from '../core/dom.js';
 import { activityOf } from '../core/exchange.js';
@@ -9,7 +9,7 @@ import { windowedEditors } from './code.js';
 import { findBeside } from './beside.js';
 import { contentElsewhere } from './elsewhere.js';
 import { findExchange, progressOf } from './find-exchange.js';
-import { Reducer, UNLINKED_CITATIONS, box } from './reducer.js';
+import { Reducer, TEX, UNLINKED_CITATIONS, box } from './reducer.js';
 /** @import { TreeNode } from './reducer.js' */
 /** @import { Exchange } from '../core/exchange.js' */
 /** @import { Scene } from '../core/scene.js' */
@@ -89,19 +89,18 @@ function hasProseBeside(scene, exchange, blocks) {
 }
 
 /**
- * The answers that a site offers to a question, as a list.
+ * The answers that a site offers to a question.
  * @param {Scene} scene
  * @param {Element} answer
- * @returns {TreeNode[]}
  */
 function choicesIn(scene, answer) {
-  const labels = within(answer, scene.selector('choice'))
-    .map((choice) => textOf(choice))
-    .filter((label) => /[\p{L}\p{N}]/u.test(label));
-  return labels.length > 0
-    ? [{ kind: 'list', start: null, items: labels.map((text) => [{ kind: 'text', text }]) }]
-    : [];
+  const labels = within(answer, scene.selector('choice')).map((choice) => textOf(choice));
+  return labels.filter((label) => /[\p{L}\p{N}]/u.test(label));
 }
+
+/** @type {(labels: string[]) => TreeNode[]} */
+const listOf = (labels) =>
+  labels.length > 0 ? [{ kind: 'list', start: null, items: labels.map((text) => [{ kind: 'text', text }]) }] : [];
 
 /**
  * @param {Scene} scene
@@ -170,7 +169,7 @@ export function treeOf(scene, exchange, { editorTexts, files, hasDocuments }) {
     written
       .filter((answer) => blocks.findLast((last) => contains(answer, last)) === block)
       .flatMap((answer) => choicesIn(scene, answer));
-  const tree = blocks.flatMap((block) => [...reducer.children(block, 0), edge, ...choicesAfter(block)]);
+  const tree = blocks.flatMap((block) => [...reducer.children(block, 0), edge, ...listOf(choicesAfter(block))]);
   for (const element of Array.from(reducer.unsaved.keys())) tree.push(...reducer.nameUnsaved(element), edge);
 
   const isLeftOut = (/** @type {Element} */ block) =>
@@ -190,12 +189,15 @@ export function treeOf(scene, exchange, { editorTexts, files, hasDocuments }) {
   return {
     ...progress,
     tree,
-    visibleText: blocks.map((block) => reducer.visibleText(block)).join(' '),
+    visibleText: blocks.map((block) => [reducer.visibleText(block), ...choicesAfter(block)].join(' ')).join(' '),
+    citations: reducer.citations,
+    hasOnlyDiagramsLost: !reducer.hasUnlinkedCitation && [...media.keys()].every((lost) => lost instanceof SVGElement),
     messages: written.length,
     bodyless: written.filter((answer) => scene.bodiesOf(answer).length === 0).length,
     lostMedia: [...new Set(media.values()), ...(reducer.hasUnlinkedCitation ? [UNLINKED_CITATIONS] : [])],
     lostDocuments: [...new Set(documents)],
     lostText: [...undrawn, ...reducer.lost],
+    hasOnlyTexLost: undrawn.length === 0 && [...reducer.lost].every((lost) => lost === TEX),
     isCodeCut: reducer.isCodeCut,
   };
 }
@@ -219,17 +221,4 @@ export function answerAssets(key) {
 export function assetButton(turn, asset) {
   const { scene, exchange } = findExchange(turn);
   return exchange ? assetsOf(scene, exchange).find(({ key }) => key === asset)?.button : undefined;
-}
-
-/**
- * The exchange's Copy button, if one button copies all of it.
- * @param {TurnKey} key
- */
-export function copyButton(key) {
-  const { scene, exchange } = findExchange(key);
-  const buttons =
-    exchange?.answers.map(
-      (answer, index, all) => scene.copyButtons(answer, all[index + 1] ?? exchange.next).usable[0],
-    ) ?? [];
-  return buttons.filter(Boolean).length === 1 ? buttons.at(-1) : undefined;
 }

@@ -107,6 +107,17 @@ export function isCodeHeader(element) {
 }
 
 /**
+ * Whether the element is a row with a button above code. Whatever its label says, the model did not write it.
+ * @param {Element} element
+ */
+export function isCodeToolbar(element) {
+  const next = element.matches('div') && nextOf(element);
+  if (!next || !firstWithin(element, BUTTONS) || firstWithin(element, `p, code, ${WRITTEN_BLOCKS}`)) return false;
+  const code = next.matches(CODE_SOURCES) ? next : firstWithin(next, `${CODE_SOURCES}, code`);
+  return code !== null && contentOf(code).trim() === contentOf(next).trim() && textOf(element, BUTTONS, 40).length < 40;
+}
+
+/**
  * The label that names a language inside the code's own element. A first line that only reads `bash` is drawn like the next.
  * @param {Element} source
  */

@@ -22,6 +22,7 @@ import {
   drawnCode,
   isCodeHeader,
   isCodeSource,
+  isCodeToolbar,
   isLineNumbers,
   isWindowed,
 } from './code.js';
@@ -45,6 +46,7 @@ const MARKS = {
 const HEADINGS = 'h1, h2, h3, h4, h5, h6';
 /** Rust's JSON reader stops at 128 levels, and a table takes four. What is nested deeper stays as text. */
 const MOST_LEVELS = 28;
+export const TEX = 'the TeX of a formula';
 export const UNLINKED_CITATIONS = 'the addresses of its citations';
 
 /** @typedef {import('../generated/rust.js').Node} TreeNode */
@@ -82,6 +84,8 @@ export class Reducer {
     /** @type {Set<Element>} labels, toolbars and formulas, whose words are left out on purpose */
     this.replaced = new Set();
     this.isCodeCut = false;
+    /** @type {string[]} their addresses */
+    this.citations = [];
     this.hasUnlinkedCitation = false;
     /** @type {Map<Element, string>} the pictures and files that were not saved, and have yet to be named in the tree */
     this.unsaved = new Map();
@@ -100,7 +104,13 @@ export class Reducer {
    */
   visibleText(node) {
     if (node instanceof Text) return node.data;
-    if (!(node instanceof Element) || this.replaced.has(node) || node.matches(this.skip) || !isRendered(node))
+    if (
+      !(node instanceof Element) ||
+      this.replaced.has(node) ||
+      node.matches(this.skip) ||
+      !isRendered(node) ||
+      isCodeToolbar(node)
+    )
       return '';
     const isDrawn = (/** @type {Node} */ child) =>
       child instanceof Element || !node.matches(`${EMBEDS}, details:not([open])`);
@@ -357,6 +367,7 @@ export class Reducer {
     const link = citation.matches('a[href]') ? citation : firstWithin(citation, 'a[href]');
     const label = textOf(citation, this.scene.selector('not-text'), 200) || 'source';
     this.leaveOut(citation);
+    if (link instanceof HTMLAnchorElement) this.citations.push(link.href);
     const number = Number(citation.getAttribute(this.scene.layout.citationAttribute ?? ''));
     // In a chat's turn, the chip beside the number is the citation.
     if (number > 0 && !link)
@@ -374,7 +385,10 @@ export class Reducer {
     const attribute = this.scene.layout.mathAttribute;
     const isFormula = element.matches(FORMULAS);
     const tex = (attribute && element.getAttribute(attribute)) || (isFormula && texOf(element));
-    if (isFormula && tex === undefined) this.lost.add('the TeX of a formula');
+    if (isFormula && tex === undefined) {
+      this.lost.add(TEX);
+      this.leaveOut(element);
+    }
     if (!tex) return undefined;
     this.leaveOut(element);
     const blocks = '.katex-display, [display="block"]';

@@ -35,6 +35,7 @@ impl Script {
         let verdict = interstitial::classify(&profile, &rules, url, TabState::Responded(&state.signals));
         let Self { watch, session, is_tab_new, now, wall_clock } = self;
         let poll = Poll {
+            stream: Default::default(),
             session,
             profile: &profile,
             rules: &rules,
@@ -159,7 +160,7 @@ fn on_a_site_that_marks_no_ending_a_toast_counts_and_a_progress_overlay_does_not
         let notice = Notice { text: text.into(), place: NoticePlace::Page, ..Notice::default() };
         let gone =
             AlertArrival { notice, at: 0.0, gone_at: Some(shown_ms), activity: Activity::default(), still_ms: 0.0 };
-        let alerts = AlertLog { arrivals: vec![gone], grew_at: 0.0 };
+        let alerts = AlertLog { arrivals: vec![gone], ..AlertLog::default() };
         doubt::find(&profile, &rules, &TurnState { alerts, ..finished("Text") }, true).is_some()
     };
     assert!(!is_in_doubt("processing | 0.0/0.0s", 20.0) && !is_in_doubt("processing | 3.0/0.0s", 3000.0));
