@@ -49,12 +49,10 @@ pub struct Frame(pub Vec<Field>);
 impl Frame {
     /// A WebSocket's binary message may be text all the same.
     pub fn of_binary(bytes: &[u8]) -> Self {
-        match (
-            std::str::from_utf8(bytes),
-            super::protobuf::fields(if bytes.len() > LONGEST_FRAME { &[] } else { bytes }),
-        ) {
-            (Ok(text), fields) if fields.is_empty() => Self::of("", text),
-            (_, fields) => Self(fields),
+        let fields = if bytes.len() > LONGEST_FRAME { Vec::new() } else { super::protobuf::fields(bytes) };
+        match std::str::from_utf8(bytes) {
+            Ok(text) if fields.is_empty() => Self::of("", text),
+            _ => Self(fields.into_iter().map(|(path, value)| Field { path, value }).collect()),
         }
     }
 

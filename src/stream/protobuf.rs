@@ -1,24 +1,22 @@
 //! Reads the strings of a Protocol Buffers message without its schema. Their paths are field numbers, such as `5.3.1`.
 
-use super::frame::Field;
-
 const DEEPEST: usize = 12;
 
-/// It is empty if the bytes are no such message.
-pub fn fields(bytes: &[u8]) -> Vec<Field> {
+/// Gives each string after its path. It is empty if the bytes are no such message.
+pub fn fields(bytes: &[u8]) -> Vec<(String, String)> {
     let mut fields = Vec::new();
     add_fields(&mut fields, "", bytes, 0);
     fields
 }
 
 /// Nothing tells a string from a nested message, so bytes that can be both are taken as both.
-fn add_fields(fields: &mut Vec<Field>, path: &str, bytes: &[u8], depth: usize) {
+fn add_fields(fields: &mut Vec<(String, String)>, path: &str, bytes: &[u8], depth: usize) {
     for (number, content) in parts(bytes).filter(|_| depth < DEEPEST).unwrap_or_default() {
         let path = if path.is_empty() { number.to_string() } else { format!("{path}.{number}") };
         add_fields(fields, &path, content, depth + 1);
         let is_text =
             |text: &&str| !text.is_empty() && !text.contains(|c: char| c.is_control() && !"\n\r\t".contains(c));
-        fields.extend(std::str::from_utf8(content).ok().filter(is_text).map(|text| Field { path, value: text.into() }));
+        fields.extend(std::str::from_utf8(content).ok().filter(is_text).map(|text| (path, text.into())));
     }
 }
 

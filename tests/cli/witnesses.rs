@@ -15,6 +15,7 @@ composer = ["#prompt"]
 send-button = ["#send"]
 response-feed = [".assistant"]
 user-turn = [".user"]
+answer-body = [".text"]
 "##;
 const STREAM: &str = r#"[stream]
 path = "text"

@@ -11,25 +11,17 @@ const PICTURE: &str =
     "iVBORw0KGgoAAAANSUhEUgAAAMgAAABkAQAAAADr/UKmAAAAGUlEQVR42u3BgQAAAADDoPlTH+AKVQEAwBsKKAAB54Y7KQAAAABJRU5ErkJggg==";
 const CODE: &str = "def area(r):\n    return 3 * r ** 2  # <b>not bold</b>\n";
 
-/// Tables are padded to the width of their columns, which changes nothing in them.
-fn without_padding(markdown: &str) -> String {
-    let cell = |cell: &str| if cell.trim().starts_with("---") { "---".to_owned() } else { cell.trim().to_owned() };
-    let line = |line: &str| match line.starts_with('|') {
-        true => line.split('|').map(cell).collect::<Vec<_>>().join("|"),
-        false => line.to_owned(),
-    };
-    markdown.lines().map(line).collect::<Vec<_>>().join("\n")
-}
-
 /// Asserts that the command brought back the model's last answer, and gives that turn.
 #[track_caller]
 fn answered(app: &App, ran: &Ran) -> Value {
     let turn = app.turns().pop().unwrap();
-    // NiceGUI's page does not say which language a block of code is in.
-    let fence = if app.name == "nicegui" { "```" } else { "```python" };
-    let expected = turn["answer"].as_str().unwrap().replace("```python", fence);
-    assert_eq!(without_padding(ran.ok().text("answerText")), without_padding(&expected));
-    assert_eq!(ran["warnings"], json!([]));
+    let mut expected = turn["answer"].as_str().unwrap().to_owned();
+    // NiceGUI has no witness but its drawing, which has lost the code's language and the table's spacing.
+    if app.name == "nicegui" {
+        let table = ["| --- | --- |\n| Nile | 6650 |", "| ----- | ------ |\n| Nile  | 6650   |"];
+        expected = expected.replace("```python", "```").replace(table[0], table[1]);
+    }
+    assert_eq!((ran.ok().text("answerText"), &ran["warnings"]), (expected.as_str(), &json!([])));
     turn
 }
 
@@ -60,6 +52,11 @@ fn learn_and_use(name: &str) -> (World, App) {
     let has_code = prompt.contains(CODE) || prompt.contains(json!(CODE).to_string().trim_matches('"'));
     assert!(has_code && prompt.contains("Review this") && third["earlierPrompts"] == 2, "{third}");
     assert_eq!(app.turns().len(), test_turns + 3);
+
+    // Panel takes the tags out of what it copies.
+    if !["panel", "nicegui"].contains(&name) {
+        assert_eq!(answered(&app, &world.query("app", "Go [hard 0]", &[]))["answer"], hard_answers()[0]);
+    }
     (world, app)
 }
 
@@ -114,11 +111,9 @@ fn streamlit_ends_by_a_state_of_the_whole_page_and_answers_through_serve() {
     let mut request = with(&asking("Name a lake"), json!({ "model": "app-web/auto" }));
     for (earlier_prompts, prompt) in ["Name a lake", "And another?"].into_iter().enumerate() {
         let (response, turn) = (server.chat(&request), app.turns().pop().unwrap());
-        let texts =
-            [&response.message()["content"], &turn["answer"]].map(|text| without_padding(text.as_str().unwrap()));
         assert_eq!(
-            (&texts[0], &turn["prompt"], &turn["earlierPrompts"]),
-            (&texts[1], &json!(prompt), &json!(earlier_prompts))
+            (&response.message()["content"], &turn["prompt"], &turn["earlierPrompts"]),
+            (&turn["answer"], &json!(prompt), &json!(earlier_prompts))
         );
         request = extended(&request, json!([response.message(), { "role": "user", "content": "And another?" }]));
     }

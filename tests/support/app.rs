@@ -14,6 +14,9 @@ use super::{Sandbox, eventually, repository};
 
 pub const APPS: [&str; 6] = ["gradio", "chainlit", "streamlit", "shiny", "panel", "nicegui"];
 
+/// scripts/install-more-apps installs these, which only the benchmarks use.
+pub const MORE_APPS: [&str; 3] = ["llama", "nanobot", "copilotkit"];
+
 pub struct App {
     pub name: String,
     pub url: String,
