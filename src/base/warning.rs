@@ -63,7 +63,7 @@ pub enum WarningCode {
     AlreadyEnded,
     /// `stop` did not find the turn on the page, and ended only the session.
     NotOnPage,
-    /// No single Copy button covers the answer, so it was read from the page.
+    /// Copy was asked for, but no button covers the answer, so it was read from the page.
     CopyUnavailable,
     /// Copy got past web-ai, and may have written to your clipboard.
     CopyMissed,

@@ -28,8 +28,9 @@ pub enum Received {
     Binary(Vec<u8>),
     /// The response has ended, or the page has stopped reading it.
     End,
-    /// The connection was lost.
+    /// The response has broken off.
     Break,
+    SocketClosed,
 }
 
 pub struct Traffic {
@@ -85,7 +86,9 @@ impl Traffic {
         let id = params["requestId"].as_str().unwrap_or_default().to_owned();
         match event.method.trim_start_matches("Network.") {
             "requestWillBeSent" if matches!(params["type"].as_str(), Some("Fetch" | "XHR" | "EventSource")) => {
-                if self.open.insert(id.clone()) && self.is_reading {
+                // A redirect repeats the event.
+                let is_new = self.open.insert(id.clone());
+                if is_new && self.is_reading {
                     received.extend(self.stream(&id).await?.map(Received::Bytes));
                 }
             }
@@ -104,7 +107,7 @@ impl Traffic {
                 received
                     .push(text.map_or_else(|| Received::Binary(bytes_of(payload)), |text| Received::Text(text.into())));
             }
-            "webSocketClosed" => received.push(Received::Break),
+            "webSocketClosed" => received.push(Received::SocketClosed),
             _ => {}
         }
         received.retain(|_| self.is_reading);

@@ -4,6 +4,7 @@ use super::{Experiment, ProfileDraft};
 use crate::base::error::Result;
 use crate::base::part::Part;
 use crate::locate::Survey;
+use crate::markdown::agreement::{self, Agreement};
 use crate::page::Page;
 use crate::page::copy::{Copied, Diversion};
 use crate::page::turn::TurnKey;
@@ -75,5 +76,8 @@ async fn with_copy_button(page: &Page, key: &TurnKey<'_>, draft: &ProfileDraft) 
         return Ok(None);
     }
     let copied = page.copy_answer(key, probe.signals.activity.answers, Diversion::Early).await?;
-    Ok(matches!(copied, Copied::Text(_)).then_some(with_copy))
+    let Copied::Text(text) = copied else { return Ok(None) };
+    // A line that the site adds to every copy would put every answer in doubt.
+    let agreement = agreement::compare(&witness::cleaned(&page, &text), &page.drawn_answer(key).await?.drawing());
+    Ok((agreement != Agreement::Longer).then_some(with_copy))
 }

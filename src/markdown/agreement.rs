@@ -13,6 +13,8 @@ use super::source_words::{self, Word, letters_of};
 const MOST_PLACES: usize = 256;
 /// Enough letters to know a text by.
 const KNOWN_BY: usize = 30;
+/// Those letters stand within this much of a text's end, even in a padded table.
+const ENDING_BYTES: usize = 2000;
 
 /// What the page shows of an answer.
 #[derive(Clone, Copy)]
@@ -41,8 +43,8 @@ pub fn compare(text: &str, drawing: &Drawing) -> Agreement {
     }
     match match_words(&source_words::of(text, drawing.is_code_cut), &letters_of(drawing.visible)) {
         Agreement::Same if !has_citations(text, drawing) || !has_markup_of(text, drawing.markdown) => Agreement::Other,
-        // A site may list the sources under the text that it copies.
-        Agreement::Longer if !drawing.citations.is_empty() => Agreement::Other,
+        // The rest is drawn in a way that we do not follow, or is the site's own list of sources.
+        Agreement::Longer if ends_alike(text, drawing.markdown) || ends_with_source(text, drawing) => Agreement::Other,
         agreement => agreement,
     }
 }
@@ -55,6 +57,19 @@ pub fn is_shown(text: &str, drawing: &Drawing) -> bool {
     let longest = runs.max_by_key(|letters| letters.len()).unwrap_or_default();
     let opening = &longest[..longest.floor_char_boundary(KNOWN_BY)];
     (!opening.is_empty() && drawn.contains(opening)) || match_words(&words, &drawn) != Agreement::Other
+}
+
+/// Whether both have the same last letters.
+pub fn ends_alike(text: &str, drawn_markdown: &str) -> bool {
+    let ending = |text: &str| letters_of(&text[text.floor_char_boundary(text.len().saturating_sub(ENDING_BYTES))..]);
+    let own = ending(text);
+    !own.is_empty()
+        && ending(drawn_markdown).ends_with(&own[own.floor_char_boundary(own.len().saturating_sub(KNOWN_BY))..])
+}
+
+fn ends_with_source(text: &str, drawing: &Drawing) -> bool {
+    let has_sources = !drawing.citations.is_empty() || drawing.markdown.contains("://");
+    has_sources && text.lines().next_back().is_some_and(|line| line.contains("://"))
 }
 
 /// The words must spell `drawn`, but for what a renderer may leave out or add.
@@ -124,7 +139,28 @@ fn has_markup_of(text: &str, drawn_markdown: &str) -> bool {
         return false;
     }
     own.extend(KINDS_OF_TAGS.iter().filter(|(tag, _)| text.contains(tag)).map(|(_, kind)| kind));
-    drawn.is_empty() || 2 * drawn.intersection(&own).count() > drawn.len()
+    (drawn.is_empty() || 2 * drawn.intersection(&own).count() > drawn.len())
+        && has_links_and_code_of(text, drawn_markdown)
+}
+
+/// Plain text has lost the addresses of its links and the fences of its code.
+fn has_links_and_code_of(text: &str, drawn_markdown: &str) -> bool {
+    let has_links = parse(text).any(|event| matches!(event, Event::Start(Tag::Link { .. })));
+    let has_fences = ["```", "~~~", "<pre"].iter().any(|fence| text.contains(fence));
+    let mut begins_block = false;
+    parse(drawn_markdown).all(|event| {
+        let is_code = std::mem::replace(&mut begins_block, matches!(event, Event::Start(Tag::CodeBlock(_))));
+        match event {
+            Event::Start(Tag::Link { dest_url, .. }) if !has_links => {
+                dest_url.split_once("://").is_none_or(|(_, address)| text.contains(address.trim_end_matches('/')))
+            }
+            // Without a fence, a model's code is indented.
+            Event::Text(code) if is_code && !has_fences => {
+                text.contains(&format!("    {}", code.trim_start().lines().next().unwrap_or_default()))
+            }
+            _ => true,
+        }
+    })
 }
 
 /// A stricter check, for an answer in ordinary Markdown. Letters do not show that a piece of signs is lost or doubled.
@@ -166,7 +202,8 @@ fn kinds_in(markdown: &str) -> BTreeSet<&'static str> {
         Event::Start(Tag::CodeBlock(_)) => Some("block"),
         Event::Start(Tag::Table(_)) => Some("table"),
         Event::Start(Tag::List(_)) => Some("list"),
-        Event::Start(Tag::Emphasis | Tag::Strong) => Some("emphasis"),
+        Event::Start(Tag::BlockQuote(_)) => Some("quote"),
+        Event::Start(Tag::Emphasis | Tag::Strong | Tag::Strikethrough) => Some("emphasis"),
         Event::Code(_) => Some("code"),
         _ => None,
     };

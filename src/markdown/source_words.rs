@@ -13,13 +13,24 @@ const DIAGRAM_LANGUAGES: [&str; 12] =
     ["mermaid", "dot", "graphviz", "plantuml", "d2", "vega", "vega-lite", "echarts", "svg", "math", "latex", "tex"];
 /// Without its closing tag, one of these swallows the rest of the text.
 const SWALLOWING_TAGS: [&str; 8] = ["script", "style", "textarea", "title", "iframe", "noscript", "template", "select"];
+const SUMMARY_BYTES: usize = 200;
 const REASONING: [&str; 6] = ["think", "thought", "reason", "analysis", "scratchpad", "reflection"];
 
-static FORMULA: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)\\\(.*?\\\)|\\\[.*?\\\]|\$\$.*?\$\$|\$[^$\n]+\$").expect("it is valid"));
+/// No pattern here reads past the next opening of its kind, so that unclosed ones cannot make a search quadratic.
+static FORMULA: LazyLock<Regex> = LazyLock::new(|| {
+    let kinds = [
+        r"\\\((?:[^\\]|\\[^()])*\\\)",
+        r"\\\[(?:[^\\]|\\[^\[\]])*\\\]",
+        r"(?s:\$\$.*?\$\$)",
+        r"\$[^$\n]*[^$\s]\$",
+        r"\$ [^$\n]+ \$",
+        r"\\begin\{.*(?:\n.+)*",
+    ];
+    Regex::new(&kinds.join("|")).expect("it is valid")
+});
 /// Comments, the names of emoji, and addresses.
 static REDRAWN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)<!--.*?-->|:[a-z0-9_+-]+:|https?://[!-~]+").expect("it is valid"));
+    LazyLock::new(|| Regex::new(r"<!--(?:[^<]|<[^!])*?-->|:[a-z0-9_+-]+:|https?://[!-~]+").expect("it is valid"));
 /// Renderers take more for a tag than CommonMark does.
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"<(?<closes>/)?(?<name>[A-Za-z][A-Za-z0-9_:.-]*)(?<rest>[^<>]*)>").expect("it is valid")
@@ -64,7 +75,7 @@ fn read(markdown: &str, may_hide_code: bool) -> (Vec<bool>, HashMap<usize, Word>
             // It is an entity.
             Event::Text(text) => drop(additions.insert(range.start, Word::Optional(letters_of(&text)))),
             Event::Code(_) => is_shown[range].fill(true),
-            Event::Start(Tag::Link { .. } | Tag::Image { .. }) => hidden.push(range),
+            Event::Start(Tag::Link { .. } | Tag::Image { .. } | Tag::FootnoteDefinition(_)) => hidden.push(range),
             Event::Start(Tag::CodeBlock(kind)) if may_hide_code || is_diagram(&kind) => hidden.push(range),
             _ => {}
         }
@@ -126,7 +137,7 @@ fn elements(prose: &str) -> Vec<(Range<usize>, bool)> {
     let (mut open, mut elements) = (HashMap::<String, Vec<(usize, bool)>>::new(), Vec::new());
     for tag in TAG.captures_iter(prose) {
         let (name, whole) = (tag["name"].to_lowercase(), tag.get_match());
-        let label = if name == "details" { whole.as_str().to_lowercase() } else { name.clone() };
+        let label = if name == "details" { with_summary(&prose[whole.start()..]) } else { name.clone() };
         let starts = open.entry(name).or_default();
         match tag.name("closes") {
             Some(_) => elements.extend(starts.pop().map(|(start, is_reasoning)| (start..whole.start(), is_reasoning))),
@@ -138,13 +149,22 @@ fn elements(prose: &str) -> Vec<(Range<usize>, bool)> {
     elements
 }
 
+/// The opening tag of a `details` element and its summary, in lower case.
+fn with_summary(element: &str) -> String {
+    let opening = &element[..element.floor_char_boundary(SUMMARY_BYTES)];
+    opening.split_once("</summary>").or(opening.split_once('>')).map_or(opening, |(label, _)| label).to_lowercase()
+}
+
 /// Whether the text holds a site's own code for a citation or a widget. What the page shows as it is, the model wrote.
 pub fn has_private_marker(markdown: &str, visible: &str) -> bool {
     let is_private = |c: char| ('\u{e200}'..='\u{e202}').contains(&c);
     let is_component = |tag: regex::Captures| {
         let (name, rest) = (&tag["name"], &tag["rest"]);
         let has_properties = name.starts_with(char::is_uppercase) && rest.contains('=') && rest.ends_with('/');
-        let is_of_site = has_properties || (name.contains(':') && rest.contains('=')) || name == "Cite";
+        let is_of_site = has_properties
+            || (name.contains(':') && rest.contains('='))
+            || name == "Cite"
+            || (name == "details" && rest.contains("type="));
         is_of_site && !visible.contains(&format!("<{name}"))
     };
     (markdown.contains(is_private) && !visible.contains(is_private))

@@ -5,7 +5,7 @@ use super::{Element, Page, PageResult, scripts};
 use crate::base::text::unix_newlines;
 
 pub enum Copied {
-    /// There is no button, or the diversion was not in place before the page's scripts ran.
+    /// No button or set of buttons covers the answer, or the diversion was not in place before the page's scripts ran.
     NotPressed,
     /// The button was pressed, and copied nothing that we saw.
     Missed,
@@ -40,6 +40,8 @@ impl Page {
     /// Some sites have one button for all of an answer's `messages`, and some have one for each.
     pub async fn copy_answer(&self, key: &TurnKey<'_>, messages: usize, diversion: Diversion) -> PageResult<Copied> {
         let script = if diversion == Diversion::Early { scripts::PRESS_COPY } else { scripts::DIVERT_AND_PRESS_COPY };
+        // A page can also copy through a frame that it makes for the purpose.
+        self.divert_clipboard().await?;
         let mut texts = Vec::new();
         for message in 0..messages {
             if self.any_layout().behaviour.copy_on_hover {
@@ -53,6 +55,7 @@ impl Page {
                 None => return Ok(Copied::Missed),
             }
         }
-        Ok(if texts.is_empty() { Copied::NotPressed } else { Copied::Text(texts.join("\n\n")) })
+        let covers_all = texts.len() == 1 || (messages > 0 && texts.len() == messages);
+        Ok(if covers_all { Copied::Text(texts.join("\n\n")) } else { Copied::NotPressed })
     }
 }

@@ -32,7 +32,7 @@ pub const CHOOSE_FILES: &str = "function (input) { this.chooseFiles(input); }";
 /// These five are called on an element in the page's own world.
 pub const CATCH_DOWNLOAD: &str = function_with!("download", "", "return scripts.catchDownload(this);");
 pub const DROP_DOWNLOADS: &str = function_with!("download", "", "scripts.dropDownloads(this);");
-pub const PRESS_COPY: &str = function_with!("copy", "", "return scripts.pressCopy(this);");
+pub const PRESS_COPY: &str = function_with!("copy", "", "return scripts.pressCopyIfEarly(this);");
 pub const DIVERT_AND_PRESS_COPY: &str =
     function_with!("copy", "", "scripts.divertClipboard(); return scripts.pressCopy(this);");
 pub const EDITOR_TEXT: &str = function_with!("editor-text", "", "return scripts.editorText(this);");

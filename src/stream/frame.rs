@@ -11,6 +11,9 @@ const LABEL: &str = "@label";
 /// A longer one is no part of an answer that we would take.
 const LONGEST_FRAME: usize = 2 * super::LONGEST_TEXT;
 const LONGEST_TAG_VALUE: usize = 40;
+/// Each field holds its path, so these two bound the memory of a frame.
+const LONGEST_PATH: usize = 200;
+const MOST_FIELDS: usize = 50_000;
 /// The keys by which a frame says what kind it is.
 const KIND_KEYS: [&str; 10] = ["type", "event", "kind", "status", "state", "reason", "msg", "role", "level", "[0]"];
 
@@ -71,6 +74,7 @@ impl Frame {
 
     fn add(&mut self, path: String, value: Value) {
         match value {
+            _ if path.len() > LONGEST_PATH || self.0.len() >= MOST_FIELDS => {}
             Value::String(value) if !value.is_empty() => self.0.push(Field { path, value }),
             Value::Bool(flag) => self.0.push(Field { path, value: flag.to_string() }),
             Value::Array(items) => {

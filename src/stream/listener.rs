@@ -15,7 +15,7 @@ use crate::browser::{Fault, Tab};
 use crate::profile::StreamRule;
 
 /// Once the page has received this much in one turn, the turn goes on without its stream.
-const MOST_RECEIVED_BYTES: usize = 64 << 20;
+const MOST_RECEIVED_BYTES: usize = 256 << 20;
 /// A test turn keeps every frame, and so has less room.
 const MOST_KEPT_BYTES: usize = 16 << 20;
 
@@ -119,7 +119,7 @@ impl Task {
                 self.bytes += bytes.len();
                 vec![Frame::of_binary(bytes)]
             }
-            Received::End | Received::Break => {
+            Received::End | Received::Break | Received::SocketClosed => {
                 self.splitters.remove(connection).map(Splitter::finish).unwrap_or_default()
             }
         };
@@ -130,10 +130,11 @@ impl Task {
                 for frame in &frames {
                     tracks.hear(connection, frame);
                 }
-                if is_unreadable {
-                    tracks.ignore(connection);
-                } else if matches!(received, Received::Break) {
-                    tracks.lose(connection);
+                match received {
+                    _ if is_unreadable => tracks.ignore(connection),
+                    Received::Break => tracks.lose(connection),
+                    Received::SocketClosed => tracks.close(connection),
+                    _ => {}
                 }
             }
             Heard::Frames { bytes, .. } if *bytes > MOST_KEPT_BYTES => *heard = Heard::Nothing,

@@ -146,6 +146,40 @@ fn a_second_try_is_taken_alone_and_fails_where_the_page_shows_both() {
 }
 
 #[test]
+fn a_title_that_ends_well_does_not_hide_an_answer_that_broke_off() {
+    let mut tracks = heard([delta(ANSWER)]);
+    tracks.lose("1");
+    [delta("Rivers of the world"), json!({ "type": "end" })]
+        .iter()
+        .for_each(|value| _ = tracks.hear("2", &frame(value)));
+    tracks.keep_shown(&drawing(VISIBLE), str::to_owned);
+    assert_eq!((tracks.text(), tracks.ending()), (Some(ANSWER), StreamEnding::Broken));
+}
+
+#[test]
+fn without_end_marks_a_response_that_breaks_off_counts_and_a_closed_socket_does_not() {
+    let mut tracks = Tracks::new(rule("text", Take::Join, None, &[]));
+    tracks.hear("1", &frame(&delta("a")));
+    tracks.close("1");
+    assert_eq!(tracks.ending(), StreamEnding::Unknown);
+    tracks.lose("1");
+    assert_eq!(tracks.ending(), StreamEnding::Broken);
+}
+
+#[test]
+fn a_failed_step_or_an_earlier_failed_message_does_not_break_the_stream() {
+    let message = |text: &str, status: &str| json!({ "body": text, "status": status });
+    for (messages, expected) in [
+        ([message("Old", "failed"), message("Again", "sent"), message("New", "done")], StreamEnding::Unknown),
+        ([message("Old", "done"), message("Again", "sent"), message("New", "failed")], StreamEnding::Broken),
+    ] {
+        let mut tracks = Tracks::new(rule("messages[].body", Take::Last, None, &[]));
+        tracks.hear("1", &frame(&json!({ "messages": messages, "steps": [{ "error": "404" }] })));
+        assert_eq!(tracks.ending(), expected);
+    }
+}
+
+#[test]
 fn an_endless_text_or_line_is_dropped() {
     let tracks = heard(vec![delta(&"a".repeat(LONGEST_TEXT / 2)); 3]);
     assert_eq!((tracks.text(), tracks.ending()), (None, StreamEnding::Unknown));

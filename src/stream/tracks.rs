@@ -61,7 +61,7 @@ impl Tracks {
     /// Gives true if the frame changed a text.
     pub(super) fn hear(&mut self, connection: &str, frame: &Frame) -> bool {
         let has_written = self.write(connection, frame);
-        let (chat, has_error) = (frame.chat(), frame.0.iter().any(tells_of_error));
+        let (chat, has_error) = (frame.chat(), self.has_error(frame));
         let is_concerned = |track: &&mut Track| {
             track.connection == connection && (chat.is_none() || track.chat.is_none() || track.chat.as_deref() == chat)
         };
@@ -71,6 +71,19 @@ impl Tracks {
             track.has_error |= has_error;
         }
         has_written
+    }
+
+    /// A frame with the text may also list failed steps, dead sources and earlier messages, none of which is the answer.
+    fn has_error(&self, frame: &Frame) -> bool {
+        let texts: Vec<usize> = (0..frame.0.len()).filter(|&index| frame.0[index].path == self.rule.path).collect();
+        let earlier_text = texts.iter().rev().nth(1);
+        let is_of_answer = |(index, field): &(usize, &Field)| match field.path.rfind("[]") {
+            Some(list_end) if !texts.is_empty() => {
+                self.rule.path.starts_with(&field.path[..list_end]) && Some(index) > earlier_text
+            }
+            _ => true,
+        };
+        frame.0.iter().enumerate().filter(is_of_answer).any(|(_, field)| tells_of_error(field))
     }
 
     fn write(&mut self, connection: &str, frame: &Frame) -> bool {
@@ -115,6 +128,13 @@ impl Tracks {
         self.tracks.iter_mut().filter(|track| track.connection == connection).for_each(|track| track.is_lost = true);
     }
 
+    /// A socket may be closed after a whole answer, so only a missing end mark makes that a loss.
+    pub(super) fn close(&mut self, connection: &str) {
+        if !self.rule.end.is_empty() {
+            self.lose(connection);
+        }
+    }
+
     pub(super) fn ignore(&mut self, connection: &str) {
         self.tracks.iter_mut().filter(|track| track.connection == connection).for_each(|track| track.is_ignored = true);
     }
@@ -139,7 +159,7 @@ impl Tracks {
             Some(track) if has_marks && self.rule.end.iter().all(|mark| track.marks.contains(mark)) => {
                 StreamEnding::Ended
             }
-            Some(track) if has_marks && track.is_lost => StreamEnding::Broken,
+            Some(track) if track.is_lost => StreamEnding::Broken,
             Some(_) if has_marks => StreamEnding::Open,
             _ => StreamEnding::Unknown,
         }
@@ -161,5 +181,11 @@ impl Tracks {
             }
             track.is_ignored |= !agreement::is_shown(&cleaned(&track.text), drawing);
         }
+        // A title for the chat may be in the answer too. The text that ends as the page does is the one that counts.
+        let rank = |track: &Track| {
+            (agreement::ends_alike(&cleaned(&track.text), drawing.markdown), track.has_error, track.text.len())
+        };
+        let best = self.tracks.iter().filter(|track| !track.is_ignored).map(rank).max();
+        self.tracks.iter_mut().for_each(|track| track.is_ignored |= Some(rank(track)) != best);
     }
 }

@@ -1,6 +1,7 @@
 //! Part of an answer is never the answer, however the turn ends.
 
 use crate::support::endings::{Case, ERROR_CARD, GERMAN_ERROR, KINDS};
+use crate::support::server::with;
 use crate::support::*;
 
 /// Its address gives nothing.
@@ -122,8 +123,11 @@ fn code_of_which_only_a_window_is_drawn_is_read_whole_or_fails() {
     let lines = |count| (1..=count).map(|number| format!("    line {number}")).collect::<Vec<_>>().join("\n");
     let whole =
         json!({ "codeEditor": true, "answer": format!("Here:\n\n```python\n{}\n```", lines(400)), "frameMs": 500 });
+    let drawn = world.start_case("classic", with(&whole, json!({ "copied": "Something else" }))).wait();
+    world.got_its_answer(&drawn);
     let ran = world.start_case("classic", whole).wait();
     world.got_its_answer(&ran);
+    assert_eq!(ran["answerSource"], "copy");
     let tab = world.chrome.tab_at(&ran["conversationUrl"]);
     assert_eq!(world.chrome.eval(&tab, "document.querySelectorAll('.cm-line').length < 200"), true);
 
@@ -150,7 +154,7 @@ fn code_of_which_only_a_window_is_drawn_is_read_whole_or_fails() {
             ),
         ),
     ] {
-        let cut = world.start_case(skin, json!({ "answer": answer })).wait();
+        let cut = world.start_case(skin, json!({ "answer": answer, "copied": "Copied" })).wait();
         assert_eq!(cut.fails(1, "provider.turn-failed")["evidence"]["reason"], "code-not-drawn");
         assert!(cut.text("partialText").contains("    line 40"), "{cut:?}");
         assert!(world.shell(&format!("{} --json", cut.text("next"))).ok().text("answerText").starts_with("Copied"));

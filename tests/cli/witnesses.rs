@@ -98,6 +98,15 @@ fn a_turn_of_several_messages_is_whole_whatever_its_buttons_copy() {
 }
 
 #[test]
+fn a_page_that_confirms_a_copy_in_a_dialog_takes_a_follow_up() {
+    let world = World::new();
+    world.site.set(json!({ "answer": ANSWER, "copyBy": "alert" }));
+    for prompt in ["One", "Two"] {
+        assert_answer(&world.query("grok", prompt, &["--conversation", "c"]), "copy", ANSWER);
+    }
+}
+
+#[test]
 fn a_copy_that_has_more_than_the_page_is_a_doubt() {
     let (world, copied) = (World::new(), format!("{ANSWER}\n\nAnd here is the rest."));
     let ran = world.start_case("grok", json!({ "answer": ANSWER, "copied": copied })).wait();

@@ -28,7 +28,7 @@ pub struct Which {
 
 #[derive(clap::Args)]
 pub struct Waiting {
-    /// Take the answer from the page's Copy button instead of its markup
+    /// Take the text of the page's Copy button even if it differs from the page
     #[arg(long)]
     allow_copy_markdown_fallback: bool,
     /// Take an answer that may be cut short or lack a part, with exit status 0 and `partial: true`

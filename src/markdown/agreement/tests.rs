@@ -164,3 +164,35 @@ fn escapes_that_a_site_has_added_are_told_from_the_models_own() {
         assert!(!source_words::is_rewritten(own), "{own}");
     }
 }
+
+#[test]
+fn plain_text_and_a_sites_own_blocks_are_not_the_markdown() {
+    for (text, visible, markdown) in [
+        ("See the docs.", "See the docs.", "See [the docs](https://a.test/x)."),
+        ("Said so", "Said so", "> Said so"),
+        ("if a:\n\n    b", "if a: b", "```\nif a:\n\n    b\n```"),
+        ("<details><summary>Thinking</summary>A plan.</details>\n\nYes", "Yes", "Yes"),
+        ("<details type=\"tool_calls\" result=\"1\"></details>\n\nYes", "Yes", "Yes"),
+    ] {
+        assert_eq!(compare(text, &drawing(visible, markdown)), Agreement::Other, "{text}");
+    }
+    assert_eq!(compare("Run:\n\n    ls", &drawing("Run: ls", "Run:\n\n```\nls\n```")), Agreement::Same);
+}
+
+#[test]
+fn an_ending_that_is_drawn_otherwise_or_lists_sources_is_no_sign_of_a_frozen_page() {
+    for (text, visible, markdown, expected) in [
+        ("So:\n\n\\begin{align}\nx &= y\n\\end{align}", "So:", "So:\n\n$$x = y$$", Agreement::Same),
+        ("It costs $5, so $x+y$", "It costs $5, so", "It costs $5, so $x+y$", Agreement::Same),
+        ("Yes.\n\n[^1]: A note", "Yes.", "Yes.", Agreement::Same),
+        ("So %x plus y%", "So", "So $x plus y$", Agreement::Other),
+        (
+            "[Yes](https://a.test)\n\nSources:\n1. Nile, https://a.test",
+            "Yes",
+            "[Yes](https://a.test)",
+            Agreement::Other,
+        ),
+    ] {
+        assert_eq!(compare(text, &drawing(visible, markdown)), expected, "{text}");
+    }
+}

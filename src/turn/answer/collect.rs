@@ -100,7 +100,8 @@ pub async fn collect(
     match page.layout(state.signals.layout).finished_by {
         _ if stream == StreamEnding::Ended || is_second_try => {}
         FinishedBy::Stream if witnesses != Witnesses::None => {
-            let error = Reason::EndNotSeen.doubt("This site ends an answer only in its stream, which was not heard");
+            let error = Reason::EndNotSeen
+                .doubt("This site ends an answer only in its stream, which was not heard from the click on");
             return Err(session.end_failed(error).await?);
         }
         FinishedBy::Quiet => {

@@ -5,9 +5,9 @@ use crate::base::text::unix_newlines;
 use crate::base::warning::WarningCode;
 use crate::markdown;
 use crate::markdown::agreement::{self, Agreement};
-use crate::page::Page;
 use crate::page::copy::{Copied, Diversion};
 use crate::page::turn::{Answer, TurnKey};
+use crate::page::{Page, PageError};
 use crate::store::{AnswerSource, Event};
 use crate::stream::{LONGEST_TEXT, StreamEnding};
 use crate::turn::request::FollowOptions;
@@ -107,7 +107,11 @@ fn judge(session: &StoredSession, page: &Page, answer: &Answer, text: &str, sour
 
 async fn copy(session: &mut StoredSession, page: &Page, answer: &Answer, diversion: Diversion) -> Result<Copied> {
     let messages = answer.activity.as_ref().map_or(0, |activity| activity.answers);
-    let copied = page.copy_answer(&TurnKey::of(session), messages, diversion).await?;
+    let copied = match page.copy_answer(&TurnKey::of(session), messages, diversion).await {
+        // The answer has been read already, and is not given up for the sake of a second witness.
+        Err(PageError::Unresponsive { .. } | PageError::Script(_)) => Copied::Missed,
+        copied => copied?,
+    };
     if matches!(copied, Copied::Missed) {
         session.apply([Event::CopyMissed]).await?;
     }

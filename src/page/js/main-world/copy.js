@@ -3,6 +3,7 @@
 // The diversion stays for as long as the document, and passes each call on unless we have pressed Copy.
 
 const IS_DIVERTED = 'web-ai-is-diverted';
+const IS_EARLY = 'web-ai-is-early';
 const COPIED = 'web-ai-copied';
 const PRESSED = 'web-ai-pressed';
 /** A page may fetch or convert the text first. */
@@ -15,7 +16,8 @@ const WAIT_MS = 2000;
  */
 const outermostWindow = (inner) => (inner.frameElement ? outermostWindow(inner.parent) : inner);
 
-const isDiverted = () => !dispatchEvent(new Event(IS_DIVERTED, { cancelable: true }));
+/** @type {(question: string) => boolean} an earlier run of this script says yes by cancelling the event */
+const holds = (question) => !dispatchEvent(new Event(question, { cancelable: true }));
 
 /**
  * What `execCommand('copy')` would copy: what the page's listeners give, or else the selection.
@@ -55,8 +57,9 @@ function divert(prototype, name, readerOf, success) {
 }
 
 export function divertClipboard() {
-  if (isDiverted()) return;
+  if (holds(IS_DIVERTED)) return;
   addEventListener(IS_DIVERTED, (event) => event.preventDefault());
+  if (document.readyState === 'loading') addEventListener(IS_EARLY, (event) => event.preventDefault());
   divert(
     Document.prototype,
     'execCommand',
@@ -84,18 +87,27 @@ export function divertClipboard() {
 }
 
 /**
- * Presses Copy, if the clipboard is diverted. A late copy is held back too, until a person uses the page.
+ * Presses Copy if no script of the page can have got hold of the real clipboard.
  * @param {Element} button
- * @returns {Promise<string | null> | undefined} null if the press copied nothing
+ */
+export const pressCopyIfEarly = (button) => (holds(IS_EARLY) ? pressCopy(button) : undefined);
+
+/**
+ * A late copy is held back too, until a person uses the page.
+ * @param {Element} button
+ * @returns {Promise<string | null>} null if the press copied nothing
  */
 export function pressCopy(button) {
-  if (!isDiverted()) return undefined;
   const [home, listeners] = [outermostWindow(window), new AbortController()];
   const options = { capture: true, signal: listeners.signal };
   home.dispatchEvent(new Event(PRESSED));
   for (const target of [home, window])
     for (const type of [PRESSED, 'pointerdown', 'keydown'])
       target.addEventListener(type, (event) => (event.isTrusted || type === PRESSED) && listeners.abort(), options);
+  // A page that says "Copied" in a dialog would stand still until somebody closed it.
+  const { alert } = window;
+  window.alert = () => {};
+  listeners.signal.addEventListener('abort', () => (window.alert = alert));
   return new Promise((resolve) => {
     /** @param {Event} event */
     const take = (event) => {

@@ -112,6 +112,9 @@ export class Reducer {
       isCodeToolbar(node)
     )
       return '';
+    // A reader can scroll to the lines that an editor does not draw.
+    const whole = this.editorTexts.get(node);
+    if (whole) return whole;
     const isDrawn = (/** @type {Node} */ child) =>
       child instanceof Element || !node.matches(`${EMBEDS}, details:not([open])`);
     return Array.from(nodesOf(node.shadowRoot && !this.scene.layout.shadowRoots ? node.shadowRoot : node))
