@@ -39,6 +39,7 @@ impl Experiment {
 
     async fn learn_turns(&mut self, draft: &mut ProfileDraft) -> Result<()> {
         let page = self.tab.page.clone();
+        page.reveal_first_answer(&self.prompts()).await?;
         let turns = match page.turn_selectors(&self.prompts()).await? {
             TurnSearch::Found(turns) => turns,
             TurnSearch::Missing { missing } => {

@@ -155,6 +155,7 @@ calls! {
     pub fn begin_recording(prompt: &TestPrompt) -> () = read "beginRecording";
     pub fn turn_progress(prompt: &TestPrompt) -> TurnProgress = read "turnProgress";
     pub fn turn_selectors(prompts: &[TestPrompt]) -> TurnSearch = read "turnSelectors";
+    pub fn reveal_first_answer(prompts: &[TestPrompt]) -> () = act "revealFirstAnswer";
     /// Gives `None` if the profile does not find both turns.
     pub fn text_selectors(prompts: &[TestPrompt]) -> Option<TextSelectors> = read "textSelectors";
     /// Gives `None` if the profile does not find the turn and the text of its answer.

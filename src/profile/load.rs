@@ -138,6 +138,11 @@ pub fn assemble(name: &str, user_file: Option<(PathBuf, String)>) -> Result<Prof
     if user.hosts.iter().any(|host| !host.names_a_host()) {
         return Err(fail((text.find("hosts").unwrap_or(0), "each entry of `hosts` starts with a host name".into())));
     }
+    let mut tags = user.stream.iter().flat_map(|rule| rule.when.iter().chain(&rule.end));
+    if let Some(tag) = tags.find(|tag| !tag.contains('=')) {
+        let place = text.find(&format!("\"{tag}\"")).or(text.find("[stream]")).unwrap_or(0);
+        return Err(fail((place, "`when` and each entry of `end` have the form PATH=VALUE".into())));
+    }
     for entry in &user.disable {
         disable(&mut built_in, entry);
     }
@@ -190,6 +195,7 @@ mod tests {
         assert_eq!(fault_line("grok", "format = 1\n\n[selectors]\ncomposr = ['a']"), 4);
         assert_eq!(fault_line("grok", "format = 1\n[selectors]\ncomposer = [\n'a',\n'b[',\n]"), 5);
         assert_eq!(fault_line("grok", "format = 1\n[settings]\nquiet = 'soon'"), 3);
+        assert_eq!(fault_line("grok", "format = 1\n[stream]\npath = 'a'\ntake = 'join'\nend = [\"done\"]"), 5);
         assert_eq!(fault_line("grok", "# later\nformat = 2\nnew-key = 1"), 2);
         assert_eq!(fault_line("mine", "format = 1\nhosts = ['a.test']\nnew-chat = 'https://b.test/'"), 3);
     }

@@ -161,9 +161,9 @@ fn the_real_clipboard_is_written_only_when_a_person_presses_copy() {
 }
 
 #[test]
-fn a_site_that_ends_an_answer_only_in_its_stream_is_learned() {
+fn a_site_that_ends_an_answer_only_in_its_stream_and_unmounts_it_is_learned() {
     let world = World::new();
-    let profile = learn_bare(&world, json!({}), &[]).text("profile").to_owned();
+    let profile = learn_bare(&world, json!({ "unmountsAnswers": true }), &[]).text("profile").to_owned();
     assert!(profile.contains(STREAM) && profile.contains(r#"finished-by = "stream""#), "{profile}");
     assert_answer(&world.query("bare", "Hi", &[]), "stream", ANSWER);
 }

@@ -21,6 +21,7 @@ import { counts, probe, resourceTypes, signals } from './doctor/probe.js';
 import { chatFrame, describeComposer } from './learn/controls.js';
 import { beginRecording, turnProgress } from './learn/recorder.js';
 import { textSelectors } from './learn/text-selectors.js';
+import { revealFirstAnswer } from './learn/outline.js';
 import { turnSelectors } from './learn/turn-selectors.js';
 import { timeline } from './learn/timeline.js';
 import { adopt, anySelectors, beginSurvey, contenders, rememberButtons } from './locate/survey.js';
@@ -94,6 +95,7 @@ const FUNCTIONS = {
   describeComposer,
   beginRecording,
   turnProgress,
+  revealFirstAnswer,
   turnSelectors,
   textSelectors,
   timeline,

@@ -147,6 +147,7 @@ export type Calls = {
   beginRecording: (prompt: TestPrompt) => Result<null>;
   turnProgress: (prompt: TestPrompt) => Result<TurnProgress>;
   turnSelectors: (prompts: Array<TestPrompt>) => Result<TurnSearch>;
+  revealFirstAnswer: (prompts: Array<TestPrompt>) => Result<null>;
   textSelectors: (prompts: Array<TestPrompt>) => Result<TextSelectors | null>;
   timeline: (prompt: TestPrompt) => Result<Recording | null>;
 };

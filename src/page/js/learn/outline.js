@@ -12,6 +12,8 @@ export const PROSE = `p, li, h4, h5, h6, tr, td, th, thead, tbody, code, ${WRITT
 const THINKING = /think|thought|reasoning/i;
 /** Names, times and captions are shorter. */
 const LABEL_LETTERS = 28;
+/** A feed needs this long to mount what has scrolled into view. */
+const MOUNT_MS = 500;
 
 /**
  * @typedef {object} Outline
@@ -183,4 +185,19 @@ export function addsNothing(box, inner) {
     textNodesIn(box).every((node) => contains(inner, node) || lettersOf(node.data) === '') &&
     within(box, `${BUTTONS}, img`).every((other) => contains(inner, other))
   );
+}
+
+/**
+ * Some feeds unmount an answer that has scrolled away. If only a label is left of the first, this scrolls back to it.
+ * @param {TestPrompt[]} prompts
+ */
+export async function revealFirstAnswer(prompts) {
+  const outline = outlineOf(prompts);
+  if (typeof outline === 'string') return;
+  const isLabel = (/** @type {Text[]} */ nodes) => lettersIn(nodes).length < LABEL_LETTERS;
+  if (!isLabel(outline.answers.flatMap((answer) => textNodesIn(answer))) || isLabel(outline.secondAnswer)) return;
+  // A feed that follows its newest text jumps back unless the reader seems to have turned the wheel.
+  outline.prompts[0].dispatchEvent(new WheelEvent('wheel', { deltaY: -100, bubbles: true, composed: true }));
+  outline.prompts[0].scrollIntoView({ block: 'start', behavior: 'instant' });
+  await new Promise((resolve) => setTimeout(resolve, MOUNT_MS));
 }

@@ -1,6 +1,6 @@
 // Finds the turns of a conversation by how they look and alternate, without knowing any of its hooks.
 
-import { BUTTONS, ancestry, isCodeButton, isInside, outermost } from '../core/dom.js';
+import { BUTTONS, ancestry, isCodeButton, isInside } from '../core/dom.js';
 import { between } from '../core/scene.js';
 import { contains, parentOf, precedes } from '../core/tree.js';
 import { blocksOf, isBarButton } from './blocks.js';
@@ -29,7 +29,7 @@ export class Transcript {
     this.elements = this.blocks.map((block) => block.element);
     this.byElement = new Map(this.blocks.map((block) => [block.element, block]));
     this.blocksByContainer = new Map(this.blocks.map((block) => [block.element, [block]]));
-    this.buttons = outermost(scene.live(`${BUTTONS}, div[type="button"]`)).filter((button) => !contains(box, button));
+    this.buttons = scene.live(`${BUTTONS}, div[type="button"]`).filter((button) => !contains(box, button));
   }
 
   /**
