@@ -1,8 +1,8 @@
 //! Whether a text from the page's Copy button or its stream is the Markdown that the page has drawn.
 //!
-//! Renderers differ in what they make of signs, so only letters and digits are compared.
+//! Renderers differ in what they make of signs, so only letters, digits and emoji are compared.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use pulldown_cmark::{Event, Tag};
 
@@ -42,6 +42,7 @@ pub fn compare(text: &str, drawing: &Drawing) -> Agreement {
         return Agreement::Other;
     }
     match match_words(&source_words::of(text, drawing.is_code_cut), &letters_of(drawing.visible)) {
+        Agreement::Same if !has_emoji_of(text, drawing.visible) => Agreement::Other,
         Agreement::Same if !has_citations(text, drawing) || !has_markup_of(text, drawing.markdown) => Agreement::Other,
         // The rest is drawn in a way that we do not follow, or is the site's own list of sources.
         Agreement::Longer if ends_alike(text, drawing.markdown) || ends_with_source(text, drawing) => Agreement::Other,
@@ -116,6 +117,18 @@ fn is_math_letter(c: char) -> bool {
     matches!(c, '\u{2b0}'..='\u{3ff}' | '\u{2070}'..='\u{214f}' | '\u{1d400}'..='\u{1d7ff}')
 }
 
+/// A renderer may draw an emoji as a picture, or make one of a name, but then it does so with each of that kind.
+fn has_emoji_of(text: &str, visible: &str) -> bool {
+    let counts = |text: &str| {
+        let mut counts = BTreeMap::<char, usize>::new();
+        let emoji = text.chars().filter(|c| matches!(c, '\u{2600}'..='\u{27bf}' | '\u{1f000}'..='\u{1faff}'));
+        emoji.for_each(|c| *counts.entry(c).or_default() += 1);
+        counts
+    };
+    let drawn = counts(visible);
+    counts(text).iter().all(|(emoji, count)| drawn.get(emoji).is_none_or(|shown| shown == count))
+}
+
 /// Some sites pass a text through an HTML sanitiser, which turns each of these signs into an entity and drops tags.
 fn is_escaped(text: &str, drawing: &Drawing) -> bool {
     let entities = ["&lt;", "&gt;", "&amp;"].into_iter().filter(|entity| !drawing.visible.contains(entity));
@@ -174,7 +187,10 @@ pub fn has_same_signs(text: &str, drawn_markdown: &str) -> bool {
                 Event::Start(Tag::CodeBlock(_)) => signs.push('C'),
                 Event::Start(Tag::Table(_)) => signs.push('T'),
                 Event::Start(Tag::BlockQuote(_)) => signs.push('Q'),
-                Event::Text(text) | Event::Code(text) => signs.extend(text.chars().filter(|c| "#*`|".contains(*c))),
+                Event::Text(text) | Event::Code(text) => {
+                    // A renderer may draw one quotation mark as another, so only the number of signs counts.
+                    signs.extend(text.chars().filter(|c| !c.is_alphanumeric() && !c.is_whitespace()).map(|_| '.'))
+                }
                 _ => {}
             }
         }

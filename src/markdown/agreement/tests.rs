@@ -196,3 +196,11 @@ fn an_ending_that_is_drawn_otherwise_or_lists_sources_is_no_sign_of_a_frozen_pag
         assert_eq!(compare(text, &drawing(visible, markdown)), expected, "{text}");
     }
 }
+
+#[test]
+fn doubled_emoji_and_punctuation_show() {
+    let page = drawing("🌸 ¡Hola!", "🌸 ¡Hola!");
+    assert_eq!(compare("🌸 ¡Hola!", &page), Agreement::Same);
+    assert_eq!(compare("🌸 🌸 ¡Hola!", &page), Agreement::Other);
+    assert!(!has_same_signs("🌸 ¡¡Hola!", page.markdown));
+}
