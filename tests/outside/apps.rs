@@ -55,7 +55,7 @@ fn learn_and_use(name: &str) -> (World, App) {
 
     // Panel takes the tags out of what it copies.
     if !["panel", "nicegui"].contains(&name) {
-        assert_eq!(answered(&app, &world.query("app", "Go [hard 0]", &[]))["answer"], hard_answers()[0]);
+        assert_eq!(say("Go [hard 0]", &[])["answer"], hard_answers()[0]);
     }
     (world, app)
 }
