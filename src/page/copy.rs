@@ -2,11 +2,10 @@
 
 use super::turn::TurnKey;
 use super::{Element, Page, PageResult, scripts};
-use crate::base::text::unix_newlines;
 
 pub enum Copied {
     /// No button or set of buttons covers the answer, or the diversion was not in place before the page's scripts ran.
-    NotPressed,
+    Unavailable,
     /// The button was pressed, and copied nothing that we saw.
     Missed,
     Text(String),
@@ -50,12 +49,12 @@ impl Page {
             let Some(button) = self.copy_button(key, message).await? else { continue };
             let result = self.result_in_main_world(button, script).await?;
             match result["value"].as_str().filter(|text| !text.trim().is_empty()) {
-                Some(text) => texts.push(unix_newlines(text)),
-                None if result["type"] == "undefined" => return Ok(Copied::NotPressed),
+                Some(text) => texts.push(text.to_owned()),
+                None if result["type"] == "undefined" => return Ok(Copied::Unavailable),
                 None => return Ok(Copied::Missed),
             }
         }
         let covers_all = texts.len() == 1 || (messages > 0 && texts.len() == messages);
-        Ok(if covers_all { Copied::Text(texts.join("\n\n")) } else { Copied::NotPressed })
+        Ok(if covers_all { Copied::Text(texts.join("\n\n")) } else { Copied::Unavailable })
     }
 }

@@ -70,6 +70,15 @@ fn a_copy_that_is_not_the_answer_is_passed_over() {
     for running in wrong.map(|copied| world.start_case("grok", json!({ "answer": ANSWER, "copied": copied }))) {
         assert_answer(&running.wait(), "drawn", AS_DRAWN);
     }
+    let changed = [
+        ("```\nif a:\n    b()\n```", "    b", "b"),
+        ("x = -5 and a < b", "-", ""),
+        ("Yes.", "Y", "<pad>No?</pad>\n\nY"),
+    ];
+    for (answer, right, wrong) in changed {
+        let ran = world.start_case("grok", json!({ "answer": answer, "copied": answer.replace(right, wrong) })).wait();
+        assert_answer(&ran, "drawn", answer);
+    }
     let escaped = world.start_case("gemini", json!({ "answer": r#"{"user_id": 1}"# })).wait();
     assert_answer(&escaped, "drawn", r#"{"user_id": 1}"#);
 }
@@ -227,4 +236,12 @@ fn serve_adds_no_escapes_to_a_drawn_answer() {
 fn the_model_that_answered_is_named_though_none_was_chosen() {
     let ran = World::new().query("grok", "Hi", &[]);
     assert_eq!((&ran.ok()["model"], &ran["answeredBy"]), (&Value::Null, &json!("Fast Plus")));
+}
+
+#[test]
+fn a_profile_can_take_a_sites_own_line_out_of_its_copy() {
+    let world = World::new();
+    world.write("home/vendors/grok.toml", "format = 1\n[settings]\nprivate-text = ['\\n+Made with Grok$']\n");
+    let copied = format!("{ANSWER}\n\nMade with Grok");
+    assert_answer(&world.start_case("grok", json!({ "answer": ANSWER, "copied": copied })).wait(), "copy", ANSWER);
 }

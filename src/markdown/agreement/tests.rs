@@ -60,7 +60,8 @@ fn drawn(answers: &[String]) -> Vec<(&str, String)> {
     let by_cmark = answers.iter().map(|answer| output_of("cmark-gfm", &extensions, answer));
     let markup = Regex::new("<[^>]*>").unwrap();
     let visible = |html: String| {
-        let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&eacute;", "é"), ("&amp;", "&")];
+        let entities =
+            [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#39;", "'"), ("&eacute;", "é"), ("&amp;", "&")];
         entities.iter().fold(markup.replace_all(&html, "").into_owned(), |text, (name, sign)| text.replace(name, sign))
     };
     answers.iter().map(String::as_str).cycle().zip(by_marked.into_iter().chain(by_cmark).map(visible)).collect()
@@ -203,4 +204,55 @@ fn doubled_emoji_and_punctuation_show() {
     assert_eq!(compare("🌸 ¡Hola!", &page), Agreement::Same);
     assert_eq!(compare("🌸 🌸 ¡Hola!", &page), Agreement::Other);
     assert!(!has_same_signs("🌸 ¡¡Hola!", page.markdown));
+}
+
+#[test]
+fn other_signs_are_another_text() {
+    let page = drawing("x = -5 and a < b, or a ≠ b", "x = -5 and a < b, or a ≠ b");
+    assert_eq!(compare(page.markdown, &page), Agreement::Same);
+    for (right, wrong) in [("-5", "5"), ("<", ">"), ("x =", "x !="), ("≠", "="), ("≠ ", ""), ("x", "-x + "), (",", "")]
+    {
+        assert_eq!(compare(&page.markdown.replace(right, wrong), &page), Agreement::Other, "{wrong}");
+    }
+    assert_eq!(compare(r"Use `a\_b`", &drawing("Use a_b", "Use `a_b`")), Agreement::Other);
+    assert_eq!(compare("```\nf(g(1));\n```", &drawing("f(g(1", "```\nf(g(1\n```")), Agreement::Longer);
+}
+
+#[test]
+fn a_renderer_may_typeset_signs_and_add_ornaments() {
+    for (text, visible) in [
+        ("\"It's a -> b\" -- or not... — no", "“It’s a → b” – or not… — no"),
+        ("## Title\n\n- [x] ==Done== ✅\n\n> [!NOTE]\n> Fine.", "Title¶ ☑ Done Note Fine."),
+        ("It is long ([Nile](https://a.test), [Map](https://b.test)). Yes.", "It is long. Yes."),
+        ("```sh\nsed 's/\\(a\\)/b/'\n```", "sed 's/$a$/b/'"),
+        ("|a|\n|-|\n|`x\\|y`|", "a x|y"),
+    ] {
+        assert_eq!(compare(text, &drawing(visible, "")), Agreement::Same, "{text}");
+    }
+}
+
+#[test]
+fn code_must_have_the_white_space_that_is_drawn() {
+    let page = drawing("if a: b() c = \"x  y\"", "```py\nif a:\n    b()\n\nc = \"x  y\"\n```");
+    for same in [
+        page.markdown.to_owned(),
+        page.markdown.replace("    ", "\t"),
+        format!("> {}", page.markdown.replace('\n', "\n> ")),
+    ] {
+        assert_eq!(compare(&same, &page), Agreement::Same, "{same}");
+    }
+    for (right, wrong) in
+        [("    b", "b"), ("    b", "  b"), ("\nc", "\n    c"), ("\n\n", "\n"), (":\n   ", ":"), ("x  y", "x y")]
+    {
+        assert_eq!(compare(&page.markdown.replace(right, wrong), &page), Agreement::Other, "{wrong}");
+    }
+    assert_eq!(compare("```\na:\n    b\n```", &drawing("a: b", "```\na:\n\tb\n```")), Agreement::Other);
+}
+
+#[test]
+fn a_hidden_opening_is_reasoning_whatever_its_tag() {
+    for text in ["<scratch>maybe not</scratch>\n\nYes it is.", "<pad>\nmaybe not\n</pad>\n\nYes it is."] {
+        assert_eq!(compare(text, &drawing("Yes it is.", "Yes it is.")), Agreement::Other, "{text}");
+        assert_eq!(compare(text, &drawing("maybe not Yes it is.", "maybe not\n\nYes it is.")), Agreement::Same);
+    }
 }

@@ -121,8 +121,8 @@ async fn copy(session: &mut StoredSession, page: &Page, answer: &Answer, diversi
 /// The text that the page's Copy button gives. `None`, with a warning, if it gives none.
 async fn copy_unchecked(session: &mut StoredSession, page: &Page, answer: &Answer) -> Result<Option<String>> {
     let warning = match copy(session, page, answer, Diversion::AnyTime).await? {
-        Copied::Text(text) => return Ok(Some(text)),
-        Copied::NotPressed => WarningCode::CopyUnavailable.because("This answer has no Copy button, so it was read from the page."),
+        Copied::Text(text) => return Ok(Some(unix_newlines(&text))),
+        Copied::Unavailable => WarningCode::CopyUnavailable.because("This answer has no Copy button, so it was read from the page."),
         Copied::Missed => WarningCode::CopyMissed
             .because("Copy could not be intercepted and may have overwritten the system clipboard; the answer was read from the page."),
     };
