@@ -60,7 +60,7 @@ impl Home {
         self.root.join("files").join(session_id)
     }
 
-    /// The files of `serve`'s requests, in a folder for each lease.
+    /// The files that turns make to upload, in a folder for each lease.
     pub fn uploads(&self) -> PathBuf {
         self.root.join("uploads")
     }

@@ -79,8 +79,12 @@ pub enum WarningCode {
     StdinIgnored,
     /// A transcript has a key that web-ai does not use.
     KeyIgnored,
-    /// A transcript lists tools, which only `serve` offers to the model.
+    /// A transcript lists tools, which only `serve` offers to the model; or a request to `serve` has hosted tools beside its own.
     ToolsIgnored,
+    /// A tool's schema could not be compiled, so the arguments of its calls were not checked.
+    SchemaUnchecked,
+    /// A request to `serve` named a reasoning level, and the page has none like it.
+    EffortIgnored,
     /// More sessions match than were listed.
     MoreFound,
     /// `sessions prune` could not delete a folder or shrink the store.

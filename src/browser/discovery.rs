@@ -1,7 +1,7 @@
 //! From a browser's address or folder to an open socket. No proxy variable is ever consulted.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::path::Path;
 
 use chromiumoxide::error::CdpError;
@@ -113,7 +113,7 @@ async fn handshake(socket_url: &str, caller: &Caller) -> Result<Browser, Miss> {
             StatusCode::INTERNAL_SERVER_ERROR => Miss::HostRefused,
             _ => Miss::NotChrome,
         },
-        CdpError::Ws(tungstenite::Error::Io(_)) => Miss::NoAnswer(cause.to_string()),
+        CdpError::Ws(tungstenite::Error::Io(cause)) => Miss::of_io(&cause),
         _ => Miss::NotChrome,
     })
 }
@@ -121,6 +121,8 @@ async fn handshake(socket_url: &str, caller: &Caller) -> Result<Browser, Miss> {
 /// Why an address gave no connection.
 pub enum Miss {
     NoAnswer(String),
+    /// The system does not let this process connect.
+    Forbidden,
     NotFound(SocketAddr),
     NotChrome,
     HostRefused,
@@ -131,7 +133,7 @@ async fn dial(authority: &str) -> Result<(TcpStream, SocketAddr), Miss> {
     let stream = timeout(HTTP_TIMEOUT, TcpStream::connect(authority))
         .await
         .map_err(|_| Miss::NoAnswer("timed out".into()))?
-        .map_err(|cause| Miss::NoAnswer(cause.kind().to_string()))?;
+        .map_err(|cause| Miss::of_io(&cause))?;
     let peer = stream.peer_addr().map_err(|cause| Miss::NoAnswer(cause.to_string()))?;
     Ok((stream, peer))
 }
@@ -170,11 +172,26 @@ fn socket_path(body: &[u8]) -> Option<String> {
 }
 
 impl Miss {
+    /// A sandbox refuses the socket, or gives the process a network of its own, which only its variable tells.
+    fn of_io(cause: &io::Error) -> Self {
+        let is_cut_off = std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED").is_some() || !has_loopback();
+        if cause.kind() == io::ErrorKind::PermissionDenied || is_cut_off {
+            Self::Forbidden
+        } else {
+            Self::NoAnswer(cause.kind().to_string())
+        }
+    }
+
     fn into_error(self, id: &BrowserId) -> Error {
         let remedy = matches!((&self, id), (Self::NotFound(_), BrowserId::Address { .. }))
             .then_some(Remedy::UseDataFolder(None));
         let (reason, message) = match (self, id) {
             (Self::NotApproved, _) => return not_approved(id),
+            (Self::Forbidden, _) => {
+                let message = "A sandbox or a firewall keeps this command from connecting to Chrome, even on this machine; \
+                               run it outside the sandbox, or allow it the network.";
+                return unreachable(id, "sandbox", message.into()).ask_user();
+            }
             (_, BrowserId::DataDir(_)) => {
                 ("not-running", format!("The Chrome of {id} is not running, or has debugging off"))
             }
@@ -200,6 +217,11 @@ impl Miss {
         error.remedy = remedy;
         if matches!(id, BrowserId::DataDir(_)) { error.caused_by(Cause::BrowserNotRunning) } else { error }
     }
+}
+
+/// Connecting a datagram socket sends nothing, and fails if there is no route.
+fn has_loopback() -> bool {
+    UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0)).and_then(|socket| socket.connect((Ipv4Addr::LOCALHOST, 1))).is_ok()
 }
 
 /// Agents run `next`, and `open` on a person's own browser would give it a debugging port that asks for no approval.

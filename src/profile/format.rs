@@ -1,6 +1,7 @@
 //! A profile file as it is written. Every key here is documented in docs/profiles.md.
 
 use std::collections::BTreeMap;
+use std::num::{NonZeroU16, NonZeroUsize};
 
 use schemars::JsonSchema;
 use serde::de::Visitor;
@@ -95,8 +96,8 @@ pub enum Wording {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Pace {
     pub interval: Written,
-    pub burst: std::num::NonZeroU16,
-    pub per_minute: std::num::NonZeroU16,
+    pub burst: NonZeroU16,
+    pub per_minute: NonZeroU16,
 }
 
 /// Where the answer's text stands in what the page receives. A tag is `PATH=VALUE`.
@@ -149,6 +150,9 @@ pub struct Settings {
     pub hides_tool: Option<bool>,
     pub copy_on_hover: Option<bool>,
     pub private_text: Vec<Pattern>,
+    pub paste_limit: Option<NonZeroUsize>,
+    pub reads_files_whole: Option<bool>,
+    pub context_window: Option<NonZeroUsize>,
     pub user_label: Option<UserLabel>,
     pub citation_attribute: Option<String>,
     pub temporary_chat: Option<WebUrl>,

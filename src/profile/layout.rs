@@ -72,6 +72,12 @@ pub struct Behaviour {
     pub has_end_mark: bool,
     /// What the site adds to the text of a second witness.
     pub private_text: Vec<regex::Regex>,
+    /// How many characters are pasted before context goes as a file.
+    pub paste_limit: Option<usize>,
+    /// The model is given all of an attached text file, and not only what a search finds in it.
+    pub reads_files_whole: bool,
+    /// How many tokens agents are told that a chat holds.
+    pub context_window: usize,
 }
 
 /// The tables that a file and a layout have in common.
@@ -96,6 +102,7 @@ impl<'a> From<&'a LayoutFile> for Layer<'a> {
 }
 
 const DEFAULT_QUIET: Duration = Duration::from_millis(700);
+const DEFAULT_WINDOW: usize = 128_000;
 
 impl Layout {
     /// Earlier layers win. `own` is the entries of one layout, or with no `name`, of all of them.
@@ -167,6 +174,9 @@ impl Layout {
                 has_end_mark: user.stream.as_ref().is_some_and(|rule| !rule.end.is_empty()),
                 copy_on_hover: flag(|set| set.copy_on_hover).unwrap_or(false),
                 private_text: settings().flat_map(|set| &set.private_text).map(|pattern| pattern.0.clone()).collect(),
+                paste_limit: settings().find_map(|set| set.paste_limit).map(usize::from),
+                reads_files_whole: flag(|set| set.reads_files_whole).unwrap_or(false),
+                context_window: settings().find_map(|set| set.context_window).map_or(DEFAULT_WINDOW, usize::from),
                 frame: settings().find_map(|set| set.frame.clone()).map(|selector| selector.0),
                 temporary_chat: settings().find_map(|set| set.temporary_chat.clone()).map(|url| url.0),
                 finished_by,

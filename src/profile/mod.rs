@@ -169,6 +169,11 @@ impl Profile {
         self.user.pace.or(self.built_in.pace)
     }
 
+    /// The smallest of its layouts' windows, in tokens.
+    pub fn context_window(&self) -> usize {
+        self.layouts_at(&self.new_chat).iter().map(|layout| layout.behaviour.context_window).min().unwrap_or_default()
+    }
+
     pub fn stream(&self) -> Option<&StreamRule> {
         self.user.stream.as_ref()
     }

@@ -21,10 +21,27 @@ const READ_LIMIT: u64 = 2 * TEXT_LIMIT + 2;
 /// Enough to tell a binary file by.
 const HEAD_BYTES: u64 = 4096;
 
+/// How many files a short summary names in each list.
+const MOST_NAMED: usize = 20;
+
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub included: Vec<Included>,
     pub skipped: Vec<Skipped>,
+    /// Where a list has only its first entries, these count them all.
+    pub included_count: usize,
+    pub skipped_count: usize,
+}
+
+impl Summary {
+    /// For a reader to whom thousands of paths would hide what matters. Secrets are named first.
+    pub fn shortened(mut self) -> Self {
+        self.skipped.sort_by_key(|file| file.reason != "secret");
+        self.included.truncate(MOST_NAMED);
+        self.skipped.truncate(MOST_NAMED);
+        self
+    }
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -51,6 +68,7 @@ enum Content {
 pub struct Wanted<'a> {
     pub context: &'a [Spec],
     pub private: &'a [PathBuf],
+    pub roots: &'a [PathBuf],
     pub allows_secrets: bool,
 }
 
@@ -58,7 +76,7 @@ pub struct Wanted<'a> {
 pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<(String, Summary)> {
     let exclusions: Vec<Exclusion> =
         input.context.iter().filter_map(Spec::exclusion).map(Exclusion::new).collect::<Result<_>>()?;
-    let (mut walk, stdin) = (Walk::default(), piped.as_ref().map(|_| Spec::named("-")));
+    let (mut walk, stdin) = (Walk::labelled_from(input.roots), piped.as_ref().map(|_| Spec::named("-")));
     input.context.iter().filter(|spec| spec.exclusion().is_none()).chain(&stdin).try_for_each(|spec| walk.add(spec))?;
     if let Some(unused) = exclusions.iter().find(|exclusion| !walk.found.keys().any(|path| exclusion.covers(path))) {
         let message = format!("The context !{} excludes nothing; correct it, or leave it out.", unused.spec);
@@ -88,6 +106,7 @@ pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<
             Content::Skipped(reason) => summary.skipped.push(Skipped { path, reason }),
         }
     }
+    (summary.included_count, summary.skipped_count) = (summary.included.len(), summary.skipped.len());
     if total > TEXT_LIMIT {
         return Err(too_large(summary.included, total));
     }
@@ -96,7 +115,7 @@ pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<
             summary.skipped.iter().take(5).map(|file| format!("; {} is {}", file.path, file.reason)).collect();
         let message = format!("The context has no text file{}", why.concat());
         let remedy = if why.is_empty() { Remedy::Change(Argument::Context) } else { Remedy::UploadInstead };
-        return Err(Code::InputInvalid.because(message).remedy(remedy).evidence(json!(summary)));
+        return Err(Code::InputInvalid.because(message).remedy(remedy).evidence(json!(summary.shortened())));
     }
     Ok((text, summary))
 }

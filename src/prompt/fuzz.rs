@@ -10,7 +10,7 @@ pub fn check(text: &str) {
     assert_eq!(Transcript::parse(&printed, "It", &mut Vec::new()).ok().as_ref(), Some(&transcript), "{printed}");
 
     let plan = |lines| {
-        let content = Content { transcript: transcript.clone(), is_whole: true, context: String::new(), lines };
+        let content = Content { transcript: transcript.clone(), is_whole: true, lines, ..Content::default() };
         replay::plan(&content, None, StoredChat::Trusted).map(|plan| plan.text)
     };
     let (Ok(typed), Ok(line)) = (plan(Lines::Any), plan(Lines::One)) else { return };

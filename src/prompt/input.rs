@@ -27,6 +27,8 @@ pub struct Input {
     pub takes_piped: bool,
     /// Files and folders that `context` must leave out, with their links resolved.
     pub private: Vec<PathBuf>,
+    /// A file in one of these folders is labelled by its path from there.
+    pub roots: Vec<PathBuf>,
     pub allows_secrets: bool,
 }
 
@@ -134,7 +136,12 @@ impl Input {
         if !self.context.is_empty() || piped.is_some() {
             let used = prompt.as_ref().map_or(0, String::len);
             let (text, found) = context_files::gather(
-                &Wanted { context: &self.context, private: &self.private, allows_secrets: self.allows_secrets },
+                &Wanted {
+                    context: &self.context,
+                    private: &self.private,
+                    roots: &self.roots,
+                    allows_secrets: self.allows_secrets,
+                },
                 piped,
                 used,
             )?;
@@ -143,6 +150,7 @@ impl Input {
         if let Some(mut prompt) = prompt {
             // In a stored conversation the files are part of the turn, so that a replay has them too.
             if !content.is_whole && !prompt.trim().is_empty() {
+                content.question = Some(prompt.clone());
                 prompt += &std::mem::take(&mut content.context);
             }
             content.transcript.messages.push(Message::new("user", prompt));

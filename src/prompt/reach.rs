@@ -37,14 +37,22 @@ impl Reach {
         self.check(path).and_then(|()| secrets::check_file(path).map_err(Error::before_sending))
     }
 
-    /// Checks what `path` names, or else the last folder in it that exists.
+    pub fn covers(&self, path: &Path) -> bool {
+        self.real_start(path).is_some()
+    }
+
+    /// What `path` names, or else the last folder in it that exists, if that is in one of the folders.
+    fn real_start(&self, path: &Path) -> Option<PathBuf> {
+        let start = if path.exists() { path.to_owned() } else { walk::split(path).0 };
+        start.canonicalize().ok().filter(|real| self.folders.iter().any(|folder| real.starts_with(folder)))
+    }
+
     fn check(&self, path: &Path) -> Result<()> {
         if is_stdin(path) {
             return Err(refused(path, "is standard input, which carries the protocol"));
         }
-        let start = if path.exists() { path.to_owned() } else { walk::split(path).0 };
         // The same words whether or not it exists, so that they tell nothing about other folders.
-        let real = start.canonicalize().ok().filter(|real| self.folders.iter().any(|folder| real.starts_with(folder)));
+        let real = self.real_start(path);
         let outside = "is outside the working folder and the client's roots";
         match real.ok_or_else(|| refused(path, outside).remedy(Remedy::AllowFolder).caused_by(Cause::OutOfReach))? {
             real if real

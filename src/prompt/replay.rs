@@ -19,6 +19,8 @@ pub struct Content {
     pub is_whole: bool,
     /// Files inlined after a caller's transcript, and no part of it.
     pub context: String,
+    /// The question without its context, if the last message has both.
+    pub question: Option<String>,
     pub lines: Lines,
 }
 
@@ -57,6 +59,8 @@ pub struct Plan {
     pub is_last_resort: bool,
     /// The files of its prompts, for a conversation to keep.
     pub uploads: Vec<Upload>,
+    /// What is asked. The rest of `text` is context and history.
+    pub question: String,
 }
 
 pub fn plan(content: &Content, stored: Option<&Conversation>, stored_chat: StoredChat) -> Result<Plan> {
@@ -99,7 +103,8 @@ pub fn plan(content: &Content, stored: Option<&Conversation>, stored_chat: Store
     let is_last_resort = chat.is_some_and(|stored| !stored.ready);
     let mut uploads = stored.map(|stored| stored.uploads.clone()).unwrap_or_default();
     uploads.retain(|upload| transcript.messages.iter().any(|message| prompt_digest(message) == upload.prompt));
-    Ok(Plan { is_follow_up: chat.is_some(), transcript, text, is_last_resort, uploads })
+    let question = content.question.clone().unwrap_or_else(|| transcript.messages[question].content.clone());
+    Ok(Plan { is_follow_up: chat.is_some(), transcript, text, is_last_resort, uploads, question })
 }
 
 fn prompt_digest(message: &Message) -> String {
@@ -116,7 +121,7 @@ impl Plan {
 }
 
 /// Files and transcripts keep their line breaks as escapes.
-fn on_one_line(text: &str) -> String {
+pub fn on_one_line(text: &str) -> String {
     match text.trim_end_matches('\n').split_once('\n') {
         Some((first, rest)) => {
             format!("{first} (The message goes on in this JSON string.) {}", serde_json::json!(rest))

@@ -44,6 +44,7 @@ pub struct Walk {
     /// Each stands under the path that the caller is shown.
     pub found: BTreeMap<String, Entry>,
     ignored: Ignored,
+    roots: Vec<PathBuf>,
 }
 
 pub fn glob(pattern: &str) -> Result<Glob> {
@@ -75,6 +76,10 @@ fn real_place(path: &Path) -> Option<PathBuf> {
 }
 
 impl Walk {
+    pub fn labelled_from(roots: &[PathBuf]) -> Self {
+        Self { roots: roots.to_vec(), ..Self::default() }
+    }
+
     pub fn add(&mut self, Spec { text, is_listed }: &Spec) -> Result<()> {
         let path = Path::new(text);
         if text::is_stdin(path) {
@@ -101,11 +106,12 @@ impl Walk {
         Ok(())
     }
 
-    /// A path from outside the working folder is labelled from `named` on, since the rest may hold the user's name.
+    /// A path from outside the working folder is labelled from its root or from `named` on, since the rest may hold the user's name.
     fn note(&mut self, named: &Path, path: &Path, file: Result<PathBuf, &'static str>) {
         let shown = display(path);
         let is_outside = Path::new(&shown).has_root() || shown.starts_with("../");
-        let short = named.parent().and_then(|above| path.strip_prefix(above).ok()).filter(|_| is_outside);
+        let mut bases = self.roots.iter().map(PathBuf::as_path).chain(named.parent());
+        let short = bases.find_map(|above| path.strip_prefix(above).ok()).filter(|_| is_outside);
         let label = short.map_or_else(|| shown.clone(), display);
         self.found.entry(shown).or_insert(Entry { file, label, is_named: false });
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::timeout;
 
-use super::model_api::{Completion, retry};
+use super::model_api::{Answered, Completion, retry};
 use super::running::{Client, Running, Task};
 use super::{Selection, Service};
 use crate::base::caller::{Caller, Interrupt, Progress};
@@ -16,9 +16,11 @@ use crate::base::timing::{CLIENTLESS_TIMEOUT, CLOSING_TIMEOUT};
 use crate::base::warning::Warning;
 use crate::browser::BrowserId;
 use crate::profile::{self, Profile};
+use crate::store::{Store, Text};
 use crate::turn::{self, SendOptions};
 
 pub use crate::service::model_api::request::{File, Format, Message, ModelRequest, Role, Tool, ToolCall, ToolChoice};
+pub use crate::turn::controls::effort::Level;
 
 /// The label that leaves the model picker alone, and the model that means the default vendor.
 const AUTO: &str = "auto";
@@ -36,6 +38,10 @@ impl Prepared {
     pub fn input_tokens(&self) -> usize {
         self.completion.input_tokens
     }
+
+    pub fn context_window(&self) -> usize {
+        self.profile.context_window()
+    }
 }
 
 #[derive(Clone)]
@@ -43,7 +49,20 @@ pub struct Completed {
     pub session_id: String,
     /// The assistant's text and tool calls.
     pub message: Message,
+    /// The text was cut before this.
+    pub stop_sequence: Option<String>,
     pub warnings: Vec<Warning>,
+}
+
+pub struct ModelFacts {
+    /// It names the vendor, and leaves the picker alone.
+    pub name: String,
+    /// In tokens.
+    pub context_window: usize,
+}
+
+fn model_name(vendor: &str) -> String {
+    format!("{vendor}{SUFFIX}/{AUTO}")
 }
 
 impl Service {
@@ -56,7 +75,7 @@ impl Service {
             profile::load(&self.home, name).is_ok_and(is_writable)
         };
         let names = profile::names(&self.home)?.into_iter().filter(takes_prompts);
-        Ok(names.map(|name| format!("{name}{SUFFIX}/{AUTO}")).collect())
+        Ok(names.map(|name| model_name(&name)).collect())
     }
 
     /// `model` is `VENDOR[-web][/LABEL]`, or `auto` for the default vendor. Either may end in `:TOOL`.
@@ -68,7 +87,8 @@ impl Service {
         request: ModelRequest,
     ) -> Result<Prepared> {
         let (profile, label) = self.model(caller, selection, model)?;
-        let send = SendOptions { tool: split_tool(model).1, ..SendOptions::default() };
+        let tool = split_tool(model).1.or(request.wants_search.then_some(part::Tool::Search));
+        let send = SendOptions { tool, ..SendOptions::default() };
         turn::check_offered(&profile, &profile.layouts_at(&profile.new_chat), &send).map_err(Error::before_sending)?;
         let (its_profile, browser_id) = (profile.clone(), self.browser_id(selection, None)?);
         let home = self.home.clone();
@@ -116,18 +136,19 @@ impl Service {
         loop {
             let is_closing = task.state.borrow().is_closing;
             tokio::select! {
-                biased;
-                Some(progress) = progress.recv() => match progress {
-                    Progress::Admitted { session_id } => task.set_session_id(session_id),
-                    Progress::AwaitingApproval => log(&progress.to_string()),
-                    _ => {}
-                },
-                outcome = &mut work => return outcome,
-                () = &mut abandoned, if !is_closing => {
-                    task.state.send_modify(|state| state.is_closing = true);
-                    task.caller.interrupt(Interrupt::User);
-                }
-            }
+                            biased;
+                            Some(progress) = progress.recv() => match progress {
+                                Progress::Admitted { session_id } => task.set_session_id(session_id),
+                                Progress::Sent { session_id } => task.set_sent(session_id),
+            Progress::AwaitingApproval => log(&progress.to_string()),
+                                _ => {}
+                            },
+                            outcome = &mut work => return outcome,
+                            () = &mut abandoned, if !is_closing => {
+                                task.state.send_modify(|state| state.is_closing = true);
+                                task.caller.interrupt(Interrupt::User);
+                            }
+                        }
         }
     }
 
@@ -159,8 +180,8 @@ impl Service {
         let context = self.begin_turn(caller, profile, browser_id).await.map_err(Error::before_sending)?;
         let answered = completion.run(&context).await;
         turn::clean_up(context).await;
-        let (message, session) = answered?;
-        Ok(Completed { session_id: session.id.clone(), message, warnings: Vec::new() })
+        let Answered { message, stop_sequence, session } = answered?;
+        Ok(Completed { session_id: session.id.clone(), message, stop_sequence, warnings: Vec::new() })
     }
 
     /// Stops a session that this server has no client for, unless another process waits for it.
@@ -180,9 +201,21 @@ impl Service {
         Ok(())
     }
 
+    /// Keeps a text for as long as its session is stored, for a client that will refer to it.
+    pub async fn keep_exchange(&self, caller: &Caller, session_id: &str, text: String) -> Result<()> {
+        let (store, session) = self.stored_session(caller, session_id).await?;
+        store.write(move |database| database.set_text(&session.id, Text::Exchange, &text)).await
+    }
+
+    pub async fn exchange(&self, caller: &Caller, session_id: &str) -> Result<Option<String>> {
+        let Some(store) = Store::if_present(&self.home, caller).await? else { return Ok(None) };
+        store.text(session_id, Text::Exchange).await
+    }
+
     /// Fails if the model's vendor is unknown or has an invalid profile.
-    pub fn check_model(&self, caller: &Caller, selection: &Selection, model: &str) -> Result<()> {
-        self.model(caller, selection, model).map(drop)
+    pub fn check_model(&self, caller: &Caller, selection: &Selection, model: &str) -> Result<ModelFacts> {
+        let (profile, _) = self.model(caller, selection, model)?;
+        Ok(ModelFacts { name: model_name(&profile.name), context_window: profile.context_window() })
     }
 
     /// The profile, and the label to choose in its picker.

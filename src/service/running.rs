@@ -34,6 +34,8 @@ pub struct Task<T> {
 pub(super) struct State<T> {
     pub session_id: Option<String>,
     pub outcome: Option<(Result<T>, Vec<Warning>)>,
+    /// The prompt is on the page.
+    pub is_sent: bool,
     pub clients: usize,
     pub is_delivered: bool,
     /// It takes no more clients. The same request waits until it is over, and then asks the store.
@@ -71,8 +73,9 @@ impl<T: Clone + Send + Sync + 'static> Running<T> {
                         return Err(Code::Usage.because("Too many turns are running").caused_by(Cause::TooManyTurns));
                     }
                     None => {
-                        let (session_id, outcome, clients, is_delivered, is_closing, is_over) = Default::default();
-                        let state = State { session_id, outcome, clients, is_delivered, is_closing, is_over };
+                        let (session_id, outcome, is_sent, clients, is_delivered, is_closing, is_over) =
+                            Default::default();
+                        let state = State { session_id, outcome, is_sent, clients, is_delivered, is_closing, is_over };
                         let task = Task { caller, state: watch::Sender::new(state) };
                         tasks.by_key.insert(key.clone(), task.clone());
                         let (client, work) = (Client::of(&task), work(task.clone()));
@@ -135,6 +138,22 @@ impl<T: Clone> Task<T> {
 
     pub(super) fn set_session_id(&self, id: String) {
         self.state.send_modify(|state| state.session_id = Some(id));
+    }
+
+    /// A correction is sent later, and does not rename the task.
+    pub(super) fn set_sent(&self, id: String) {
+        self.state.send_if_modified(|state| {
+            let is_first = !std::mem::replace(&mut state.is_sent, true);
+            if is_first {
+                state.session_id = Some(id);
+            }
+            is_first
+        });
+    }
+
+    /// Returns once the prompt is on the page or the task has ended.
+    pub async fn await_sending(&self) {
+        self.until(|state| state.is_sent || state.outcome.is_some() || state.is_over).await;
     }
 
     pub(super) fn end(&self, result: Result<T>) {

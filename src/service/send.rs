@@ -23,14 +23,16 @@ use crate::prompt::{estimate_tokens, secrets};
 use crate::store;
 use crate::turn::answer::output_folder;
 use crate::turn::controls::upload::Attachment;
+use crate::turn::send::context_file::Route;
 use crate::turn::{self, FollowOptions, Until};
 
+pub use crate::prompt::TEXT_LIMIT;
 pub use crate::prompt::context_files::Summary;
 pub use crate::prompt::input::Input;
 pub use crate::prompt::walk::Spec;
 
 pub use crate::turn::controls::composer::OtherDraft;
-pub use crate::turn::{Destination, SendOptions};
+pub use crate::turn::{ContextAs, Destination, SendOptions};
 
 const LARGE_PROMPT_TOKENS: usize = 4000;
 
@@ -55,8 +57,11 @@ pub struct OfVendor {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rendered {
-    /// Exactly what `send` would type.
+    /// Exactly what `send` would type, or attach.
     pub text: String,
+    /// It would go as a file, where the page can take one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub attached: bool,
     bytes: usize,
     pub estimated_tokens: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -120,9 +125,13 @@ impl Service {
 
     /// What [`Self::send`] would type. It neither writes anything nor touches a browser.
     pub async fn render(&self, caller: &Caller, selection: &Selection, request: SendRequest) -> Result<Rendered> {
-        let Checked { plan, summary, .. } = self.check(caller, selection, request).await?;
-        let text = plan?.text;
-        Ok(Rendered { bytes: text.len(), estimated_tokens: estimate_tokens(&text), text, context: summary })
+        let Checked { request, plan, summary, profile, .. } = self.check(caller, selection, request).await?;
+        let plan = plan?;
+        let route = |layout| Route::choose(request.send.context_as, &plan, layout, request.files.len());
+        let attached =
+            profile.layouts_at(&profile.new_chat).iter().any(|layout| route(layout).context_as == ContextAs::File);
+        let text = plan.text;
+        Ok(Rendered { attached, bytes: text.len(), estimated_tokens: estimate_tokens(&text), text, context: summary })
     }
 
     async fn take_turn(

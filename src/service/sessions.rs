@@ -77,6 +77,9 @@ pub struct SessionView {
     pub partial_text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<Summary>,
+    /// From `mcp`: what the caller should do next, or tell the user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
     /// The message of the latest failure, for a person.
     #[serde(skip)]
     pub failure_message: Option<String>,

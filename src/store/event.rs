@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::AnswerSource;
 use super::failure::StoredFailure;
-use super::session::{DraftSummary, SavedFile, Served, Session, Status, ToolSign};
+use super::session::{DraftSummary, SavedFile, Session, Status, ToolSign};
+use super::{AnswerSource, Served};
 use crate::base::error::Sent;
 use crate::base::timeline::Timeline;
 use crate::base::warning::{Warning, WarningCode};

@@ -16,6 +16,7 @@ use crate::base::timing::ABANDONED_LEASE_AGE;
 pub struct Lease {
     id: String,
     path: PathBuf,
+    uploads: PathBuf,
     _lock: File,
 }
 
@@ -24,7 +25,7 @@ impl Lease {
     pub fn acquire(home: &Home) -> Result<Self> {
         let folder = &home.locks();
         home::create_private_dir(folder)?;
-        // There is no such folder until `serve` has had a file.
+        // There is no such folder until a turn has made a file.
         for entry in fs::read_dir(home.uploads()).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             // The person may have chosen a home that has an `uploads` of its own.
@@ -46,17 +47,23 @@ impl Lease {
         let path = folder.join(&id);
         let lock = home::open_private_file(&path)?;
         lock.lock().map_err(|cause| state_io(&path, cause))?;
-        Ok(Self { id, path, _lock: lock })
+        Ok(Self { uploads: home.uploads().join(&id), id, path, _lock: lock })
     }
 
     pub fn id(&self) -> &str {
         &self.id
     }
+
+    /// A place for files that Chrome is to upload. The holder creates it, and it goes with the lease.
+    pub fn upload_folder(&self) -> &Path {
+        &self.uploads
+    }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        // If it stays, a later run removes it.
+        // If they stay, a later run removes them.
+        fs::remove_dir_all(&self.uploads).ok();
         fs::remove_file(&self.path).ok();
     }
 }

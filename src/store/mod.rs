@@ -9,6 +9,7 @@ mod failure;
 mod lease;
 mod migration;
 mod queue;
+mod served;
 mod session;
 mod sessions;
 mod tabs;
@@ -33,8 +34,9 @@ pub use event::Event;
 pub use failure::StoredFailure;
 pub use lease::Lease;
 pub use migration::move_former_home;
+pub use served::{Served, Standing, Told, ToldMessage};
 pub use session::{
-    AnswerSource, Asked, DraftSummary, FileKind, SavedFile, Served, Session, Source, Status, ToolSign, new_session_id,
+    AnswerSource, Asked, DraftSummary, FileKind, SavedFile, Session, Source, Status, ToolSign, new_session_id,
 };
 pub use sessions::{Filter, Neighbours, Text, is_last, no_session};
 pub use tabs::TabRecord;

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Served;
 use super::failure::StoredFailure;
 use crate::base::error::{Sent, SessionNote};
 use crate::base::part::Tool;
@@ -200,27 +201,6 @@ pub struct SavedFile {
     /// Absolute.
     pub path: String,
     pub bytes: u64,
-}
-
-/// What `serve` needs to recognise a retry of a session, and a transcript that goes on from it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Served {
-    /// A digest that every retry of the request shares.
-    pub identity: String,
-    /// A digest of the request's content. It differs from `identity` if the client has named its request.
-    #[serde(default)]
-    pub content: String,
-    /// A digest of the tools that its chat has been told of.
-    pub tools: String,
-    /// It asks the model to mend the answer of the session before it.
-    pub is_correction: bool,
-    /// A digest of the answer as the client was given it.
-    pub reply: Option<String>,
-    /// A client has received that answer. `web-ai poll` does not count.
-    pub is_delivered: bool,
-    /// When it first failed.
-    pub failed_at: Option<Timestamp>,
 }
 
 pub fn new_session_id() -> String {

@@ -21,6 +21,8 @@ pub enum Text {
     Answer,
     /// What there was of the answer when a wait for it last ended.
     Partial,
+    /// What a client of `serve` may refer to by the id of a reply.
+    Exchange,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -203,6 +205,14 @@ impl Database {
     pub fn of_request(&self, digests: &[String]) -> Result<Vec<Session>> {
         let clause = "request IN (SELECT value FROM json_each(?)) ORDER BY seq DESC LIMIT 500";
         self.sessions(clause, [serde_json::json!(digests).to_string()])
+    }
+
+    /// The sessions that have one of these ids, and the recent ones that gave one of these replies, newest first.
+    pub fn of_reply(&self, ids: &[String], replies: &[String]) -> Result<Vec<Session>> {
+        let clause = "seq IN (SELECT seq FROM sessions WHERE id IN (SELECT value FROM json_each(?1)) \
+                      UNION SELECT seq FROM sessions WHERE seq > (SELECT max(seq) FROM sessions) - 500 \
+                      AND record ->> '$.served.reply' IN (SELECT value FROM json_each(?2))) ORDER BY seq DESC";
+        self.sessions(clause, [ids, replies].map(|list| serde_json::json!(list).to_string()))
     }
 
     /// The sessions that `serve` sent for this identity and whose deadline is after `since`, newest first.

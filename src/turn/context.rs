@@ -1,5 +1,6 @@
 //! What every stage of a turn works with. It is complete from the start and never changes.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -53,6 +54,11 @@ impl TurnContext {
 
     pub fn lease_id(&self) -> String {
         self.lease.id().to_owned()
+    }
+
+    /// It goes when the turn's lease ends.
+    pub fn upload_folder(&self) -> PathBuf {
+        self.lease.upload_folder().to_owned()
     }
 
     /// Starts web-ai's own Chrome if that is the one meant and it is not running.

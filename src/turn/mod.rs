@@ -26,6 +26,7 @@ pub mod tabs;
 mod test_turn;
 
 use self::context::TurnContext;
+use self::send::context_file::Route;
 use self::send::queue::{self, Admission};
 use crate::base::caller::Progress;
 use crate::base::error::Result;
@@ -38,6 +39,7 @@ pub use follow::stop::already_ended;
 
 pub use request::{Destination, FollowOptions, FollowUp, SendOptions, ServedAs, TurnRequest, Until};
 
+pub use send::context_file::ContextAs;
 pub use send::modes::check_offered;
 pub use send::queue::exclude_copies;
 pub use stored::StoredSession;
@@ -45,7 +47,27 @@ pub use test_turn::TestTurn;
 
 /// Sends a request and follows it. The session may be an earlier one, if the same request has been sent before.
 pub async fn take(context: &TurnContext, request: &TurnRequest, until: Until) -> Result<Session> {
-    follow(context, submit(context, request).await?, until).await
+    let mut route = None;
+    let error = match take_once(context, request, until, &mut route).await {
+        Err(error) if request.send.context_as.is_none() => error,
+        outcome => return outcome,
+    };
+    let Some(other) = route.as_ref().and_then(|route| route.instead(&error)) else { return Err(error) };
+    // The first try's draft must be gone before the second is typed.
+    context.caller.await_cleanups().await;
+    let mut request = request.clone();
+    request.send.context_as = Some(other);
+    request.send.session_id.take_if(|_| error.session.is_some());
+    take_once(context, &request, until, &mut route).await
+}
+
+async fn take_once(
+    context: &TurnContext,
+    request: &TurnRequest,
+    until: Until,
+    route: &mut Option<Route>,
+) -> Result<Session> {
+    follow(context, submit(context, request, route).await?, until).await
 }
 
 /// Follows a session that has been sent before, to its answer.
@@ -78,14 +100,16 @@ async fn follow(context: &TurnContext, mut following: Following, until: Until) -
 }
 
 /// Takes a request through the stages up to its click. Each stage words its own failure.
-async fn submit(context: &TurnContext, request: &TurnRequest) -> Result<Following> {
+async fn submit(context: &TurnContext, request: &TurnRequest, route: &mut Option<Route>) -> Result<Following> {
     let caller = &context.caller;
     let queued = match caller.bounded(queue::enter(context, request)).await.map_err(failure::without_session)? {
         Admission::Joined(session) => return Ok(Following::new(context, *session, request.follow)),
         Admission::First(queued) => queued,
     };
     let mut opened = caller.bounded(queued.open_tab()).await.map_err(failure::without_session)?;
-    match caller.bounded(opened.compose()).await {
+    let composed = caller.bounded(opened.compose()).await;
+    *route = opened.route.take();
+    match composed {
         Ok(composed) => composed.record_and_click(opened.tab, opened.session, request.follow).await,
         Err(error) => Err(opened.fail(error).await),
     }

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::context::TurnContext;
 use super::controls::composer::OtherDraft;
+use super::controls::effort::Level;
 use super::controls::upload::Attachment;
+use super::send::context_file::ContextAs;
 use crate::base::error::Result;
 use crate::base::part::Tool;
 use crate::base::timing::DEFAULT_GRACE;
@@ -40,6 +42,10 @@ pub struct FollowUp {
 pub struct SendOptions {
     pub model: Option<String>,
     pub effort: Option<String>,
+    /// Without `effort`, the site's level that is nearest to this is chosen, if it has one.
+    pub effort_level: Option<Level>,
+    /// Without it, the profile and the length of the text decide.
+    pub context_as: Option<ContextAs>,
     pub tool: Option<Tool>,
     pub is_temporary: bool,
     /// Where a new chat begins, instead of the vendor's usual page.
@@ -63,6 +69,8 @@ impl Default for SendOptions {
         Self {
             model: None,
             effort: None,
+            effort_level: None,
+            context_as: None,
             tool: None,
             is_temporary: false,
             start_url: None,

@@ -1,5 +1,7 @@
-//! Starts the clients of fixtures/clients, set up as docs/agents.md says and with their telemetry off.
+//! Starts the clients of fixtures/clients, set up by `serve --print-config` or as docs/agents.md says, and with their telemetry off.
 
+use std::env::consts::{ARCH, OS};
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -24,7 +26,7 @@ pub fn documented(language: &str, words: &str, server: &Server) -> String {
 }
 
 /// A program with Node 24, `web-ai` and the clients on its path, a home of its own, and nothing else of the environment.
-pub fn isolated(world: &Sandbox, program: &str) -> Command {
+pub fn isolated(world: &Sandbox, program: impl AsRef<OsStr>) -> Command {
     let folders =
         [repository().join("target/node/bin"), run::binary().parent().unwrap().into(), fixture("node_modules/.bin")];
     let path = std::env::var_os("PATH").unwrap();
@@ -40,26 +42,39 @@ pub fn isolated(world: &Sandbox, program: &str) -> Command {
     command
 }
 
-/// Whatever a client would send anywhere else goes to our server too, which refuses it.
+/// An SDK learns of the server from its environment.
 pub fn pointed_at(server: &Server, world: &Sandbox, program: &str) -> Command {
-    let (mut command, origin) = (isolated(world, program), format!("http://{}", server.address));
-    command.envs(["HTTPS_PROXY", "HTTP_PROXY"].map(|name| (name, &origin))).env("NO_PROXY", "127.0.0.1");
+    let (mut command, origin) = (agent(program, world, server), format!("http://{}", server.address));
     command.envs(["WEB_AI_TOKEN", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"].map(|name| (name, &server.token)));
     command.env("OPENAI_BASE_URL", server.base_url()).env("ANTHROPIC_BASE_URL", origin);
     command
 }
 
-/// `client` is `dsh`, `codex`, `claude`, or one of [`SDK_CALLS`]. Each prints the answer, or fails.
+/// Saves what `serve --print-config` gives for the agent as `file`.
+fn configure(agent: &str, file: &str, world: &Sandbox, server: &Server) {
+    world.write(file, &world.run_text(&["serve", "--print-config", agent, "--listen", &server.address]).ok().stdout);
+}
+
+/// An agent learns of the server from its configuration alone.
+fn agent(program: impl AsRef<OsStr>, world: &Sandbox, server: &Server) -> Command {
+    let mut command = isolated(world, program);
+    // Whatever it would send anywhere else goes to our server, which refuses it.
+    command.envs(["HTTPS_PROXY", "HTTP_PROXY"].map(|name| (name, format!("http://{}", server.address))));
+    command.env("NO_PROXY", "127.0.0.1");
+    command
+}
+
+/// `client` is an agent that `--print-config` knows, `ai-sdk`, or one of [`SDK_CALLS`]. Each prints the answer, or fails.
 pub fn command(client: &str, world: &Sandbox, server: &Server, prompt: &str) -> Command {
-    let mut command = pointed_at(server, world, "node");
+    let mut command = agent("node", world, server);
     match client {
         "dsh" => {
-            world.write("user/dsh/cordis.patch.yml", documented("yaml", "llm-pi-ai", server));
+            configure(client, "user/dsh/cordis.patch.yml", world, server);
             command.env("DSH_HOME", world.path("user/dsh")).env("DSH_TELEMETRY_DISABLED", "1");
             command.arg(fixture("node_modules/@deepseek-ai/dsh/lib/bin.js")).args(["--profile", "headless", prompt])
         }
         "codex" => {
-            world.write("user/.codex/config.toml", documented("toml", "wire_api", server));
+            configure(client, "user/.codex/config.toml", world, server);
             command.arg(fixture("node_modules/@openai/codex/bin/codex.js")).args(["exec", "--skip-git-repo-check"]);
             let settings = ["analytics.enabled=false", "check_for_update_on_startup=false", "features.plugins=false"];
             // Its own sandbox does not start inside a container.
@@ -71,15 +86,42 @@ pub fn command(client: &str, world: &Sandbox, server: &Server, prompt: &str) -> 
         }
         "claude" => {
             command = claude(world, server);
-            command.args(["--model", "chatgpt-web/auto", "--allowedTools=mcp__web-ai__ask", "-p", prompt])
+            configure(client, "user/web-ai.json", world, server);
+            command.arg("--settings").arg(world.path("user/web-ai.json"));
+            command.args(["--allowedTools=mcp__web-ai__ask,Read,Edit,Write,Bash,WebSearch", "-p", prompt])
         }
-        call => command.arg(fixture("sdk.js")).args([call, prompt]),
+        "opencode" => {
+            configure(client, "user/.config/opencode/opencode.json", world, server);
+            let system = format!(
+                "{}-{}",
+                OS.replace("macos", "darwin"),
+                ARCH.replace("x86_64", "x64").replace("aarch64", "arm64")
+            );
+            command = agent(fixture(&format!("node_modules/opencode-{system}/bin/opencode")), world, server);
+            command.envs(["OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_MODELS_FETCH"].map(|name| (name, "1")));
+            command.args(["run", prompt])
+        }
+        // It reads its prompts from standard input, one on each line.
+        "aider" => {
+            configure(client, "user/.aider.conf.yml", world, server);
+            command = agent("sh", world, server);
+            command.env("LITELLM_LOCAL_MODEL_COST_MAP", "True");
+            command.args([
+                "-c",
+                r#"printf '%s\n' "$1" | "$0" --no-analytics --no-check-update --no-git --yes-always *.py"#,
+            ]);
+            command.arg(repository().join("target/apps/aider/bin/aider")).arg(prompt)
+        }
+        call => {
+            command = pointed_at(server, world, "node");
+            command.arg(fixture(if call == "ai-sdk" { "ai-sdk.js" } else { "sdk.js" })).args([call, prompt])
+        }
     };
     command
 }
 
 pub fn claude(world: &Sandbox, server: &Server) -> Command {
-    let mut command = pointed_at(server, world, "node");
+    let mut command = agent("node", world, server);
     command.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
     command.arg(fixture("node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs"));
     command

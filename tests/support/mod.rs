@@ -64,6 +64,7 @@ impl Sandbox {
         command.current_dir(self.folder.path()).env("WEB_AI_HOME", self.path("home")).env_remove("WEB_AI_CDP");
         command
             .env("WEB_AI_USER_DATA_DIR", self.path("browser"))
+            .env("HOME", self.path("user"))
             .env_remove("WEB_AI_TOKEN")
             .env_remove("WEB_AI_VENDOR");
         command

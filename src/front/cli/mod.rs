@@ -1,5 +1,6 @@
 //! The command line. Each command parses its flags, calls the service and renders the result, and decides nothing.
 
+mod agent_config;
 mod conversations;
 mod doctor;
 #[cfg(test)]
@@ -23,6 +24,8 @@ mod serve;
 mod sessions;
 mod several;
 mod shell_files;
+#[cfg(unix)]
+mod shell_settings;
 mod skill;
 mod source;
 mod spinner;
@@ -174,6 +177,10 @@ fn cannot_start(cause: std::io::Error) -> Error {
 
 /// Fails only if the command could not begin. Any other failure is printed here.
 async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<ExitCode> {
+    #[cfg(unix)]
+    if matches!(command, Command::Mcp(_)) {
+        shell_settings::restore()?;
+    }
     log::begin()?;
     let is_long = match &command {
         Command::Repair(args) => args.exercise,
@@ -202,11 +209,21 @@ async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<Ex
         Command::Mcp(args) => return Box::pin(mcp::run(args, &invocation, timeout)).await,
         command => command,
     };
+    #[cfg(unix)]
+    let uses_browser = matches!(command, Command::Open(_) | Command::Send(_) | Command::Query(_));
     let mut terminal = Terminal::new(&invocation.caller, progress).map_err(cannot_start)?;
     let outcome = match (command, several) {
         (Command::Query(args), Some(vendors)) => terminal.supervise(several::query(args, &vendors, &invocation)).await,
         (command, _) => terminal.supervise(dispatch(command, &invocation)).await,
     };
+    #[cfg(unix)]
+    if uses_browser
+        && outcome.is_ok()
+        && let Err(error) = shell_settings::note()
+    {
+        // A home folder that cannot be written is usual in a container, and only `mcp` would miss the note.
+        tracing::warn!("{error}");
+    }
     let Printed { exit, receipts } =
         terminal.print(outcome.unwrap_or_else(|error| invocation.failure(&error)), format).await;
     for receipt in receipts {

@@ -112,7 +112,7 @@ pub fn unclaimed_stdin(input: &Input) -> Option<Warning> {
 
 /// The summary of `--context` for standard error.
 pub fn describe(summary: Option<&Summary>) -> String {
-    let Some(Summary { included, skipped }) = summary else { return String::new() };
+    let Some(Summary { included, skipped, .. }) = summary else { return String::new() };
     let size = text::human_size(included.iter().map(|file| file.bytes).sum());
     // Every secret is named, however many other files were skipped.
     let (secrets, others): (Vec<_>, Vec<_>) = skipped.iter().partition(|file| file.reason == "secret");

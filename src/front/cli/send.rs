@@ -9,7 +9,7 @@ use crate::base::duration;
 use crate::base::error::{Class, Result};
 use crate::base::part::Tool;
 use crate::service::Reply;
-use crate::service::send::{Destination, Input, OtherDraft, SendOptions, SendRequest, check_name};
+use crate::service::send::{ContextAs, Destination, Input, OtherDraft, SendOptions, SendRequest, check_name};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,6 +18,9 @@ pub struct Args {
     /// Upload a file with the prompt (repeatable)
     #[arg(long, value_name = "PATH")]
     file: Vec<PathBuf>,
+    /// Paste context and history, or attach them as one text file [default: a file past the profile's paste-limit]
+    #[arg(long, value_name = "WAY", ignore_case = true)]
+    context_as: Option<ContextAs>,
     /// Continue the chat of your newest prompt from the command line
     #[arg(long = "continue", short = 'c', conflicts_with_all = ["session", "url", "conversation"])]
     continues: bool,
@@ -72,6 +75,7 @@ impl From<Args> for SendRequest {
         let send = SendOptions {
             model: args.model,
             effort: args.effort,
+            context_as: args.context_as,
             tool: args.tool,
             is_temporary: args.temporary,
             output_dir: args.waiting.output_dir.clone(),
@@ -101,7 +105,10 @@ pub async fn render(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let input = Input::from(args.text.clone());
     let rendered = invocation.service.render(&invocation.caller, &invocation.selection, args.into()).await?;
     invocation.caller.warn_all(prompt::unclaimed_stdin(&input));
-    let note = prompt::describe(rendered.context.as_ref()) + &prompt::describe_tokens(rendered.estimated_tokens);
+    let mut note = prompt::describe(rendered.context.as_ref()) + &prompt::describe_tokens(rendered.estimated_tokens);
+    if rendered.attached {
+        note += "It would be attached as a text file.\n";
+    }
     Ok(invocation.success(&rendered, rendered.text.clone()).verbatim().with_note(&note))
 }
 

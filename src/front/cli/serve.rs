@@ -8,6 +8,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::agent_config::{self, Agent};
 use super::interrupts::Interrupts;
 use super::output::{Format, write_stderr};
 use super::{Invocation, cannot_start};
@@ -15,6 +16,7 @@ use crate::base::error::{Code, Result};
 use crate::base::warning::WarningCode;
 use crate::front::http::{Access, Options, Server};
 use crate::service::Source;
+use crate::service::send::ContextAs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,6 +35,12 @@ pub struct Args {
     /// Send prompts even if the page is in a mode that they did not ask for
     #[arg(long)]
     as_is: bool,
+    /// Paste context and history, or attach them as one text file [default: a file past the profile's paste-limit]
+    #[arg(long, value_name = "WAY", ignore_case = true)]
+    context_as: Option<ContextAs>,
+    /// Print this agent's configuration for such a server, with the API key in it, and do not serve
+    #[arg(long, value_name = "AGENT", ignore_case = true)]
+    print_config: Option<Agent>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -70,6 +78,9 @@ fn log(line: &str) {
 
 pub async fn run(args: Args, invocation: &Invocation, timeout: Duration, format: Format) -> Result<ExitCode> {
     let Invocation { service, caller, selection, .. } = invocation;
+    if let Some(agent) = args.print_config {
+        return Ok(agent_config::print(agent, args.listen, invocation, timeout)?.print(format).exit);
+    }
     if !args.listen.ip().is_loopback() {
         if !args.allow_remote {
             let message = "Other machines can reach that address; use an SSH tunnel, or add --allow-remote.";
@@ -93,7 +104,15 @@ pub async fn run(args: Args, invocation: &Invocation, timeout: Duration, format:
     let printed = invocation.success(listening, text).print(format);
 
     let access = Access { token: token.secret, origins: args.allow_origin, hosts: args.allow_host };
-    let options = Options { as_is: args.as_is, service: service.clone(), selection, access, timeout, log };
+    let options = Options {
+        as_is: args.as_is,
+        context_as: args.context_as,
+        service: service.clone(),
+        selection,
+        access,
+        timeout,
+        log,
+    };
     server
         .run(options, async {
             interrupts.next().await;

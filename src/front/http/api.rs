@@ -8,34 +8,52 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
 use super::App;
+use super::agent::Agent;
 use super::json::{self, Field};
 use super::refusal::Refusal;
-use crate::base::caller::{Caller, Progress};
-use crate::base::error::Result;
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Result, Sent};
 use crate::base::escape::json_line;
+use crate::base::timing::CLOSING_TIMEOUT;
 use crate::front::advice::Audience;
 use crate::service::complete::{Completed, ModelRequest};
 use crate::service::running::Client;
 
 /// Clients give up on a stream that is silent for long.
-const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(5);
+pub const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(5);
+/// A stream begins once its prompt is on the page, so that an earlier failure has an HTTP status. It waits this long at most.
+const SENDING_WAIT: Duration = Duration::from_secs(30);
 
 /// One API's translation of a request and its answer. The methods that give a `String` give events.
-pub trait Api: Sized + Send + 'static {
+pub trait Api: Sized + Send + Sync + 'static {
+    /// A stream reports a request that is too long as an event, even if that is known at once.
+    const STREAMS_TOO_LONG: bool = false;
+
+    /// Puts in what the body refers to by ids.
+    fn resolve(_: &App, _: &mut Value) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
     fn parse(body: &Field) -> Result<(Self, ModelRequest)>;
-    /// The answer to a request without `stream`.
-    fn reply(&self, head: &Head, completed: &Completed) -> Value;
+    /// The body of the answer to a request without `stream`.
+    fn reply(&self, head: &Head, completed: &Completed) -> Result<String, serde_json::Error>;
+    /// What a later request may refer to.
+    fn exchange(&self, _: &Head, _: &Completed) -> Option<Value> {
+        None
+    }
     fn opening(&mut self, head: &Head) -> String;
-    fn keep_alive(&mut self, head: &Head, progress: &Progress) -> String;
+    fn keep_alive(&mut self, head: &Head) -> String;
     /// The whole answer, and the end of the stream.
     fn closing(&mut self, head: &Head, completed: &Completed) -> String;
     fn failure(&mut self, head: &Head, refusal: &Refusal) -> String;
+    fn too_long(tokens: usize, most: usize) -> String {
+        format!("This model's maximum context length is {most} tokens, and the request has {tokens} tokens.")
+    }
 }
 
 /// What every reply and event repeats.
@@ -67,14 +85,36 @@ pub fn with_warnings(mut value: Value, completed: &Completed) -> Value {
     value
 }
 
+/// It needs no browser.
+pub async fn count_tokens<A: Api>(State(app): State<Arc<App>>, body: Body) -> Result<Response, Refusal> {
+    let _place = app.waiting.clone().try_acquire_owned().map_err(|_| Refusal::too_many())?;
+    let mut body = super::body::read(body).await?;
+    A::resolve(&app, &mut body).await?;
+    let (_, request) = A::parse(&Field::root(&body))?;
+    Ok(json::response(&json!({ "object": "response.input_tokens", "input_tokens": request.estimated_tokens() })))
+}
+
+/// A request whose turn has begun.
+struct Waiting<A> {
+    app: Arc<App>,
+    api: A,
+    head: Head,
+    client: Client<Completed>,
+    agent: Agent,
+    context_window: usize,
+    /// It is one of the requests that may wait at once.
+    _place: OwnedSemaphorePermit,
+}
+
 pub async fn complete<A: Api>(
     State(app): State<Arc<App>>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Refusal> {
-    let place = app.waiting.clone().try_acquire_owned().map_err(|_| Refusal::too_many())?;
+    let _place = app.waiting.clone().try_acquire_owned().map_err(|_| Refusal::too_many())?;
     let (api, mut request, model, is_stream) = {
-        let body = super::body::read(body).await?;
+        let mut body = super::body::read(body).await?;
+        A::resolve(&app, &mut body).await?;
         let body = Field::root(&body);
         let (api, request) = A::parse(&body)?;
         (api, request, body.get("model").text()?.to_owned(), body.get("stream").flag()? == Some(true))
@@ -83,55 +123,90 @@ pub async fn complete<A: Api>(
     request.idempotency_key = key.map(hex::encode);
     // OpenAI's and Anthropic's SDKs number their tries from 0.
     request.is_retry = headers.get("x-stainless-retry-count").is_some_and(|count| count != "0");
-    request.as_is = app.options.as_is;
-
     let options = &app.options;
+    (request.as_is, request.context_as) = (options.as_is, options.context_as);
+
     let (caller, progress) = Caller::new(options.timeout);
     let prepared = options.service.prepare_completion(&caller, &options.selection, &model, request).await?;
-    let input_tokens = prepared.input_tokens();
+    let (input_tokens, context_window) = (prepared.input_tokens(), prepared.context_window());
     let client = options.service.start_completion(&app.turns, prepared, caller, progress, options.log).await?;
-    let head = |session_id| Head { session_id, model, created: jiff::Timestamp::now().as_second(), input_tokens };
-    if is_stream {
-        let session_id = match client.await_session_id().await {
-            Some(session_id) => session_id,
-            None => outcome(&client).await?.session_id,
+    let head = Head { session_id: String::new(), model, created: jiff::Timestamp::now().as_second(), input_tokens };
+    let waiting = Waiting { app, api, head, client, agent: Agent::of(&headers), context_window, _place };
+    if is_stream { waiting.stream().await } else { waiting.reply().await }
+}
+
+impl<A: Api> Waiting<A> {
+    async fn outcome(&self) -> Result<Completed, Refusal> {
+        let (completed, warnings) = self.client.outcome().await;
+        let refusal = match completed {
+            Ok(completed) => return Ok(Completed { warnings, ..completed }),
+            Err(error) => self.agent.adapt(error.into()),
         };
-        return Ok(events(api, head(session_id), client, place));
+        // A site does not say what it would take, and a client shortens its history by the difference.
+        let tokens = self.head.input_tokens;
+        let most = if tokens > self.context_window { self.context_window } else { tokens * 3 / 4 };
+        Err(if refusal.is_too_long { refusal.opening_with(&A::too_long(tokens, most)) } else { refusal })
     }
-    let completed = outcome(&client).await?;
-    let reply = api.reply(&head(completed.session_id.clone()), &completed).to_string();
-    let headers = [("x-web-ai-session", completed.session_id), ("content-length", reply.len().to_string())];
-    // It counts as delivered only when the connection asks for it, which one that has closed does not.
-    let body = stream::once(async move {
-        client.confirm_delivery();
-        Ok::<_, Infallible>(reply)
-    });
-    Ok(([json::CONTENT_TYPE], headers, Body::from_stream(body)).into_response())
-}
 
-async fn outcome(client: &Client<Completed>) -> Result<Completed, Refusal> {
-    let (completed, warnings) = client.outcome().await;
-    Ok(Completed { warnings, ..completed? })
-}
-
-/// The stream keeps its `place` among the waiting requests.
-fn events<A: Api>(mut api: A, head: Head, client: Client<Completed>, place: OwnedSemaphorePermit) -> Response {
-    let headers = [(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")];
-    let session = [("x-web-ai-session", head.session_id.clone())];
-    let opening = stream::iter([api.opening(&head)]);
-    let rest = stream::unfold(Some((api, head, client, place)), async |waiting| {
-        let (mut api, head, client, place) = waiting?;
-        Some(match timeout(KEEP_ALIVE_INTERVAL, outcome(&client)).await {
-            Err(_) => (
-                api.keep_alive(&head, &client.caller.progress().unwrap_or(Progress::Loading)),
-                Some((api, head, client, place)),
-            ),
-            Ok(Err(refusal)) => (api.failure(&head, &refusal), None),
-            Ok(Ok(completed)) => {
-                client.confirm_delivery();
-                (api.closing(&head, &completed), None)
-            }
+    async fn keep(&self, completed: &Completed) -> Result<(), Refusal> {
+        let Some(exchange) = self.api.exchange(&self.head, completed) else { return Ok(()) };
+        let (caller, _) = Caller::new(CLOSING_TIMEOUT);
+        let kept = self.app.options.service.keep_exchange(&caller, &self.head.session_id, exchange.to_string()).await;
+        kept.map_err(|mut error| {
+            error.sent = Some(Sent::Yes);
+            error.into()
         })
-    });
-    (headers, session, Body::from_stream(opening.chain(rest).map(Ok::<_, Infallible>))).into_response()
+    }
+
+    async fn reply(mut self) -> Result<Response, Refusal> {
+        let completed = self.outcome().await?;
+        self.head.session_id.clone_from(&completed.session_id);
+        self.keep(&completed).await?;
+        let unwritten =
+            |cause: serde_json::Error| Code::InvalidReply.because(format!("The answer is not JSON ({cause})."));
+        let reply = self.api.reply(&self.head, &completed).map_err(unwritten)?;
+        let headers = [("x-web-ai-session", completed.session_id), ("content-length", reply.len().to_string())];
+        // It counts as delivered only when the connection asks for it, which one that has closed does not.
+        let body = stream::once(async move {
+            self.client.confirm_delivery();
+            Ok::<_, Infallible>(reply)
+        });
+        Ok(([json::CONTENT_TYPE], headers, Body::from_stream(body)).into_response())
+    }
+
+    /// A failure whose prompt went out is always an event, so that a retry gets it in the same form.
+    async fn stream(mut self) -> Result<Response, Refusal> {
+        timeout(SENDING_WAIT, self.client.await_sending()).await.ok();
+        self.head.session_id = self.client.await_session_id().await.unwrap_or_default();
+        if let Some(Err(refusal)) = self.outcome().now_or_never() {
+            let is_event = (refusal.is_too_long && A::STREAMS_TOO_LONG) || self.agent.needs_event_for(&refusal);
+            if refusal.sent == Sent::No && !is_event {
+                return Err(refusal);
+            }
+        }
+        let headers = [(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")];
+        let session = [("x-web-ai-session", self.head.session_id.clone())];
+        let opening = stream::iter([self.api.opening(&self.head)]);
+        let rest = stream::unfold(Some(self), |waiting| async { Some(waiting?.next_events().await) });
+        Ok((headers, session, Body::from_stream(opening.chain(rest).map(Ok::<_, Infallible>))).into_response())
+    }
+
+    /// Gives itself back unless these are the last.
+    async fn next_events(mut self) -> (String, Option<Self>) {
+        let Ok(outcome) = timeout(KEEP_ALIVE_INTERVAL, self.outcome()).await else {
+            return (self.api.keep_alive(&self.head), Some(self));
+        };
+        let kept = match outcome {
+            Ok(completed) => self.keep(&completed).await.map(|()| completed),
+            failed => failed,
+        };
+        let events = match kept {
+            Ok(completed) => {
+                self.client.confirm_delivery();
+                self.api.closing(&self.head, &completed)
+            }
+            Err(refusal) => self.api.failure(&self.head, &refusal),
+        };
+        (events, None)
+    }
 }

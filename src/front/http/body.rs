@@ -14,7 +14,7 @@ use crate::base::error::Code;
 use crate::base::text;
 use crate::front::client_json;
 
-const BODY_LIMIT: u64 = 32 * MIB;
+pub const BODY_LIMIT: u64 = 32 * MIB;
 /// The longest silence in the middle of a body.
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -1,4 +1,4 @@
-//! What the three APIs write alike: roles, the parts of a message, tools and formats.
+//! What the three APIs write alike: roles, the parts of a message, and tools.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::json::Field;
 use crate::base::error::Result;
 use crate::base::redact::shorten;
-use crate::service::complete::{File, Format, Message, Role, Tool, ToolCall, ToolChoice};
+use crate::service::complete::{File, Message, Role, Tool, ToolCall};
 
 /// A message with the role and the `source.kind` of `item`, and no content yet.
 pub fn empty_message(item: &Field) -> Result<Message> {
@@ -19,7 +19,8 @@ pub fn empty_message(item: &Field) -> Result<Message> {
         _ => return Err(item.get("role").invalid("must be system, developer, user, assistant or tool")),
     };
     let source = item.get("source").get("kind").optional_text()?.filter(|kind| role == Role::User && *kind != "user");
-    Ok(Message { source: source.map(str::to_owned), ..Message::new(role, "") })
+    let name = item.get("name").optional_text()?.filter(|name| !name.is_empty());
+    Ok(Message { source: source.map(str::to_owned), name: name.map(str::to_owned), ..Message::new(role, "") })
 }
 
 pub fn add_text(message: &mut Message, text: &str) {
@@ -86,14 +87,19 @@ fn file(field: &Field, bytes: Vec<u8>, media_type: &str, name: Option<&str>) -> 
     if bytes.is_empty() { Err(field.invalid("holds no data")) } else { Ok(File::new(name, media_type, bytes)) }
 }
 
-/// An earlier call with its arguments in a string. If another model wrote no JSON there, they stay a string.
+/// An earlier call, with its arguments in a string or not.
 pub fn tool_call(id: &Field, function: &Field) -> Result<ToolCall> {
     let arguments = match function.get("arguments").value {
-        Value::String(text) => serde_json::from_str(text).unwrap_or_else(|_| json!(text)),
-        other => other.clone(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
     };
     let id = id.optional_text()?.unwrap_or_default().to_owned();
     Ok(ToolCall { id, name: function.get("name").text()?.to_owned(), arguments })
+}
+
+/// An earlier call of a tool that takes free text.
+pub fn custom_call(id: &Field, call: &Field) -> Result<ToolCall> {
+    Ok(ToolCall { arguments: json!({ "input": call.get("input").text()? }).to_string(), ..tool_call(id, call)? })
 }
 
 /// `schema_key` is what the API calls the schema of the arguments.
@@ -101,52 +107,4 @@ pub fn tool(function: &Field, schema_key: &str) -> Result<Tool> {
     let parameters = function.get(schema_key).given().map_or(json!({ "type": "object" }), |given| given.value.clone());
     let description = function.get("description").optional_text()?.unwrap_or_default().to_owned();
     Ok(Tool { name: function.get("name").text()?.to_owned(), description, parameters })
-}
-
-/// OpenAI's `tool_choice`, in both of its APIs. A list of allowed tools narrows `tools`.
-pub fn tool_choice(choice: &Field, tools: &mut Vec<Tool>) -> Result<ToolChoice> {
-    let name_of = |named: &Field| -> Result<String> {
-        Ok(named.get("function").given().unwrap_or(named.clone()).get("name").text()?.to_owned())
-    };
-    match choice.value {
-        Value::Null => Ok(ToolChoice::Auto),
-        Value::Object(_) if choice.value["type"] == "allowed_tools" => {
-            let allowed = choice.get("allowed_tools").given().unwrap_or(choice.clone());
-            let names: Vec<String> = allowed.get("tools").items()?.iter().map(name_of).collect::<Result<_>>()?;
-            tools.retain(|tool| names.contains(&tool.name));
-            tool_choice(&allowed.get("mode"), tools)
-        }
-        Value::Object(_) => name_of(choice).map(ToolChoice::Named),
-        word => match word.as_str() {
-            Some("auto") => Ok(ToolChoice::Auto),
-            Some("none") => Ok(ToolChoice::None),
-            Some("required") => Ok(ToolChoice::Required),
-            _ => Err(choice.invalid("must be auto, none, required or a function")),
-        },
-    }
-}
-
-pub fn format(format: &Field) -> Result<Format> {
-    let Some(format) = format.clone().given() else { return Ok(Format::Text) };
-    match format.get("type").text()? {
-        "text" => Ok(Format::Text),
-        "json_object" => Ok(Format::Json(json!({ "type": "object" }))),
-        "json_schema" => {
-            let schema = format.get("json_schema").given().unwrap_or(format).get("schema");
-            schema
-                .clone()
-                .given()
-                .map(|given| Format::Json(given.value.clone()))
-                .ok_or_else(|| schema.invalid("is missing"))
-        }
-        _ => Err(format.get("type").invalid("must be text, json_object or json_schema")),
-    }
-}
-
-/// Fails if `field` asks for something, since ignoring it would pass for having done it.
-pub fn refuse(field: &Field, is_asked_for: impl Fn(&Value) -> bool) -> Result<()> {
-    match !field.value.is_null() && is_asked_for(field.value) {
-        true => Err(field.invalid("asks for what a web chat cannot give; leave it out")),
-        false => Ok(()),
-    }
 }

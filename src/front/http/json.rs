@@ -12,6 +12,14 @@ pub fn response(body: &Value) -> Response {
     ([CONTENT_TYPE], body.to_string()).into_response()
 }
 
+/// One object with the keys of both.
+pub fn merged(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(object), Value::Object(more)) = (&mut object, more) {
+        object.extend(more);
+    }
+    object
+}
+
 /// A value of a request, with the path to it. One that is missing reads as `null`.
 #[derive(Clone)]
 pub struct Field<'a> {

@@ -1,12 +1,13 @@
 //! Anthropic's Messages API: `POST /v1/messages`.
 
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::api::{Api, Head, named_event, with_warnings};
-use super::content;
-use super::json::Field;
+use super::json::{self, Field};
 use super::refusal::Refusal;
-use crate::base::caller::Progress;
+use super::{client_tools, content, options};
 use crate::base::error::Result;
 use crate::service::complete::{Completed, Message, ModelRequest, Role, ToolCall, ToolChoice};
 
@@ -53,7 +54,7 @@ fn add_block(message: &mut Message, block: &Field) -> Result<()> {
     match (block.value["type"].as_str(), source.value["type"].as_str()) {
         (Some("tool_use"), _) => {
             let (id, name) = (block.get("id").text()?.to_owned(), block.get("name").text()?.to_owned());
-            message.calls.push(ToolCall { id, name, arguments: block.value["input"].clone() });
+            message.calls.push(ToolCall { id, name, arguments: block.value["input"].to_string() });
         }
         (Some("document"), Some("text")) => content::add_text(message, source.get("data").text()?),
         (Some("image" | "document"), Some("base64")) => {
@@ -79,38 +80,79 @@ fn tool_choice(choice: &Field) -> Result<ToolChoice> {
     }
 }
 
-fn blocks(message: &Message) -> Vec<Value> {
-    let text = (!message.text.is_empty()).then(|| json!({ "type": "text", "text": message.text }));
-    let call =
-        |call: &ToolCall| json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments });
-    text.into_iter().chain(message.calls.iter().map(call)).collect()
+/// The blocks of the answer. That of a call lacks its input, whose JSON stands beside it.
+fn blocks(message: &Message) -> Vec<(Value, Option<&str>)> {
+    let text =
+        (!message.text.is_empty()).then(|| (json!({ "type": "text", "text": message.text, "citations": null }), None));
+    let calls = message.calls.iter().map(|call| {
+        let block = json!({ "type": "tool_use", "id": call.id, "name": call.name, "caller": { "type": "direct" } });
+        (block, Some(call.arguments.as_str()))
+    });
+    text.into_iter().chain(calls).collect()
 }
 
-fn stop_reason(message: &Message) -> &'static str {
-    if message.calls.is_empty() { "end_turn" } else { "tool_use" }
+/// These two write a call's input as it is, so that its numbers keep their digits.
+#[derive(Serialize)]
+struct Reply<'a> {
+    #[serde(flatten)]
+    rest: Value,
+    content: Vec<Block<'a>>,
 }
 
-/// Without `answer`, as a stream begins.
-fn assistant(head: &Head, answer: Option<&Message>) -> Value {
+#[derive(Serialize)]
+struct Block<'a> {
+    #[serde(flatten)]
+    rest: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    input: Option<&'a RawValue>,
+}
+
+/// Without an answer, as a stream begins.
+fn ending(answer: Option<&Completed>) -> Value {
+    let reason = |answer: &Completed| match answer.stop_sequence {
+        _ if !answer.message.calls.is_empty() => "tool_use",
+        Some(_) => "stop_sequence",
+        None => "end_turn",
+    };
+    let sequence = answer.and_then(|answer| answer.stop_sequence.as_ref());
+    json!({ "stop_reason": answer.map(reason), "stop_sequence": sequence, "stop_details": null, "container": null })
+}
+
+fn usage(head: &Head, answer: Option<&Completed>) -> Value {
     json!({
+        "input_tokens": head.input_tokens,
+        "output_tokens": answer.map_or(0, |answer| answer.message.estimated_tokens()),
+        "cache_creation_input_tokens": 0,
+        "cache_read_input_tokens": 0,
+        "cache_creation": null,
+        "output_tokens_details": null,
+        "server_tool_use": null,
+        "inference_geo": null,
+        "service_tier": null,
+        "speed": null,
+    })
+}
+
+/// It lacks its `content`.
+fn assistant(head: &Head, answer: Option<&Completed>) -> Value {
+    let message = json!({
         "id": format!("msg_{}", head.session_id),
         "type": "message",
         "role": "assistant",
         "model": head.model,
-        "content": answer.map(blocks).unwrap_or_default(),
-        "stop_reason": answer.map(stop_reason),
-        "stop_sequence": null,
-        "usage": { "input_tokens": head.input_tokens, "output_tokens": answer.map_or(0, Message::estimated_tokens) },
-    })
+        "diagnostics": null,
+        "usage": usage(head, answer),
+    });
+    json::merged(message, ending(answer))
 }
 
 /// A block starts empty, and gets all of its content in one delta.
-fn block_events(index: usize, mut block: Value) -> String {
-    let delta = match block["type"] == "text" {
-        true => json!({ "type": "text_delta", "text": std::mem::replace(&mut block["text"], json!("")) }),
-        false => {
-            let input = std::mem::replace(&mut block["input"], json!({}));
-            json!({ "type": "input_json_delta", "partial_json": input.to_string() })
+fn block_events(index: usize, (mut block, input): (Value, Option<&str>)) -> String {
+    let delta = match input {
+        None => json!({ "type": "text_delta", "text": std::mem::replace(&mut block["text"], json!("")) }),
+        Some(input) => {
+            block["input"] = json!({});
+            json!({ "type": "input_json_delta", "partial_json": input })
         }
     };
     named_event("content_block_start", json!({ "index": index, "content_block": block }))
@@ -122,39 +164,59 @@ impl Api for Messages {
     fn parse(body: &Field) -> Result<(Self, ModelRequest)> {
         let mut messages = Vec::from_iter(system(&body.get("system"))?);
         body.get("messages").items()?.iter().try_for_each(|item| add_message(&mut messages, item))?;
-        // Those without a schema are Anthropic's own.
-        let tools = body.get("tools").items()?.into_iter().filter(|tool| !tool.value["input_schema"].is_null());
+        options::refuse_no_tokens(&body.get("max_tokens"))?;
+        options::refuse(&body.get("mcp_servers"), |servers| *servers != json!([]))?;
+        options::refuse(&body.get("container"), |_| true)?;
+        let (mut tools, mut hosted) = (Vec::new(), Vec::new());
+        for declared in body.get("tools").items()? {
+            match client_tools::of_anthropic(&declared)? {
+                Some(tool) => tools.push(tool),
+                None => hosted.push(declared),
+            }
+        }
         let format = body.get("output_config").get("format").given().unwrap_or(body.get("output_format"));
-        let request = ModelRequest {
+        let mut request = ModelRequest {
             messages,
-            tools: tools.map(|tool| content::tool(&tool, "input_schema")).collect::<Result<_>>()?,
+            tools,
             tool_choice: tool_choice(&body.get("tool_choice"))?,
             is_one_call_only: body.get("tool_choice").get("disable_parallel_tool_use").flag()? == Some(true),
-            format: content::format(&format)?,
+            format: options::format(&format)?,
+            stop: options::stop(&body.get("stop_sequences"))?,
+            effort: options::effort(&body.get("output_config").get("effort"))?,
             ..ModelRequest::default()
         };
+        options::add_hosted_tools(&mut request, &hosted)?;
         Ok((Self, request))
     }
 
-    fn reply(&self, head: &Head, completed: &Completed) -> Value {
-        with_warnings(assistant(head, Some(&completed.message)), completed)
+    fn reply(&self, head: &Head, completed: &Completed) -> Result<String, serde_json::Error> {
+        let mut content = Vec::new();
+        for (rest, input) in blocks(&completed.message) {
+            content.push(Block { rest, input: input.map(serde_json::from_str).transpose()? });
+        }
+        serde_json::to_string(&Reply { rest: with_warnings(assistant(head, Some(completed)), completed), content })
     }
 
     fn opening(&mut self, head: &Head) -> String {
-        named_event("message_start", json!({ "message": assistant(head, None) }))
+        named_event(
+            "message_start",
+            json!({ "message": json::merged(assistant(head, None), json!({ "content": [] })) }),
+        )
     }
 
-    fn keep_alive(&mut self, _: &Head, _: &Progress) -> String {
+    fn keep_alive(&mut self, _: &Head) -> String {
         named_event("ping", json!({}))
     }
 
-    fn closing(&mut self, _: &Head, completed: &Completed) -> String {
-        let message = &completed.message;
-        let content: String =
-            blocks(message).into_iter().enumerate().map(|(at, block)| block_events(at, block)).collect();
-        let delta = json!({ "stop_reason": stop_reason(message), "stop_sequence": null });
-        let end = json!({ "delta": delta, "usage": { "output_tokens": message.estimated_tokens() } });
+    fn closing(&mut self, head: &Head, completed: &Completed) -> String {
+        let blocks = blocks(&completed.message).into_iter().enumerate();
+        let content: String = blocks.map(|(at, block)| block_events(at, block)).collect();
+        let end = json!({ "delta": ending(Some(completed)), "usage": usage(head, Some(completed)) });
         content + &named_event("message_delta", with_warnings(end, completed)) + &named_event("message_stop", json!({}))
+    }
+
+    fn too_long(tokens: usize, most: usize) -> String {
+        format!("prompt is too long: {tokens} tokens > {most} maximum.")
     }
 
     fn failure(&mut self, _: &Head, refusal: &Refusal) -> String {

@@ -4,15 +4,18 @@
 //! or joins it to a running copy, and `api.rs` sends the answer or its events back.
 
 mod access;
+mod agent;
 mod api;
 mod body;
 mod chat;
+mod client_tools;
 mod connection;
 mod content;
 mod diagnose;
 mod json;
 mod messages;
 mod models;
+mod options;
 mod refusal;
 mod responses;
 
@@ -30,6 +33,7 @@ use self::refusal::Refusal;
 use crate::base::error::{Code, Result};
 use crate::service::complete::Completed;
 use crate::service::running::Running;
+use crate::service::send::ContextAs;
 use crate::service::{Selection, Service};
 
 pub use access::Access;
@@ -47,6 +51,7 @@ pub struct Options {
     /// The limit for one request.
     pub timeout: Duration,
     pub as_is: bool,
+    pub context_as: Option<ContextAs>,
     /// Takes a line for the person who runs the server. None holds a token, a prompt or an answer.
     pub log: fn(&str),
 }
@@ -104,6 +109,8 @@ fn routes(app: &Arc<App>) -> Router {
         .route("/v1/chat/completions", post(api::complete::<chat::Chat>))
         .route("/v1/responses", post(api::complete::<responses::Responses>))
         .route("/v1/messages", post(api::complete::<messages::Messages>))
+        .route("/v1/responses/input_tokens", post(api::count_tokens::<responses::Responses>))
+        .route("/v1/messages/count_tokens", post(api::count_tokens::<messages::Messages>))
         .route("/api/browser/web-ai/diagnose", get(diagnose::diagnose))
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)

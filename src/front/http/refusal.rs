@@ -11,6 +11,7 @@ use super::json;
 use crate::base::error::{Cause, Class, Code, Error, Sent};
 use crate::base::timing::FAILURE_MEMORY;
 use crate::front::advice::Audience;
+use crate::service::send::TEXT_LIMIT;
 
 /// A site seldom says when its limit ends.
 const LIMIT_PAUSE: Duration = Duration::from_secs(60);
@@ -22,15 +23,25 @@ pub struct Refusal {
     pub status: StatusCode,
     code: String,
     message: String,
-    sent: Sent,
-    session_id: Option<String>,
-    retry_after: Option<Duration>,
+    pub sent: Sent,
+    pub session_id: Option<String>,
+    pub retry_after: Option<Duration>,
+    /// The text is more than we or the site can take, so a shorter history would help.
+    pub is_too_long: bool,
 }
 
 impl Refusal {
     /// Refuses a request that never became a turn.
     pub fn new(status: StatusCode, code: &str, message: impl Into<String>) -> Self {
-        Self { status, code: code.into(), message: message.into(), sent: Sent::No, session_id: None, retry_after: None }
+        Self {
+            status,
+            code: code.into(),
+            message: message.into(),
+            sent: Sent::No,
+            session_id: None,
+            retry_after: None,
+            is_too_long: false,
+        }
     }
 
     pub fn too_many() -> Self {
@@ -43,9 +54,19 @@ impl Refusal {
         Self { status, ..self }
     }
 
+    /// Clients know a request that is too long by the words with which its message begins.
+    pub fn opening_with(self, words: &str) -> Self {
+        Self { message: format!("{words} {}", self.message), ..self }
+    }
+
     pub fn can_be_retried(&self) -> bool {
-        [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE]
-            .contains(&self.status)
+        [
+            StatusCode::REQUEST_TIMEOUT,
+            StatusCode::GATEWAY_TIMEOUT,
+            StatusCode::TOO_MANY_REQUESTS,
+            StatusCode::SERVICE_UNAVAILABLE,
+        ]
+        .contains(&self.status)
     }
 
     /// Anthropic's clients want the outer `type`, and the others pass it over.
@@ -56,11 +77,13 @@ impl Refusal {
             StatusCode::NOT_FOUND => "not_found_error",
             StatusCode::PAYLOAD_TOO_LARGE => "request_too_large",
             StatusCode::TOO_MANY_REQUESTS => "rate_limit_error",
-            StatusCode::SERVICE_UNAVAILABLE => "api_error",
+            StatusCode::GATEWAY_TIMEOUT => "timeout_error",
+            status if status.is_server_error() => "api_error",
             _ => "invalid_request_error",
         };
         let Self { message, code, sent, session_id, .. } = self;
-        let error = json!({ "message": message, "type": kind, "code": code, "sent": sent, "sessionId": session_id });
+        let known_code = if self.is_too_long { "context_length_exceeded" } else { code };
+        let error = json!({ "message": message, "type": kind, "param": null, "code": known_code, "errorCode": code, "sent": sent, "sessionId": session_id });
         json!({ "type": "error", "error": error })
     }
 
@@ -88,8 +111,14 @@ impl From<Error> for Refusal {
                 StatusCode::SERVICE_UNAVAILABLE
             }
             (_, Class::Browser | Class::Interrupted | Class::Terminated) => StatusCode::SERVICE_UNAVAILABLE,
+            _ if error.code == Code::Timeout => StatusCode::GATEWAY_TIMEOUT,
             (_, Class::Input) => StatusCode::BAD_REQUEST,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
+        };
+        // A gateway takes 503 to mean that nothing was done, and may pass the request to another server.
+        let status = match (status, sent) {
+            (StatusCode::SERVICE_UNAVAILABLE, Sent::Unknown) => StatusCode::GATEWAY_TIMEOUT,
+            _ => status,
         };
         let until_reset = error.evidence["retryAt"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
         let until_reset = until_reset.and_then(|time| Duration::try_from(time.duration_since(Timestamp::now())).ok());
@@ -106,6 +135,7 @@ impl From<Error> for Refusal {
             sent,
             session_id: error.session.as_ref().map(|session| session.id.clone()),
             retry_after: (status == StatusCode::TOO_MANY_REQUESTS).then_some(pause),
+            is_too_long: error.cause == Some(Cause::TooLong) || error.evidence["limitBytes"] == TEXT_LIMIT,
             ..Self::new(status, &error.code.to_string(), message)
         }
     }

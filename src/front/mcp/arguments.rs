@@ -18,6 +18,8 @@ pub struct Ask {
     pub vendor: Option<String>,
     /// A name of your choice. Asking again with the same one continues that chat.
     pub conversation: Option<String>,
+    /// Follow up in the chat of this session, as an earlier `ask` gave it.
+    pub session_id: Option<String>,
     /// An exact label from `models`. Without it the site's current model answers.
     pub model: Option<String>,
     /// The exact label of a reasoning level.

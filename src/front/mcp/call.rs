@@ -1,5 +1,6 @@
 //! One call of a tool: its time limit, its progress, and its result as MCP has it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use rmcp::model::{
@@ -12,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
+use super::place::Place;
 use super::roots::{self, Roots};
 use super::{Options, Server};
 use crate::base::caller::{Caller, Progress};
@@ -19,7 +21,7 @@ use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::redact::shorten;
 use crate::front::advice::Audience;
 use crate::front::envelope::{Envelope, Failed};
-use crate::service::{Reach, Receipt, Selection, Service};
+use crate::service::{Receipt, Selection, Service};
 
 pub const WAIT_KEY: &str = "waitSeconds";
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(50);
@@ -135,16 +137,20 @@ impl Call<'_> {
         Selection { vendor: vendor.map(|name| name.trim().to_lowercase()), ..self.server.options.selection.clone() }
     }
 
-    /// Runs a check of paths. The client is asked for its roots only if they could change the result.
-    pub async fn within_reach<T>(&self, check: impl Fn(&Reach) -> Result<T>) -> Result<T> {
+    /// The client is asked for its roots only if they could change what `paths` mean, or whether they may be read.
+    pub async fn place_of(&self, mut paths: impl Iterator<Item = &Path>) -> Result<Place> {
         let Options { service, selection, folders, .. } = &self.server.options;
-        match check(&service.reach(selection, folders)) {
-            Err(error) if error.cause == Some(Cause::OutOfReach) => {
-                let roots = self.caller.bounded(self.roots.folders(&self.context)).await?;
-                check(&service.reach(selection, &[folders.as_slice(), &roots].concat()))
-            }
-            checked => checked,
+        let own = service.reach(selection, folders);
+        if paths.all(|path| path.is_absolute() && own.covers(path)) {
+            return Ok(Place { reach: own, roots: Vec::new() });
         }
+        if self.roots == Roots::InNextCall {
+            return Err(Code::InputInvalid
+                .because("The client has yet to list its roots.")
+                .caused_by(Cause::OutOfReach));
+        }
+        let roots = self.caller.bounded(self.roots.folders(&self.context)).await?;
+        Ok(Place { reach: service.reach(selection, &[folders.as_slice(), &roots].concat()), roots })
     }
 }
 

@@ -3,6 +3,7 @@
 mod arguments;
 mod call;
 mod input;
+mod place;
 mod roots;
 mod tools;
 mod turns;

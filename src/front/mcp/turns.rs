@@ -1,5 +1,6 @@
 //! `ask`, `wait` and `stop`. Each turn is followed by a task of its own, and a call only watches that for a while.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::json;
@@ -10,7 +11,7 @@ use super::call::{Call, Output, usage};
 use crate::base::error::{Code, Result, Sent};
 use crate::base::wire_name;
 use crate::service::running::Task;
-use crate::service::send::{self, Destination, Input, SendOptions, SendRequest, Spec};
+use crate::service::send::{self, Destination, Input, SendOptions, SendRequest, Spec, Summary};
 use crate::service::sessions::{SessionView, Status};
 use crate::service::{FollowOptions, Reply};
 
@@ -30,24 +31,35 @@ impl Drop for Cancellation<'_> {
 
 impl Call<'_> {
     pub(super) async fn ask(&self, arguments: Ask) -> Result<Output> {
-        let Ask { prompt, vendor, conversation, model, effort, tool, temporary, context, files, again } = arguments;
+        let Ask { prompt, vendor, conversation, session_id, model, effort, tool, temporary, context, files, again } =
+            arguments;
         for (argument, name) in [("conversation", &conversation), ("model", &model), ("effort", &effort)] {
             name.as_deref().map(send::check_name).transpose().map_err(|why| usage(argument, why).before_sending())?;
         }
-        let private = self.within_reach(|reach| {
-            files.iter().try_for_each(|file| reach.check_file(file))?;
-            reach.check_context(&context).map(|()| reach.private().to_vec())
-        });
+        let destination = match (conversation, session_id) {
+            (Some(_), Some(_)) => {
+                return Err(usage("sessionId", "a `conversation` names the chat already").before_sending());
+            }
+            (Some(name), None) => Destination::Conversation(name),
+            (None, Some(id)) => Destination::Session(self.server.turns.stored_id(id)),
+            (None, None) => Destination::NewChat,
+        };
+        let place = self.place_of(context.iter().map(Path::new).chain(files.iter().map(PathBuf::as_path))).await?;
+        let files: Vec<PathBuf> = files.iter().map(|file| place.resolve(file)).collect();
+        let context: Vec<String> = context.iter().map(|spec| place.resolve_context(spec)).collect();
+        files.iter().try_for_each(|file| place.reach.check_file(file))?;
+        place.reach.check_context(&context)?;
 
         let request = SendRequest {
             input: Input {
                 text: Some(prompt),
-                private: private.await?,
+                private: place.reach.private().to_vec(),
+                roots: place.roots,
                 context: context.iter().map(Spec::named).collect(),
                 ..Input::default()
             },
             files,
-            destination: Some(conversation.map_or(Destination::NewChat, Destination::Conversation)),
+            destination: Some(destination),
             send: SendOptions {
                 model,
                 effort,
@@ -102,22 +114,25 @@ impl Call<'_> {
         }))
     }
 
-    fn output(&self, Reply { session, receipt }: Reply) -> Output {
+    /// Some clients show their model only the text, and some only the structured content, so each has the advice.
+    fn output(&self, Reply { mut session, receipt }: Reply) -> Output {
         let (id, status) = (&session.session_id, wire_name(&session.status));
-        let advice = format!("Call `wait` with the sessionId {id}, and do not ask again.");
-        let mut text = match (&session.answer_text, &session.status, session.sent) {
-            (Some(answer), ..) => answer.clone(),
-            (None, Status::Polling, Sent::Yes) => format!("The answer is not finished. {advice}"),
-            (None, Status::Polling, _) => format!("The prompt is still on its way to the page. {advice}"),
-            (None, ..) => format!("Session {id} is {status}."),
+        let waiting = format!("Call `wait` with the sessionId {id}, and do not ask again.");
+        let state = match (&session.answer_text, &session.status, session.sent) {
+            (Some(_), ..) => None,
+            (None, Status::Polling, Sent::Yes) => Some(format!("The answer is not finished. {waiting}")),
+            (None, Status::Polling, _) => Some(format!("The prompt is still on its way to the page. {waiting}")),
+            (None, ..) => Some(format!("Session {id} is {status}.")),
         };
-        let skipped =
+        session.context = session.context.map(Summary::shortened);
+        let secrets =
             session.context.iter().flat_map(|context| &context.skipped).filter(|file| file.reason == "secret");
-        text.extend(
-            skipped.take(10).map(|file| format!("\n\nWarning: {} is a secret file, and was not sent.", file.path)),
-        );
+        let secrets = secrets.map(|file| format!("Warning: {} is a secret file, and was not sent.", file.path));
+        let advice: Vec<String> = state.into_iter().chain(secrets).collect();
+        session.advice = (!advice.is_empty()).then(|| advice.join("\n\n"));
         let envelope = self.envelope(session);
-        text.extend(envelope.warnings.iter().map(|warning| format!("\n\nWarning: {}", warning.message)));
-        Output { structured: json!(envelope), text, receipt }
+        let warnings = envelope.warnings.iter().map(|warning| format!("Warning: {}", warning.message));
+        let parts: Vec<String> = envelope.body.answer_text.clone().into_iter().chain(advice).chain(warnings).collect();
+        Output { structured: json!(envelope), text: parts.join("\n\n"), receipt }
     }
 }

@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use tempfile::TempDir;
-
 use super::request::{File, Message, ModelRequest};
 use crate::base::error::{Code, Result};
 use crate::base::home::{Home, state_io};
@@ -16,46 +14,43 @@ pub struct Files {
     /// Each stands under the digest of its content.
     attachments: HashMap<String, Attachment>,
     /// If the process is killed, the end of this lease tells the next command to delete the folder.
-    _folder: Option<(TempDir, Lease)>,
+    _lease: Option<Lease>,
 }
 
 /// Newest first, and each once.
-fn distinct(messages: &[Message]) -> Vec<&File> {
+fn distinct<'a>(messages: impl DoubleEndedIterator<Item = &'a Message>) -> Vec<&'a File> {
     let mut seen = std::collections::HashSet::new();
-    let files = messages.iter().flat_map(|message| &message.files).rev();
+    let files = messages.flat_map(|message| &message.files).rev();
     files.filter(|file| seen.insert(file.digest())).collect()
 }
 
 impl Files {
     /// Saves the newest files that one prompt can carry. It blocks.
     pub fn save(request: &ModelRequest, home: &Home) -> Result<Self> {
-        if let count @ 1.. = distinct(request.unanswered()).len().saturating_sub(MOST_FILES) {
+        if let count @ 1.. = distinct(request.unanswered().iter()).len().saturating_sub(MOST_FILES) {
             let message =
                 format!("The new messages have {count} more files than the limit of {MOST_FILES}; send fewer.");
             return Err(Code::InputTooLarge.because(message));
         }
-        let files = distinct(&request.messages);
+        let files = distinct(request.messages.iter());
         if files.is_empty() {
             return Ok(Self::default());
         }
-        let (lease, uploads) = (Lease::acquire(home)?, home.uploads());
-        crate::base::home::create_private_dir(&uploads)?;
-        let folder = tempfile::Builder::new().prefix(lease.id()).rand_bytes(0).tempdir_in(&uploads);
-        let folder = folder.map_err(|cause| state_io(&uploads, cause))?;
+        let lease = Lease::acquire(home)?;
         let mut attachments = HashMap::new();
         for (index, file) in files.into_iter().take(MOST_FILES).enumerate() {
             // Two files may have one name.
-            let own_folder = folder.path().join(index.to_string());
+            let own_folder = lease.upload_folder().join(index.to_string());
             let path = own_folder.join(file.name());
             crate::base::home::create_private_dir(&own_folder)?;
             std::fs::write(&path, file.bytes()).map_err(|cause| state_io(&path, cause))?;
             attachments.insert(file.digest().to_owned(), Attachment::check(&path)?);
         }
-        Ok(Self { attachments, _folder: Some((folder, lease)) })
+        Ok(Self { attachments, _lease: Some(lease) })
     }
 
     /// Those of `messages` that were saved, oldest first.
-    pub fn of(&self, messages: &[Message]) -> Vec<Attachment> {
+    pub fn of<'a>(&self, messages: impl DoubleEndedIterator<Item = &'a Message>) -> Vec<Attachment> {
         distinct(messages).into_iter().rev().filter_map(|file| self.attachments.get(file.digest()).cloned()).collect()
     }
 }

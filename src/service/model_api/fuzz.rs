@@ -26,9 +26,12 @@ static WITH_FORMAT: LazyLock<(ModelRequest, Schemas)> = LazyLock::new(|| {
 pub fn check(answer: &str) {
     let read = |answer: &str, (request, schemas): &(ModelRequest, Schemas)| reply::read(answer, "S", request, schemas);
     if let Ok(message) = read(answer, &WITH_TOOL) {
-        assert!(answer.starts_with(&message.text));
-        assert!(message.calls.iter().all(|call| call.name == "read" && call.arguments["path"].is_string()));
-        assert!(message.text == answer || answer.contains("tool_calls") || answer.contains('\\'), "text was dropped");
+        assert!(message.text.split_whitespace().all(|word| answer.contains(word)));
+        assert!(message.calls.iter().all(|call| call.name == "read" && call.parsed_arguments()["path"].is_string()));
+        assert!(
+            message.text == answer.trim_start_matches('\n') || answer.contains("tool_calls") || answer.contains('\\'),
+            "text was dropped"
+        );
     }
     if let Ok(message) = read(answer, &WITH_FORMAT) {
         assert!(serde_json::from_str::<Value>(&message.text).is_ok_and(|value| value.is_object()));
@@ -36,5 +39,5 @@ pub fn check(answer: &str) {
     // Any text arrives unchanged as an argument.
     let block = json!({ "tool_calls": [{ "name": "read", "arguments": { "path": answer } }] }).to_string();
     let message = read(&format!("Wait.\n\n{0}json\n{block}\n{0}", fence_around(&block)), &WITH_TOOL);
-    assert_eq!(message.map(|message| message.calls[0].arguments["path"].clone()), Ok(answer.into()));
+    assert_eq!(message.map(|message| message.calls[0].parsed_arguments()["path"].clone()), Ok(answer.into()));
 }

@@ -1,37 +1,70 @@
 //! Finds the chat that already holds the beginning of a transcript.
 
 use super::Completion;
-use super::request::Role;
+use super::history::Lacking;
+use super::request::{Role, ToolCall};
 use crate::base::error::Result;
 use crate::store::Session;
 use crate::turn::context::TurnContext;
 
-/// The last session of that chat, and how many of the messages end with its answer.
+/// The answers that are looked for, from the newest back.
+const MOST_ANSWERS: usize = 200;
+
+/// One of the transcript's answers, and what its session would be known by.
+struct Answer {
+    index: usize,
+    /// The digest of the messages before it.
+    request: String,
+    reply: String,
+    session_id: Option<String>,
+}
+
+/// The last session of that chat, and what the chat lacks.
 ///
-/// A session is stored under the digest of the messages that it answered, and notes the digest of its reply. A chat
-/// that another request has gone on in is passed over, so that callers whose transcripts fork stay apart.
-pub async fn find(context: &TurnContext, completion: &Completion) -> Result<Option<(Session, usize)>> {
+/// A chat that another request has gone on in is passed over, so that callers whose transcripts fork stay apart.
+pub async fn find(context: &TurnContext, completion: &Completion) -> Result<Option<(Session, Lacking)>> {
     let messages = completion.request.messages.iter().enumerate();
-    let answers = messages.filter(|(_, message)| message.role == Role::Assistant).rev();
-    let answers: Vec<(usize, String, String)> =
-        answers.map(|(index, answer)| (index, completion.prefixes[index].clone(), answer.digest())).collect();
+    let answers = messages.filter(|(_, message)| message.role == Role::Assistant).rev().take(MOST_ANSWERS);
+    let answers: Vec<Answer> = answers
+        .map(|(index, answer)| Answer {
+            index,
+            request: completion.prefixes[index].clone(),
+            reply: answer.digest(),
+            session_id: answer.calls.first().and_then(|call| ToolCall::session_of(&call.id)).map(str::to_owned),
+        })
+        .collect();
     if answers.is_empty() {
         return Ok(None);
     }
-    let requests: Vec<String> = answers.iter().map(|(_, request, _)| request.clone()).collect();
-    let sessions = context.store.read(move |database| database.of_request(&requests)).await?;
-    for (index, request, reply) in &answers {
-        let gave_reply = |session: &&Session| {
-            session.asked.digest == *request
-                && session.served.as_ref().is_some_and(|its| its.reply.as_ref() == Some(reply))
-        };
-        for session in sessions.iter().filter(gave_reply) {
+    let requests: Vec<String> = answers.iter().map(|answer| answer.request.clone()).collect();
+    let replies: Vec<String> = answers.iter().map(|answer| answer.reply.clone()).collect();
+    let ids: Vec<String> = answers.iter().filter_map(|answer| answer.session_id.clone()).collect();
+    // The sessions that answered these very messages come first.
+    let sessions = context
+        .store
+        .read(move |database| Ok([database.of_request(&requests)?, database.of_reply(&ids, &replies)?].concat()));
+    let sessions = sessions.await?;
+    for answer in &answers {
+        for session in sessions.iter().filter(|session| session.vendor == context.profile.name) {
+            let Some(lacking) = lacking_after(session, answer, completion) else { continue };
             let candidate = session.clone();
             let is_followed_up = context.store.read(move |database| database.is_followed_up(&candidate)).await?;
             if !is_followed_up && context.is_browser_of(session).await? {
-                return Ok(Some((session.clone(), index + 1)));
+                return Ok(Some((session.clone(), lacking)));
             }
         }
     }
     Ok(None)
+}
+
+/// `None` unless the session gave that answer to the same dialogue.
+fn lacking_after(session: &Session, answer: &Answer, completion: &Completion) -> Option<Lacking> {
+    let served = session.served.as_ref()?;
+    let gave_it =
+        answer.session_id.as_ref().map_or(served.reply.as_ref() == Some(&answer.reply), |id| *id == session.id);
+    match &served.told {
+        _ if !gave_it => None,
+        Some(told) => completion.history.compare(told, answer.index),
+        None => (session.asked.digest == answer.request).then(|| completion.history.after(answer.index)),
+    }
 }

@@ -3,24 +3,30 @@
 //! | Step | File |
 //! |---|---|
 //! | A retry takes up the session of its first try | `retry.rs` |
-//! | A transcript goes on in the chat that holds its beginning | `held_chat.rs` |
+//! | A transcript goes on in the chat that holds its beginning | `held_chat.rs`, `history.rs` |
 //! | What that chat lacks becomes one prompt | `prompt.rs`, `files.rs` |
-//! | The answer becomes text and tool calls, or gets one correcting turn | `reply.rs`, `schemas.rs` |
+//! | The answer becomes text and tool calls, or gets one correcting turn | `reply.rs`, `calls.rs`, `schemas.rs` |
 
+mod blocks;
+mod calls;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod held_chat;
+mod history;
 mod prompt;
 mod reply;
 pub mod request;
 pub mod retry;
 mod schemas;
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use self::files::Files;
-use self::prompt::Held;
+use self::history::{History, Lacking};
+use self::prompt::Prompt;
 use self::reply::Problem;
 use self::request::{Message, ModelRequest, Role, ToolChoice};
 use self::schemas::Schemas;
@@ -28,8 +34,9 @@ use crate::base::caller::Progress;
 use crate::base::error::{Code, Error, Result, Sent};
 use crate::base::home::Home;
 use crate::base::part::Tool;
+use crate::base::redact::shorten;
 use crate::base::remedy::Command;
-use crate::base::warning::Warning;
+use crate::base::warning::{Warning, WarningCode};
 use crate::profile::Profile;
 use crate::prompt::Transcript;
 use crate::prompt::replay::{Content, Lines};
@@ -48,11 +55,20 @@ pub struct Completion {
     lines: Lines,
     /// See [`ModelRequest::prefix_digests`].
     prefixes: Vec<String>,
+    history: History,
     /// Equal for a request and its retries.
     pub identity: String,
     /// The same unless the client has given a key, which it may wrongly use for another request too.
     pub content: String,
     pub input_tokens: usize,
+}
+
+/// The assistant's message, and the session that it is from.
+pub struct Answered {
+    pub message: Message,
+    /// The text was cut before this.
+    pub stop_sequence: Option<String>,
+    pub session: Session,
 }
 
 /// An answer that could not be used, with its session.
@@ -83,6 +99,7 @@ impl Completion {
             schemas: Schemas::of(&request)?,
             files: Files::save(&request, home)?,
             lines: Lines::of(profile),
+            history: History::of(&request),
             prefixes,
             label,
             tool,
@@ -90,8 +107,14 @@ impl Completion {
         })
     }
 
-    /// Gives the assistant's message and the session that it is from.
-    pub async fn run(&self, context: &TurnContext) -> Result<(Message, Session)> {
+    pub async fn run(&self, context: &TurnContext) -> Result<Answered> {
+        if !self.request.hosted_tools.is_empty() {
+            let message = format!(
+                "A web chat cannot run these tools, so they were left out: {}.",
+                self.request.hosted_tools.join(", ")
+            );
+            context.caller.warn(WarningCode::ToolsIgnored.because(shorten(&message, 300)));
+        }
         let result = self.answer(context).await;
         if let Err(error) = &result
             && let Some(session) = error.session.as_ref().filter(|_| error.is_about_one_turn())
@@ -102,7 +125,7 @@ impl Completion {
         result
     }
 
-    async fn answer(&self, context: &TurnContext) -> Result<(Message, Session)> {
+    async fn answer(&self, context: &TurnContext) -> Result<Answered> {
         let rejected = match self.read(context, self.first_turn(context).await?).await? {
             Ok(reply) => return Ok(reply),
             Err(rejected) if is_correction(&rejected.session) => return Err(invalid_reply(&rejected)),
@@ -125,15 +148,12 @@ impl Completion {
     async fn first_turn(&self, context: &TurnContext) -> Result<Session> {
         let caller = &context.caller;
         if let Some(session) = caller.bounded(self.earlier_try(context)).await? {
-            // A failure that is known already can still get its own HTTP status.
-            if !session.status.has_ended_without_answer() {
-                caller.report(Progress::Admitted { session_id: session.id.clone() });
-            }
+            caller.report(Progress::Admitted { session_id: session.id.clone() });
             return turn::resume(context, session, FollowOptions::default()).await;
         }
         let session_id = store::new_session_id();
         let held = caller.bounded(held_chat::find(context, self)).await.map_err(failure::without_session)?;
-        let request = self.turn(&self.request.messages, held.as_ref().map(|(last, count)| (last, *count)), &session_id);
+        let request = self.turn(&self.request.messages, held.as_ref(), &session_id);
         request.check_size().map_err(Error::before_sending)?;
         caller.report(Progress::Admitted { session_id });
         turn::take(context, &request, Until::Answered).await
@@ -152,40 +172,48 @@ impl Completion {
         let mut messages = self.request.messages.clone();
         messages
             .extend([Message::new(Role::Assistant, answer), Message::new(Role::User, prompt::correction(&problem))]);
-        let request = self.turn(&messages, Some((&session, messages.len() - 1)), &store::new_session_id());
+        let held = (*session, Lacking::all(messages.len() - 1..messages.len()));
+        let request = self.turn(&messages, Some(&held), &store::new_session_id());
         turn::take(context, &request, Until::Answered).await
     }
 
-    /// `last` is the last session of a chat, with the number of `messages` that this chat holds.
-    fn turn(&self, messages: &[Message], last: Option<(&Session, usize)>, session_id: &str) -> turn::TurnRequest {
-        let content = |held| {
-            let prompt = store::Message::new("user", prompt::write(&self.request, messages, held));
-            let transcript = Transcript { system: String::new(), messages: vec![prompt] };
-            Content { transcript, lines: self.lines, ..Content::default() }
+    /// `held` is the last session of a chat, with what that chat lacks of `messages`.
+    fn turn(&self, messages: &[Message], held: Option<&(Session, Lacking)>, session_id: &str) -> turn::TurnRequest {
+        let content = |lacking: &Lacking, told_tools: &BTreeMap<String, String>| {
+            let Prompt { text, question } = prompt::write(&self.request, messages, lacking, told_tools);
+            let transcript = Transcript { system: String::new(), messages: vec![store::Message::new("user", text)] };
+            Content { transcript, question: Some(question), lines: self.lines, ..Content::default() }
         };
-        let destination = last.map_or(Destination::NewChat, |(session, count)| {
-            let held = Held { messages: count, tools: session.served.as_ref().map(|served| served.tools.as_str()) };
-            let files = self.files.of(&messages[count..]);
-            Destination::After(FollowUp { session_id: session.id.clone(), content: content(held), files })
+        let told_before = held.and_then(|(session, _)| session.served.as_ref()?.told.clone());
+        let destination = held.map_or(Destination::NewChat, |(session, lacking)| {
+            let tools = told_before.as_ref().map(|told| told.tools.clone()).unwrap_or_default();
+            let files = self.files.of(lacking.messages.iter().map(|&index| &messages[index]));
+            Destination::After(FollowUp { session_id: session.id.clone(), content: content(lacking, &tools), files })
         });
+        let (everything, is_correction) =
+            (Lacking::all(0..messages.len()), messages.len() > self.request.messages.len());
+        let told = self.history.told_after(held.map_or(&everything, |(_, lacking)| lacking));
         let record = Served {
             identity: self.identity.clone(),
             content: self.content.clone(),
-            tools: self.request.tools_digest(),
-            is_correction: messages.len() > self.request.messages.len(),
+            // The client never sees a correction, so its answer stands for the first.
+            told: told_before.filter(|_| is_correction).or(Some(told)),
+            is_correction,
             reply: None,
             is_delivered: false,
             failed_at: None,
         };
         turn::TurnRequest {
-            content: content(Held::NOTHING),
+            content: content(&everything, &BTreeMap::new()),
             destination,
             follows_newest: false,
-            files: self.files.of(messages),
+            files: self.files.of(messages.iter()),
             // Retries have been dealt with, by other rules than those of the command line.
             send: SendOptions {
                 model: self.label.clone(),
                 tool: self.tool.filter(|_| !record.is_correction),
+                effort_level: self.request.effort,
+                context_as: self.request.context_as,
                 again: true,
                 as_is: self.request.as_is,
                 source: Source::Serve,
@@ -198,17 +226,35 @@ impl Completion {
     }
 
     /// Reads a complete session's answer, and notes a good one for `held_chat.rs`.
-    async fn read(&self, context: &TurnContext, session: Session) -> Result<Result<(Message, Session), Rejected>> {
+    async fn read(&self, context: &TurnContext, session: Session) -> Result<Result<Answered, Rejected>> {
         let answer =
             context.store.text(&session.id, Text::Answer).await?.ok_or_else(|| store::no_session(&session.id))?;
         let is_drawn_text = session.answer.source == AnswerSource::Drawn && self.schemas.format.is_none();
-        let reply = match reply::read(&answer, &session.id, &self.request, &self.schemas) {
+        let mut message = match reply::read(&answer, &session.id, &self.request, &self.schemas) {
             // A client parses the text, and does not draw it.
             Ok(reply) if is_drawn_text => Message { text: crate::markdown::as_typed(&reply.text), ..reply },
             Ok(reply) => reply,
             Err(problem) => return Ok(Err(Rejected { session: Box::new(session), answer, problem })),
         };
-        context.store.apply(&session.id, Event::Replied(reply.digest())).await.map(|session| Ok((reply, session)))
+        self.warn_of_unchecked(context, &message);
+        let whole = message.digest();
+        let stop = reply::cut_at_stop(&mut message.text, &self.request.stop);
+        // A chat in which the model went on past the stop holds more than the client's transcript will.
+        let digest = if stop.is_some_and(|(_, goes_on)| goes_on) { whole } else { message.digest() };
+        let session = context.store.apply(&session.id, Event::Replied(digest)).await?;
+        Ok(Ok(Answered { message, stop_sequence: stop.map(|(sequence, _)| sequence.clone()), session }))
+    }
+
+    fn warn_of_unchecked(&self, context: &TurnContext, reply: &Message) {
+        for (tool, schema) in self.request.tools.iter().zip(&self.schemas.tools) {
+            if schema.is_none() && reply.calls.iter().any(|call| call.name == tool.name) {
+                let message = format!(
+                    "The schema of `{}` cannot be compiled, so its arguments are unchecked.",
+                    shorten(&tool.name, 64)
+                );
+                context.caller.warn(WarningCode::SchemaUnchecked.because(message));
+            }
+        }
     }
 }
 
@@ -227,11 +273,11 @@ fn invalid_reply(Rejected { session, problem, .. }: &Rejected) -> Error {
 
 fn check(request: &ModelRequest) -> Result<()> {
     let invalid = |message: &str| Err(Code::InputInvalid.because(message));
-    let asks = |message: &Message| match message.role {
-        Role::User => !message.text.trim().is_empty() || !message.files.is_empty(),
-        role => role == Role::Tool,
-    };
-    if !request.unanswered().iter().any(asks) {
+    let asks =
+        |message: &Message| message.role == Role::Tool || !message.text.trim().is_empty() || !message.files.is_empty();
+    // An empty prompt is a mistake of the caller's, which a system text must not hide.
+    let has_prompt = request.unanswered().iter().any(|message| message.role != Role::System);
+    if !request.unanswered().iter().filter(|message| !has_prompt || message.role != Role::System).any(asks) {
         return invalid("There is nothing to answer; end the messages with a user's text or a tool's result.");
     }
     match &request.tool_choice {

@@ -1,11 +1,14 @@
 //! Reads an answer as text and tool calls, and checks it against what the request asked for.
 
-use jsonschema::Validator;
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::{Map, Value};
+use std::sync::LazyLock;
 
+use jsonschema::Validator;
+use regex::Regex;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use super::blocks::{self, Block};
+use super::calls::{self, WrittenCall};
 use super::request::{Message, ModelRequest, Role, ToolCall, ToolChoice};
 use super::schemas::{Schemas, misfit};
 use crate::base::redact::shorten;
@@ -13,136 +16,64 @@ use crate::base::redact::shorten;
 /// Why an answer cannot be used, in words for the model.
 pub type Problem = String;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct CallBlock {
-    tool_calls: Vec<WrittenCall>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenCall {
-    name: String,
-    arguments: Option<Value>,
-    // Models copy these two from a transcript. Any other key may be the arguments under a wrong name.
-    #[serde(rename = "id")]
-    _id: Option<IgnoredAny>,
-    #[serde(rename = "type")]
-    _type: Option<IgnoredAny>,
-}
-
-/// A block of an answer that is inside no other but a list.
-struct Block {
-    start: usize,
-    is_code: bool,
-    /// Markdown's escapes are taken out of it.
-    text: String,
-    /// It has emphasis or a link, so the page has dropped some of the characters that the model wrote.
-    has_markup: bool,
-}
-
-fn blocks(answer: &str) -> Vec<Block> {
-    let (mut blocks, mut depth): (Vec<Block>, usize) = (Vec::new(), 0);
-    for (event, range) in Parser::new(answer).into_offset_iter() {
-        if matches!(event, Event::Start(Tag::List(_) | Tag::Item) | Event::End(TagEnd::List(_) | TagEnd::Item)) {
-            continue;
-        }
-        let is_code = matches!(event, Event::Start(Tag::CodeBlock(_)));
-        match (blocks.last_mut().filter(|_| depth > 0), &event) {
-            (None, _) => blocks.push(Block { start: range.start, is_code, text: String::new(), has_markup: false }),
-            (Some(block), Event::Text(text)) => block.text += text,
-            (Some(block), Event::SoftBreak | Event::HardBreak) => block.text.push('\n'),
-            (Some(_), Event::End(_)) => {}
-            (Some(block), _) => block.has_markup = true,
-        }
-        match event {
-            Event::Start(_) => depth += 1,
-            Event::End(_) => depth -= 1,
-            _ => {}
-        }
-    }
-    blocks
-}
-
-fn without_spaces(text: &str) -> String {
-    text.split_whitespace().collect()
-}
-
-/// Also true of a broken one, which must not pass for text.
-fn is_call_block(block: &Block, request: &ModelRequest) -> bool {
-    let names_a_tool = |call: &Value| request.tools.iter().any(|tool| call["name"] == tool.name);
-    let has_call = |value: Value| value["tool_calls"].as_array().is_some_and(|calls| calls.iter().any(names_a_tool));
-    without_spaces(&block.text).replace(['"', '\'', '“', '”'], "").starts_with("{tool_calls:")
-        || serde_json::from_str(&block.text).is_ok_and(has_call)
-}
-
-/// A model that shows a file to the user does not mean to make the calls that the file holds.
-fn quotes_a_result(block: &Block, request: &ModelRequest) -> bool {
-    // A result that is JSON itself holds the block with escapes.
-    let plain = |text: &str| {
-        without_spaces(
-            &["\\n", "\\r", "\\t", "\\"].iter().fold(text.to_owned(), |text, escape| text.replace(escape, "")),
-        )
-    };
-    let quoted = plain(&block.text);
-    request.messages.iter().any(|message| message.role == Role::Tool && plain(&message.text).contains(&quoted))
-}
-
 /// The assistant's message for the client. The ids of its calls are made from `session_id`.
 pub fn read(answer: &str, session_id: &str, request: &ModelRequest, schemas: &Schemas) -> Result<Message, Problem> {
-    let is_call =
-        |block: &Block| request.may_call_tools() && is_call_block(block, request) && !quotes_a_result(block, request);
-    let (text, written) = match blocks(answer).pop().filter(is_call) {
-        Some(block) => (answer[..block.start].trim_end(), parse_calls(&block)?),
-        None => (answer, Vec::new()),
+    let (text, written) = match request.may_call_tools() {
+        true => calls::take_out(answer, request)?,
+        false => (answer.to_owned(), Vec::new()),
     };
     let calls = written.into_iter().zip(1..).map(|(call, place)| {
         let arguments = checked_arguments(&call, request, schemas)?;
-        Ok(ToolCall { id: format!("call_{session_id}_{place}"), name: call.name, arguments })
+        Ok(ToolCall { id: ToolCall::own_id(session_id, place), name: call.name, arguments })
     });
     let calls: Vec<ToolCall> = calls.collect::<Result<_, Problem>>()?;
     check_choice(&calls, request)?;
     let text = match &schemas.format {
-        Some(schema) if calls.is_empty() => checked_json(text, schema)?,
+        Some(schema) if calls.is_empty() => checked_json(&text, schema)?,
         _ if calls.is_empty() && text.trim().is_empty() => return Err("it has neither text nor a tool call".into()),
-        _ => text.to_owned(),
+        _ => text,
     };
     Ok(Message { calls, ..Message::new(Role::Assistant, text) })
 }
 
-fn parse_calls(block: &Block) -> Result<Vec<WrittenCall>, Problem> {
-    // Outside a code block the page drops backslashes, which would change the arguments.
-    if !block.is_code {
-        return Err("the tool calls are not in a code block".into());
-    }
-    let parsed: Result<CallBlock, _> = serde_json::from_str(&block.text);
-    let invalid = |cause| format!("the block of tool calls is not valid ({})", shorten(&format!("{cause}"), 200));
-    parsed.map(|block| block.tool_calls).map_err(invalid)
-}
-
-fn checked_arguments(call: &WrittenCall, request: &ModelRequest, schemas: &Schemas) -> Result<Value, Problem> {
+/// They are given as the model wrote them, since parsing would round a large number.
+fn checked_arguments(call: &WrittenCall, request: &ModelRequest, schemas: &Schemas) -> Result<String, Problem> {
     let name = shorten(&call.name, 64);
     let known = request.tools.iter().zip(&schemas.tools).find(|(tool, _)| tool.name == call.name);
-    let (_, schema) = known.ok_or_else(|| format!("there is no tool `{name}`"))?;
-    let arguments: Result<Map<String, Value>, _> = match &call.arguments {
-        None => Ok(Map::new()),
-        // Models know this form from OpenAI's API.
-        Some(Value::String(text)) => serde_json::from_str(text),
-        Some(other) => Map::deserialize(other),
-    };
-    let arguments = Value::Object(arguments.map_err(|_| format!("the arguments for `{name}` are not a JSON object"))?);
-    match misfit(schema, &arguments) {
+    let (_, schema) = known.ok_or_else(|| {
+        let names: Vec<&str> = request.tools.iter().map(|tool| tool.name.as_str()).collect();
+        format!("there is no tool `{name}`, only {}", json!(names))
+    })?;
+    let written = call.arguments.as_deref().map_or("{}", RawValue::get);
+    // Models know arguments in a string from OpenAI's API.
+    let text: String = serde_json::from_str(written).unwrap_or_else(|_| written.to_owned());
+    let arguments: Map<String, Value> =
+        serde_json::from_str(&text).map_err(|_| format!("the arguments for `{name}` are not a JSON object"))?;
+    match schema.as_ref().and_then(|schema| misfit(schema, &Value::Object(arguments))) {
         Some(why) => Err(format!("the arguments for `{name}` do not fit its schema ({why})")),
-        None => Ok(arguments),
+        None => Ok(without_spacing(&text)),
     }
+}
+
+fn without_spacing(json: &str) -> String {
+    static STRING_OR_SPACE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|\s+"#).expect("it is valid"));
+    STRING_OR_SPACE.replace_all(json, "$1").into_owned()
+}
+
+/// Cuts the text before its first stop sequence. Gives that sequence, and whether the model went on after it.
+pub fn cut_at_stop<'a>(text: &mut String, stop: &'a [String]) -> Option<(&'a String, bool)> {
+    let (at, sequence) = stop.iter().filter_map(|sequence| Some((text.find(sequence)?, sequence))).min()?;
+    let goes_on = !text.split_off(at)[sequence.len()..].trim().is_empty();
+    Some((sequence, goes_on))
 }
 
 fn check_choice(calls: &[ToolCall], request: &ModelRequest) -> Result<(), Problem> {
     match &request.tool_choice {
         _ if request.is_one_call_only && calls.len() > 1 => Err("it has more than one tool call".into()),
-        ToolChoice::Required if calls.is_empty() => Err("it must end with a tool call".into()),
+        ToolChoice::Required if calls.is_empty() => Err("it must have a tool call".into()),
         ToolChoice::Named(name) if calls.is_empty() || calls.iter().any(|call| call.name != *name) => {
-            Err(format!("it must end with a call of `{}` and of no other tool", shorten(name, 64)))
+            Err(format!("it must have a call of `{}` and of no other tool", shorten(name, 64)))
         }
         _ => Ok(()),
     }
@@ -150,7 +81,7 @@ fn check_choice(calls: &[ToolCall], request: &ModelRequest) -> Result<(), Proble
 
 /// The JSON of an answer's only code block, or of an answer that is plain text throughout.
 fn checked_json(answer: &str, schema: &Validator) -> Result<String, Problem> {
-    let (code, prose): (Vec<Block>, Vec<Block>) = blocks(answer).into_iter().partition(|block| block.is_code);
+    let (code, prose): (Vec<Block>, Vec<Block>) = blocks::of(answer).into_iter().partition(|block| block.is_code);
     let text = match (code.as_slice(), prose.as_slice()) {
         ([block], _) => block.text.trim(),
         ([], [block]) if !block.has_markup && !block.text.contains('\\') => block.text.trim(),
@@ -162,8 +93,6 @@ fn checked_json(answer: &str, schema: &Validator) -> Result<String, Problem> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::super::request::{Format, Tool};
     use super::super::schemas::MOST_OBJECTS;
     use super::*;
@@ -186,13 +115,13 @@ mod tests {
     }
 
     #[test]
-    fn a_last_block_of_any_language_becomes_calls() {
+    fn a_block_of_any_language_becomes_calls() {
         let as_string = r#"{ "tool_calls": [{"id":"x","name":"read","arguments":"{\"path\":\"a\\\\b\"}"}] }"#;
         for block in
             [fenced(CALL), format!("~~~~\n{CALL}\n~~~~"), format!("```python\n{CALL}\n```\n"), fenced(as_string)]
         {
             let message = reply(&format!("Let me look.\n\n{block}"), &request()).unwrap();
-            let call = ToolCall { id: "call_S_1".into(), name: "read".into(), arguments: json!({ "path": "a\\b" }) };
+            let call = ToolCall { id: "call_S_1".into(), name: "read".into(), arguments: r#"{"path":"a\\b"}"#.into() };
             assert_eq!((message.text.as_str(), message.calls), ("Let me look.", vec![call]));
         }
     }
@@ -204,10 +133,35 @@ mod tests {
     }
 
     #[test]
-    fn anywhere_else_such_a_block_is_text() {
+    fn every_block_is_run_in_order_and_the_text_around_is_kept() {
+        let answer =
+            format!("First:\n\n{}\n\nThen:\n{}\nThat should do.", fenced(CALL), fenced(&CALL.replace("read", "write")));
+        let message = reply(&answer, &request()).unwrap();
+        let calls: Vec<(&str, &str)> =
+            message.calls.iter().map(|call| (call.id.as_str(), call.name.as_str())).collect();
+        assert_eq!(calls, [("call_S_1", "read"), ("call_S_2", "write")]);
+        assert_eq!(message.text, "First:\n\nThen:\n\nThat should do.");
+    }
+
+    #[test]
+    fn numbers_keep_their_digits() {
+        let arguments = r#"{"path":"a b","id":123456789012345678901234567890,"x":0.10}"#;
+        let block = format!(r#"{{"tool_calls":[{{"name":"read","arguments":{}}}]}}"#, arguments.replace(',', ",\n  "));
+        assert_eq!(reply(&fenced(&block), &request()).unwrap().calls[0].arguments, arguments);
+    }
+
+    #[test]
+    fn a_call_that_is_only_shown_is_text() {
         let quoting = ModelRequest { messages: vec![Message::new(Role::Tool, format!("1: {CALL}"))], ..request() };
         for (answer, request) in [
-            (format!("{}\n\nThat is how a call looks.", fenced(CALL)), request()),
+            (fenced(&CALL.replace("tool_", "example_")), request()),
+            (fenced(&format!("calls = [\n    {CALL}\n]")), request()),
+            (r#"Write `{"tool_calls":[…]}`, as in {"name":"Ann","input":1}."#.into(), request()),
+            (fenced(r#"{"name":"read","description":"Reads","parameters":{}}"#), request()),
+            (
+                fenced(CALL),
+                ModelRequest { messages: vec![Message::new(Role::User, format!("What is {CALL}?"))], ..request() },
+            ),
             (fenced(&format!(r#"{{"message":{CALL}}}"#)), request()),
             (fenced(CALL), ModelRequest::default()),
             (fenced(CALL), ModelRequest { tool_choice: ToolChoice::None, ..request() }),
@@ -237,11 +191,24 @@ mod tests {
             (CALL.replace('_', "\\_"), request(), "not in a code block"),
             (fenced(&CALL.replace("arguments", "parameters")), request(), "unknown field `parameters`"),
             (fenced(&CALL.replacen('{', r#"{"thought":"x","#, 1)), request(), "unknown field `thought`"),
-            (fenced(&CALL.replace("read", "erase")), request(), "no tool `erase`"),
+            (fenced(&CALL.replace("read", "erase")), request(), r#"no tool `erase`, only ["read","write"]"#),
+            (fenced(r#"{"name":"erase","arguments":{}}"#), request(), "unknown field `name`"),
+            (fenced(r#"{"arguments":{},"name":"read"}"#), request(), "not valid"),
+            (r#"I will call {"name": "read", "arguments": {}} now."#.into(), request(), "not in a code block"),
+            (format!("- Step one\n- Run {CALL}"), request(), "not in a code block"),
+            (
+                "<tool_call>\n{\"name\":\"read\",\"arguments\":{}}\n</tool_call>".into(),
+                request(),
+                "not in a code block",
+            ),
+            (fenced("<invoke name=\"read\"></invoke>"), request(), "not valid"),
+            (fenced(&format!("// The call\n{CALL}")), request(), "not valid"),
+            (fenced(&CALL.replace("a\\\\b", "Run\n```\nls\n```\nit")), request(), "a backtick as"),
+            (format!("{}\n\n{}", fenced(CALL), fenced(&CALL[..30])), request(), "not valid"),
             (fenced(&CALL.replace("path", "file")), request(), r#""path" is a required property"#),
             (fenced(r#"{"tool_calls":[{"name":"read","arguments":[1]}]}"#), request(), "not a JSON object"),
             (fenced(r#"{"tool_calls":[]}"#), request(), "neither text nor"),
-            ("No.".into(), choosing(ToolChoice::Required), "must end with a tool call"),
+            ("No.".into(), choosing(ToolChoice::Required), "must have a tool call"),
             (fenced(CALL), choosing(ToolChoice::Named("write".into())), "call of `write`"),
             (fenced(&twice), ModelRequest { is_one_call_only: true, ..request() }, "more than one"),
         ] {

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use crate::prompt::estimate_tokens;
 use crate::store;
+use crate::turn::ContextAs;
+use crate::turn::controls::effort::Level;
 
 #[derive(Debug, Clone, Default)]
 pub struct ModelRequest {
@@ -15,11 +17,21 @@ pub struct ModelRequest {
     /// An answer may hold one tool call at most.
     pub is_one_call_only: bool,
     pub format: Format,
+    /// The answer's text ends before the first of these.
+    pub stop: Vec<String>,
+    pub effort: Option<Level>,
+    /// How much the model is to write: `low`, `medium` or `high`.
+    pub verbosity: Option<String>,
+    /// It asks for the site's own web search.
+    pub wants_search: bool,
+    /// The types of the tools that only an API's own servers could run.
+    pub hosted_tools: Vec<String>,
     /// The caller's own name for the request, which then tells its retries.
     pub idempotency_key: Option<String>,
     /// The client says that it has sent this request before, and had no usable reply.
     pub is_retry: bool,
     pub as_is: bool,
+    pub context_as: Option<ContextAs>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -38,6 +50,8 @@ pub struct Message {
     pub text: String,
     /// Who wrote it, if not the role's usual author: a plugin, say.
     pub source: Option<String>,
+    /// It tells the speakers of one role apart.
+    pub name: Option<String>,
     pub calls: Vec<ToolCall>,
     /// The call whose result it is.
     pub call_id: Option<String>,
@@ -50,7 +64,25 @@ pub struct Message {
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    pub arguments: Value,
+    /// A JSON text, so that its numbers keep their digits.
+    pub arguments: String,
+}
+
+impl ToolCall {
+    pub(super) fn own_id(session_id: &str, place: usize) -> String {
+        format!("call_{session_id}_{place}")
+    }
+
+    /// The session whose answer made the call with this id, if the id is one of ours.
+    pub(super) fn session_of(id: &str) -> Option<&str> {
+        let (session_id, _) = id.strip_prefix("call_")?.split_once('_')?;
+        ulid::Ulid::from_string(session_id).is_ok().then_some(session_id)
+    }
+
+    /// If another model wrote no JSON there, the arguments stay a string.
+    pub fn parsed_arguments(&self) -> Value {
+        serde_json::from_str(&self.arguments).unwrap_or_else(|_| json!(self.arguments))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -107,17 +139,19 @@ impl ModelRequest {
         digests
     }
 
-    pub(super) fn tools_digest(&self) -> String {
+    fn tools_digest(&self) -> String {
         store::digest([canonical(json!(self.tools))])
     }
 
     /// Equal for a request and its retries. `transcript` is the last of [`Self::prefix_digests`].
     pub(super) fn content_digest(&self, vendor: &str, label: Option<&str>, transcript: &str) -> String {
         let content = json!([transcript, self.tools_digest(), self.tool_choice, self.is_one_call_only, self.format]);
-        store::digest([canonical(json!([vendor, label, content]))])
+        let options = json!([self.stop, self.effort.map(|level| level.to_string()), self.verbosity]);
+        let options = (options != json!([[], null, null])).then(|| options.to_string());
+        store::digest([canonical(json!([vendor, label, content]))].into_iter().chain(options))
     }
 
-    pub(super) fn estimated_tokens(&self) -> usize {
+    pub fn estimated_tokens(&self) -> usize {
         let tools = self.tools.iter().map(|tool| estimate_tokens(&json!(tool).to_string()));
         self.messages.iter().map(Message::estimated_tokens).chain(tools).sum()
     }
@@ -136,10 +170,12 @@ impl Message {
 
     /// Clients trim text, reorder the keys of arguments and rename calls before they send an answer back.
     pub(super) fn digest(&self) -> String {
-        let calls: Vec<Value> = self.calls.iter().map(|call| json!([call.name, call.arguments])).collect();
+        let calls: Vec<Value> = self.calls.iter().map(|call| json!([call.name, call.parsed_arguments()])).collect();
         let files: Vec<&str> = self.files.iter().map(File::digest).collect();
         let rest = canonical(json!([self.role, self.source, self.is_error, calls, files]));
-        store::digest([self.text.trim(), &rest])
+        // A client may put a name of its own on our answer.
+        let name = self.name.as_deref().filter(|_| self.role != Role::Assistant);
+        store::digest([self.text.trim(), &rest].into_iter().chain(name))
     }
 
     pub fn estimated_tokens(&self) -> usize {
@@ -177,7 +213,7 @@ impl File {
     }
 }
 
-fn canonical(mut value: Value) -> String {
+pub(super) fn canonical(mut value: Value) -> String {
     value.sort_all_objects();
     value.to_string()
 }
@@ -199,7 +235,7 @@ mod tests {
     #[test]
     fn a_result_is_told_by_the_place_of_its_call_and_not_by_the_id() {
         let digest = |ids: [&str; 2], answered: &str| {
-            let calls = ids.map(|id| ToolCall { id: id.into(), name: "ls".into(), arguments: json!({}) }).into();
+            let calls = ids.map(|id| ToolCall { id: id.into(), name: "ls".into(), arguments: "{}".into() }).into();
             let result = Message { call_id: Some(answered.into()), ..Message::new(Role::Tool, "Text") };
             let messages = vec![Message { calls, ..Message::new(Role::Assistant, "") }, result];
             ModelRequest { messages, ..ModelRequest::default() }.prefix_digests("grok").pop()
@@ -211,8 +247,7 @@ mod tests {
     #[test]
     fn an_answer_that_a_client_has_tidied_is_the_same_answer() {
         let answer = |text: &str, id: &str, arguments: &str| {
-            let call =
-                ToolCall { id: id.into(), name: "ls".into(), arguments: serde_json::from_str(arguments).unwrap() };
+            let call = ToolCall { id: id.into(), name: "ls".into(), arguments: arguments.into() };
             Message { calls: vec![call], ..Message::new(Role::Assistant, text) }.digest()
         };
         assert_eq!(answer("Yes\n", "a", r#"{"x":1,"y":2}"#), answer("Yes", "b", r#"{"y": 2, "x": 1}"#));

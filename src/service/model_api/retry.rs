@@ -62,7 +62,7 @@ mod tests {
             let served = Served {
                 identity: String::new(),
                 content: String::new(),
-                tools: String::new(),
+                told: None,
                 is_correction: false,
                 reply: None,
                 is_delivered,

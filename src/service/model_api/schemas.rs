@@ -12,13 +12,13 @@ pub const MOST_OBJECTS: usize = 5000;
 
 /// The compiled schemas of a request.
 pub struct Schemas {
-    /// They stand in the order of the request's tools.
-    pub tools: Vec<Validator>,
+    /// They stand in the order of the request's tools. One that cannot be compiled is `None`, and checks nothing.
+    pub tools: Vec<Option<Validator>>,
     pub format: Option<Validator>,
 }
 
 impl Schemas {
-    /// A `$ref` to a file or an address is an error here, and is never fetched.
+    /// A `$ref` to a file or an address cannot be compiled here, and is never fetched.
     pub fn of(request: &ModelRequest) -> Result<Self> {
         let compile = |schema: &Value, what: String| {
             if objects_in(schema) > MOST_OBJECTS {
@@ -30,10 +30,12 @@ impl Schemas {
                 Code::InputInvalid.because(format!("The schema of {what} cannot be used ({cause}); correct it."))
             })
         };
-        let tools = request
-            .tools
-            .iter()
-            .map(|tool| compile(&tool.parameters, format!("the tool `{}`", shorten(&tool.name, 64))));
+        let tools = request.tools.iter().map(|tool| {
+            match compile(&tool.parameters, format!("the tool `{}`", shorten(&tool.name, 64))) {
+                Err(error) if error.code == Code::InputInvalid => Ok(None),
+                compiled => compiled.map(Some),
+            }
+        });
         let format = match &request.format {
             Format::Text => None,
             Format::Json(schema) => Some(compile(schema, "the response format".into())?),

@@ -1,6 +1,7 @@
 //! Working a page's controls before a send: the composer, uploads, the model picker, tools and temporary chats.
 
 pub mod composer;
+pub mod effort;
 mod menu;
 pub mod picker;
 mod slider;

@@ -4,13 +4,15 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::menu::{await_menu, is_label};
-use super::{await_state, check_page, missing, not_opened, slider};
+use super::{await_state, check_page, effort, missing, not_opened, slider};
 use crate::base::error::{Code, Error, Result};
 use crate::base::part::Part;
 use crate::base::timing::{CONTROL_TIMEOUT, PICKER_RESET_DELAY, SUBMENU_TIMEOUT};
+use crate::base::warning::{Warning, WarningCode};
 use crate::page::Page;
 use crate::page::menu::{Choice, Menu};
 use crate::profile::Layout;
+use crate::turn::SendOptions;
 
 const ATTEMPTS: usize = 3;
 const MOST_SUBMENUS: usize = 4;
@@ -25,12 +27,18 @@ pub struct Chosen {
 }
 
 /// Chooses a model and a reasoning level. With neither, the picker is not touched.
-pub async fn choose_all(page: &Page, layout: &Layout, model: Option<&str>, effort: Option<&str>) -> Result<Chosen> {
-    let mut chosen = Chosen::default();
+pub async fn choose_all(page: &Page, layout: &Layout, wanted: &SendOptions) -> Result<(Chosen, Option<Warning>)> {
+    let (mut chosen, mut effort, mut unmet) = (Chosen::default(), wanted.effort.clone(), None);
+    let model = wanted.model.as_deref();
     if let Some(wanted) = model {
         chosen.model = Some(choose(page, layout, Part::ModelItem, wanted).await?);
     }
-    if let Some(wanted) = effort {
+    if let Some(level) = wanted.effort_level.filter(|_| effort.is_none()) {
+        effort = effort::label_for(page, layout, level).await?;
+        let message = format!("The page offers no reasoning level like `{level}`, so its own setting applies.");
+        unmet = effort.is_none().then(|| WarningCode::EffortIgnored.because(message));
+    }
+    if let Some(wanted) = &effort {
         chosen.effort = Some(choose(page, layout, Part::EffortItem, wanted).await?);
         if let Some(model) = &chosen.model {
             confirm_model(page, layout, model).await?;
@@ -39,7 +47,7 @@ pub async fn choose_all(page: &Page, layout: &Layout, model: Option<&str>, effor
     if model.is_some() || effort.is_some() {
         chosen.picker_label = page.composer_state().await?.picker;
     }
-    Ok(chosen)
+    Ok((chosen, unmet))
 }
 
 fn mismatch(rows: Part, wanted: &str, why: &str, offered: &[Choice]) -> Error {

@@ -1,5 +1,6 @@
 //! From a request to its one click.
 
+pub mod context_file;
 mod destination;
 pub mod join;
 pub mod modes;

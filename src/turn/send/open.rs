@@ -62,7 +62,7 @@ impl<'a> Queued<'a> {
             tab.listen().await;
         }
         let session = request.new_session(context);
-        Ok(Opened { context, request, tab, session, chat, plan, conversation, bound_profile, sent_before })
+        Ok(Opened { context, request, tab, session, chat, plan, conversation, bound_profile, sent_before, route: None })
     }
 }
 

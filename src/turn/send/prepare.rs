@@ -2,6 +2,7 @@
 
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::context_file::{self, ContextAs, Route};
 use super::submit::Composed;
 use super::{modes, ready};
 use crate::base::caller::Progress;
@@ -67,6 +68,8 @@ pub struct Opened<'a> {
     /// The Chrome profile of the session or conversation that is continued.
     pub bound_profile: Option<ChromeProfile>,
     pub sent_before: Option<String>,
+    /// How the text goes in, once the page has shown its layout.
+    pub route: Option<Route>,
 }
 
 impl Opened<'_> {
@@ -87,9 +90,13 @@ impl Opened<'_> {
         self.tab.record_url(&loaded.signals.url).await?;
         let turns = ready::settled_turns(&mut self.tab).await?;
         let own_files = request.files_of(&self.plan);
-        let (files, lost) =
+        let (mut files, lost) =
             conversation::files_to_upload(context, &mut self.plan, own_files, layout.supports(Part::Upload)).await?;
         lost.into_iter().for_each(|warning| self.warn(warning));
+        let route = self.route.insert(Route::choose(request.send.context_as, &self.plan, layout, files.len()));
+        if route.context_as == ContextAs::File {
+            files.push(context_file::attach(context, &mut self.plan, layout).await?);
+        }
         if let Some(warning) = composer::claim(context, &page, &self.plan.text, request.send.other_draft).await? {
             self.warn(warning);
         }
@@ -116,8 +123,8 @@ impl Opened<'_> {
             has_pill = page.tool_state(tool).await?.has_pill;
         }
         // Chosen last, so that a picker has the least time to reset itself.
-        let chosen =
-            picker::choose_all(&page, layout, request.send.model.as_deref(), request.send.effort.as_deref()).await?;
+        let (chosen, unmet) = picker::choose_all(&page, layout, &request.send).await?;
+        unmet.into_iter().for_each(|warning| self.warn(warning));
         let is_new_chat = !loaded.signals.turns;
         if is_new_chat && !context.profile.is_built_in_new_chat(&request.new_chat_url(&context.profile)) {
             sleep_until(loaded_at + LATE_TURNS_TIMEOUT).await;
