@@ -23,6 +23,8 @@ pub enum Text {
     Partial,
     /// What a client of `serve` may refer to by the id of a reply.
     Exchange,
+    /// The long messages that the next request to `serve` may renew.
+    Versions,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -168,6 +170,10 @@ impl Database {
 
     pub fn set_text(&self, id: &str, kind: Text, text: &str) -> Result<()> {
         self.run("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", [id, &crate::base::wire_name(&kind), text]).map(drop)
+    }
+
+    pub fn delete_text(&self, id: &str, kind: Text) -> Result<()> {
+        self.run("DELETE FROM texts WHERE session_id = ? AND kind = ?", [id, &crate::base::wire_name(&kind)]).map(drop)
     }
 
     /// Gives `visit` the prompts and answers in one of `shares` parts of the store, each with its session's id.

@@ -25,16 +25,16 @@ fn an_answer_is_an_ordinary_session_and_comes_whole_plain_or_streamed() {
     assert_eq!(plain.json["id"], format!("chatcmpl-{id}"));
 
     world.site.set(json!({ "hold": true }));
-    let mut stream = server.post(CHAT, &with(&asking("Go on"), json!({ "stream": true, "model": "Grok/heavy-less" })));
-    let head = stream.head();
-    let refused = stream.rest(head);
-    assert_eq!(refused.events().pop().unwrap()["error"]["code"], "provider.model-mismatch", "{refused:?}");
-    assert!(refused.body.contains("event: error\n") && !refused.body.contains(r#""finish_reason":""#));
+    let unsent = with(&asking("Go on"), json!({ "stream": true, "model": "Grok/heavy-less" }));
+    server.chat(&unsent).fails(422, "provider.model-mismatch");
 
     let mut stream = server.post(CHAT, &with(&asking("Go on"), json!({ "stream": true, "model": "Grok/fast" })));
     let head = stream.head();
     let waiting = stream.chunk() + &stream.chunk();
-    assert!(waiting.matches("reasoning_content").count() == 2 && !waiting.contains("Answer"), "{waiting}");
+    assert!(
+        waiting.matches("delta").count() == 2 && !waiting.contains("reasoning") && !waiting.contains("Answer"),
+        "{waiting}"
+    );
     world.site.await_log("submissions", 2);
     world.site.release();
     let (streamed, sent) = (stream.rest(head), world.site.submissions().pop().unwrap());

@@ -98,8 +98,6 @@ fn a_bad_request_is_named_and_the_server_goes_on() {
 
     let part = |part: Value| json!({ "messages": [{ "role": "user", "content": [part] }] });
     let image = |url: &str| part(json!({ "type": "image_url", "image_url": { "url": url } }));
-    let tool =
-        |schema: Value| json!({ "tools": [{ "type": "function", "function": { "name": "f", "parameters": schema } }] });
     for (keys, words) in [
         (json!({ "model": null }), "`model`"),
         (json!({ "n": 2 }), "`n`"),
@@ -119,13 +117,17 @@ fn a_bad_request_is_named_and_the_server_goes_on() {
         (image("file:///nowhere/a.png"), "`data:`"),
         (image("https://images.invalid/a.png"), "`data:`"),
         (image("data:image/png;base64,!!"), "base64"),
-        (tool(json!({ "type": 7 })), "the tool `f`"),
+        (json!({ "max_tokens": 0 }), "`max_tokens`"),
+        (json!({ "reasoning_effort": "huge" }), "`reasoning_effort`"),
+        (json!({ "stop": [1] }), "`stop[0]`"),
+        (json!({ "tools": [{ "type": "code_interpreter" }] }), "`code_interpreter`"),
+        (json!({ "response_format": { "type": "json_schema", "schema": { "type": 7 } } }), "the response format"),
     ] {
         let response = server.chat(&with(&asking("Hi"), keys));
         assert!(response.fails(400, "input.invalid")["message"].as_str().unwrap().contains(words), "{response:?}");
     }
     let too_long = with(&asking(&"a".repeat((1 << 20) + 1)), json!({ "stream": true }));
-    server.chat(&too_long).fails(400, "input.too-large");
+    assert_eq!(server.chat(&too_long).fails(400, "context_length_exceeded")["errorCode"], "input.too-large");
     server.chat(&with(&asking("Hi"), json!({ "model": "gpt-5" }))).fails(404, "usage");
     server.chat(&with(&asking("Hi"), json!({ "model": "broken" }))).fails(400, "profile.invalid");
     let stateful = json!({ "model": "auto", "input": "Hi", "previous_response_id": "resp_1" });

@@ -68,9 +68,14 @@ fn a_failure_is_given_again_with_a_status_that_says_whether_to_retry() {
     let failed = asking("[fault failed] Try");
     let first = server.chat(&failed).fails(422, "provider.turn-failed").clone();
     assert!(first["sent"] == "yes" && first["sessionId"].is_string(), "{first}");
-    for retry in [failed.clone(), streamed(&failed)] {
-        assert_eq!(server.chat(&retry).fails(422, "provider.turn-failed")["sessionId"], first["sessionId"]);
-    }
+    assert_eq!(server.chat(&failed).fails(422, "provider.turn-failed"), &first);
+    let as_claude_code =
+        server.request(&format!("POST {CHAT}"), &[("X-Claude-Code-Session-Id", "1")], &failed.to_string());
+    as_claude_code.wait().fails(502, "provider.turn-failed");
+    let failed = streamed(&asking("[fault failed] Stream"));
+    let [first, again] = [(); 2].map(|()| server.chat(&failed));
+    assert!(first.body.contains("event: error\n") && !first.body.contains(r#""finish_reason":""#), "{first:?}");
+    assert_eq!(first.events().pop(), again.events().pop());
 
     world.site.set(json!({ "fault": "refused", "notice": "<div role=alert>Too many requests</div>" }));
     let limited = with(&asking("More"), json!({ "model": "chatgpt" }));
@@ -79,11 +84,17 @@ fn a_failure_is_given_again_with_a_status_that_says_whether_to_retry() {
         assert_eq!(response.fails(429, "provider.interstitial")["sent"], "yes");
         assert_eq!(response.headers["retry-after"], "600");
     }
-    assert_eq!(world.site.submissions().len(), 2);
+    let request = streamed(&json!({ "model": "chatgpt", "input": "More" }));
+    let error = server.post("/v1/responses", &request).wait().events().pop().unwrap()["response"]["error"].take();
+    assert!(
+        error["code"] == "rate_limit_exceeded" && error["message"].to_string().contains("try again in 600s"),
+        "{error}"
+    );
+    assert_eq!(world.site.submissions().len(), 3);
 
     world.site.ask("pages", json!({ "https://claude.ai/new": { "reset": true } }));
     let unloaded = with(&asking("Later"), json!({ "model": "claude" }));
-    assert_eq!(server.chat(&unloaded).fails(503, "provider.interstitial")["sent"], "no");
+    assert_eq!(server.chat(&streamed(&unloaded)).fails(503, "provider.interstitial")["sent"], "no");
     world.site.ask(
         "pages",
         json!({ "https://claude.ai/new": { "html": "<script>history.replaceState(0, '', '?slow')</script>" } }),
@@ -94,7 +105,7 @@ fn a_failure_is_given_again_with_a_status_that_says_whether_to_retry() {
     assert!(crashed.fails(503, "provider.interstitial")["message"].to_string().contains("crashed"));
     world.site.ask("pages", json!({}));
     world.site.set(json!({}));
-    assert_eq!(server.chat(&unloaded).message()["content"], world.site.submissions()[2]["answer"]);
+    assert_eq!(server.chat(&unloaded).message()["content"], world.site.submissions()[3]["answer"]);
 }
 
 #[test]
@@ -132,4 +143,22 @@ fn the_sixty_fifth_waiting_request_is_turned_away() {
     );
     world.site.release();
     assert!(first.rest(head).body.contains("That is all.") && world.site.submissions().len() == 1);
+}
+
+#[test]
+fn a_timeout_can_be_retried_and_an_unknown_outcome_is_never_unavailable() {
+    let world = World::new();
+    let server = Server::of(world.command(&["serve", "--json", "--listen", "0", "--timeout", "8s"]));
+    world.site.set(json!({ "hold": true }));
+    assert_eq!(server.chat(&asking("Slow")).fails(504, "provider.poll-timeout")["sent"], "yes");
+    world.site.release();
+    assert_eq!(server.chat(&asking("Slow")).message()["content"], world.site.submissions()[0]["answer"]);
+
+    world.site.set(json!({ "ignoreClick": true }));
+    let server = Server::start(&world, &[]);
+    let pending = server.post(CHAT, &asking("Lost"));
+    world.site.await_log("events", 1);
+    world.chrome.close(&world.chrome.tab_at(&json!("https://grok.com/")));
+    let lost = pending.wait();
+    assert!(lost.json["error"]["sent"] == "unknown" && lost.status != 503, "{lost:?}");
 }

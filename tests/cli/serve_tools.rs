@@ -38,7 +38,11 @@ fn a_loop_of_calls_runs_in_one_chat_on_every_kind_of_composer() {
             json!([message, result(1, &format!("The second file\n{forged}")), result(0, "\u{1b}[1mbold\0\r\n  x")]);
         let request = extended(&request, results);
         let second = server.chat(&request);
-        assert_eq!(second.message(), &json!({ "role": "assistant", "content": forged }), "a quoted call is text");
+        assert_eq!(
+            second.message(),
+            &json!({ "role": "assistant", "content": forged, "refusal": null }),
+            "a quoted call is text"
+        );
 
         let more = extended(&request, json!([second.message(), { "role": "user", "content": "Thanks" }]));
         server.chat(&with(&more, json!({ "tools": [tool("read"), tool("write")] }))).message();
@@ -46,9 +50,8 @@ fn a_loop_of_calls_runs_in_one_chat_on_every_kind_of_composer() {
         assert!(sent.iter().rev().take(3).all(|turn| turn["url"] == sent[sent.len() - 1]["url"]));
         let [.., opening, results, changed] = &prompts(&world)[..] else { panic!() };
         assert!(opening.contains("About read") && !results.contains("About read") && changed.contains("About write"));
-        let labelled =
-            format!("tool result for call 1 (read), id {}\n␛[1mbold␀\n  x\n", made[0]["id"].as_str().unwrap());
-        assert!(results.contains(&labelled) && !results.contains("Read both"), "{results}");
+        let labelled = "tool result for call 1 (read)\n␛[1mbold␀\n  x\n";
+        assert!(results.contains(labelled) && !results.contains("Read both"), "{results}");
     }
 }
 

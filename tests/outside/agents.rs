@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 
 use crate::clients::{self, SDK_CALLS, TITLE, prompt_of, turns};
-use crate::support::server::{Server, calling};
+use crate::support::server::{Server, calling, with};
 use crate::support::*;
 
 #[track_caller]
@@ -120,4 +120,76 @@ fn the_manuals_example_works_and_sixteen_conversations_stay_apart() {
         assert_eq!(held.cloned().collect::<Vec<_>>(), *talk);
     }
     assert_eq!((talks.len(), sent.len()), (16, 33));
+}
+
+#[test]
+fn claude_codes_search_is_the_sites_and_its_subagent_finds_a_model() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    let subagent = json!({ "description": "Look", "prompt": "Look around", "subagent_type": "Explore", "model": "haiku", "run_in_background": false });
+    let script = [
+        calling(json!([{ "name": "ToolSearch", "arguments": { "query": "select:WebSearch", "max_results": 1 } }])),
+        calling(json!([{ "name": "WebSearch", "arguments": { "query": "longest river" } }])),
+        "It is the Nile.".into(),
+        calling(json!([{ "name": "Agent", "arguments": subagent }])),
+        "The folder is empty.".into(),
+        "Done.".into(),
+    ];
+    world.site.set(json!({ "script": script }));
+    assert_eq!(clients::start("claude", &world, &server, "Search").wait().ok().stdout, "Done.\n");
+    let sent = turns(&world);
+    assert!(sent[2]["tool"] == "search" && prompt_of(&sent[3]).contains("It is the Nile."), "{:?}", &sent[1..]);
+    assert!(prompt_of(&sent[5]).contains("The folder is empty.") && sent[5]["shownTurns"] == 3, "{:?}", sent[5]);
+}
+
+#[test]
+fn every_reply_has_the_fields_that_the_sdks_types_require() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    world.site.set(json!({ "answer": calling(json!([{ "name": "f", "arguments": {} }])) }));
+    let (messages, schema) = (json!([{ "role": "user", "content": "Go" }]), json!({ "type": "object" }));
+    let function = json!({ "type": "function", "name": "f", "parameters": schema, "strict": false });
+    let models = server.get("/v1/models").json["data"][0].take();
+    let mut typed = vec![("OpenAI.Model", models.clone()), ("Anthropic.ModelInfo", models)];
+    for (path, keys, whole, event) in [
+        (
+            "chat/completions",
+            json!({ "messages": messages, "tools": [{ "type": "function", "function": function }] }),
+            "OpenAI.ChatCompletion",
+            "OpenAI.ChatCompletionChunk",
+        ),
+        (
+            "responses",
+            json!({ "input": "Go", "tools": [function] }),
+            "OpenAI.Responses.Response",
+            "OpenAI.Responses.ResponseStreamEvent",
+        ),
+        (
+            "messages",
+            json!({ "messages": messages, "tools": [{ "name": "f", "input_schema": schema }] }),
+            "Anthropic.Message",
+            "Anthropic.RawMessageStreamEvent",
+        ),
+    ] {
+        let post = |is_stream| {
+            server.post(&format!("/v1/{path}"), &with(&keys, json!({ "model": "grok", "stream": is_stream }))).wait()
+        };
+        typed.push((whole, post(false).json));
+        typed.extend(post(true).events().into_iter().filter(|data| data["type"] != "ping").map(|data| (event, data)));
+    }
+    let mut source = "import OpenAI from 'openai'; import Anthropic from '@anthropic-ai/sdk';
+        type Plain<T> = { -readonly [Key in keyof T]: Plain<T[Key]> };\n"
+        .to_owned();
+    for (index, (name, value)) in typed.iter().enumerate() {
+        // The SDK adds this field itself.
+        let value = value.to_string().replace(r#""object":"response","#, r#""object":"response","output_text":"","#);
+        source += &format!(
+            "const given{index} = {value} as const;\nconst typed{index}: {name} = given{index} as Plain<typeof given{index}>;\n"
+        );
+    }
+    world.write("project/replies.mts", source);
+    std::os::unix::fs::symlink(clients::fixture("node_modules"), world.path("project/node_modules")).unwrap();
+    let mut check = clients::isolated(&world, repository().join("node_modules/.bin/tsc"));
+    check.args(["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "replies.mts"]);
+    Running::start(check).wait().ok();
 }

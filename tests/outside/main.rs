@@ -11,5 +11,7 @@ mod html_fuzz;
 mod machines;
 mod mcp;
 mod modes;
+mod relay;
 mod retries;
 mod soak;
+mod tasks;

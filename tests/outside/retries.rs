@@ -1,13 +1,11 @@
 //! Each client with its default retries: whatever goes wrong, one prompt goes in, and no failure reads as a success.
 
-use std::io::{Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use rustix::process::Signal;
 
 use crate::clients::{self, SDK_CALLS, TITLE, prompt_of, turns};
+use crate::relay::relay;
 use crate::support::server::Server;
 use crate::support::*;
 
@@ -29,32 +27,6 @@ fn await_held(world: &World, prompt: &str) -> Value {
         world.run(&["sessions", "list", "--status", "polling"]).list("sessions").iter().any(is_its).then_some(())
     });
     sent
-}
-
-/// Passes connections on to `address`. Gives its own address, and what was sent over each one that a client closes.
-fn relay(address: String) -> (String, Receiver<String>) {
-    let (listener, (sender, closed)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
-    let own_address = listener.local_addr().unwrap().to_string();
-    std::thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            let Ok(mut server) = TcpStream::connect(&address) else { return };
-            let (mut from_server, mut to_client) = (server.try_clone().unwrap(), client.try_clone().unwrap());
-            std::thread::spawn(move || {
-                std::io::copy(&mut from_server, &mut to_client).and(to_client.shutdown(Shutdown::Write))
-            });
-            let sender = sender.clone();
-            std::thread::spawn(move || {
-                let (mut sent, mut buffer) = (Vec::new(), [0; 4096]);
-                while let Ok(count @ 1..) = client.read(&mut buffer) {
-                    sent.extend(&buffer[..count]);
-                    server.write_all(&buffer[..count]).ok();
-                }
-                server.shutdown(Shutdown::Both).ok();
-                sender.send(String::from_utf8_lossy(&sent).into_owned()).ok();
-            });
-        }
-    });
-    (own_address, closed)
 }
 
 #[track_caller]
@@ -128,9 +100,8 @@ fn a_client_that_times_out_joins_its_turn_and_one_that_leaves_has_it_stopped() {
         let mut command = clients::command(client, &world, &server, prompt);
         match client {
             "dsh" => {
-                let settings = clients::documented("yaml", "llm-pi-ai", &server);
-                let settings =
-                    settings.replace("        models:", "        streamIdleTimeoutMs: 4000\n        models:");
+                let settings = String::from_utf8(world.read("user/dsh/cordis.patch.yml")).unwrap();
+                let settings = settings.replace("streamIdleTimeoutMs: 1260000", "streamIdleTimeoutMs: 4000");
                 world.write("user/dsh/cordis.patch.yml", settings);
             }
             "codex" => drop(command.args(["-c", "model_providers.web-ai.stream_idle_timeout_ms=4000"])),

@@ -190,7 +190,7 @@ impl Response {
     #[track_caller]
     pub fn fails(&self, status: u16, code: &str) -> &Value {
         assert_eq!((self.status, self.json["error"]["code"].as_str()), (status, Some(code)), "{self:?}");
-        assert_eq!(self.headers["x-should-retry"], [408, 429, 503].contains(&status).to_string());
+        assert_eq!(self.headers["x-should-retry"], [408, 429, 503, 504].contains(&status).to_string());
         &self.json["error"]
     }
 

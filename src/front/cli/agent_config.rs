@@ -8,6 +8,7 @@ use serde_json::json;
 use super::Invocation;
 use super::output::Outcome;
 use crate::base::error::{Code, Result};
+use crate::service::Source;
 
 /// Agents keep this many tokens of the window free for the answer.
 const ANSWER_TOKENS: usize = 16_000;
@@ -41,7 +42,7 @@ pub fn print(agent: Agent, mut address: SocketAddr, invocation: &Invocation, tim
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
-    let model = service.check_model(caller, selection, "auto")?;
+    let model = service.check_model(caller, &selection.clone().for_server(Source::Serve), "auto")?;
     let setup = Setup {
         origin: format!("http://{address}"),
         key: service.token()?.secret,

@@ -3,6 +3,12 @@
 use axum::http::{HeaderMap, StatusCode};
 
 use super::refusal::Refusal;
+use crate::service::complete::{Message, ModelRequest, Role, ToolCall};
+
+/// No agent has this tool, so the call only makes the agent go on.
+const TOO_LONG_CALL: &str = "history_is_too_long";
+/// It is more than any model's window.
+pub const FULL_USAGE: usize = 2_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Agent {
@@ -26,6 +32,19 @@ impl Agent {
             (Self::ClaudeCode, StatusCode::UNPROCESSABLE_ENTITY) => refusal.with_status(StatusCode::BAD_GATEWAY),
             _ => refusal,
         }
+    }
+
+    /// What is given in place of the error if the request proves too long, with [`FULL_USAGE`] as its usage.
+    ///
+    /// Codex ends its turn on that error, and does not compact afterwards. It compacts between two steps whose usage is
+    /// high. It gets the error all the same if it has no answers to drop, or if this has not helped.
+    pub fn call_to_compact(self, request: &ModelRequest) -> Option<Message> {
+        let answers: Vec<&Message> =
+            request.messages.iter().filter(|message| message.role == Role::Assistant).collect();
+        let was_tried = answers.iter().flat_map(|answer| &answer.calls).any(|call| call.name == TOO_LONG_CALL);
+        let call = ToolCall { id: format!("call_{TOO_LONG_CALL}"), name: TOO_LONG_CALL.into(), arguments: "{}".into() };
+        let can_compact = self == Self::Codex && request.may_call_tools() && !answers.is_empty() && !was_tried;
+        can_compact.then(|| Message { calls: vec![call], ..Message::new(Role::Assistant, "") })
     }
 
     /// Codex waits for a limit to end only if it hears of that within a stream.

@@ -14,7 +14,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
 use super::App;
-use super::agent::Agent;
+use super::agent::{Agent, FULL_USAGE};
 use super::json::{self, Field};
 use super::refusal::Refusal;
 use crate::base::caller::Caller;
@@ -22,7 +22,7 @@ use crate::base::error::{Code, Result, Sent};
 use crate::base::escape::json_line;
 use crate::base::timing::CLOSING_TIMEOUT;
 use crate::front::advice::Audience;
-use crate::service::complete::{Completed, ModelRequest};
+use crate::service::complete::{Completed, Message, ModelRequest};
 use crate::service::running::Client;
 
 /// Clients give up on a stream that is silent for long.
@@ -101,6 +101,8 @@ struct Waiting<A> {
     head: Head,
     client: Client<Completed>,
     agent: Agent,
+    /// See [`Agent::call_to_compact`].
+    call_to_compact: Option<Message>,
     context_window: usize,
     /// It is one of the requests that may wait at once.
     _place: OwnedSemaphorePermit,
@@ -126,12 +128,14 @@ pub async fn complete<A: Api>(
     let options = &app.options;
     (request.as_is, request.context_as) = (options.as_is, options.context_as);
 
+    let agent = Agent::of(&headers);
+    let call_to_compact = agent.call_to_compact(&request);
     let (caller, progress) = Caller::new(options.timeout);
     let prepared = options.service.prepare_completion(&caller, &options.selection, &model, request).await?;
     let (input_tokens, context_window) = (prepared.input_tokens(), prepared.context_window());
     let client = options.service.start_completion(&app.turns, prepared, caller, progress, options.log).await?;
     let head = Head { session_id: String::new(), model, created: jiff::Timestamp::now().as_second(), input_tokens };
-    let waiting = Waiting { app, api, head, client, agent: Agent::of(&headers), context_window, _place };
+    let waiting = Waiting { app, api, head, client, agent, call_to_compact, context_window, _place };
     if is_stream { waiting.stream().await } else { waiting.reply().await }
 }
 
@@ -200,12 +204,17 @@ impl<A: Api> Waiting<A> {
             Ok(completed) => self.keep(&completed).await.map(|()| completed),
             failed => failed,
         };
-        let events = match kept {
-            Ok(completed) => {
+        let events = match (kept, self.call_to_compact) {
+            (Ok(completed), _) => {
                 self.client.confirm_delivery();
                 self.api.closing(&self.head, &completed)
             }
-            Err(refusal) => self.api.failure(&self.head, &refusal),
+            (Err(refusal), Some(message)) if refusal.is_too_long => {
+                let completed =
+                    Completed { session_id: String::new(), message, stop_sequence: None, warnings: Vec::new() };
+                self.api.closing(&Head { input_tokens: FULL_USAGE, ..self.head }, &completed)
+            }
+            (Err(refusal), _) => self.api.failure(&self.head, &refusal),
         };
         (events, None)
     }

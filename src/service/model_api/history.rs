@@ -54,7 +54,7 @@ fn key_of(message: &Message) -> String {
     }
 }
 
-fn beginning_of(message: &Message) -> String {
+pub fn beginning_of(message: &Message) -> String {
     short_digest([json!(message.role).to_string(), message.text.trim().chars().take(BEGINNING_CHARS).collect()])
 }
 
@@ -101,6 +101,13 @@ impl History {
         let mut told = self.told.clone();
         lacking.fixed.iter().for_each(|index| told.messages[index - self.start].standing = Standing::Fixed);
         told
+    }
+
+    /// The indexes of the messages that a later transcript may renew, given what the chat was `told`.
+    pub fn renewable(&self, told: &Told) -> Vec<usize> {
+        let background =
+            (self.start..).zip(&told.messages).filter(|(_, its)| matches!(its.standing, Standing::Background { .. }));
+        (0..self.start).chain(background.map(|(index, _)| index)).collect()
     }
 
     /// What a chat lacks that holds exactly the messages up to `answer`.

@@ -4,11 +4,12 @@
 //! |---|---|
 //! | A retry takes up the session of its first try | `retry.rs` |
 //! | A transcript goes on in the chat that holds its beginning | `held_chat.rs`, `history.rs` |
-//! | What that chat lacks becomes one prompt | `prompt.rs`, `files.rs` |
+//! | What that chat lacks becomes one prompt | `prompt.rs`, `changes.rs`, `files.rs` |
 //! | The answer becomes text and tool calls, or gets one correcting turn | `reply.rs`, `calls.rs`, `schemas.rs` |
 
 mod blocks;
 mod calls;
+mod changes;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -20,13 +21,12 @@ pub mod request;
 pub mod retry;
 mod schemas;
 
-use std::collections::BTreeMap;
-
 use serde_json::json;
 
+use self::changes::Versions;
 use self::files::Files;
 use self::history::{History, Lacking};
-use self::prompt::Prompt;
+use self::prompt::{Known, Prompt};
 use self::reply::Problem;
 use self::request::{Message, ModelRequest, Role, ToolChoice};
 use self::schemas::Schemas;
@@ -153,10 +153,40 @@ impl Completion {
         }
         let session_id = store::new_session_id();
         let held = caller.bounded(held_chat::find(context, self)).await.map_err(failure::without_session)?;
-        let request = self.turn(&self.request.messages, held.as_ref(), &session_id);
+        let known = self.known_by(context, held.as_ref()).await.map_err(failure::without_session)?;
+        let request = self.turn(&self.request.messages, held.as_ref(), &known, &session_id);
         request.check_size().map_err(Error::before_sending)?;
         caller.report(Progress::Admitted { session_id });
-        turn::take(context, &request, Until::Answered).await
+        self.take(context, &request).await
+    }
+
+    async fn known_by(&self, context: &TurnContext, held: Option<&(Session, Lacking)>) -> Result<Known> {
+        let Some((session, _)) = held else { return Ok(Known::default()) };
+        let tools = session.served.iter().flat_map(|served| &served.told).flat_map(|told| told.tools.clone()).collect();
+        let damaged = |cause| Code::StateIo.because(format!("Session {} is damaged ({cause}); prune it.", session.id));
+        let versions = context.store.text(&session.id, Text::Versions).await?.map(|text| serde_json::from_str(&text));
+        Ok(Known { tools, versions: versions.transpose().map_err(damaged)?.unwrap_or_default() })
+    }
+
+    /// Takes the turn. Only the last session of a chat keeps the texts that the next request may renew.
+    async fn take(&self, context: &TurnContext, request: &turn::TurnRequest) -> Result<Session> {
+        let session = turn::take(context, request, Until::Answered).await?;
+        let told = session.served.iter().flat_map(|served| &served.told);
+        let renewable = told.flat_map(|told| self.history.renewable(told));
+        let versions = Versions::of(renewable.map(|index| &self.request.messages[index]));
+        let (id, before) = match &request.destination {
+            Destination::After(before) => (session.id.clone(), Some(before.session_id.clone())),
+            _ => (session.id.clone(), None),
+        };
+        if !versions.is_empty() {
+            let kept = context.store.write(move |database| {
+                before.iter().try_for_each(|before| database.delete_text(before, Text::Versions))?;
+                database.set_text(&id, Text::Versions, &json!(versions).to_string())
+            });
+            // The answer is stored, and the next prompt is only longer without them.
+            kept.await.unwrap_or_else(|error| context.caller.warn(Warning::from(&error)));
+        }
+        Ok(session)
     }
 
     async fn correcting_turn(&self, context: &TurnContext, rejected: Rejected) -> Result<Session> {
@@ -173,22 +203,27 @@ impl Completion {
         messages
             .extend([Message::new(Role::Assistant, answer), Message::new(Role::User, prompt::correction(&problem))]);
         let held = (*session, Lacking::all(messages.len() - 1..messages.len()));
-        let request = self.turn(&messages, Some(&held), &store::new_session_id());
-        turn::take(context, &request, Until::Answered).await
+        let known = self.known_by(context, Some(&held)).await?;
+        self.take(context, &self.turn(&messages, Some(&held), &known, &store::new_session_id())).await
     }
 
     /// `held` is the last session of a chat, with what that chat lacks of `messages`.
-    fn turn(&self, messages: &[Message], held: Option<&(Session, Lacking)>, session_id: &str) -> turn::TurnRequest {
-        let content = |lacking: &Lacking, told_tools: &BTreeMap<String, String>| {
-            let Prompt { text, question } = prompt::write(&self.request, messages, lacking, told_tools);
+    fn turn(
+        &self,
+        messages: &[Message],
+        held: Option<&(Session, Lacking)>,
+        known: &Known,
+        session_id: &str,
+    ) -> turn::TurnRequest {
+        let content = |lacking: &Lacking, known: &Known| {
+            let Prompt { text, question } = prompt::write(&self.request, messages, lacking, known);
             let transcript = Transcript { system: String::new(), messages: vec![store::Message::new("user", text)] };
             Content { transcript, question: Some(question), lines: self.lines, ..Content::default() }
         };
         let told_before = held.and_then(|(session, _)| session.served.as_ref()?.told.clone());
         let destination = held.map_or(Destination::NewChat, |(session, lacking)| {
-            let tools = told_before.as_ref().map(|told| told.tools.clone()).unwrap_or_default();
             let files = self.files.of(lacking.messages.iter().map(|&index| &messages[index]));
-            Destination::After(FollowUp { session_id: session.id.clone(), content: content(lacking, &tools), files })
+            Destination::After(FollowUp { session_id: session.id.clone(), content: content(lacking, known), files })
         });
         let (everything, is_correction) =
             (Lacking::all(0..messages.len()), messages.len() > self.request.messages.len());
@@ -204,7 +239,7 @@ impl Completion {
             failed_at: None,
         };
         turn::TurnRequest {
-            content: content(&everything, &BTreeMap::new()),
+            content: content(&everything, &Known::default()),
             destination,
             follows_newest: false,
             files: self.files.of(messages.iter()),
