@@ -188,7 +188,7 @@ fn large_prompts() {
     let world = World::new();
     world.write("large.txt", format!("{}\n", "word ".repeat(10)).repeat(4000));
     for layout in ["grok", "gemini", "guest"].map(Layout::named) {
-        world.set(layout, json!({}));
+        world.set(layout, json!({ "composerLimit": 1 << 20 }));
         let first = world.query(layout.vendor, "Hi", &[]);
         let started = Instant::now();
         world.run(&["send", "--session", first.text("sessionId"), "--prompt-file", "large.txt"]).ok();

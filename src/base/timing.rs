@@ -103,6 +103,8 @@ pub const SHORTEST_WAIT: Duration = Duration::from_millis(25);
 // Collecting an answer
 
 pub const PARTIAL_TIMEOUT: Duration = Duration::from_millis(300);
+/// A turn that has time left waits this long for its partial text, since a busy machine is slow to give it.
+pub const LONGEST_PARTIAL_TIMEOUT: Duration = Duration::from_secs(3);
 pub const RESEARCH_INTERVAL: Duration = Duration::from_secs(1);
 pub const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 pub const SHORTEST_SILENCE: Duration = Duration::from_secs(8);

@@ -9,25 +9,13 @@ mod spelling;
 use self::spelling::match_words;
 use super::source_words::{self, Word, letters_of, written_of};
 
+pub use super::drawing::Drawing;
 pub use form::has_same_signs;
 
 /// Enough letters to know a text by.
 const KNOWN_BY: usize = 30;
 /// Those letters stand within this much of a text's end, even in a padded table.
 const ENDING_BYTES: usize = 2000;
-
-/// What the page shows of an answer.
-#[derive(Clone, Copy)]
-pub struct Drawing<'a> {
-    /// All that a reader sees, but for formulas, citations and the frames around code.
-    pub visible: &'a str,
-    /// The Markdown that we have made of it.
-    pub markdown: &'a str,
-    /// These are the addresses of its citations.
-    pub citations: &'a [String],
-    /// The page draws only some lines of its code.
-    pub is_code_cut: bool,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Agreement {

@@ -3,6 +3,7 @@
 pub mod agreement;
 mod atom;
 mod blocks;
+mod drawing;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod github;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use regex::Regex;
 
-use super::agreement::Drawing;
+use super::drawing::Drawing;
 use super::parse;
 
 const DIAGRAM_LANGUAGES: [&str; 12] =
@@ -142,8 +142,10 @@ struct Reading {
 
 fn read(markdown: &str, drawing: &Drawing, spell: fn(&str) -> String) -> Reading {
     let (mut is_shown, mut hidden, mut additions) = (vec![false; markdown.len()], Vec::new(), HashMap::new());
+    let mut html = Vec::new();
     for (event, range) in parse(markdown).into_offset_iter() {
         match event {
+            Event::Html(_) => html.push(range),
             Event::Text(text) if *text == markdown[range.clone()] => is_shown[range].fill(true),
             // It is an entity.
             Event::Text(text) => drop(additions.insert(range.start, Word::Optional(spell(&text)))),
@@ -168,10 +170,16 @@ fn read(markdown: &str, drawing: &Drawing, spell: fn(&str) -> String) -> Reading
     hidden.extend(REDRAWN.find_iter(&prose).map(|found| found.range()));
     let (reasoning, others): (Vec<_>, Vec<_>) =
         elements(&prose).into_iter().partition(|(_, is_reasoning)| *is_reasoning);
-    fill(&mut is_shown, hidden.into_iter().chain(others.into_iter().map(|(content, _)| content)), false);
+    let mut is_text = is_shown.clone();
+    fill(&mut is_text, html.into_iter(), true);
+    fill(&mut is_shown, others.into_iter().map(|(content, _)| content), false);
     // A page that hides reasoning must not pass for one that has dropped an unknown element.
-    let words = reasoning.into_iter().flat_map(|(content, _)| letters_in(&prose, content));
-    fill(&mut is_shown, words, true);
+    let mut is_reasoning = vec![false; markdown.len()];
+    fill(&mut is_reasoning, reasoning.into_iter().map(|(content, _)| content), true);
+    for (at, _) in markdown.match_indices(char::is_alphanumeric) {
+        is_shown[at] |= is_reasoning[at] && is_text[at];
+    }
+    fill(&mut is_shown, hidden.into_iter(), false);
     fill(&mut is_shown, TAG.find_iter(&prose).map(|tag| tag.range()), false);
     Reading { is_shown, additions }
 }
@@ -181,11 +189,6 @@ fn with_signs_around(markdown: &str, link: Range<usize>) -> Range<usize> {
     let is_around = |c: char| "()（）【】,，; ".contains(c);
     markdown[..link.start].trim_end_matches(is_around).len()
         ..markdown.len() - markdown[link.end..].trim_start_matches(is_around).len()
-}
-
-fn letters_in(text: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let start = range.start;
-    text[range].match_indices(char::is_alphanumeric).map(move |(at, letter)| start + at..start + at + letter.len())
 }
 
 /// Sets each byte once, however deeply the ranges are nested.

@@ -74,8 +74,12 @@ pub struct Wanted<'a> {
 
 /// The text to append to a prompt of `used` bytes, in path order.
 pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<(String, Summary)> {
-    let exclusions: Vec<Exclusion> =
-        input.context.iter().filter_map(Spec::exclusion).map(Exclusion::new).collect::<Result<_>>()?;
+    let exclusions: Vec<Exclusion> = input
+        .context
+        .iter()
+        .filter_map(Spec::exclusion)
+        .map(|spec| Exclusion::new(spec, input.roots))
+        .collect::<Result<_>>()?;
     let (mut walk, stdin) = (Walk::labelled_from(input.roots), piped.as_ref().map(|_| Spec::named("-")));
     input.context.iter().filter(|spec| spec.exclusion().is_none()).chain(&stdin).try_for_each(|spec| walk.add(spec))?;
     if let Some(unused) = exclusions.iter().find(|exclusion| !walk.found.keys().any(|path| exclusion.covers(path))) {
@@ -157,13 +161,15 @@ fn glob_set(patterns: impl Iterator<Item = String>) -> Result<GlobSet> {
 /// A `!` argument. It is taken both as a glob and as a path, since folders such as `[id]` are common.
 struct Exclusion<'a> {
     spec: &'a str,
+    /// The folders above these are no part of a path that it is matched with.
+    roots: &'a [PathBuf],
     globs: GlobSet,
     /// Where it names an existing file or folder, by whatever route.
     real: Option<PathBuf>,
 }
 
 impl<'a> Exclusion<'a> {
-    fn new(spec: &'a str) -> Result<Self> {
+    fn new(spec: &'a str, roots: &'a [PathBuf]) -> Result<Self> {
         let (pattern, real) = (display(Path::new(spec)), Path::new(spec).canonicalize().ok());
         let literal = |c: char| if "[]{}".contains(c) { format!("[{c}]") } else { c.to_string() };
         let mut readings = vec![pattern.chars().map(literal).collect()];
@@ -173,12 +179,13 @@ impl<'a> Exclusion<'a> {
         let anywhere = |pattern: &String| {
             [pattern.clone(), format!("{pattern}/**"), format!("**/{pattern}"), format!("**/{pattern}/**")]
         };
-        Ok(Self { spec, globs: glob_set(readings.iter().flat_map(anywhere))?, real })
+        Ok(Self { spec, roots, globs: glob_set(readings.iter().flat_map(anywhere))?, real })
     }
 
     fn covers(&self, path: &str) -> bool {
         let is_below = |real: &PathBuf| Path::new(path).canonicalize().is_ok_and(|path| path.starts_with(real));
-        self.globs.is_match(path) || self.real.as_ref().is_some_and(is_below)
+        let within = self.roots.iter().find_map(|root| Path::new(path).strip_prefix(root).ok());
+        self.globs.is_match(within.unwrap_or(Path::new(path))) || self.real.as_ref().is_some_and(is_below)
     }
 }
 

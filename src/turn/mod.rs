@@ -37,9 +37,8 @@ use crate::store::{Session, Status};
 pub use follow::following::Following;
 pub use follow::stop::already_ended;
 
-pub use request::{Destination, FollowOptions, FollowUp, SendOptions, ServedAs, TurnRequest, Until};
+pub use request::{ContextAs, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, TurnRequest, Until};
 
-pub use send::context_file::ContextAs;
 pub use send::modes::check_offered;
 pub use send::queue::exclude_copies;
 pub use stored::StoredSession;

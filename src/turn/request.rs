@@ -9,7 +9,6 @@ use super::context::TurnContext;
 use super::controls::composer::OtherDraft;
 use super::controls::effort::Level;
 use super::controls::upload::Attachment;
-use super::send::context_file::ContextAs;
 use crate::base::error::Result;
 use crate::base::part::Tool;
 use crate::base::timing::DEFAULT_GRACE;
@@ -35,6 +34,13 @@ pub struct FollowUp {
     pub session_id: String,
     pub content: Content,
     pub files: Vec<Attachment>,
+}
+
+/// How context and replayed history reach the site.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum ContextAs {
+    Paste,
+    File,
 }
 
 /// How a prompt is sent.

@@ -41,13 +41,14 @@ fn a_large_folder_of_a_root_gives_a_small_result_that_can_be_followed_up() {
     let world = World::new();
     (0..1500).for_each(|number| world.write(&format!("project/src/deep/{number}.txt"), "a"));
     world.write("project/src/.env", "A=1");
+    world.write("project/src/project", "Excluded, unlike the root of that name");
     world.write("user/src/decoy.txt", "Of the home folder");
     let mut server = world.command(&["mcp"]);
     server.current_dir(world.path("user"));
-    let arguments = json!({ "vendor": "grok", "prompt": "Review", "context": ["src", "!7*.txt"] });
+    let arguments = json!({ "vendor": "grok", "prompt": "Review", "context": ["src", "!7*.txt", "!project"] });
     let result = mcp::call_with(server, &[world.path("project")], "ask", arguments)["structuredContent"].take();
     assert!(result.to_string().len() < 5000 && result["advice"].to_string().contains(".env is a secret"), "{result}");
-    assert_eq!((&result["context"]["includedCount"], &result["context"]["skippedCount"]), (&json!(1389), &json!(112)));
+    assert_eq!((&result["context"]["includedCount"], &result["context"]["skippedCount"]), (&json!(1389), &json!(113)));
     assert!(world.site.submissions()[0]["prompt"].to_string().contains("File: src/deep/1499.txt"));
 
     let next = mcp::call(&world, "ask", json!({ "prompt": "More", "sessionId": result["sessionId"] }));

@@ -121,7 +121,7 @@ fn a_conversation_that_is_too_large_to_replay_goes_on() {
         world.write(name, format!("{name} {}", "word ".repeat(120_000)));
     }
     ["c", "d"].into_iter().for_each(|name| world.write(name, name));
-    world.set(guest, json!({}));
+    world.set(guest, json!({ "composerLimit": 1 << 20 }));
     let url = world.answered(&run("query", "a"))["url"].clone();
     run("send", "b").ok();
     assert!(run("query", "b").ok().warns("joined-session"));

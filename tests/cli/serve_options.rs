@@ -162,7 +162,7 @@ fn a_configuration_has_the_address_the_key_and_the_profiles_window() {
     sandbox.write("home/vendors/grok.toml", "format = 1\n[settings]\ncontext-window = 54321\n");
     let server = Server::start(&sandbox, &[]);
     assert_eq!(server.get("/v1/models/grok-web/auto").json["context_window"], 54321);
-    for agent in ["claude", "codex", "opencode", "dsh"] {
+    for agent in ["claude", "codex", "opencode", "aider", "dsh"] {
         let ran = sandbox.run_text(&["serve", "--print-config", agent, "--vendor", "grok", "--listen", "9999"]);
         assert!(
             ["127.0.0.1:9999", &server.token, "grok-web/auto", "54321"]

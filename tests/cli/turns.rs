@@ -41,7 +41,7 @@ fn large_and_piped_prompts_arrive_intact() {
         + "end";
     world.write("large.txt", &large);
     for layout in ["guest", "shell", "gemini"].map(Layout::named) {
-        world.set(layout, json!({}));
+        world.set(layout, json!({ "composerLimit": 1 << 20 }));
         assert!(
             world.answered(&world.run(&["query", "--vendor", layout.vendor, "--prompt-file", "large.txt"]))["prompt"]
                 == large

@@ -129,6 +129,7 @@ editor-model: {model}
 openai-api-base: {url}
 openai-api-key: {key}
 edit-format: diff
+# Aider shortens its history at half of the window of {window} tokens.
 max-chat-history-tokens: {history}
 timeout: {seconds}
 show-model-warnings: false

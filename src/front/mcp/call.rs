@@ -138,10 +138,12 @@ impl Call<'_> {
     }
 
     /// The client is asked for its roots only if they could change what `paths` mean, or whether they may be read.
-    pub async fn place_of(&self, mut paths: impl Iterator<Item = &Path>) -> Result<Place> {
+    pub async fn place_of(&self, paths: &[&Path]) -> Result<Place> {
         let Options { service, selection, folders, .. } = &self.server.options;
         let own = service.reach(selection, folders);
-        if paths.all(|path| path.is_absolute() && own.covers(path)) {
+        // What the working folder has is taken from there.
+        let is_known = |path: &Path| (path.is_absolute() || path.exists()) && own.covers(path);
+        if paths.iter().all(|path| is_known(path)) {
             return Ok(Place { reach: own, roots: Vec::new() });
         }
         if self.roots == Roots::InNextCall {
@@ -149,7 +151,10 @@ impl Call<'_> {
                 .because("The client has yet to list its roots.")
                 .caused_by(Cause::OutOfReach));
         }
-        let roots = self.caller.bounded(self.roots.folders(&self.context)).await?;
+        let roots = match self.caller.bounded(self.roots.folders(&self.context)).await {
+            Err(error) if error.code == Code::InputInvalid && paths.iter().all(|path| own.covers(path)) => Vec::new(),
+            listed => listed?,
+        };
         Ok(Place { reach: service.reach(selection, &[folders.as_slice(), &roots].concat()), roots })
     }
 }

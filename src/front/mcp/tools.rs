@@ -187,7 +187,7 @@ impl Call<'_> {
         if url.is_some() && html.is_none() {
             return Err(usage("url", "it is the address of a saved page, so give `html` too"));
         }
-        let place = self.place_of(html.iter().map(PathBuf::as_path)).await?;
+        let place = self.place_of(html.as_deref().as_slice()).await?;
         let html = html.map(|file| place.resolve(&file));
         html.iter().try_for_each(|file| place.reach.check_file(file))?;
         let session = session.map(|id| self.server.turns.stored_id(id));

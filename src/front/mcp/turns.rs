@@ -44,7 +44,8 @@ impl Call<'_> {
             (None, Some(id)) => Destination::Session(self.server.turns.stored_id(id)),
             (None, None) => Destination::NewChat,
         };
-        let place = self.place_of(context.iter().map(Path::new).chain(files.iter().map(PathBuf::as_path))).await?;
+        let named = context.iter().filter(|spec| !spec.starts_with('!')).map(Path::new);
+        let place = self.place_of(&named.chain(files.iter().map(PathBuf::as_path)).collect::<Vec<_>>()).await?;
         let files: Vec<PathBuf> = files.iter().map(|file| place.resolve(file)).collect();
         let context: Vec<String> = context.iter().map(|spec| place.resolve_context(spec)).collect();
         files.iter().try_for_each(|file| place.reach.check_file(file))?;

@@ -251,6 +251,8 @@ fn code_must_have_the_white_space_that_is_drawn() {
 
 #[test]
 fn a_hidden_opening_is_reasoning_whatever_its_tag() {
+    let wrapped = "<answer>\n\n1. See [it](https://a.test/x)\n\n</answer>";
+    assert_eq!(compare(wrapped, &drawing("See it", "1. See [it](https://a.test/x)")), Agreement::Same);
     for text in ["<scratch>maybe not</scratch>\n\nYes it is.", "<pad>\nmaybe not\n</pad>\n\nYes it is."] {
         assert_eq!(compare(text, &drawing("Yes it is.", "Yes it is.")), Agreement::Other, "{text}");
         assert_eq!(compare(text, &drawing("maybe not Yes it is.", "maybe not\n\nYes it is.")), Agreement::Same);

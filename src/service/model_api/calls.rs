@@ -1,5 +1,6 @@
 //! Finds the tool calls in an answer. What looks like a call and cannot be run is a problem, and never passes for text.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -9,11 +10,15 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::blocks::{self, Block};
-use super::reply::Problem;
 use super::request::{Format, ModelRequest, Role};
 use crate::base::redact::shorten;
 
+/// A call shows what it is within so many bytes.
+const OPENING_BYTES: usize = 300;
 const FORM: &str = r#"{"tool_calls":[{"name":"NAME","arguments":{…}}]}"#;
+
+/// Why an answer cannot be used, in words for the model.
+pub type Problem = String;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,10 +41,22 @@ pub struct WrittenCall {
 /// The text around the blocks of calls, and their calls in order.
 pub fn take_out(answer: &str, request: &ModelRequest) -> Result<(String, Vec<WrittenCall>), Problem> {
     let (mut pieces, mut calls, mut start) = (Vec::new(), Vec::new(), 0);
-    for block in blocks::of(answer).iter().filter(|block| looks_like_call(block, request) && !is_quoted(block, request))
-    {
-        calls.extend(parse(block)?);
-        pieces.push(answer[start..block.range.start].trim_end());
+    let given = LazyCell::new(|| given_texts(request));
+    for block in blocks::of(answer) {
+        // A model that shows a file, or repeats what it was asked about, does not mean to make the calls in that.
+        let is_quoted = |call: &str| {
+            let call = skeleton(call);
+            given.iter().any(|text| text.contains(&call))
+        };
+        if call_in(&block, request).is_none_or(is_quoted) {
+            continue;
+        }
+        let before = &answer[start..block.range.start];
+        if request.stop.iter().any(|sequence| before.contains(sequence)) {
+            break;
+        }
+        calls.extend(parse(&block)?);
+        pieces.push(before.trim_end());
         start = block.range.end;
     }
     pieces.push(&answer[start..]);
@@ -54,57 +71,59 @@ fn skeleton(text: &str) -> String {
     FILLING.replace_all(text, "").into_owned()
 }
 
-fn looks_like_call(block: &Block, request: &ModelRequest) -> bool {
+/// The part of the block that looks like a call.
+fn call_in<'a>(block: &'a Block, request: &ModelRequest) -> Option<&'a str> {
+    let text = block.text.trim();
+    if serde_json::from_str(text).is_ok_and(|value| is_call(&value, request)) {
+        return Some(text);
+    }
     // Code may be a program that has such a call in it. A call of its own begins at the start of a line.
-    let starts = block.text.match_indices(['{', '[', '<']).map(|(at, _)| at);
-    let mut starts = starts.filter(|&at| !block.is_code || at == 0 || block.text[..at].ends_with('\n'));
-    let opening = |at: usize| skeleton(&block.text[at..block.text.floor_char_boundary(at + 300)]);
-    let is_example = skeleton(&block.text).contains("{example_calls:");
-    let is_json_call = serde_json::from_str(&block.text).is_ok_and(|value| is_call(&value, request));
-    is_json_call || starts.any(|at| opens_call(&opening(at), block.is_code, is_example, request))
+    let stands_alone = |at: usize| at == 0 || text[..at].ends_with('\n');
+    let mut starts =
+        text.match_indices(['{', '[', '<']).map(|(at, _)| at).filter(|&at| !block.is_code || stands_alone(at));
+    let opening = |at: usize| skeleton(&text[at..text.floor_char_boundary(at + OPENING_BYTES)]);
+    let is_example = skeleton(text).contains("{example_calls:");
+    let start = starts.find(|&at| opens_call(&opening(at), stands_alone(at), is_example, request))?;
+    // A sentence may go on after it.
+    let end = text.rfind(['}', '>']).filter(|&end| end > start && !block.is_code).map_or(text.len(), |end| end + 1);
+    Some(&text[start..end])
 }
 
 fn names_a_tool(name: &str, request: &ModelRequest) -> bool {
     request.tools.iter().any(|tool| tool.name == name)
 }
 
-/// Whatever the order of its keys.
+/// Whatever the order of its keys, and in the forms of the APIs too.
 fn is_call(value: &Value, request: &ModelRequest) -> bool {
-    let function = value.get("function").unwrap_or(value);
     let is_named = |call: &Value| call["name"].as_str().is_some_and(|name| names_a_tool(name, request));
-    (is_named(function) && function.get("arguments").is_some())
+    let has_arguments = ["arguments", "input", "args"].iter().any(|key| value.get(key).is_some());
+    let inner = ["function", "function_call", "tool_call", "tool_calls"].into_iter().filter_map(|key| value.get(key));
+    (is_named(value) && has_arguments)
         || value["tool_calls"].as_array().is_some_and(|calls| calls.iter().any(is_named))
+        || inner.chain(value.as_array().into_iter().flatten()).any(|inner| is_call(inner, request))
 }
 
 /// Also true of the forms that models know from other programs. `opening` is a [`skeleton`].
-fn opens_call(opening: &str, is_code: bool, is_example: bool, request: &ModelRequest) -> bool {
+fn opens_call(opening: &str, stands_alone: bool, is_example: bool, request: &ModelRequest) -> bool {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         let json = r"(?:<tool_call>|\{tool_calls:)?\[?\{(?:id:[^,]*,)?(?:name|tool):(?<name>[^,]+),(?<key>arguments|args|input|parameters):";
         Regex::new(&format!("^(?:{json}|(?:<function_calls>)?<(?:invokename|function)=(?<tag>[^>]+)>)"))
             .expect("it is valid")
     });
     // A sentence may speak of the form without a call in it.
-    if opening.starts_with("{tool_calls:") && is_code {
+    if opening.starts_with("{tool_calls:") && stands_alone {
         return true;
     }
     CALL.captures(opening).filter(|_| !is_example).is_some_and(|found| {
         let name = found.name("name").or(found.name("tag")).map_or("", |name| name.as_str());
         let has_usual_key = found.name("key").is_some_and(|key| key.as_str() == "arguments");
-        names_a_tool(name, request) || (is_code && has_usual_key && request.format == Format::Text)
+        names_a_tool(name, request) || (stands_alone && has_usual_key && request.format == Format::Text)
     })
 }
 
-/// A model that shows a file, or repeats what it was asked about, does not mean to make the calls in that.
-fn is_quoted(block: &Block, request: &ModelRequest) -> bool {
-    let text = if block.is_code { block.text.as_str() } else { braced(&block.text) };
-    let quoted = skeleton(text);
-    let mut given = request.messages.iter().filter(|message| matches!(message.role, Role::Tool | Role::User));
-    given.any(|message| skeleton(&message.text).contains(&quoted))
-}
-
-/// What a sentence has from its first brace to its last.
-fn braced(text: &str) -> &str {
-    text.find('{').zip(text.rfind('}')).and_then(|(first, last)| text.get(first..=last)).unwrap_or(text)
+fn given_texts(request: &ModelRequest) -> Vec<String> {
+    let given = request.messages.iter().filter(|message| matches!(message.role, Role::Tool | Role::User));
+    given.map(|message| skeleton(&message.text)).collect()
 }
 
 fn parse(block: &Block) -> Result<Vec<WrittenCall>, Problem> {

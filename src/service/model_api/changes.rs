@@ -36,13 +36,13 @@ impl Versions {
     /// `None` unless there is an earlier version, and the changes are much shorter than the message.
     pub fn changes_to(&self, message: &Message) -> Option<String> {
         let old = self.0.get(&beginning_of(message))?.as_ref().filter(|_| message.files.is_empty())?;
+        let opening = serde_json::json!(message.text.trim_start().lines().next()?.chars().take(60).collect::<String>());
+        if *old == message.text {
+            return Some(format!("The earlier message that begins with {opening} stands as it was."));
+        }
         let (old, new) = (format!("{old}\n"), format!("{}\n", message.text));
         let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&old, &new);
-        let opening: String = new.trim_start().lines().next()?.chars().take(60).collect();
-        let mut changes = format!(
-            "The earlier message that begins with {} is now as this diff makes it.\n",
-            serde_json::json!(opening)
-        );
+        let mut changes = format!("The earlier message that begins with {opening} is now as this diff makes it.\n");
         let headings = code_headings(&new);
         for hunk in diff.unified_diff().context_radius(2).iter_hunks() {
             let line = hunk.ops().iter().find(|op| op.tag() != similar::DiffTag::Equal)?.new_range().start;

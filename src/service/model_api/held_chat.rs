@@ -45,8 +45,15 @@ pub async fn find(context: &TurnContext, completion: &Completion) -> Result<Opti
         .read(move |database| Ok([database.of_request(&requests)?, database.of_reply(&ids, &replies)?].concat()));
     let sessions = sessions.await?;
     for answer in &answers {
+        let mut has_own_session = false;
         for session in sessions.iter().filter(|session| session.vendor == context.profile.name) {
             let Some(lacking) = lacking_after(session, answer, completion) else { continue };
+            // Once the answer's own session is known, one that only gave the same answer is another caller's.
+            let is_own = session.asked.digest == answer.request;
+            if has_own_session && !is_own {
+                continue;
+            }
+            has_own_session = is_own;
             let candidate = session.clone();
             let is_followed_up = context.store.read(move |database| database.is_followed_up(&candidate)).await?;
             if !is_followed_up && context.is_browser_of(session).await? {

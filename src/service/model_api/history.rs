@@ -139,7 +139,9 @@ impl History {
         let is_new = |(index, its): &(usize, &ToldMessage)| {
             let may_have_moved = *index < answer || !matches!(its.standing, Standing::Fixed | Standing::Prompt { .. });
             let mut was_told = || loose.get_mut(its.key.as_str()).and_then(Vec::pop).is_some();
-            !lacking.fixed.contains(index) && !(may_have_moved && was_told())
+            // A new system text cancels all instructions, so those that still stand are given again.
+            let is_cancelled = lacking.has_new_system && its.standing == Standing::Instruction;
+            !lacking.fixed.contains(index) && (is_cancelled || !(may_have_moved && was_told()))
         };
         let new: Vec<(usize, &ToldMessage)> = own().filter(is_new).collect();
         let mut gone: Vec<&Standing> =
@@ -193,6 +195,7 @@ mod tests {
         let (old, new) = (format!("{FILES} x = 1"), format!("{FILES} x = 2"));
         for (before, now, expected) in [
             (vec!["s:Plan", "u:1"], vec!["s:Build", "u:1", "a:A", "u:2"], vec!["s:Build", "u:2"]),
+            (vec!["s:Plan", "u:1", "s:Mind"], vec!["u:1", "s:Mind", "a:A", "u:2"], vec!["s:Mind", "u:2"]),
             (vec!["u:1", "c:{}", "t:Long"], vec!["u:1", "c:{\"all\":false}", "t:Cleared", "a:A", "u:2"], vec!["u:2"]),
             (vec!["u:1\n\nMind\n\nthis"], vec!["u:1", "a:A", "u:2"], vec!["u:2"]),
             (vec!["u:1", "s:Mind"], vec!["u:1", "a:A", "u:2", "s:Mind"], vec!["u:2"]),

@@ -23,11 +23,11 @@ mod schemas;
 
 use serde_json::json;
 
+use self::calls::Problem;
 use self::changes::Versions;
 use self::files::Files;
 use self::history::{History, Lacking};
 use self::prompt::{Known, Prompt};
-use self::reply::Problem;
 use self::request::{Message, ModelRequest, Role, ToolChoice};
 use self::schemas::Schemas;
 use crate::base::caller::Progress;

@@ -153,9 +153,14 @@ fn result_label(result: &Message, earlier: &[Message]) -> String {
 /// Some clients repeat the end of their system text after each prompt, and the chat has it already.
 fn without_reminder(prompt: &str, messages: &[Message]) -> String {
     let system = messages.first().filter(|first| first.role == Role::System).map_or("", |first| first.text.trim_end());
-    let mut splits = prompt.match_indices("\n\n").map(|(at, _)| (&prompt[..at], prompt[at..].trim()));
-    match splits.find(|(_, ending)| ending.len() >= SHORTEST_REMINDER && system.ends_with(ending)) {
-        Some((own, _)) => format!("{own}\n\n(Mind the rules at the end of the system instructions.)"),
+    let shared = prompt.trim_end().bytes().rev().zip(system.bytes().rev()).take_while(|(own, its)| own == its).count();
+    let from = prompt.floor_char_boundary((prompt.trim_end().len() - shared).saturating_sub(2));
+    let split = prompt[from..].find("\n\n").map(|at| (&prompt[..from + at], prompt[from + at..].trim()));
+    match split.filter(|(_, ending)| ending.len() >= SHORTEST_REMINDER && system.ends_with(ending)) {
+        Some((own, ending)) => {
+            let opening = json!(&ending[..ending.floor_char_boundary(40)]);
+            format!("{own}\n\n(Here this message repeats the system text, from {opening} to its end.)")
+        }
         None => prompt.to_owned(),
     }
 }
@@ -242,7 +247,7 @@ mod tests {
             Message::new(Role::User, format!("Go\n\non\n\n{rules}")),
         ];
         let typed = in_new_chat(ModelRequest { messages, ..ModelRequest::default() });
-        assert!(typed.matches("Use blocks.").count() == 50 && typed.contains("Go\n\non\n\n(Mind"), "{typed}");
+        assert!(typed.matches("Use blocks.\n").count() == 50 && typed.contains("Go\n\non\n\n(Here"), "{typed}");
     }
 
     proptest! {

@@ -8,13 +8,10 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::blocks::{self, Block};
-use super::calls::{self, WrittenCall};
+use super::calls::{self, Problem, WrittenCall};
 use super::request::{Message, ModelRequest, Role, ToolCall, ToolChoice};
 use super::schemas::{Schemas, misfit};
 use crate::base::redact::shorten;
-
-/// Why an answer cannot be used, in words for the model.
-pub type Problem = String;
 
 /// The assistant's message for the client. The ids of its calls are made from `session_id`.
 pub fn read(answer: &str, session_id: &str, request: &ModelRequest, schemas: &Schemas) -> Result<Message, Problem> {
@@ -144,6 +141,14 @@ mod tests {
     }
 
     #[test]
+    fn no_call_after_a_stop_sequence_is_run() {
+        let request = ModelRequest { stop: vec!["Seen:".into()], ..request() };
+        let mut message = reply(&format!("{0}\n\nSeen: made up\n\n{0}", fenced(CALL)), &request).unwrap();
+        cut_at_stop(&mut message.text, &request.stop);
+        assert_eq!((message.text.as_str(), message.calls.len()), ("", 1));
+    }
+
+    #[test]
     fn numbers_keep_their_digits() {
         let arguments = r#"{"path":"a b","id":123456789012345678901234567890,"x":0.10}"#;
         let block = format!(r#"{{"tool_calls":[{{"name":"read","arguments":{}}}]}}"#, arguments.replace(',', ",\n  "));
@@ -193,6 +198,15 @@ mod tests {
             (fenced(&CALL.replacen('{', r#"{"thought":"x","#, 1)), request(), "unknown field `thought`"),
             (fenced(&CALL.replace("read", "erase")), request(), r#"no tool `erase`, only ["read","write"]"#),
             (fenced(r#"{"name":"erase","arguments":{}}"#), request(), "unknown field `name`"),
+            (fenced(&format!(" {}", &CALL[..40])), request(), "not valid"),
+            (CALL.replace("read", "erase"), request(), "not in a code block"),
+            (fenced(r#"{"type":"tool_use","id":"x","name":"read","input":{}}"#), request(), "not valid"),
+            (fenced(r#"[{"type":"function","function":{"name":"read","arguments":"{}"}}]"#), request(), "not valid"),
+            (
+                "So <invoke name=\"read\">{}</invoke>".into(),
+                ModelRequest { messages: vec![Message::new(Role::User, "{}")], ..request() },
+                "not in a code block",
+            ),
             (fenced(r#"{"arguments":{},"name":"read"}"#), request(), "not valid"),
             (r#"I will call {"name": "read", "arguments": {}} now."#.into(), request(), "not in a code block"),
             (format!("- Step one\n- Run {CALL}"), request(), "not in a code block"),

@@ -12,7 +12,7 @@ use crate::base::part::Part;
 use crate::base::poller::Poller;
 use crate::base::redact;
 use crate::base::remedy::{Command, Remedy};
-use crate::base::timing::{NOTICE_WAIT, PARTIAL_TIMEOUT, POLL_INTERVAL};
+use crate::base::timing::{LONGEST_PARTIAL_TIMEOUT, NOTICE_WAIT, PARTIAL_TIMEOUT, POLL_INTERVAL};
 use crate::base::warning::{Warning, WarningCode};
 use crate::page::Page;
 use crate::page::composer::PageDraft;
@@ -246,8 +246,8 @@ pub async fn partial_text(
     page: Option<&Page>,
     mut known: Option<String>,
 ) -> Result<Option<String>> {
-    let mut letters = 0;
-    if let Some(page) = page.filter(|_| known.is_none()).map(|page| page.with_timeout(PARTIAL_TIMEOUT))
+    let (mut letters, patience) = (0, session.caller.time_left().clamp(PARTIAL_TIMEOUT, LONGEST_PARTIAL_TIMEOUT));
+    if let Some(page) = page.filter(|_| known.is_none()).map(|page| page.with_timeout(patience))
         && let Some(answer @ Answer { messages: 1.., .. }) =
             page.briefly(page.drawn_answer(&TurnKey::of(session))).await
     {

@@ -1,11 +1,6 @@
 //! Finds a site's own reasoning level for one that an API names.
 
-use super::picker;
-use crate::base::error::Result;
-use crate::base::part::Part;
-use crate::page::Page;
 use crate::page::menu::Choice;
-use crate::profile::Layout;
 
 /// The levels of OpenAI's and Anthropic's APIs in ascending order, and what the sites call them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -25,16 +20,8 @@ pub enum Level {
     Max,
 }
 
-/// The label of the nearest level on offer.
-pub async fn label_for(page: &Page, layout: &Layout, level: Level) -> Result<Option<String>> {
-    if page.composer_state().await?.picker.is_none() {
-        return Ok(None);
-    }
-    Ok(nearest(picker::browse(page, layout, Part::EffortItem, Some(&level.to_string())).await?, level))
-}
-
 /// A row's place says nothing, since the last may be another model with a small quota.
-fn nearest(offered: Vec<Choice>, level: Level) -> Option<String> {
+pub fn nearest(offered: Vec<Choice>, level: Level) -> Option<String> {
     let distance = |choice: &Choice| Some((choice.label.parse::<Level>().ok()? as u8).abs_diff(level as u8));
     let known = offered
         .into_iter()

@@ -3,8 +3,9 @@
 use serde_json::json;
 use tokio::time::sleep;
 
+use super::effort::{self, Level};
 use super::menu::{await_menu, is_label};
-use super::{await_state, check_page, effort, missing, not_opened, slider};
+use super::{await_state, check_page, missing, not_opened, slider};
 use crate::base::error::{Code, Error, Result};
 use crate::base::part::Part;
 use crate::base::timing::{CONTROL_TIMEOUT, PICKER_RESET_DELAY, SUBMENU_TIMEOUT};
@@ -12,7 +13,6 @@ use crate::base::warning::{Warning, WarningCode};
 use crate::page::Page;
 use crate::page::menu::{Choice, Menu};
 use crate::profile::Layout;
-use crate::turn::SendOptions;
 
 const ATTEMPTS: usize = 3;
 const MOST_SUBMENUS: usize = 4;
@@ -26,15 +26,21 @@ pub struct Chosen {
     pub picker_label: Option<String>,
 }
 
-/// Chooses a model and a reasoning level. With neither, the picker is not touched.
-pub async fn choose_all(page: &Page, layout: &Layout, wanted: &SendOptions) -> Result<(Chosen, Option<Warning>)> {
-    let (mut chosen, mut effort, mut unmet) = (Chosen::default(), wanted.effort.clone(), None);
-    let model = wanted.model.as_deref();
+/// Chooses a model, and a reasoning level by its label or else as the nearest to `level`. With none, the picker is not touched.
+pub async fn choose_all(
+    page: &Page,
+    layout: &Layout,
+    model: Option<&str>,
+    effort: Option<&str>,
+    level: Option<Level>,
+) -> Result<(Chosen, Option<Warning>)> {
+    let (mut chosen, mut effort, mut unmet) = (Chosen::default(), effort.map(str::to_owned), None);
+
     if let Some(wanted) = model {
         chosen.model = Some(choose(page, layout, Part::ModelItem, wanted).await?);
     }
-    if let Some(level) = wanted.effort_level.filter(|_| effort.is_none()) {
-        effort = effort::label_for(page, layout, level).await?;
+    if let Some(level) = level.filter(|_| effort.is_none()) {
+        effort = label_for(page, layout, level).await?;
         let message = format!("The page offers no reasoning level like `{level}`, so its own setting applies.");
         unmet = effort.is_none().then(|| WarningCode::EffortIgnored.because(message));
     }
@@ -150,4 +156,12 @@ async fn choose(page: &Page, layout: &Layout, rows: Part, wanted: &str) -> Resul
         }
     }
     Err(mismatch(rows, wanted, "did not stay chosen", &offered))
+}
+
+/// The label of the nearest level on offer.
+async fn label_for(page: &Page, layout: &Layout, level: Level) -> Result<Option<String>> {
+    if page.composer_state().await?.picker.is_none() {
+        return Ok(None);
+    }
+    Ok(effort::nearest(browse(page, layout, Part::EffortItem, Some(&level.to_string())).await?, level))
 }

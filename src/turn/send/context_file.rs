@@ -1,25 +1,17 @@
 //! Sends a text that is too long for the composer as one attached file.
 
-use clap::ValueEnum;
-
 use crate::base::error::{Cause, Code, Error, Result, Sent};
 use crate::base::home::{create_private_dir, state_io};
 use crate::base::part::Part;
 use crate::profile::Layout;
 use crate::prompt::replay::{Plan, on_one_line};
 use crate::store;
+use crate::turn::ContextAs;
 use crate::turn::context::TurnContext;
 use crate::turn::controls::upload::{Attachment, MOST_FILES};
 
 /// A longer question stands only in the file.
 const LONGEST_TYPED_QUESTION: usize = 8000;
-
-/// How context and replayed history reach the site.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum ContextAs {
-    Paste,
-    File,
-}
 
 /// The way that one try takes.
 pub struct Route {

@@ -2,7 +2,7 @@
 
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::context_file::{self, ContextAs, Route};
+use super::context_file::{self, Route};
 use super::submit::Composed;
 use super::{modes, ready};
 use crate::base::caller::Progress;
@@ -22,7 +22,7 @@ use crate::turn::controls::composer::{self, OtherDraft, reads_as};
 use crate::turn::controls::{self, picker, temporary, tools, upload};
 use crate::turn::failure::{self, page_changed};
 use crate::turn::tabs::{self, ChatLocation, LoadState, OwnTab};
-use crate::turn::{Destination, StoredSession, TurnRequest, conversation, identity};
+use crate::turn::{ContextAs, Destination, SendOptions, StoredSession, TurnRequest, conversation, identity};
 
 /// Enough to find our place again in a list that keeps only the last few turns mounted.
 const REMEMBERED_TURNS: usize = 20;
@@ -123,7 +123,9 @@ impl Opened<'_> {
             has_pill = page.tool_state(tool).await?.has_pill;
         }
         // Chosen last, so that a picker has the least time to reset itself.
-        let (chosen, unmet) = picker::choose_all(&page, layout, &request.send).await?;
+        let SendOptions { model, effort, effort_level, .. } = &request.send;
+        let (chosen, unmet) =
+            picker::choose_all(&page, layout, model.as_deref(), effort.as_deref(), *effort_level).await?;
         unmet.into_iter().for_each(|warning| self.warn(warning));
         let is_new_chat = !loaded.signals.turns;
         if is_new_chat && !context.profile.is_built_in_new_chat(&request.new_chat_url(&context.profile)) {

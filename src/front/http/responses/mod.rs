@@ -132,6 +132,10 @@ impl Api for Responses {
             }
         }
         options::refuse(&body.get("top_logprobs"), |count| count != 0)?;
+        body.get("include")
+            .items()?
+            .iter()
+            .try_for_each(|part| options::refuse(part, |name| name == "message.output_text.logprobs"))?;
         options::refuse(&body.get("background"), |wanted| wanted != false)?;
         options::refuse_no_tokens(&body.get("max_output_tokens"))?;
         let instructions = body.get("instructions").optional_text()?.filter(|text| !text.is_empty());
