@@ -80,10 +80,11 @@ impl Home {
 }
 
 pub fn state_io(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Code::StateIo.because(format!(
-        "Cannot use {} ({cause}); free some space, fix its permissions or set WEB_AI_HOME.",
-        path.display()
-    ))
+    let advice = match super::sandbox::is_cut_off() {
+        true => "this command is in a sandbox, which also keeps it from Chrome, so run it outside",
+        false => "free some space, fix its permissions or set WEB_AI_HOME",
+    };
+    Code::StateIo.because(format!("Cannot use {} ({cause}); {advice}.", path.display()))
 }
 
 /// Fails on a pipe or a device, since opening one can wait for ever, past any deadline.

@@ -10,6 +10,7 @@ pub mod part;
 pub mod poller;
 pub mod redact;
 pub mod remedy;
+pub mod sandbox;
 pub mod text;
 pub mod timeline;
 pub mod timing;

@@ -1,7 +1,7 @@
 //! From a browser's address or folder to an open socket. No proxy variable is ever consulted.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::net::SocketAddr;
 use std::path::Path;
 
 use chromiumoxide::error::CdpError;
@@ -20,6 +20,7 @@ use crate::base::caller::{Caller, Progress};
 use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::home::state_io;
 use crate::base::remedy::{Command, Remedy};
+use crate::base::sandbox;
 use crate::base::timing::{APPROVAL_NOTE_AFTER, APPROVAL_TIMEOUT, HTTP_TIMEOUT};
 use crate::base::warning::Warning;
 
@@ -172,10 +173,8 @@ fn socket_path(body: &[u8]) -> Option<String> {
 }
 
 impl Miss {
-    /// A sandbox refuses the socket, or gives the process a network of its own, which only its variable tells.
     fn of_io(cause: &io::Error) -> Self {
-        let is_cut_off = std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED").is_some() || !has_loopback();
-        if cause.kind() == io::ErrorKind::PermissionDenied || is_cut_off {
+        if cause.kind() == io::ErrorKind::PermissionDenied || sandbox::is_cut_off() {
             Self::Forbidden
         } else {
             Self::NoAnswer(cause.kind().to_string())
@@ -217,11 +216,6 @@ impl Miss {
         error.remedy = remedy;
         if matches!(id, BrowserId::DataDir(_)) { error.caused_by(Cause::BrowserNotRunning) } else { error }
     }
-}
-
-/// Connecting a datagram socket sends nothing, and fails if there is no route.
-fn has_loopback() -> bool {
-    UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0)).and_then(|socket| socket.connect((Ipv4Addr::LOCALHOST, 1))).is_ok()
 }
 
 /// Agents run `next`, and `open` on a person's own browser would give it a debugging port that asks for no approval.

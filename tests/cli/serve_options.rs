@@ -114,6 +114,13 @@ fn the_tools_that_an_api_defines_are_described_and_called_in_their_own_form() {
         assert!(reply.body.contains(big) && last_prompt(&world).contains("str_replace"), "{reply:?}");
     }
 
+    let earlier = format!(
+        r#"{{"role":"assistant","content":[{{"type":"tool_use","id":"a","name":"f","input":{{"id":{big}}}}}]}}"#
+    );
+    let body = format!(r#"{{"model":"grok","messages":[{earlier},{{"role":"user","content":"Which id?"}}]}}"#);
+    server.request(&format!("POST {MESSAGES}"), &[], &body).wait();
+    assert!(last_prompt(&world).contains(big));
+
     script(json!([{ "name": "sql", "arguments": { "input": "SELECT 1" } }, { "name": "f", "arguments": { "a": 1 } }]));
     let unreadable = json!({ "properties": { "a": { "type": "string", "pattern": "^[^]*$" } } });
     let tools = json!([{ "type": "custom", "custom": { "name": "sql" } }, { "type": "function", "function": { "name": "f", "parameters": unreadable } }]);

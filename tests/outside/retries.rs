@@ -146,3 +146,14 @@ fn a_server_whose_client_has_left_stops_no_turn_that_another_server_waits_for() 
     world.site.release();
     assert_eq!(waiting.wait().message()["content"], submissions_of(&world, "Moved")[0]["answer"]);
 }
+
+#[test]
+fn codex_loads_the_site_once_for_a_request_that_cannot_be_sent() {
+    let world = World::new();
+    let server = Server::start(&world, &[]);
+    let mut codex = clients::command("codex", &world, &server, "Hi");
+    // For a label that it knows, Codex declares its tools in an item of the history.
+    codex.args(["--model", "chatgpt-web/gpt-5.6-sol"]);
+    let ran = Running::start(codex).wait();
+    assert!(ran.stderr.contains("is not in the picker") && world.site.log("visits").len() == 1, "{ran:?}");
+}

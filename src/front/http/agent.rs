@@ -47,8 +47,8 @@ impl Agent {
         can_compact.then(|| Message { calls: vec![call], ..Message::new(Role::Assistant, "") })
     }
 
-    /// Codex waits for a limit to end only if it hears of that within a stream.
-    pub fn needs_event_for(self, refusal: &Refusal) -> bool {
-        self == Self::Codex && refusal.status == StatusCode::TOO_MANY_REQUESTS
+    /// Codex waits for a limit to end, and gives up on a hopeless request, only if it hears of that within a stream.
+    pub fn needs_failures_as_events(self) -> bool {
+        self == Self::Codex
     }
 }

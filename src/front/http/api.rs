@@ -35,8 +35,8 @@ pub trait Api: Sized + Send + Sync + 'static {
     /// A stream reports a request that is too long as an event, even if that is known at once.
     const STREAMS_TOO_LONG: bool = false;
 
-    /// Puts in what the body refers to by ids.
-    fn resolve(_: &App, _: &mut Value) -> impl Future<Output = Result<()>> + Send {
+    /// Completes the parsed body from its JSON text, or from the store.
+    fn resolve(_: &App, _json: &[u8], _: &mut Value) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
     }
     fn parse(body: &Field) -> Result<(Self, ModelRequest)>;
@@ -85,11 +85,16 @@ pub fn with_warnings(mut value: Value, completed: &Completed) -> Value {
     value
 }
 
+async fn read<A: Api>(app: &App, body: Body) -> Result<Value, Refusal> {
+    let (json, mut body) = super::body::read(body).await?;
+    A::resolve(app, &json, &mut body).await?;
+    Ok(body)
+}
+
 /// It needs no browser.
 pub async fn count_tokens<A: Api>(State(app): State<Arc<App>>, body: Body) -> Result<Response, Refusal> {
     let _place = app.waiting.clone().try_acquire_owned().map_err(|_| Refusal::too_many())?;
-    let mut body = super::body::read(body).await?;
-    A::resolve(&app, &mut body).await?;
+    let body = read::<A>(&app, body).await?;
     let (_, request) = A::parse(&Field::root(&body))?;
     Ok(json::response(&json!({ "object": "response.input_tokens", "input_tokens": request.estimated_tokens() })))
 }
@@ -115,8 +120,7 @@ pub async fn complete<A: Api>(
 ) -> Result<Response, Refusal> {
     let _place = app.waiting.clone().try_acquire_owned().map_err(|_| Refusal::too_many())?;
     let (api, mut request, model, is_stream) = {
-        let mut body = super::body::read(body).await?;
-        A::resolve(&app, &mut body).await?;
+        let body = read::<A>(&app, body).await?;
         let body = Field::root(&body);
         let (api, request) = A::parse(&body)?;
         (api, request, body.get("model").text()?.to_owned(), body.get("stream").flag()? == Some(true))
@@ -183,7 +187,7 @@ impl<A: Api> Waiting<A> {
         timeout(SENDING_WAIT, self.client.await_sending()).await.ok();
         self.head.session_id = self.client.await_session_id().await.unwrap_or_default();
         if let Some(Err(refusal)) = self.outcome().now_or_never() {
-            let is_event = (refusal.is_too_long && A::STREAMS_TOO_LONG) || self.agent.needs_event_for(&refusal);
+            let is_event = (refusal.is_too_long && A::STREAMS_TOO_LONG) || self.agent.needs_failures_as_events();
             if refusal.sent == Sent::No && !is_event {
                 return Err(refusal);
             }

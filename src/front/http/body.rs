@@ -18,7 +18,8 @@ pub const BODY_LIMIT: u64 = 32 * MIB;
 /// The longest silence in the middle of a body.
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub async fn read(body: Body) -> Result<Value, Refusal> {
+/// Gives its JSON text, and what that says.
+pub async fn read(body: Body) -> Result<(Vec<u8>, Value), Refusal> {
     let too_large = || {
         let refusal = Refusal::from(text::too_large("The request", BODY_LIMIT));
         Err(refusal.with_status(StatusCode::PAYLOAD_TOO_LARGE))
@@ -45,8 +46,10 @@ pub async fn read(body: Body) -> Result<Value, Refusal> {
     };
     let values = client_json::count_values(text.as_bytes());
     check_count(values)?;
-    match serde_json::from_slice(&text::without_lone_surrogates(text.as_bytes())) {
-        Ok(object @ Value::Object(_)) => check_count(values + values_in_arguments(&object)).map(|()| object),
+    let json = text::without_lone_surrogates(text.as_bytes()).to_vec();
+    drop(text);
+    match serde_json::from_slice(&json) {
+        Ok(object @ Value::Object(_)) => check_count(values + values_in_arguments(&object)).map(|()| (json, object)),
         Ok(_) => Err(invalid("another kind of JSON value".into())),
         Err(cause) => Err(invalid(format!("not valid JSON ({cause})"))),
     }

@@ -1,20 +1,51 @@
 //! Anthropic's Messages API: `POST /v1/messages`.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::api::{Api, Head, named_event, with_warnings};
 use super::json::{self, Field};
 use super::refusal::Refusal;
-use super::{client_tools, content, options};
+use super::{App, client_tools, content, options};
 use crate::base::error::Result;
 use crate::service::complete::{Completed, Message, ModelRequest, Role, ToolCall, ToolChoice};
 
 /// Claude Code starts its system text with a line for Anthropic's servers, which may change with each request.
 const BILLING_LINE: &str = "x-anthropic-billing-header:";
 
+/// The key under which a call's input is put into the body as it was written.
+const WRITTEN_INPUT: &str = "written input";
+
 pub struct Messages;
+
+/// The parts of a body that lead to the inputs of its calls, unparsed.
+#[derive(Deserialize)]
+struct Written<'a> {
+    #[serde(borrow, default)]
+    messages: Vec<Written<'a>>,
+    content: Option<&'a RawValue>,
+    input: Option<&'a RawValue>,
+}
+
+/// Parsing rounds a large number. A body of another shape is left as it is, for `parse` to name its fault.
+fn keep_inputs_as_written(json: &[u8], body: &mut Value) {
+    let Ok(written) = serde_json::from_slice::<Written>(json) else { return };
+    for (index, message) in written.messages.iter().enumerate() {
+        let Some(Ok(blocks)) = message.content.map(|content| serde_json::from_str::<Vec<Written>>(content.get()))
+        else {
+            continue;
+        };
+        for (place, block) in blocks.iter().enumerate() {
+            let parsed = body.pointer_mut(&format!("/messages/{index}/content/{place}")).and_then(Value::as_object_mut);
+            if let (Some(parsed), Some(input)) =
+                (parsed.filter(|parsed| parsed.get("type").is_some_and(|kind| kind == "tool_use")), block.input)
+            {
+                parsed.insert(WRITTEN_INPUT.into(), input.get().into());
+            }
+        }
+    }
+}
 
 fn system(blocks: &Field) -> Result<Option<Message>> {
     let mut system = Message::new(Role::System, "");
@@ -54,7 +85,11 @@ fn add_block(message: &mut Message, block: &Field) -> Result<()> {
     match (block.value["type"].as_str(), source.value["type"].as_str()) {
         (Some("tool_use"), _) => {
             let (id, name) = (block.get("id").text()?.to_owned(), block.get("name").text()?.to_owned());
-            message.calls.push(ToolCall { id, name, arguments: block.value["input"].to_string() });
+            let arguments = block
+                .get(WRITTEN_INPUT)
+                .optional_text()?
+                .map_or_else(|| block.value["input"].to_string(), str::to_owned);
+            message.calls.push(ToolCall { id, name, arguments });
         }
         (Some("document"), Some("text")) => content::add_text(message, source.get("data").text()?),
         (Some("image" | "document"), Some("base64")) => {
@@ -161,6 +196,11 @@ fn block_events(index: usize, (mut block, input): (Value, Option<&str>)) -> Stri
 }
 
 impl Api for Messages {
+    async fn resolve(_: &App, json: &[u8], body: &mut Value) -> Result<()> {
+        keep_inputs_as_written(json, body);
+        Ok(())
+    }
+
     fn parse(body: &Field) -> Result<(Self, ModelRequest)> {
         let mut messages = Vec::from_iter(system(&body.get("system"))?);
         body.get("messages").items()?.iter().try_for_each(|item| add_message(&mut messages, item))?;

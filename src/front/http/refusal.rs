@@ -134,7 +134,11 @@ impl From<Error> for Refusal {
         Self {
             sent,
             session_id: error.session.as_ref().map(|session| session.id.clone()),
-            retry_after: (status == StatusCode::TOO_MANY_REQUESTS).then_some(pause),
+            retry_after: match status {
+                StatusCode::TOO_MANY_REQUESTS => Some(pause),
+                StatusCode::SERVICE_UNAVAILABLE => Some(BUSY_PAUSE),
+                _ => None,
+            },
             is_too_long: error.cause == Some(Cause::TooLong) || error.evidence["limitBytes"] == TEXT_LIMIT,
             ..Self::new(status, &error.code.to_string(), message)
         }

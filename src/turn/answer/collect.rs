@@ -1,6 +1,7 @@
 //! Takes an answer off the page and into the store.
 
 use std::mem::take;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -246,7 +247,8 @@ pub async fn partial_text(
     page: Option<&Page>,
     mut known: Option<String>,
 ) -> Result<Option<String>> {
-    let (mut letters, patience) = (0, session.caller.time_left().clamp(PARTIAL_TIMEOUT, LONGEST_PARTIAL_TIMEOUT));
+    let time_left = if session.caller.check().is_ok() { session.caller.time_left() } else { Duration::ZERO };
+    let (mut letters, patience) = (0, time_left.clamp(PARTIAL_TIMEOUT, LONGEST_PARTIAL_TIMEOUT));
     if let Some(page) = page.filter(|_| known.is_none()).map(|page| page.with_timeout(patience))
         && let Some(answer @ Answer { messages: 1.., .. }) =
             page.briefly(page.drawn_answer(&TurnKey::of(session))).await

@@ -121,7 +121,7 @@ fn repeated_of(body: &Field) -> Value {
 impl Api for Responses {
     const STREAMS_TOO_LONG: bool = true;
 
-    async fn resolve(app: &App, body: &mut Value) -> Result<()> {
+    async fn resolve(app: &App, _: &[u8], body: &mut Value) -> Result<()> {
         stored::resolve(app, body).await
     }
 
