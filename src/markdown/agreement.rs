@@ -26,7 +26,7 @@ pub enum Agreement {
 }
 
 pub fn compare(text: &str, drawing: &Drawing) -> Agreement {
-    if text.trim().is_empty() || source_words::has_private_marker(text, drawing.visible) {
+    if text.trim().is_empty() || super::site_marks::has_private_marker(text, drawing.visible) {
         return Agreement::Other;
     }
     // A page that has frozen may show a cursor or half of some markup, so the letters alone are asked first.

@@ -14,6 +14,7 @@ mod plain;
 mod read_back;
 #[cfg(test)]
 mod round_trip;
+mod site_marks;
 mod source_words;
 mod table;
 mod tree;
@@ -22,7 +23,8 @@ pub use blocks::fence_around;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 pub use plain::as_typed;
-pub use source_words::{has_diagram, is_rewritten, names_media};
+pub use site_marks::is_rewritten;
+pub use source_words::{has_diagram, names_media};
 pub use tree::Node;
 
 const MOST_MISSING_WORDS: usize = 5;

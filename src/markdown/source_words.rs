@@ -30,10 +30,10 @@ static FORMULA: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&kinds.join("|")).expect("it is valid")
 });
 /// Comments, the names of emoji, and addresses.
-static REDRAWN: LazyLock<Regex> =
+pub static REDRAWN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"<!--(?:[^<]|<[^!])*?-->|:[a-z0-9_+-]+:|https?://[!-~]+").expect("it is valid"));
 /// Renderers take more for a tag than CommonMark does.
-static TAG: LazyLock<Regex> = LazyLock::new(|| {
+pub static TAG: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"<(?<closes>/)?(?<name>[A-Za-z][A-Za-z0-9_:.-]*)(?<rest>[^<>]*)>").expect("it is valid")
 });
 
@@ -42,7 +42,7 @@ static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [r"(?m:^[[:punct:] ]+)", r"[*_~`\\$|^#\[\]{}]", r"==\S[^=\n]*==", r"\+\+\S[^+\n]*\+\+", "::+"];
     Regex::new(&kinds.join("|")).expect("it is valid")
 });
-/// Some pages turn these into `$` or `$$` before they render a text, even in code.
+/// Before they render a text, some pages turn these into `$` or `$$`, and escape a `$`, even in code.
 static FORMULA_BRACKET: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\[()\[\]]").expect("it is valid"));
 /// White space, and characters that only steer how others are drawn.
 static INVISIBLE: LazyLock<Regex> =
@@ -87,6 +87,9 @@ pub fn letters_and_signs(markdown: &str, drawing: &Drawing) -> Vec<Word> {
     let prose = without_code(markdown);
     fill(&mut is_shown, MARKUP.find_iter(&prose).map(|found| found.range()), false);
     fill(&mut is_shown, INVISIBLE.find_iter(markdown).map(|found| found.range()), false);
+    for (at, _) in markdown.match_indices('$') {
+        additions.entry(at).or_insert(Word::Optional("\\".into()));
+    }
     for bracket in FORMULA_BRACKET.find_iter(markdown) {
         is_shown[bracket.range()].fill(false);
         for at in bracket.range() {
@@ -157,7 +160,13 @@ fn read(markdown: &str, drawing: &Drawing, spell: fn(&str) -> String) -> Reading
                 }
             }
             Event::Start(Tag::Link { .. }) => hidden.push(with_signs_around(markdown, range)),
-            Event::Start(Tag::Image { .. } | Tag::FootnoteDefinition(_)) => hidden.push(range),
+            Event::Start(Tag::Image { .. }) => hidden.push(range),
+            // Footnotes are drawn with numbers for their names, and under a heading of the renderer's.
+            Event::FootnoteReference(_) => drop(additions.insert(range.start, Word::Formula("0123456789".into()))),
+            Event::Start(Tag::FootnoteDefinition(_)) => {
+                additions.insert(range.start, Word::Optional("footnotes".into()));
+                hidden.push(range);
+            }
             Event::Start(Tag::CodeBlock(kind)) if drawing.is_code_cut || is_diagram(&kind) => hidden.push(range),
             _ => {}
         }
@@ -216,7 +225,7 @@ pub fn names_media(markdown: &str) -> bool {
 }
 
 /// Code becomes null characters, so that everything else keeps its place.
-fn without_code(markdown: &str) -> String {
+pub fn without_code(markdown: &str) -> String {
     let mut prose = String::new();
     for (event, range) in parse(markdown).into_offset_iter() {
         if matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))) {
@@ -253,35 +262,4 @@ fn elements(prose: &str) -> Vec<(Range<usize>, bool)> {
 fn with_summary(element: &str) -> String {
     let opening = &element[..element.floor_char_boundary(SUMMARY_BYTES)];
     opening.split_once("</summary>").or(opening.split_once('>')).map_or(opening, |(label, _)| label).to_lowercase()
-}
-
-/// Whether the text holds a site's own code for a citation or a widget. What the page shows as it is, the model wrote.
-pub fn has_private_marker(markdown: &str, visible: &str) -> bool {
-    let is_private = |c: char| ('\u{e200}'..='\u{e202}').contains(&c);
-    let is_component = |tag: regex::Captures| {
-        let (name, rest) = (&tag["name"], &tag["rest"]);
-        let has_properties = name.starts_with(char::is_uppercase) && rest.contains('=') && rest.ends_with('/');
-        let is_of_site = has_properties
-            || (name.contains(':') && rest.contains('='))
-            || name == "Cite"
-            || (name == "details" && rest.contains("type="));
-        is_of_site && !visible.contains(&format!("<{name}"))
-    };
-    (markdown.contains(is_private) && !visible.contains(is_private))
-        || TAG.captures_iter(&without_code(markdown)).any(is_component)
-}
-
-/// Whether the text was written anew from a drawing, by code that escapes signs wherever they stand. A model's own text
-/// has no such escapes, or also has a backslash or an underscore that such code would have escaped.
-pub fn is_rewritten(markdown: &str) -> bool {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\[\\_*\[\]<>#!.=+~&|`-]").expect("it is valid"));
-    static UNESCAPED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\|\pL_\pL").expect("it is valid"));
-    let prose = without_code(markdown);
-    let prose = REDRAWN.replace_all(&prose, " ");
-    // A formula may stand between `\[` and `\]`, and then these have a line or a space to themselves.
-    let is_telling = |found: regex::Match| match found.as_str() {
-        r"\[" => !prose[found.end()..].starts_with(char::is_whitespace),
-        escape => [r"\_", r"\*", r"\<"].contains(&escape),
-    };
-    ESCAPE.find_iter(&prose).any(is_telling) && !UNESCAPED.is_match(&ESCAPE.replace_all(&prose, " "))
 }

@@ -36,6 +36,9 @@ fn has_markup_of(text: &str, drawn_markdown: &str) -> bool {
     if own.is_empty() && start.starts_with('<') && (start.contains("</p>") || start.contains("</li>")) {
         return false;
     }
+    if parse(text).any(|event| matches!(event, Event::Start(Tag::FootnoteDefinition(_)))) {
+        own.extend(["heading", "list"]);
+    }
     own.extend(KINDS_OF_TAGS.iter().filter(|(tag, _)| text.contains(tag)).map(|(_, kind)| kind));
     drawn.is_empty() || 2 * drawn.intersection(&own).count() > drawn.len()
 }
@@ -48,7 +51,8 @@ fn has_links_of(text: &str, drawn_markdown: &str) -> bool {
         }
         _ => true,
     };
-    parse(text).any(|event| matches!(event, Event::Start(Tag::Link { .. }))) || parse(drawn_markdown).all(is_kept)
+    parse(text).any(|event| matches!(event, Event::Start(Tag::Link { .. }) | Event::FootnoteReference(_)))
+        || parse(drawn_markdown).all(is_kept)
 }
 
 /// A stricter check, for an answer in ordinary Markdown. It sees a piece of markup that is lost or doubled.

@@ -159,10 +159,10 @@ fn a_lost_or_doubled_piece_of_signs_shows() {
 #[test]
 fn escapes_that_a_site_has_added_are_told_from_the_models_own() {
     for rewritten in [r#"{"user\_id": 1}"#, r"\[1, 2\]", r"\<block\>no\</block\>", r"C:\\Users\\me\_x and `a_b`"] {
-        assert!(source_words::is_rewritten(rewritten), "{rewritten}");
+        assert!(crate::markdown::is_rewritten(rewritten), "{rewritten}");
     }
     for own in [r"C:\Users\me\_x", r"\(a\_1\)", "\\[\nx = 1\n\\]", r"2 \* user_id", r#"{"path": "C:\\a"}"#, r"`\_`"] {
-        assert!(!source_words::is_rewritten(own), "{own}");
+        assert!(!crate::markdown::is_rewritten(own), "{own}");
     }
 }
 
@@ -225,6 +225,7 @@ fn a_renderer_may_typeset_signs_and_add_ornaments() {
         ("## Title\n\n- [x] ==Done== ✅\n\n> [!NOTE]\n> Fine.", "Title¶ ☑ Done Note Fine."),
         ("It is long ([Nile](https://a.test), [Map](https://b.test)). Yes.", "It is long. Yes."),
         ("```sh\nsed 's/\\(a\\)/b/'\n```", "sed 's/$a$/b/'"),
+        ("```\necho $1\n```", "echo \\$1"),
         ("|a|\n|-|\n|`x\\|y`|", "a x|y"),
     ] {
         assert_eq!(compare(text, &drawing(visible, "")), Agreement::Same, "{text}");
@@ -257,4 +258,13 @@ fn a_hidden_opening_is_reasoning_whatever_its_tag() {
         assert_eq!(compare(text, &drawing("Yes it is.", "Yes it is.")), Agreement::Other, "{text}");
         assert_eq!(compare(text, &drawing("maybe not Yes it is.", "maybe not\n\nYes it is.")), Agreement::Same);
     }
+}
+
+#[test]
+fn footnotes_are_drawn_with_numbers_and_a_heading() {
+    let markdown = "Long<sup>[1](https://a.test/#fn)</sup>.\n\n## Footnotes\n\n1. Very. [↩](https://a.test/#ref)";
+    assert_eq!(
+        compare("Long[^nile].\n\n[^nile]: Very.", &drawing("Long1. Footnotes Very. ↩", markdown)),
+        Agreement::Same
+    );
 }
