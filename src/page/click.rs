@@ -97,12 +97,16 @@ pub struct Arrival {
 impl From<ClickLog> for Click {
     fn from(ClickLog { is_ours, path: mut own_path, is_new_chat, events }: ClickLog) -> Self {
         let (mut click, mut has_answer, mut awaits_address) = (Self { is_ours, ..Self::default() }, false, is_new_chat);
+        // A slow site gives a new chat its address late, and only then takes the prompt out of the composer.
+        let mut may_be_slow = false;
         for event in events {
             match event {
                 _ if click.has_left => break,
                 ClickEvent::Link => click.has_left = true,
                 ClickEvent::Navigation { path, way, after_ms, is_unsent, last } => {
-                    click.has_left = way == Way::Traverse || (after_ms > ADDRESS_CHANGE_MS && is_unsent);
+                    let is_late = after_ms > ADDRESS_CHANGE_MS && is_unsent;
+                    click.has_left = way == Way::Traverse || may_be_slow || (is_late && !awaits_address);
+                    may_be_slow = is_late;
                     // A new chat gets its address before its answer has ended, and may have it replaced.
                     if way == Way::Replace || (awaits_address && !last.is_some_and(|last| last.is_answered())) {
                         own_path = path;
@@ -113,13 +117,17 @@ impl From<ClickLog> for Click {
                     has_answer |= has_text_come && !click.arrivals.is_empty();
                     let are_all_gone =
                         !click.arrivals.is_empty() && !click.arrivals.iter().any(|arrival| arrival.is_among(&shown));
-                    click.has_left = are_all_gone && path != own_path;
+                    let begins_chat =
+                        matches!(fresh.as_slice(), [only] if only.previous_id.is_none() && !only.state.is_answered());
+                    click.has_left =
+                        (are_all_gone && path != own_path) || (std::mem::take(&mut may_be_slow) && !begins_chat);
                     if !click.has_left {
                         click.note_prompts(&shown, fresh, has_answer);
                     }
                 }
             }
         }
+        click.has_left |= may_be_slow;
         click
     }
 }
@@ -188,5 +196,13 @@ mod tests {
         let begun = [only("/", "1", false, false), go("/c/1")];
         assert!(!after(&[&begun[..], &[only("/c/1", "renamed", true, true)]].concat()).has_left);
         assert!(after(&[&begun[..], &[go("/c/2"), only("/c/2", "other", true, true)]].concat()).has_left);
+    }
+
+    #[test]
+    fn a_late_address_is_our_chats_only_if_our_prompt_then_begins_it() {
+        let late = json!({ "kind": "navigation", "path": "/c/1", "way": "push", "afterMs": 1700, "isUnsent": true });
+        let slow = after(&[late.clone(), only("/c/1", "new", false, false), only("/c/1", "1", true, true)]);
+        assert!(!slow.has_left && slow.ids_of(&"1".into()) == ["new", "1"]);
+        assert!(after(&[late.clone(), only("/c/1", "old", true, true)]).has_left && after(&[late]).has_left);
     }
 }

@@ -99,6 +99,8 @@ export function scrollBack() {
   const turn = scene.userTurns[0] ?? scene.answerTurns[0];
   const scroller = (turn && ancestry(turn).find((at) => at.scrollTop > 0)) ?? document.scrollingElement;
   const before = scroller?.scrollTop;
+  // A feed that follows its newest text jumps back unless the reader seems to have turned the wheel.
+  turn?.dispatchEvent(new WheelEvent('wheel', { deltaY: -100, bubbles: true, composed: true }));
   scroller?.scrollBy({ top: -scroller.clientHeight, behavior: 'instant' });
   return scroller?.scrollTop !== before;
 }
