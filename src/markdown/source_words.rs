@@ -71,7 +71,7 @@ pub fn written_of(text: &str) -> String {
 }
 
 pub fn letters(markdown: &str, drawing: &Drawing) -> Vec<Word> {
-    let Reading { is_shown, mut additions } = read(markdown, drawing, letters_of);
+    let Reading { is_shown, mut additions, .. } = read(markdown, drawing, letters_of);
     let mut words = Vec::new();
     for (at, c) in markdown.char_indices() {
         words.extend(additions.remove(&at));
@@ -83,8 +83,7 @@ pub fn letters(markdown: &str, drawing: &Drawing) -> Vec<Word> {
 }
 
 pub fn letters_and_signs(markdown: &str, drawing: &Drawing) -> Vec<Word> {
-    let Reading { mut is_shown, mut additions } = read(markdown, drawing, written_of);
-    let prose = without_code(markdown);
+    let Reading { mut is_shown, mut additions, prose } = read(markdown, drawing, written_of);
     fill(&mut is_shown, MARKUP.find_iter(&prose).map(|found| found.range()), false);
     fill(&mut is_shown, INVISIBLE.find_iter(markdown).map(|found| found.range()), false);
     for (at, _) in markdown.match_indices('$') {
@@ -141,6 +140,8 @@ struct Reading {
     is_shown: Vec<bool>,
     /// What a renderer may draw of its own, by the byte before which it would stand.
     additions: HashMap<usize, Word>,
+    /// See [`without_code`].
+    prose: String,
 }
 
 fn read(markdown: &str, drawing: &Drawing, spell: fn(&str) -> String) -> Reading {
@@ -190,7 +191,7 @@ fn read(markdown: &str, drawing: &Drawing, spell: fn(&str) -> String) -> Reading
     }
     fill(&mut is_shown, hidden.into_iter(), false);
     fill(&mut is_shown, TAG.find_iter(&prose).map(|tag| tag.range()), false);
-    Reading { is_shown, additions }
+    Reading { is_shown, additions, prose }
 }
 
 /// A link may be drawn as a citation, without the brackets and commas that stand around it.

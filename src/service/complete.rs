@@ -136,19 +136,19 @@ impl Service {
         loop {
             let is_closing = task.state.borrow().is_closing;
             tokio::select! {
-                            biased;
-                            Some(progress) = progress.recv() => match progress {
-                                Progress::Admitted { session_id } => task.set_session_id(session_id),
-                                Progress::Sent { session_id } => task.set_sent(session_id),
-            Progress::AwaitingApproval => log(&progress.to_string()),
-                                _ => {}
-                            },
-                            outcome = &mut work => return outcome,
-                            () = &mut abandoned, if !is_closing => {
-                                task.state.send_modify(|state| state.is_closing = true);
-                                task.caller.interrupt(Interrupt::User);
-                            }
-                        }
+                biased;
+                Some(progress) = progress.recv() => match progress {
+                    Progress::Admitted { session_id } => task.set_session_id(session_id),
+                    Progress::Sent { session_id } => task.set_sent(session_id),
+                    Progress::AwaitingApproval => log(&progress.to_string()),
+                    _ => {}
+                },
+                outcome = &mut work => return outcome,
+                () = &mut abandoned, if !is_closing => {
+                    task.state.send_modify(|state| state.is_closing = true);
+                    task.caller.interrupt(Interrupt::User);
+                }
+            }
         }
     }
 

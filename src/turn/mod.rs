@@ -5,7 +5,7 @@
 //! | Stage | Holds | File |
 //! |---|---|---|
 //! | `Queued` | the first place in its chat's queue | `queue.rs` |
-//! | `Opened` | a tab | `open.rs`, `prepare.rs` |
+//! | `Opened` | a tab | `open.rs`, `show_chat.rs`, `prepare.rs` |
 //! | `Composed` | a draft in that tab, ready for Send | `submit.rs` |
 //! | [`Following`] | a stored session | `following.rs` |
 //!

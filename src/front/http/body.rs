@@ -1,5 +1,6 @@
 //! Reads a request's body within its limits.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
@@ -46,8 +47,10 @@ pub async fn read(body: Body) -> Result<(Vec<u8>, Value), Refusal> {
     };
     let values = client_json::count_values(text.as_bytes());
     check_count(values)?;
-    let json = text::without_lone_surrogates(text.as_bytes()).to_vec();
-    drop(text);
+    let json = match text::without_lone_surrogates(text.as_bytes()) {
+        Cow::Owned(mended) => mended,
+        Cow::Borrowed(_) => text.into_bytes(),
+    };
     match serde_json::from_slice(&json) {
         Ok(object @ Value::Object(_)) => check_count(values + values_in_arguments(&object)).map(|()| (json, object)),
         Ok(_) => Err(invalid("another kind of JSON value".into())),

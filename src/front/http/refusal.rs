@@ -24,7 +24,7 @@ pub struct Refusal {
     code: String,
     message: String,
     pub sent: Sent,
-    pub session_id: Option<String>,
+    session_id: Option<String>,
     pub retry_after: Option<Duration>,
     /// The text is more than we or the site can take, so a shorter history would help.
     pub is_too_long: bool,

@@ -15,7 +15,7 @@ use crate::base::redact::shorten;
 
 /// A call shows what it is within so many bytes.
 const OPENING_BYTES: usize = 300;
-const FORM: &str = r#"{"tool_calls":[{"name":"NAME","arguments":{…}}]}"#;
+pub const FORM: &str = r#"{"tool_calls":[{"name":"NAME","arguments":{…}}]}"#;
 
 /// Why an answer cannot be used, in words for the model.
 pub type Problem = String;

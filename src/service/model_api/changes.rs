@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use super::blocks;
-use super::history::beginning_of;
+use super::history::{BEGINNING_CHARS, beginning_of};
 use super::request::{Message, Role};
 
 /// A shorter message is typed whole.
@@ -36,7 +36,9 @@ impl Versions {
     /// `None` unless there is an earlier version, and the changes are much shorter than the message.
     pub fn changes_to(&self, message: &Message) -> Option<String> {
         let old = self.0.get(&beginning_of(message))?.as_ref().filter(|_| message.files.is_empty())?;
-        let opening = serde_json::json!(message.text.trim_start().lines().next()?.chars().take(60).collect::<String>());
+        let opening = serde_json::json!(
+            message.text.trim_start().lines().next()?.chars().take(BEGINNING_CHARS).collect::<String>()
+        );
         if *old == message.text {
             return Some(format!("The earlier message that begins with {opening} stands as it was."));
         }

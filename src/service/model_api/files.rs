@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::request::{File, Message, ModelRequest};
 use crate::base::error::{Code, Result};
-use crate::base::home::{Home, state_io};
+use crate::base::home::Home;
 use crate::store::Lease;
 use crate::turn::controls::upload::{Attachment, MOST_FILES};
 
@@ -41,10 +41,7 @@ impl Files {
         for (index, file) in files.into_iter().take(MOST_FILES).enumerate() {
             // Two files may have one name.
             let own_folder = lease.upload_folder().join(index.to_string());
-            let path = own_folder.join(file.name());
-            crate::base::home::create_private_dir(&own_folder)?;
-            std::fs::write(&path, file.bytes()).map_err(|cause| state_io(&path, cause))?;
-            attachments.insert(file.digest().to_owned(), Attachment::check(&path)?);
+            attachments.insert(file.digest().to_owned(), Attachment::write(&own_folder, file.name(), file.bytes())?);
         }
         Ok(Self { attachments, _lease: Some(lease) })
     }

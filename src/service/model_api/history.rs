@@ -11,7 +11,7 @@ use super::request::{Message, ModelRequest, Role, ToolCall, canonical};
 use crate::store::{self, Standing, Told, ToldMessage};
 
 /// Two messages that share this many first characters are taken for two versions of one.
-const BEGINNING_CHARS: usize = 60;
+pub const BEGINNING_CHARS: usize = 60;
 const MOST_DROPPED_PARAGRAPHS: usize = 40;
 
 /// A request's messages, each with the key by which it is known again.

@@ -161,8 +161,11 @@ impl Completion {
     }
 
     async fn known_by(&self, context: &TurnContext, held: Option<&(Session, Lacking)>) -> Result<Known> {
-        let Some((session, _)) = held else { return Ok(Known::default()) };
+        let Some((session, lacking)) = held else { return Ok(Known::default()) };
         let tools = session.served.iter().flat_map(|served| &served.told).flat_map(|told| told.tools.clone()).collect();
+        if lacking.renewed.is_empty() && !lacking.has_new_system {
+            return Ok(Known { tools, ..Known::default() });
+        }
         let damaged = |cause| Code::StateIo.because(format!("Session {} is damaged ({cause}); prune it.", session.id));
         let versions = context.store.text(&session.id, Text::Versions).await?.map(|text| serde_json::from_str(&text));
         Ok(Known { tools, versions: versions.transpose().map_err(damaged)?.unwrap_or_default() })
@@ -220,19 +223,21 @@ impl Completion {
             let transcript = Transcript { system: String::new(), messages: vec![store::Message::new("user", text)] };
             Content { transcript, question: Some(question), lines: self.lines, ..Content::default() }
         };
-        let told_before = held.and_then(|(session, _)| session.served.as_ref()?.told.clone());
+
         let destination = held.map_or(Destination::NewChat, |(session, lacking)| {
             let files = self.files.of(lacking.messages.iter().map(|&index| &messages[index]));
             Destination::After(FollowUp { session_id: session.id.clone(), content: content(lacking, known), files })
         });
         let (everything, is_correction) =
             (Lacking::all(0..messages.len()), messages.len() > self.request.messages.len());
-        let told = self.history.told_after(held.map_or(&everything, |(_, lacking)| lacking));
+        // The client never sees a correction, so its answer stands for the first.
+        let corrected = held.filter(|_| is_correction).and_then(|(session, _)| session.served.as_ref()?.told.clone());
+        let told =
+            corrected.unwrap_or_else(|| self.history.told_after(held.map_or(&everything, |(_, lacking)| lacking)));
         let record = Served {
             identity: self.identity.clone(),
             content: self.content.clone(),
-            // The client never sees a correction, so its answer stands for the first.
-            told: told_before.filter(|_| is_correction).or(Some(told)),
+            told: Some(told),
             is_correction,
             reply: None,
             is_delivered: false,

@@ -13,6 +13,7 @@ use super::{missing, not_opened};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::{Code, Error, Result};
 use crate::base::file_digest;
+use crate::base::home::{create_private_dir, state_io};
 use crate::base::part::Part;
 use crate::base::poller::Poller;
 use crate::base::remedy::Remedy;
@@ -63,6 +64,14 @@ impl Attachment {
             file_digest::of(path, path.file_name().unwrap_or_default().as_encoded_bytes()).map_err(unreadable)?;
         let absolute = std::path::absolute(path).map_err(unreadable)?.into_os_string().into_string();
         Ok(Self { path: absolute.map_err(|_| invalid("has a name that is not Unicode"))?, size, modified, digest })
+    }
+
+    /// Makes the file, in a folder that only its owner can enter. It blocks.
+    pub fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<Self> {
+        let path = folder.join(name);
+        create_private_dir(folder)?;
+        std::fs::write(&path, bytes).map_err(|cause| state_io(&path, cause))?;
+        Self::check(&path)
     }
 
     /// On another machine, the same path may hold another file.

@@ -1,7 +1,6 @@
 //! Sends a text that is too long for the composer as one attached file.
 
 use crate::base::error::{Cause, Code, Error, Result, Sent};
-use crate::base::home::{create_private_dir, state_io};
 use crate::base::part::Part;
 use crate::profile::Layout;
 use crate::prompt::replay::{Plan, on_one_line};
@@ -61,13 +60,5 @@ pub async fn attach(context: &TurnContext, plan: &mut Plan, layout: &Layout) -> 
     };
     let typed = if layout.behaviour.one_line { on_one_line(&typed) } else { typed };
     let (text, folder) = (std::mem::replace(&mut plan.text, typed), context.upload_folder());
-    context
-        .caller
-        .blocking(move || {
-            let path = folder.join(name);
-            create_private_dir(&folder)?;
-            std::fs::write(&path, text).map_err(|cause| state_io(&path, cause))?;
-            Attachment::check(&path)
-        })
-        .await
+    context.caller.blocking(move || Attachment::write(&folder, &name, text.as_bytes())).await
 }

@@ -8,4 +8,5 @@ pub mod open;
 pub mod prepare;
 pub mod queue;
 pub mod ready;
+mod show_chat;
 pub mod submit;
