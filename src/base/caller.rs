@@ -19,6 +19,11 @@ use super::warning::Warning;
 pub enum Progress {
     /// Chrome may be asking the person to allow the connection.
     AwaitingApproval,
+    /// `connect` waits for the person to switch debugging on, at this page of this browser.
+    AwaitingSwitch {
+        browser: &'static str,
+        page: &'static str,
+    },
     /// A completion has its session, which may be an earlier one or not stored yet.
     Admitted {
         session_id: String,
@@ -73,7 +78,13 @@ impl std::fmt::Display for Progress {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::AwaitingApproval => {
-                f.write_str("Waiting for Chrome: approve the connection in its window if it asks.")
+                f.write_str("Waiting for Chrome: press Allow in its window to approve the connection.")
+            }
+            Self::AwaitingSwitch { browser, page } => {
+                write!(
+                    f,
+                    "In {browser}, open {page} and tick \"Allow remote debugging for this browser instance\".\nThen press Allow when it asks."
+                )
             }
             Self::SendingTestTurns { at_most } => {
                 write!(f, "Sending up to {at_most} short test prompts, which stay in the site's history.")

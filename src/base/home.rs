@@ -77,6 +77,16 @@ impl Home {
     pub fn chrome(&self) -> PathBuf {
         self.root.join("chrome")
     }
+
+    /// It names the person's own browser, while that is the default one.
+    pub fn connected(&self) -> PathBuf {
+        self.root.join("connected.json")
+    }
+
+    /// The files of the holders whose browsers' folders are not ours to write to.
+    pub fn holders(&self) -> PathBuf {
+        self.root.join("holders")
+    }
 }
 
 pub fn state_io(path: &Path, cause: impl std::fmt::Display) -> Error {
@@ -127,4 +137,11 @@ pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
     file.persist(&path).map(drop).map_err(|failed| failed.error)
+}
+
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(state_io(path, cause)),
+        _ => Ok(()),
+    }
 }

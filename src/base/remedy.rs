@@ -40,6 +40,8 @@ pub enum Remedy {
     AcceptQuiet,
     StartHeadless,
     AcceptHeadless,
+    ConnectOrStart,
+    UpdateOrOpenPort,
     UseDataFolder(Option<String>),
     UseDataFolderIn(String),
     UsePort,
@@ -81,6 +83,7 @@ pub enum Command {
     /// Without a data folder, web-ai's own browser is meant.
     StartBrowser(Option<String>),
     Quit,
+    Disconnect,
     Status(String),
     Doctor(String),
     Poll(String),

@@ -7,12 +7,17 @@ use std::time::Duration;
 pub const BROWSER_TIMEOUT: Duration = Duration::from_secs(15);
 pub const HTTP_TIMEOUT: Duration = Duration::from_secs(2);
 pub const APPROVAL_NOTE_AFTER: Duration = Duration::from_secs(1);
+/// For a connection of our own. The holder waits for as long as the dialog is open.
 pub const APPROVAL_TIMEOUT: Duration = Duration::from_secs(60);
 pub const VISIBILITY_TIMEOUT: Duration = Duration::from_secs(1);
 pub const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 pub const START_TIMEOUT: Duration = Duration::from_secs(40);
 /// A wrapper script may exit at once and leave Chrome starting.
 pub const WRAPPER_EXIT_GRACE: Duration = Duration::from_secs(6);
+/// By then, a browser has noted its version in its folder.
+pub const VERSION_WRITTEN_AFTER: Duration = Duration::from_secs(5);
+/// A holder that is ending waits this long for its callers to read why.
+pub const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
 pub const PROCESS_INTERVAL: Duration = Duration::from_millis(15);
 pub const SAVED_PAGE_LOAD_TIMEOUT: Duration = Duration::from_secs(60);
 /// A tab that stays silent for this long is unresponsive.

@@ -64,11 +64,6 @@ impl BrowserId {
         Self::from_data_dir(&home.chrome())
     }
 
-    /// web-ai's own Chrome once `open` has set it up, else the customary port.
-    pub fn default_for(home: &Home) -> Result<Self> {
-        if home.chrome().is_dir() { Self::own(home) } else { Self::from_address("9222") }
-    }
-
     /// Gives the name by which a request selects this browser.
     pub fn as_given(&self) -> String {
         match self {
@@ -99,7 +94,7 @@ impl fmt::Display for BrowserId {
 }
 
 /// Gives one spelling to a folder, before and after it is created.
-fn resolve_links(path: &Path) -> PathBuf {
+pub fn resolve_links(path: &Path) -> PathBuf {
     match (path.canonicalize(), path.parent(), path.file_name()) {
         // Windows spells canonical paths in a form that Chrome does not take.
         _ if cfg!(windows) => path.to_owned(),

@@ -1,6 +1,6 @@
 //! One connection to a browser, shared by any number of callers. The task in `router.rs` owns its socket.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use chromiumoxide::Command;
@@ -9,8 +9,8 @@ use chromiumoxide::types::MethodId;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
-use super::Fault;
 use super::inbox::Inbox;
+use super::{Fault, Loss};
 use crate::base::timing::BROWSER_TIMEOUT;
 
 pub(super) struct Outgoing {
@@ -30,7 +30,11 @@ pub(super) enum ReplyTo {
 
 /// The socket closes when the last clone is dropped.
 #[derive(Clone)]
-pub struct Connection(pub(super) mpsc::UnboundedSender<Outgoing>);
+pub struct Connection {
+    pub(super) requests: mpsc::UnboundedSender<Outgoing>,
+    /// The router sets it before it takes no more requests.
+    pub(super) loss: Arc<OnceLock<Loss>>,
+}
 
 /// A CDP session on one target. Dropping it detaches, which also ends every emulation that it switched on.
 pub struct TabSession {
@@ -61,7 +65,7 @@ pub enum Domain {
 
 impl Connection {
     pub fn is_closed(&self) -> bool {
-        self.0.is_closed()
+        self.requests.is_closed()
     }
 
     /// Sends a command whose reply is of no use. Commands reach the browser in the order in which they are sent.
@@ -72,7 +76,7 @@ impl Connection {
     pub async fn call(&self, session: Option<&str>, command: impl Command, timeout: Duration) -> Result<Value, Fault> {
         let (sender, reply) = oneshot::channel();
         self.request(session, command, ReplyTo::Caller(sender))?;
-        await_reply(reply, timeout).await
+        self.await_reply(reply, timeout).await
     }
 
     pub async fn call_browser(&self, command: impl Command) -> Result<Value, Fault> {
@@ -83,18 +87,22 @@ impl Connection {
         let command = AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(target_id.to_owned()) };
         let (sender, reply) = oneshot::channel();
         self.request(None, command, ReplyTo::Attacher(sender))?;
-        await_reply(reply, BROWSER_TIMEOUT).await
+        self.await_reply(reply, BROWSER_TIMEOUT).await
     }
 
     fn request(&self, session: Option<&str>, command: impl Command, reply_to: ReplyTo) -> Result<(), Fault> {
         let params = serde_json::to_value(&command).map_err(|cause| Fault::Refused(cause.to_string()))?;
         let request = Outgoing { session: session.map(str::to_owned), method: command.identifier(), params, reply_to };
-        self.0.send(request).map_err(|_| Fault::Disconnected)
+        self.requests.send(request).map_err(|_| self.lost())
     }
-}
 
-async fn await_reply<T>(reply: oneshot::Receiver<Result<T, Fault>>, timeout: Duration) -> Result<T, Fault> {
-    tokio::time::timeout(timeout, reply).await.map_err(|_| Fault::TimedOut)?.map_err(|_| Fault::Disconnected)?
+    async fn await_reply<T>(&self, reply: oneshot::Receiver<Result<T, Fault>>, timeout: Duration) -> Result<T, Fault> {
+        tokio::time::timeout(timeout, reply).await.map_err(|_| Fault::TimedOut)?.map_err(|_| self.lost())?
+    }
+
+    fn lost(&self) -> Fault {
+        Fault::Disconnected(self.loss.get().copied().unwrap_or(Loss::Closed))
+    }
 }
 
 impl Drop for TabSession {

@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::address::PORT_FILE;
+use super::switch::SETTINGS;
+
 /// How the default data folders of Chrome and its relatives begin, below the system's folder for settings.
 const MAKERS: [&str; 10] = [
     "google-chrome",
@@ -46,7 +49,12 @@ fn is_whole_name(rest: &str) -> bool {
 
 /// A default folder, or any that a browser has used without web-ai having started it there.
 pub fn is_a_persons(folder: &Path) -> bool {
-    is_default_folder(folder) || (folder.join("Local State").exists() && !was_started_by_us(folder))
+    is_default_folder(folder) || (folder.join(SETTINGS).exists() && !was_started_by_us(folder))
+}
+
+/// Whether a browser has used the folder as its data folder.
+pub fn holds_data(folder: &Path) -> bool {
+    [SETTINGS, PORT_FILE].iter().any(|name| folder.join(name).exists())
 }
 
 /// It stays in each folder on which web-ai has started a browser.
@@ -55,6 +63,11 @@ pub(super) const LAUNCH_LOCK: &str = "web-ai-launch.lock";
 /// Whether web-ai has ever started a browser on this folder.
 pub fn was_started_by_us(folder: &Path) -> bool {
     folder.join(LAUNCH_LOCK).exists()
+}
+
+/// A browser on its default folder is the person's, even if web-ai once started it there.
+pub fn is_ours(folder: &Path) -> bool {
+    was_started_by_us(folder) && !is_default_folder(folder)
 }
 
 #[cfg(test)]

@@ -6,6 +6,8 @@ use chromiumoxide::cdp::browser_protocol::target::{
 };
 use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, ExecutionContextId};
 use futures_util::future::join_all;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::connection::{Connection, text_of};
@@ -17,6 +19,19 @@ use crate::base::timing::{CALL_TIMEOUT, VISIBILITY_TIMEOUT};
 #[derive(Clone)]
 pub struct Browser {
     pub(super) connection: Connection,
+    pub route: Route,
+}
+
+/// How a command reaches its browser.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Route {
+    /// By a connection of its own.
+    Direct,
+    /// Through the background process that holds the one approved connection.
+    Held,
+    /// Through the pipe of a browser that has no port.
+    Pipe,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,8 +41,8 @@ pub enum TabPosition {
 }
 
 impl Browser {
-    pub fn over(transport: impl Transport) -> Self {
-        Self { connection: router::connect(transport) }
+    pub fn over(transport: impl Transport, route: Route) -> Self {
+        Self { connection: router::connect(transport), route }
     }
 
     pub(super) async fn call(&self, command: impl Command) -> Result<Value, Fault> {
@@ -72,7 +87,7 @@ impl Browser {
         for (page, answer) in candidates.iter().zip(join_all(candidates.iter().copied().map(ask)).await) {
             match answer {
                 Ok(true) => found.push(*page),
-                Err(Fault::Disconnected) => return Err(Fault::Disconnected),
+                Err(fault @ Fault::Disconnected(_)) => return Err(fault),
                 // Nobody is reading a page that is dead or hung.
                 Ok(false) | Err(_) => {}
             }

@@ -1,31 +1,31 @@
-//! Starts and quits a lasting Chrome on a data folder.
+//! Starts a lasting Chrome on a data folder.
 
 use std::fs;
 use std::io::ErrorKind;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 
-use chromiumoxide::cdp::browser_protocol::browser::CloseParams;
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
-use super::address::{read_port_file, write_port_file};
-use super::everyday::{self, LAUNCH_LOCK, was_started_by_us};
+use super::address::{PORT_FILE, read_port_file, write_port_file};
+use super::discovery::{self, Access};
+use super::everyday::{self, LAUNCH_LOCK};
 use super::fault::launch_failed;
-use super::process::{self, Lifetime};
+use super::holder::Headless;
+use super::process::{self, Child, HEADLESS, Lifetime};
 use super::program::{self, Confinement};
-use super::{Browser, BrowserId, Fault, Pool, discovery};
+use super::{Browser, BrowserId, Pool, default, singleton, switch};
 use crate::base::caller::Caller;
-use crate::base::error::{Cause, Result};
+use crate::base::error::{Cause, Code, Result};
 use crate::base::home::{self, Home, state_io};
 use crate::base::poller::Poller;
-use crate::base::remedy::Remedy;
-use crate::base::timing::{EXIT_TIMEOUT, PROCESS_INTERVAL};
+use crate::base::remedy::{Command, Remedy};
+use crate::base::timing::{EXIT_TIMEOUT, PROCESS_INTERVAL, VERSION_WRITTEN_AFTER};
 
 const LAST_START: &str = "web-ai-start.json";
-/// A headless window is 800 by 600 otherwise, where sites show their layout for phones.
-const HEADLESS: [&str; 2] = ["--headless", "--window-size=1280,900"];
 
-/// Whether a browser may be started on its default data folder, where the person is signed in to everything.
+/// Whether the person's everyday browser may be started, where they are signed in to everything.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DefaultFolder {
     Allow,
@@ -39,11 +39,22 @@ pub enum Window {
     Headless,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Debugging {
+    /// By Chrome's switch if there is a window to ask in, and else by a pipe.
+    #[default]
+    Private,
+    /// Every user and program on the machine can use it.
+    OpenPort,
+}
+
 pub struct Launch<'a> {
     pub first_url: &'a str,
     pub default_folder: DefaultFolder,
-    /// `None` starts it as it was started last time.
+    /// For this and the next, `None` starts it as it was started last time.
     pub window: Option<Window>,
+    pub debugging: Option<Debugging>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +68,8 @@ pub enum Startup {
 struct LastStart {
     program: PathBuf,
     window: Window,
+    #[serde(default)]
+    debugging: Debugging,
 }
 
 impl LastStart {
@@ -108,34 +121,109 @@ pub async fn ensure_running(
     caller: &Caller,
 ) -> Result<(Browser, Startup)> {
     let id = BrowserId::DataDir(folder.to_owned());
-    match pool.connect(&id, caller).await {
+    if let Some(wanted) = launch.debugging {
+        keep_choice(folder, wanted, pool).await?;
+    }
+    let not_running = match pool.connect(&id, caller).await {
         Ok(browser) => return Ok((browser, Startup::WasRunning)),
         Err(error) if error.cause != Some(Cause::BrowserNotRunning) => return Err(error),
-        Err(error) if launch.default_folder == DefaultFolder::Refuse && everyday::is_default_folder(folder) => {
-            return Err(error);
-        }
-        Err(_) => {}
-    }
+        Err(error) => error,
+    };
+    let is_everyday = everyday::is_default_folder(folder)
+        || (!everyday::was_started_by_us(folder) && default::connected(&pool.home)?.as_deref() == Some(folder));
+    let launch = match launch.default_folder {
+        DefaultFolder::Refuse if is_everyday => return Err(not_running),
+        // Its settings are not ours to change.
+        DefaultFolder::Allow if is_everyday => Launch { debugging: Some(Debugging::OpenPort), ..launch },
+        _ => launch,
+    };
     // `prepare_own_folder` makes an empty one.
     let is_new = !folder.exists() || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
+    let connected = async {
+        let startup = start_once(folder, &launch, is_everyday, pool, caller).await?;
+        Ok((pool.connect(&id, caller).await?, startup))
+    };
+    let connected = connected.await;
+    // The folder's presence is what makes this browser the default one. It is removed only if Chrome never used it.
+    if connected.is_err() && is_new && folder.exists() && !folder.join("Default").exists() {
+        fs::remove_dir_all(folder).map_err(|cause| state_io(folder, cause))?;
+    }
+    connected
+}
+
+/// How the browser of this folder can be reached now, if at all. Nobody is asked for approval.
+pub(super) async fn present_debugging(folder: &Path, pool: &Pool) -> Result<Option<Debugging>> {
+    Ok(match discovery::find_port(folder).await.map(|port| port.access) {
+        Ok(Access::Open) => Some(Debugging::OpenPort),
+        Ok(Access::OpenAnew) if !singleton::has_quit(folder).await => Some(Debugging::OpenPort),
+        Ok(Access::ByApproval) => Some(Debugging::Private),
+        _ => pool.holder(folder).route()?.map(|_| Debugging::Private),
+    })
+}
+
+/// A running browser cannot change its port. If it is as wanted already, its next start is too.
+async fn keep_choice(folder: &Path, wanted: Debugging, pool: &Pool) -> Result<()> {
+    match (present_debugging(folder, pool).await?, LastStart::read(folder)?) {
+        (Some(present), _) if present != wanted => {
+            let with = if present == Debugging::OpenPort { "with" } else { "without" };
+            let error = Code::Usage
+                .because(format!("That browser is running {with} an open port, and must quit to change that"));
+            Err(if everyday::is_ours(folder) { error.then_run(Command::Quit) } else { error })
+        }
+        (Some(_), Some(last)) => LastStart { debugging: wanted, ..last }.write(folder),
+        _ => Ok(()),
+    }
+}
+
+/// Of several commands that find no browser, one starts it. The lock is not kept while the person is asked.
+async fn start_once(
+    folder: &Path,
+    launch: &Launch<'_>,
+    is_everyday: bool,
+    pool: &Pool,
+    caller: &Caller,
+) -> Result<Startup> {
     let last = LastStart::read(folder)?;
-    let program = program::find(last.as_ref().map(|last| last.program.as_path()))?;
-    check_confinement(&program, folder)?;
+    let how = LastStart {
+        program: program::find(last.as_ref().map(|last| last.program.as_path()))?,
+        window: launch.window.or(last.as_ref().map(|last| last.window)).unwrap_or(Window::Visible),
+        debugging: launch.debugging.or(last.map(|last| last.debugging)).unwrap_or_default(),
+    };
+    check_confinement(&how.program, folder)?;
     home::create_private_dir(folder)?;
     let lock = home::open_private_file(&folder.join(LAUNCH_LOCK))?;
     home::lock(&lock, folder).await?;
-    if let Ok(browser) = pool.connect(&id, caller).await {
-        return Ok((browser, Startup::WasRunning));
+    if await_earlier_browser(folder, pool).await? {
+        return Ok(Startup::WasRunning);
     }
-    let window = launch.window.or(last.map(|last| last.window)).unwrap_or(Window::Visible);
-    if let Err(error) = start(folder, LastStart { program, window }, launch.first_url).await {
-        // The folder's presence is what makes this browser the default one. It is removed only if Chrome never used it.
-        if is_new && !folder.join("Default").exists() {
-            fs::remove_dir_all(folder).map_err(|cause| state_io(folder, cause))?;
+    if !is_everyday {
+        let is_on = (how.debugging, how.window) == (Debugging::Private, Window::Visible);
+        switch::set(folder, is_on).map_err(|cause| state_io(&folder.join(switch::SETTINGS), cause))?;
+    }
+    if (how.debugging, how.window) == (Debugging::Private, Window::Headless) {
+        home::remove_if_present(&folder.join(PORT_FILE))?;
+        let headless = Headless { program: how.program.clone(), first_url: launch.first_url.to_owned() };
+        pool.start_holder(folder, Some(headless)).await?;
+        pool.connect(&BrowserId::DataDir(folder.to_owned()), caller).await?;
+    } else {
+        start_with_port(folder, &how, launch.first_url).await?;
+    }
+    how.write(folder).map(|()| Startup::Started)
+}
+
+/// A browser that is relaunching or quitting would take a new one's place. True if it has come up.
+async fn await_earlier_browser(folder: &Path, pool: &Pool) -> Result<bool> {
+    let poller = Poller::every(PROCESS_INTERVAL).for_at_most(EXIT_TIMEOUT);
+    while present_debugging(folder, pool).await?.is_none() {
+        if !singleton::is_running(folder).await {
+            return Ok(false);
         }
-        return Err(error);
+        if !poller.wait().await {
+            let message = format!("The Chrome of {} is running with debugging off", folder.display());
+            return Err(launch_failed(message).then_run(Command::Quit));
+        }
     }
-    Ok((pool.connect(&id, caller).await?, Startup::Started))
+    Ok(true)
 }
 
 fn check_confinement(program: &Path, folder: &Path) -> Result<()> {
@@ -151,61 +239,63 @@ fn check_confinement(program: &Path, folder: &Path) -> Result<()> {
 }
 
 /// Port 0 would make Chrome treat the window as a test driver's, where people cannot sign in everywhere. With a
-/// named port it writes no port file, so that is written here.
-async fn start(folder: &Path, how: LastStart, first_url: &str) -> Result<()> {
+/// named port it writes no port file, so that is written here. Its switch takes the port from that file.
+async fn start_with_port(folder: &Path, how: &LastStart, first_url: &str) -> Result<()> {
     let io = |cause| state_io(folder, cause);
     let before = read_port_file(folder).ok();
-    let address = free_address(before.as_ref().map(|(port, _)| *port)).map_err(io)?;
+    let port = free_port(before.as_ref().map(|(port, _)| *port)).map_err(io)?;
     // Written first, so that the browser can be found even if we are killed now.
-    write_port_file(folder, address.port(), None).map_err(io)?;
-    let window: &[&str] = if how.window == Window::Headless { &HEADLESS } else { &[] };
+    write_port_file(folder, port, None).map_err(io)?;
+    let open_port = format!("--remote-debugging-port={port}");
+    let mut arguments = if how.window == Window::Headless { HEADLESS.to_vec() } else { Vec::new() };
+    arguments.extend((how.debugging == Debugging::OpenPort).then_some(open_port.as_str()));
+    arguments.push(first_url);
     let started = async {
-        let arguments = [window, &[first_url]].concat();
-        let mut child = process::spawn(&how.program, folder, address.port(), &arguments, Lifetime::Lasting)?;
-        let authority = address.to_string();
-        let find_socket = || async { discovery::socket_url(&authority).await.ok() };
-        let socket = process::await_start(&mut child, folder, find_socket).await?;
-        // A long-running front end would otherwise keep a zombie once Chrome quits.
-        std::thread::spawn(move || child.wait());
-        Ok(socket)
+        let mut child = process::spawn_browser(&how.program, folder, &arguments, Lifetime::Lasting)?;
+        let found = await_port(&mut child, folder, how).await;
+        process::reap_later(child);
+        found
     };
     match (started.await, before) {
-        (Ok(socket), _) => {
-            write_port_file(folder, address.port(), Some(&socket.path)).map_err(io)?;
-            how.write(folder)
-        }
+        (Ok(found), _) if found.access == Access::ByApproval => Ok(()),
+        (Ok(found), _) => write_port_file(folder, port, Some(&found.socket.path)).map_err(io),
         // The earlier browser may still be running there, and have been too busy to answer.
         (Err(error), Some((port, path))) => write_port_file(folder, port, path.as_deref()).map_err(io).and(Err(error)),
         (Err(error), None) => Err(error),
     }
 }
 
-/// The last port if it is free: a Chrome that is just relaunching itself will take that one, and ours then yields to it.
-fn free_address(last_port: Option<u16>) -> std::io::Result<SocketAddr> {
-    let ports = [last_port.unwrap_or(0), 0].map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
-    TcpListener::bind(&ports[..])?.local_addr()
-}
-
-/// A browser on its default folder is the person's, even if web-ai once started it there.
-pub fn may_quit(folder: &Path) -> bool {
-    was_started_by_us(folder) && !everyday::is_default_folder(folder)
-}
-
-/// Asks a browser to quit, and waits until it has let go of its folder.
-pub async fn quit(browser: &Browser, folder: &Path) -> Result<()> {
-    match browser.call(CloseParams::default()).await {
-        Ok(_) | Err(Fault::Disconnected) => {}
-        Err(fault) => return Err(fault.into()),
-    }
-    // These are Chrome's own locks, on Windows and elsewhere.
-    let is_held = || ["lockfile", "SingletonLock"].iter().any(|name| folder.join(name).symlink_metadata().is_ok());
-    let poller = Poller::every(PROCESS_INTERVAL).for_at_most(EXIT_TIMEOUT);
-    while is_held() || !browser.connection.is_closed() {
-        if !poller.wait().await {
-            return Err(launch_failed(
-                "Chrome did not quit; answer any question that it shows, or end it yourself.".into(),
-            ));
+async fn await_port(child: &mut Child, folder: &Path, how: &LastStart) -> Result<discovery::Port> {
+    let started = Instant::now();
+    let find = || async {
+        match discovery::find_port(folder).await {
+            // A browser with an open port is silent for a moment as it starts.
+            Ok(port) if port.access == Access::ByApproval && how.debugging == Debugging::OpenPort => None,
+            Ok(port) => Some(Ok(port)),
+            Err(_) if how.debugging == Debugging::OpenPort || started.elapsed() < VERSION_WRITTEN_AFTER => None,
+            Err(_) => switch::too_old(folder).map(Err),
         }
+    };
+    match process::await_start(child, find).await? {
+        Some(Ok(port)) => Ok(port),
+        Some(Err(version)) => {
+            // It is of no use, and would be in the way of the next start.
+            if singleton::interrupt(folder).await || child.kill().is_ok() {
+                singleton::await_exit(folder).await;
+            }
+            let message = format!(
+                "This browser is version {version}, and only {} and later can ask before a program connects",
+                switch::FIRST_VERSION
+            );
+            Err(launch_failed(message).remedy(Remedy::UpdateOrOpenPort))
+        }
+        None if how.window == Window::Visible => Err(process::never_answered(folder).remedy(Remedy::StartHeadless)),
+        None => Err(process::never_answered(folder)),
     }
-    Ok(())
+}
+
+/// The last port if it is free: a Chrome that is just relaunching itself will take that one, and ours then yields to it.
+fn free_port(last: Option<u16>) -> std::io::Result<u16> {
+    let addresses = [last.unwrap_or(0), 0].map(|port| (Ipv4Addr::LOCALHOST, port).into());
+    Ok(TcpListener::bind::<&[std::net::SocketAddr]>(&addresses)?.local_addr()?.port())
 }

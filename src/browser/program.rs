@@ -1,4 +1,4 @@
-//! Finds the browser's program, and knows which folders a snap or a Flatpak can use.
+//! Finds the browser's program and its default data folder, and knows which folders a snap or a Flatpak can use.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,9 @@ use super::fault::launch_failed;
 use crate::base::error::Result;
 
 struct Brand {
+    name: &'static str,
+    /// Its default data folder on Linux, macOS and Windows, below each system's folder for settings.
+    data_folders: [&'static str; 3],
     commands: &'static [&'static str],
     macos_app: &'static str,
     windows_file: &'static str,
@@ -14,26 +17,38 @@ struct Brand {
 }
 
 /// The first that is installed is used.
-const BRANDS: [Brand; 4] = [
+static BRANDS: [Brand; 4] = [
     Brand {
+        name: "Chrome",
+        data_folders: ["google-chrome", "Google/Chrome", r"Google\Chrome\User Data"],
         commands: &["google-chrome", "google-chrome-stable"],
         macos_app: "Google Chrome",
         windows_file: r"Google\Chrome\Application\chrome.exe",
         flatpak: "com.google.Chrome",
     },
     Brand {
+        name: "Chromium",
+        data_folders: ["chromium", "Chromium", r"Chromium\User Data"],
         commands: &["chromium", "chromium-browser"],
         macos_app: "Chromium",
         windows_file: r"Chromium\Application\chrome.exe",
         flatpak: "org.chromium.Chromium",
     },
     Brand {
+        name: "Edge",
+        data_folders: ["microsoft-edge", "Microsoft Edge", r"Microsoft\Edge\User Data"],
         commands: &["microsoft-edge", "microsoft-edge-stable"],
         macos_app: "Microsoft Edge",
         windows_file: r"Microsoft\Edge\Application\msedge.exe",
         flatpak: "com.microsoft.Edge",
     },
     Brand {
+        name: "Brave",
+        data_folders: [
+            "BraveSoftware/Brave-Browser",
+            "BraveSoftware/Brave-Browser",
+            r"BraveSoftware\Brave-Browser\User Data",
+        ],
         commands: &["brave-browser", "brave"],
         macos_app: "Brave Browser",
         windows_file: r"BraveSoftware\Brave-Browser\Application\brave.exe",
@@ -56,6 +71,30 @@ impl Brand {
         places.extend(flatpak_roots.map(|root| root.join(FLATPAK_COMMANDS).join(self.flatpak)));
         places
     }
+
+    fn default_folders(&self) -> Vec<PathBuf> {
+        let [linux, macos, windows] = self.data_folders;
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let mut folders: Vec<PathBuf> = variable("LOCALAPPDATA").map(|local| local.join(windows)).into_iter().collect();
+        if let Some(home) = std::env::home_dir() {
+            let moved = variable("CHROME_CONFIG_HOME").or_else(|| variable("XDG_CONFIG_HOME"));
+            let snap = home.join("snap").join(self.name.to_lowercase());
+            folders.extend([
+                moved.unwrap_or_else(|| home.join(".config")).join(linux),
+                snap.join("common").join(linux),
+                snap.join("current/.config").join(linux),
+                home.join(".var/app").join(self.flatpak).join("config").join(linux),
+                home.join("Library/Application Support").join(macos),
+            ]);
+        }
+        folders
+    }
+}
+
+/// The default data folders that exist on this machine, each with its browser's name.
+pub fn default_folders() -> Vec<(&'static str, PathBuf)> {
+    let of_brand = |brand: &'static Brand| brand.default_folders().into_iter().map(|folder| (brand.name, folder));
+    BRANDS.iter().flat_map(of_brand).filter(|(_, folder)| folder.is_dir()).collect()
 }
 
 /// `WEB_AI_CHROME`, else the program that was `used_before` on a folder, else the first one installed.

@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
 use super::transport::{Event, Incoming, Transport, WebSocket};
-use super::{Browser, Fault};
+use super::{Browser, Fault, Route};
 use crate::base::caller::lock;
 
 /// A longer first argument is data, and not the name of a script.
@@ -36,7 +36,7 @@ impl Recording {
     pub async fn begin(url: &str) -> (Browser, Arc<Mutex<Self>>) {
         let (socket, recording) = (WebSocket::open(url).await.unwrap(), Arc::<Mutex<Self>>::default());
         let recorder = Recorder { socket, recording: recording.clone(), calls: HashMap::new(), began: Instant::now() };
-        (Browser::over(recorder), recording)
+        (Browser::over(recorder, Route::Direct), recording)
     }
 
     pub fn play(self) -> Browser {
@@ -44,7 +44,7 @@ impl Recording {
         for (ms, event) in self.events {
             player.schedule(ms, |_| Incoming::Event(event));
         }
-        Browser::over(player)
+        Browser::over(player, Route::Direct)
     }
 
     pub fn save(&self, path: &Path) {

@@ -3,15 +3,16 @@
 //! It never waits for a tab or for a caller, so a slow or dropped one delays nobody else.
 
 use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
 use chromiumoxide::types::CallId;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use super::Fault;
 use super::connection::{Connection, Outgoing, ReplyTo, TabSession, text_of};
 use super::inbox::Inbox;
 use super::transport::{Event, Incoming, Transport};
+use super::{Fault, Loss};
 
 struct Pending {
     session: Option<String>,
@@ -21,15 +22,23 @@ struct Pending {
 /// Starts the task, which ends with the transport or with the last clone of the connection.
 pub fn connect(transport: impl Transport) -> Connection {
     let (sender, requests) = mpsc::unbounded_channel();
-    let router = Router { transport, requests: sender.downgrade(), pending: HashMap::new(), inboxes: HashMap::new() };
+    let connection = Connection { requests: sender, loss: Arc::default() };
+    let router = Router {
+        transport,
+        requests: connection.requests.downgrade(),
+        loss: connection.loss.clone(),
+        pending: HashMap::new(),
+        inboxes: HashMap::new(),
+    };
     tokio::spawn(router.run(requests));
-    Connection(sender)
+    connection
 }
 
 struct Router<T> {
     transport: T,
     /// Weak, so that the task ends when its last user has gone.
     requests: mpsc::WeakUnboundedSender<Outgoing>,
+    loss: Arc<OnceLock<Loss>>,
     pending: HashMap<CallId, Pending>,
     /// Each attached tab has one, under its session id.
     inboxes: HashMap<String, Inbox>,
@@ -50,8 +59,9 @@ impl<T: Transport> Router<T> {
                 },
             }
         }
+        let loss = *self.loss.get_or_init(|| self.transport.loss());
         requests.close();
-        self.inboxes.values().for_each(|inbox| inbox.mark_lost(Fault::Disconnected));
+        self.inboxes.values().for_each(|inbox| inbox.mark_lost(Fault::Disconnected(loss)));
     }
 
     fn send(&mut self, Outgoing { session, method, params, reply_to }: Outgoing) {
@@ -82,7 +92,8 @@ impl<T: Transport> Router<T> {
 
     fn register(&mut self, attach_reply: &Value) -> Result<TabSession, Fault> {
         let session = text_of(attach_reply, "sessionId")?;
-        let connection = Connection(self.requests.upgrade().ok_or(Fault::Disconnected)?);
+        let requests = self.requests.upgrade().ok_or(Fault::Disconnected(Loss::Closed))?;
+        let connection = Connection { requests, loss: self.loss.clone() };
         let inbox = self.inboxes.entry(session.clone()).or_default().clone();
         Ok(TabSession { connection, id: session, inbox, switched_on: Default::default() })
     }

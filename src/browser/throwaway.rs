@@ -4,20 +4,20 @@ use std::future::ready;
 use std::path::Path;
 
 use chromiumoxide::cdp::browser_protocol::browser::CloseParams;
+use chromiumoxide::cdp::browser_protocol::target::GetTargetsParams;
 
-use super::address::read_port_file;
-use super::process::{self, Child, Lifetime};
+use super::link::Link;
+use super::process::{self, Child, HEADLESS, Lifetime};
 use super::program::{self, Confinement};
-use super::{Browser, BrowserId, discovery};
-use crate::base::caller::Caller;
+use super::{Browser, Route};
 use crate::base::error::Result;
 use crate::base::home::{self, state_io};
 use crate::base::poller::Poller;
-use crate::base::timing::{PROCESS_INTERVAL, THROWAWAY_EXIT_TIMEOUT};
+use crate::base::timing::{PROCESS_INTERVAL, START_TIMEOUT, THROWAWAY_EXIT_TIMEOUT};
 
 const ARGUMENTS: [&str; 12] = [
-    "--headless",
-    "--window-size=1280,900",
+    HEADLESS[0],
+    HEADLESS[1],
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
     "--disable-background-networking",
@@ -38,7 +38,7 @@ pub struct Throwaway {
 }
 
 impl Throwaway {
-    pub async fn start(caller: &Caller) -> Result<Self> {
+    pub async fn start() -> Result<Self> {
         let program = program::find(None)?;
         let parent = match Confinement::of(&program) {
             Some(Confinement { shared_folder, .. }) => {
@@ -48,11 +48,10 @@ impl Throwaway {
         };
         let folder = tempfile::Builder::new().prefix("web-ai-").tempdir_in(&parent);
         let folder = folder.map_err(|cause| state_io(&parent, cause))?;
-        let path = folder.path();
-        let mut process = Process::spawn(&program, path)?;
-        let socket_path = || ready(read_port_file(path).ok().and_then(|(_, socket_path)| socket_path));
-        process::await_start(&mut process.chrome, path, socket_path).await?;
-        let browser = discovery::connect(&BrowserId::DataDir(path.to_owned()), caller).await?;
+        let (process, link) = Process::spawn(&program, folder.path())?;
+        let browser = Browser::over(link.into_transport(), Route::Pipe);
+        let first_reply = browser.connection.call(None, GetTargetsParams::default(), START_TIMEOUT).await;
+        first_reply.map_err(|_| process::never_answered(folder.path()))?;
         Ok(Self { browser, process, _folder: folder })
     }
 
@@ -73,15 +72,17 @@ struct Process {
 
 impl Process {
     #[cfg(unix)]
-    fn spawn(program: &Path, folder: &Path) -> Result<Self> {
+    fn spawn(program: &Path, folder: &Path) -> Result<(Self, Link)> {
         let watchdog = Watchdog::spawn(folder)?;
-        let chrome = process::spawn(program, folder, 0, &ARGUMENTS, Lifetime::OfGroup(watchdog.0.id()))?;
-        Ok(Self { chrome, _watchdog: watchdog })
+        let (chrome, link) =
+            process::spawn_piped_browser(program, folder, &ARGUMENTS, Lifetime::OfGroup(watchdog.0.id()))?;
+        Ok((Self { chrome, _watchdog: watchdog }, link))
     }
 
     #[cfg(windows)]
-    fn spawn(program: &Path, folder: &Path) -> Result<Self> {
-        Ok(Self { chrome: process::spawn(program, folder, 0, &ARGUMENTS, Lifetime::OfHandle)? })
+    fn spawn(program: &Path, folder: &Path) -> Result<(Self, Link)> {
+        let (chrome, link) = process::spawn_piped_browser(program, folder, &ARGUMENTS, Lifetime::OfHandle)?;
+        Ok((Self { chrome }, link))
     }
 }
 

@@ -9,7 +9,7 @@ use futures_util::StreamExt;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Fault;
+use super::{Fault, Loss};
 use crate::base::text::without_lone_surrogates;
 
 pub trait Transport: Send + 'static {
@@ -18,6 +18,11 @@ pub trait Transport: Send + 'static {
 
     /// Gives `None` once the browser is gone. Dropping the future loses no message.
     fn receive(&mut self) -> impl Future<Output = Option<Incoming>> + Send;
+
+    /// Why `receive` has given `None`.
+    fn loss(&self) -> Loss {
+        Loss::Closed
+    }
 }
 
 pub enum Incoming {
@@ -67,7 +72,7 @@ impl Transport for WebSocket {
             match self.0.next().await? {
                 Ok(message) => return Some(message.into()),
                 Err(CdpError::InvalidMessage(text, _)) => {
-                    if let Some(incoming) = parse_again(&text) {
+                    if let Some(incoming) = parse(&text) {
                         return Some(incoming);
                     }
                 }
@@ -91,7 +96,7 @@ impl From<Message<Event>> for Incoming {
 
 /// Titles and console entries can hold half a surrogate pair, which makes the whole message unparseable.
 /// A message that stays unreadable fails only the call that it answers.
-fn parse_again(text: &str) -> Option<Incoming> {
+pub(super) fn parse(text: &str) -> Option<Incoming> {
     #[derive(Deserialize)]
     struct OnlyId {
         id: CallId,

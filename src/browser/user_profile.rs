@@ -1,7 +1,7 @@
 //! Which of a browser's profiles a tab is in. Each has its own cookies, and so its own accounts.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use chromiumoxide::cdp::browser_protocol::target::{CreateTargetParams, GetTargetInfoParams};
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
@@ -57,9 +57,10 @@ impl Browser {
         self.folder_of_last_profile(Some(context.to_owned())).await
     }
 
-    pub(super) async fn has_data_folder(&self, data_folder: &Path) -> Result<bool, Fault> {
+    /// `None` if the browser would not say.
+    pub(super) async fn data_folder(&self) -> Result<Option<PathBuf>, Fault> {
         let folder = self.folder_of_last_profile(None).await?;
-        Ok(folder.is_some_and(|folder| Path::new(&folder).parent() == Some(data_folder)))
+        Ok(folder.and_then(|folder| Some(Path::new(&folder).parent()?.to_owned())))
     }
 
     /// `None` if that profile's context is not the `expected` one.

@@ -167,8 +167,16 @@ impl Audience {
             Remedy::AcceptQuiet => {
                 with_flag("with `learn --accept-quiet 10s`, text that stands still for that long counts as whole", "")
             }
-            Remedy::StartHeadless => with_flag("without a window, add --headless to `open`", ""),
+            Remedy::StartHeadless => with_flag("where it can show no window, add --headless to `open`", ""),
             Remedy::AcceptHeadless => with_flag("--headless accepts it as it is", ""),
+            Remedy::ConnectOrStart => by_audience(
+                "use your everyday one with `web-ai connect`, or let web-ai start its own",
+                "the user can lend theirs with `web-ai connect`",
+                "the user can lend theirs with `web-ai connect`",
+            ),
+            Remedy::UpdateOrOpenPort => {
+                with_flag("update it, or on a machine that only you use add --open-port to `open`", "update it")
+            }
             Remedy::UseDataFolder(None) => with_flag("in that case try --user-data-dir instead of --cdp", ""),
             Remedy::UseDataFolder(Some(folder)) => {
                 with_flag(&format!("use --user-data-dir {} instead", shell_word(folder)), "")
@@ -204,6 +212,7 @@ impl Audience {
             (Command::OpenVendor(Some(site)) | Command::OpenUrl(site), _) => to_command(site, "open"),
             (Command::OpenVendor(None) | Command::StartBrowser(_), _) => by_user("open the browser", "open"),
             (Command::Quit, _) => by_user("end the browser", "quit"),
+            (Command::Disconnect, _) => by_user("give up their browser", "disconnect"),
             (Command::CheckVendor(_), _) => by_user("check the profile", "vendors check"),
             (Command::ListConversations, _) => by_user("list them", "conversations list"),
             (Command::PollWithCopy(id), _) => format!("ask the user to copy the answer from the tab of session {id}"),
@@ -238,6 +247,7 @@ impl Audience {
             Command::OpenUrl(url) => format!("open{}{browser}", flag("url", Some(url))),
             Command::StartBrowser(folder) => format!("open{}", flag("user-data-dir", folder.as_deref())),
             Command::Quit => format!("quit{browser}"),
+            Command::Disconnect => "disconnect".into(),
             Command::Status(vendor) => format!("status --vendor {vendor}{browser} --json"),
             Command::Doctor(id) => format!("doctor --session {id}"),
             Command::Poll(id) => format!("poll --session {id}"),

@@ -10,6 +10,7 @@ use crate::base::error::{Code, Result};
 use crate::base::part::Part;
 use crate::base::remedy::{Advice, Argument, Command, Remedy};
 use crate::base::warning::{Warning, WarningCode};
+use crate::browser::Browser;
 use crate::doctor::{self, DebugLog, Options, capture, target};
 use crate::profile;
 
@@ -48,7 +49,10 @@ impl Service {
         selection: &Selection,
         request: DoctorRequest,
     ) -> Result<Vec<Diagnosis>> {
-        let vendors = caller.bounded(self.vendors_with_tabs(caller, selection)).await?;
+        let listed = async {
+            self.vendors_with_tabs(caller, &self.pool.connect(&self.browser_id(selection, None)?, caller).await?).await
+        };
+        let vendors = caller.bounded(listed).await?;
         if vendors.is_empty() {
             return Err(Code::NoTab.because("No vendor's tab is open").then_run(Command::OpenVendor(None)));
         }
@@ -60,14 +64,13 @@ impl Service {
         try_join_all(each).await
     }
 
-    async fn vendors_with_tabs(&self, caller: &Caller, selection: &Selection) -> Result<Vec<String>> {
-        let browser = self.pool.connect(&self.browser_id(selection, None)?, caller).await?;
+    pub(super) async fn vendors_with_tabs(&self, caller: &Caller, browser: &Browser) -> Result<Vec<String>> {
         let (tabs, mut vendors) = (browser.tabs().await?, Vec::new());
         for name in profile::names(&self.home)? {
             match profile::load(&self.home, &name) {
                 Ok(profile) => {
                     vendors
-                        .extend(target::vendor_tab(&browser, &tabs, &profile, &self.home, caller).await?.map(|_| name));
+                        .extend(target::vendor_tab(browser, &tabs, &profile, &self.home, caller).await?.map(|_| name));
                 }
                 Err(invalid) => caller.warn(Warning::from(&invalid)),
             }

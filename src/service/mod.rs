@@ -5,6 +5,7 @@
 
 pub mod background;
 pub mod complete;
+pub mod connect;
 pub mod conversations;
 mod destination;
 pub mod doctor;
@@ -41,7 +42,7 @@ use crate::base::error::Result;
 use crate::base::home::Home;
 use crate::browser::Pool;
 
-pub use crate::browser::BrowserId;
+pub use crate::browser::{BrowserId, holder};
 
 pub use crate::prompt::reach::Reach;
 pub use crate::store::Source;
@@ -57,12 +58,13 @@ pub struct Service {
 impl Service {
     pub fn new(home: Home) -> Result<Self> {
         crate::store::move_former_home(&home)?;
-        Ok(Self { home, pool: Pool::default() })
+        Ok(Self { pool: Pool::new(home.clone()), home })
     }
 
     /// What a caller may read who is confined to these folders.
     pub fn reach(&self, selection: &Selection, folders: &[std::path::PathBuf]) -> Reach {
-        let mut private = vec![self.home.store(), self.home.token(), self.home.chrome(), self.home.uploads()];
+        let mut private =
+            vec![self.home.store(), self.home.token(), self.home.chrome(), self.home.uploads(), self.home.holders()];
         if let Some(BrowserId::DataDir(folder)) = selection.browser.as_ref() {
             private.push(folder.clone());
         }

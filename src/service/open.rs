@@ -14,7 +14,7 @@ use crate::base::remedy::{Command, Remedy};
 use crate::base::timing::{FIRST_TAB_INTERVAL, FIRST_TAB_TIMEOUT, READY_INTERVAL};
 use crate::base::warning::WarningCode;
 use crate::browser::launch::{self, Launch, Startup};
-use crate::browser::{Browser, BrowserId, TabPosition, Target};
+use crate::browser::{Browser, BrowserId, TabPosition, Target, default, everyday};
 use crate::doctor::target;
 use crate::interstitial::{self, Kind, Observation};
 use crate::learn::name;
@@ -22,7 +22,7 @@ use crate::page::Page;
 use crate::page::facts::Signals;
 use crate::profile::{Profile, edit};
 
-pub use crate::browser::launch::{DefaultFolder, Window};
+pub use crate::browser::launch::{Debugging, DefaultFolder, Window};
 
 #[derive(Clone)]
 pub struct OpenRequest {
@@ -32,6 +32,8 @@ pub struct OpenRequest {
     pub wait: bool,
     pub default_folder: DefaultFolder,
     pub window: Window,
+    /// `None` keeps what the folder remembers.
+    pub debugging: Option<Debugging>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -61,16 +63,14 @@ impl Service {
             None => self.profile(caller, selection, owner.as_deref())?,
         };
         let page_url = url.as_ref().map_or(profile.new_chat.as_str(), Url::as_str);
-        let id = match selection.browser.as_ref() {
-            Some(named) => named.clone(),
-            None => launch::prepare_own_folder(&self.home).and_then(|()| BrowserId::own(&self.home))?,
-        };
+        let id = self.browser_to_open(selection, &request)?;
         caller
             .bounded(async {
                 let (browser, startup) = match &id {
                     BrowserId::DataDir(folder) => {
                         let (default_folder, window) = (request.default_folder, Some(request.window));
-                        let launch = Launch { first_url: page_url, default_folder, window };
+                        let launch =
+                            Launch { first_url: page_url, default_folder, window, debugging: request.debugging };
                         launch::ensure_running(folder, launch, &self.pool, caller).await?
                     }
                     BrowserId::Address { .. } => (self.pool.connect(&id, caller).await?, Startup::WasRunning),
@@ -96,6 +96,27 @@ impl Service {
                 })
             })
             .await
+    }
+
+    fn browser_to_open(&self, selection: &Selection, request: &OpenRequest) -> Result<BrowserId> {
+        match &selection.browser {
+            Some(BrowserId::Address { .. }) if request.debugging.is_some() => {
+                Err(Code::Usage.because("A browser that is named by its address keeps its port; name a data folder."))
+            }
+            Some(named) => Ok(named.clone()),
+            None => match default::connected(&self.home)? {
+                // Starting another would be of no use, since the next command would not go there.
+                Some(folder)
+                    if !everyday::is_ours(&folder)
+                        && (request.window == Window::Headless || request.debugging.is_some()) =>
+                {
+                    let message = "Your own browser is the default one, and web-ai does not choose how that starts";
+                    Err(Code::Usage.because(message).then_run(Command::Disconnect))
+                }
+                Some(folder) => Ok(BrowserId::DataDir(folder)),
+                None => launch::prepare_own_folder(&self.home).and_then(|()| BrowserId::own(&self.home)),
+            },
+        }
     }
 
     /// Raises the person's tab of this vendor, or opens one. The tabs that `send` works in are not for signing in.

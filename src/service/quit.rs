@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::{Selection, Service};
 use crate::base::caller::Caller;
-use crate::base::error::{Cause, Code, Result};
-use crate::browser::{BrowserId, launch};
+use crate::base::error::{Code, Result};
+use crate::browser::{self, BrowserId, default, everyday};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -19,18 +19,14 @@ pub struct Quit {
 impl Service {
     pub async fn quit(&self, caller: &Caller, selection: &Selection) -> Result<Quit> {
         let own = BrowserId::own(&self.home)?;
-        let id = selection.browser.as_ref().unwrap_or(&own);
+        let connected =
+            default::connected(&self.home)?.filter(|folder| everyday::is_ours(folder)).map(BrowserId::DataDir);
+        let id = selection.browser.as_ref().or(connected.as_ref()).unwrap_or(&own);
         let folder = match id {
-            BrowserId::DataDir(folder) if *id == own || launch::may_quit(folder) => folder,
+            BrowserId::DataDir(folder) if *id == own || everyday::is_ours(folder) => folder,
             _ => return Err(Code::Usage.because(format!("The browser at {id} is not web-ai's own; quit it yourself."))),
         };
-        let was_running = caller.bounded(async {
-            match self.pool.connect(id, caller).await {
-                Ok(browser) => launch::quit(&browser, folder).await.map(|()| true),
-                Err(error) if error.cause == Some(Cause::BrowserNotRunning) => Ok(false),
-                Err(error) => Err(error),
-            }
-        });
+        let was_running = caller.bounded(browser::quit(folder, &self.pool, caller));
         Ok(Quit { was_running: was_running.await?, browser: id.to_string() })
     }
 }

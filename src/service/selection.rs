@@ -6,7 +6,7 @@ use super::Service;
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
 use crate::base::remedy::{Argument, Remedy};
-use crate::browser::BrowserId;
+use crate::browser::{BrowserId, default};
 use crate::profile::{self, Profile};
 use crate::store::Source;
 
@@ -61,7 +61,7 @@ impl Service {
             // A folder outlasts a restart, and a port does not.
             (_, Some(folder @ BrowserId::DataDir(_))) => Ok(folder.clone()),
             (Some(browser), _) | (None, Some(browser)) => Ok(browser.clone()),
-            (None, None) => BrowserId::default_for(&self.home),
+            (None, None) => default::browser(&self.home),
         }
     }
 }

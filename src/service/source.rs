@@ -135,7 +135,7 @@ impl CheckedSource<'_> {
 
     pub async fn show(&self) -> Result<Shown> {
         if let Some((file, url)) = &self.saved {
-            let chrome = Throwaway::start(self.caller).await?;
+            let chrome = Throwaway::start().await?;
             let page =
                 Page::new(saved_page::show(&chrome.browser, file, url).await?, self.profile.clone(), url.as_str());
             return Ok(Shown { page: page.with_timeout(SAVED_PAGE_TIMEOUT), throwaway: Some(chrome) });

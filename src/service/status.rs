@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::{Selection, Service};
 use crate::base::caller::Caller;
 use crate::base::error::Result;
+use crate::browser::Route;
 use crate::doctor::target::Wanted;
 use crate::interstitial::{self, Kind, Observation, Verdict};
 
@@ -25,6 +26,7 @@ pub struct Status {
     pub url: String,
     tab_id: String,
     pub interstitial: Verdict,
+    connection: Route,
 }
 
 impl Service {
@@ -36,6 +38,7 @@ impl Service {
         caller
             .bounded(async {
                 let page = self.live_page(caller, &browser_id, &profile, wanted).await?;
+                let connection = self.pool.connect(&browser_id, caller).await?.route;
                 let Observation { verdict, facts, .. } = interstitial::observe(&page, page.signals()).await?;
                 caller.warn_all(facts.iter().flat_map(|signals| interstitial::warnings(&profile, signals)));
                 let state = match facts {
@@ -44,7 +47,7 @@ impl Service {
                     _ => State::Ready,
                 };
                 let (vendor, url) = (profile.name.clone(), verdict.url.clone());
-                Ok(Status { state, vendor, url, tab_id: page.tab.id, interstitial: verdict })
+                Ok(Status { state, vendor, url, tab_id: page.tab.id, interstitial: verdict, connection })
             })
             .await
     }

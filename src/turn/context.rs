@@ -66,8 +66,12 @@ impl TurnContext {
         let connect = || async {
             match &self.browser_id {
                 BrowserId::DataDir(folder) if folder.is_dir() && self.browser_id == BrowserId::own(&self.home)? => {
-                    let launch =
-                        Launch { first_url: "about:blank", default_folder: DefaultFolder::Refuse, window: None };
+                    let launch = Launch {
+                        first_url: "about:blank",
+                        default_folder: DefaultFolder::Refuse,
+                        window: None,
+                        debugging: None,
+                    };
                     launch::ensure_running(folder, launch, &self.pool, &self.caller).await.map(|(browser, _)| browser)
                 }
                 id => self.pool.connect(id, &self.caller).await,

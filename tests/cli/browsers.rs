@@ -1,6 +1,5 @@
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::process::Stdio;
+use std::io::{Read, Write};
+use std::net::TcpListener;
 
 use crate::support::chrome::Remote;
 use crate::support::desktop::{Desktop, with_own_chrome};
@@ -57,27 +56,6 @@ fn every_form_of_address_works_whatever_the_proxy() {
     }
 }
 
-/// Stands in for Chrome's settings switch, which holds each handshake until the person approves.
-#[test]
-fn an_approval_is_announced_and_asked_for_once() {
-    let world = World::new();
-    let (gate, port) = listen();
-    world.write("personal/DevToolsActivePort", format!("{port}\n{}", world.chrome.socket_path));
-    let mut query = world.command(&["query", "--vendor", "claude", "--prompt", "Hi", "--user-data-dir", "personal"]);
-    let mut query = query.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let (mut near, _) = gate.accept().unwrap();
-    let mut note = String::new();
-    BufReader::new(query.stderr.take().unwrap()).read_line(&mut note).unwrap();
-    assert!(note.contains("approve"), "{note}");
-    let mut far = TcpStream::connect(("127.0.0.1", world.chrome.port)).unwrap();
-    let (mut near_copy, mut far_copy) = (near.try_clone().unwrap(), far.try_clone().unwrap());
-    std::thread::spawn(move || std::io::copy(&mut near_copy, &mut far_copy));
-    std::thread::spawn(move || std::io::copy(&mut far, &mut near));
-    assert!(query.wait().unwrap().success());
-    gate.set_nonblocking(true).unwrap();
-    assert!(gate.accept().is_err());
-}
-
 fn start_in_own_chrome(sandbox: &Sandbox, arguments: &[&str]) -> Running {
     Running::start(with_own_chrome(sandbox, &[arguments, &["--vendor", "grok"]].concat()))
 }
@@ -89,7 +67,7 @@ fn open_starts_one_lasting_browser_that_other_commands_find() {
     let desktop = Desktop::start(&sandbox, &site);
     let start = |arguments: &[&str]| start_in_own_chrome(&sandbox, arguments);
 
-    let first = start(&["open", "--wait"]).wait();
+    let first = start(&["open", "--wait", "--open-port"]).wait();
     let second = start(&["open"]).wait();
     assert_eq!(
         (&first.ok()["started"], &second.ok()["started"], &second["tabId"]),
@@ -101,6 +79,8 @@ fn open_starts_one_lasting_browser_that_other_commands_find() {
     desktop.quit_chrome();
     start(&["doctor"]).wait().says(3, "cdp.unreachable", "web-ai open");
     assert_eq!(start(&["query", "--prompt", "Hi"]).wait().ok()["answerText"], site.submissions()[0]["answer"]);
+    assert_eq!(start(&["status"]).wait().ok()["connection"], "direct");
+    start(&["open", "--no-open-port"]).wait().says(2, "usage", "web-ai quit");
     desktop.quit_chrome();
 }
 
@@ -120,7 +100,7 @@ fn a_conversation_stays_in_its_chrome_profile() {
         sandbox.shell(&format!("./wrapper {arguments} --new-window about:blank")).ok();
         eventually(|| (remote.tabs().len() > count).then_some(()));
     };
-    run(&["open"]).ok();
+    run(&["open", "--open-port"]).ok();
     let url = say("Private").ok()["conversationUrl"].clone();
 
     open_window("Profile 2");

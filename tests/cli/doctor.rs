@@ -369,10 +369,12 @@ fn a_killed_doctor_leaves_no_chrome_and_no_folder() {
     command.env("WEB_AI_CHROME", sandbox.path("chrome")).env("TMPDIR", sandbox.path("temp"));
     let running = Running::start(command);
     let folders = || std::fs::read_dir(sandbox.path("temp")).unwrap().map(|entry| entry.unwrap().path());
-    let folder = eventually(|| folders().find(|folder| folder.join("DevToolsActivePort").exists()));
-    let port = chrome::Remote::connect(&folder).port;
+    let (folder, chrome) =
+        eventually(|| folders().find_map(|folder| Some((folder.clone(), desktop::chrome_of(&folder)?))));
     running.kill();
-    eventually(|| (std::net::TcpStream::connect(("127.0.0.1", port)).is_err() && !folder.exists()).then_some(()));
+    // A process that nobody has reaped yet has no command line.
+    let is_running = || sandbox.shell(&format!("ps -o args= -p {chrome}")).stdout.contains("--headless");
+    eventually(|| (!is_running() && !folder.exists()).then_some(()));
 }
 
 #[test]

@@ -134,3 +134,25 @@ fn only_a_front_end_names_a_flag() {
         assert!(starts_programs.contains(&name.as_str()) || !flag.is_match(&code), "{name}: {:?}", flag.find(&code));
     }
 }
+
+#[test]
+fn the_holder_forwards_exactly_the_methods_that_are_used() {
+    let modules = modules();
+    let listed = Regex::new(r#""(\w+)\.(\w+)","#).unwrap();
+    let forwarded: BTreeSet<(String, String)> = listed
+        .captures_iter(&source_of(&repository().join("src/browser/holder/methods.rs")))
+        .map(|found| (found[1].to_lowercase(), found[2].to_lowercase()))
+        .collect();
+    // A name that several domains have is always written with its domain.
+    let (command, mut unused) = (Regex::new(r"(?:(\w+)::)?(\w+)Params\b").unwrap(), forwarded.clone());
+    for code in modules.values().filter(|code| code.contains("chromiumoxide")) {
+        for found in command.captures_iter(code) {
+            let is_it = |(domain, name): &(String, String)| {
+                *name == found[2].to_lowercase() && found.get(1).is_none_or(|named| named.as_str() == domain)
+            };
+            assert!(forwarded.iter().any(is_it), "{} is not forwarded", &found[0]);
+            unused.retain(|method| !is_it(method));
+        }
+    }
+    assert_eq!(unused, BTreeSet::new());
+}

@@ -29,7 +29,7 @@ fn the_generated_reference_and_schemas_are_current() {
     help_pages(&sandbox, &[], &mut pages);
     assert_current("docs/commands.md", &pages);
     for name in
-        "doctor reports status open quit session results sessions prune conversations chat render models learn serve repair vendors text error"
+        "doctor reports status connect disconnect open quit session results sessions prune conversations chat render models learn serve repair vendors text error"
             .split(' ')
     {
         assert_current(&format!("docs/schemas/{name}.json"), &sandbox.run_text(&["schema", name]).ok().stdout);

@@ -140,7 +140,7 @@ fn the_real_clipboard_is_written_only_when_a_person_presses_copy() {
     let (sandbox, site) = (Sandbox::new(), Site::start());
     let desktop = Desktop::start(&sandbox, &site);
     let run = |arguments: &[&str]| Running::start(with_own_chrome(&sandbox, arguments)).wait();
-    run(&["open", "--vendor", "grok"]).ok();
+    run(&["open", "--vendor", "grok", "--open-port"]).ok();
     let chrome = Remote::connect(&desktop.folder);
     // With these, no write that got past us could fail for want of a gesture or of the focus.
     chrome

@@ -1,58 +1,23 @@
-//! Browsers as other machines have them: relaunched, confined, older, of another brand, or behind an approval.
+//! Browsers as other machines have them: relaunched, confined, older, or of another brand.
 #![cfg(target_os = "linux")]
 
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::symlink;
-use std::process::Command;
 
 use sha2::{Digest, Sha256};
 use tungstenite::Message;
 
+use crate::machine::Machine;
 use crate::support::chrome::Remote;
-use crate::support::desktop::{Desktop, with_own_chrome};
 use crate::support::*;
 
 /// Runs what follows with its own mounts, as a container, a snap and a Flatpak do.
 const WITH_OWN_MOUNTS: &str = "unshare --map-root-user --mount";
 
-struct Machine {
-    desktop: Desktop,
-    site: Site,
-    sandbox: Sandbox,
-}
-
-impl Machine {
-    fn new() -> Self {
-        let (sandbox, site) = (Sandbox::new(), Site::start());
-        Self { desktop: Desktop::start(&sandbox, &site), site, sandbox }
-    }
-
-    fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = with_own_chrome(&self.sandbox, arguments);
-        command.env("WEB_AI_VENDOR", "grok");
-        command
-    }
-
-    fn run(&self, arguments: &[&str]) -> Ran {
-        Running::start(self.command(arguments)).wait()
-    }
-
-    #[track_caller]
-    fn answers(&self, mut command: Command) {
-        command.args(["--prompt", "Hi", "--again"]);
-        let ran = Running::start(command).wait();
-        assert_eq!(ran.ok()["answerText"], self.site.submissions().pop().unwrap()["answer"]);
-    }
-
-    fn starts(&self) -> usize {
-        self.sandbox.read("starts").len() / "started\n".len()
-    }
-}
-
 #[test]
 fn a_browser_that_has_relaunched_itself_is_found_again() {
     let machine = Machine::new();
-    machine.run(&["open", "--wait"]).ok();
+    machine.run(&["open", "--wait", "--open-port"]).ok();
     for command in ["query", "open"] {
         let before = Remote::connect(&machine.desktop.folder);
         before.exchange(None, "Target.createTarget", json!({ "url": "chrome://restart" }), false);
@@ -73,7 +38,7 @@ fn a_browser_that_has_relaunched_itself_is_found_again() {
 #[test]
 fn another_browser_on_the_port_of_ours_is_left_alone() {
     let machine = Machine::new();
-    machine.run(&["open"]).ok();
+    machine.run(&["open", "--open-port"]).ok();
     machine.desktop.quit_chrome();
     let other = Chrome::start(&machine.sandbox.path("other"), machine.site.port);
     let tabs = other.tabs();
@@ -143,7 +108,7 @@ fn a_snap_gets_folders_that_it_can_use() {
     };
     let run = |arguments: &[&str]| Running::start(command(arguments)).wait();
     assert_eq!(run(&["doctor", "--html", "page.html"]).ok().feature("composer")["state"], "ok");
-    run(&["open", "--wait"]).ok();
+    run(&["open", "--wait", "--headless"]).ok();
     machine.answers(command(&["query"]));
     assert_eq!(run(&["quit"]).ok()["wasRunning"], true);
     let profile = sandbox.path("jo/.local/web-ai/chrome/Default").canonicalize().unwrap();
@@ -160,7 +125,7 @@ fn edge_and_brave_are_found_and_a_folder_keeps_its_brand() {
         sandbox.write_script(&format!("bin/{name}"), &script);
     };
     let open_and_quit = |folder: &str| {
-        let mut open = machine.command(&["open", "--user-data-dir", folder]);
+        let mut open = machine.command(&["open", "--headless", "--user-data-dir", folder]);
         open.env_remove("WEB_AI_CHROME").env("PATH", sandbox.path("bin"));
         Running::start(open).wait().ok();
         assert_eq!(machine.run(&["quit", "--user-data-dir", folder]).ok()["wasRunning"], true);
@@ -181,7 +146,7 @@ fn a_headless_browser_answers_and_is_ended_by_quit() {
         version["userAgent"].as_str().unwrap().contains("Headless")
     };
     assert_eq!(machine.run(&["quit"]).ok()["wasRunning"], false);
-    machine.run(&["open", "--headless", "--wait"]).ok();
+    machine.run(&["open", "--headless", "--wait", "--open-port"]).ok();
     assert!(is_headless());
     let refused = machine.run(&["open"]);
     assert_eq!((refused.exit, refused.text("next")), (Some(2), "web-ai quit"));
@@ -215,30 +180,6 @@ fn a_socket_can_be_named_by_a_host_name() {
     );
     let ran = world.shell(&format!("{WITH_OWN_MOUNTS} sh -ec 'mount --bind hosts /etc/hosts; {status}'"));
     assert_eq!(ran.ok()["state"], "ready");
-}
-
-/// This is the real switch of chrome://inspect, with its real dialog.
-#[test]
-fn a_port_alone_reaches_a_browser_that_asks_for_approval() {
-    let machine = Machine::new();
-    let Machine { sandbox, desktop, .. } = &machine;
-    sandbox.write("home/chrome/Local State", r#"{"devtools":{"remote_debugging":{"user-enabled":true}}}"#);
-    let start =
-        format!("./wrapper --no-sandbox --user-data-dir={:?} https://grok.com/ >/dev/null 2>&1 &", desktop.folder);
-    sandbox.shell(&start).ok();
-    let port = eventually(|| {
-        let text = std::fs::read_to_string(desktop.folder.join("DevToolsActivePort")).ok()?;
-        text.split_once('\n').map(|(port, _)| port.to_owned())
-    });
-    let status = Running::start(machine.command(&["status", "--cdp", &port, "--timeout", "60s"]));
-    let status = std::thread::spawn(|| status.wait());
-    eventually(|| {
-        desktop.click_allow();
-        // Chrome ignores clicks that follow each other closely, since a page could have tricked them out of a person.
-        std::thread::sleep(std::time::Duration::from_secs(1));
-        status.is_finished().then_some(())
-    });
-    assert_eq!(status.join().unwrap().ok()["state"], "ready");
 }
 
 /// Passes one connection on to Chrome, with its lists of tabs as they were before version 150.

@@ -4,10 +4,12 @@
 mod support;
 
 mod agents;
+mod approval;
 mod apps;
 mod clients;
 mod files;
 mod html_fuzz;
+mod machine;
 mod machines;
 mod mcp;
 mod modes;

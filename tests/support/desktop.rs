@@ -1,13 +1,20 @@
 //! A display, and a browser on it that the binary starts for itself.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::chrome::{Remote, loopback_flags, program};
-use super::{Sandbox, Site, eventually, json};
+use super::{Ran, Running, Sandbox, Site, eventually, json};
+
+/// Each value is its distance from the screen's left edge.
+#[derive(Clone, Copy)]
+pub enum Button {
+    Cancel = 683,
+    Allow = 773,
+}
 
 /// Quits the Chrome that `open` started, and the display, however the test ends.
 pub struct Desktop {
@@ -35,12 +42,19 @@ impl Desktop {
         Self { display, name, folder: sandbox.path("home/chrome") }
     }
 
-    /// Clicks where Chrome's dialog about debugging has its Allow button. The height depends on the fonts.
-    pub fn click_allow(&self) {
-        let clicks =
-            (280..380).step_by(25).map(|height| format!("mousemove 773 {height} click 1 ")).collect::<String>();
-        let clicked = Command::new("xdotool").args(clicks.split_whitespace()).env("DISPLAY", &self.name).status();
-        assert!(clicked.expect("the tests need xdotool").success());
+    /// Presses a button of Chrome's dialog about debugging until the command has ended.
+    pub fn press(&self, button: Button, mut command: Running) -> Ran {
+        // The button's height depends on the fonts.
+        let click = |height| format!("mousemove {} {height} click 1 ", button as u32);
+        let clicks: String = (280..380).step_by(25).map(click).collect();
+        eventually(|| {
+            let clicked = Command::new("xdotool").args(clicks.split_whitespace()).env("DISPLAY", &self.name).status();
+            assert!(clicked.expect("the tests need xdotool").success());
+            // Chrome ignores clicks that follow each other closely, since a page could have tricked them out of a person.
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            command.has_ended().then_some(())
+        });
+        command.wait()
     }
 
     /// Makes a program on the display offer this text, as after a person has copied it there.
@@ -67,14 +81,18 @@ impl Desktop {
 
 impl Drop for Desktop {
     fn drop(&mut self) {
-        // A headless one would outlast the display. Its lock ends in its process id.
-        let lock = self.folder.join("SingletonLock").read_link().unwrap_or_default();
-        if let Some(chrome) = lock.to_str().and_then(|lock| Pid::from_raw(lock.rsplit('-').next()?.parse().ok()?)) {
+        // A headless one would outlast the display.
+        if let Some(chrome) = chrome_of(&self.folder) {
             kill_process(chrome, Signal::KILL).ok();
         }
         kill_process(Pid::from_child(&self.display), Signal::TERM).unwrap();
         self.display.wait().unwrap();
     }
+}
+
+/// The browser's lock ends in its process id.
+pub fn chrome_of(folder: &Path) -> Option<Pid> {
+    Pid::from_raw(folder.join("SingletonLock").read_link().ok()?.to_str()?.rsplit('-').next()?.parse().ok()?)
 }
 
 /// A command that names no browser, and can start one only through `wrapper`.

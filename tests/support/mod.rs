@@ -8,6 +8,8 @@ pub mod chrome;
 pub mod desktop;
 pub mod drift;
 pub mod endings;
+pub mod gate;
+pub mod holder;
 mod layouts;
 pub mod mcp;
 pub mod run;
@@ -65,6 +67,8 @@ impl Sandbox {
         command
             .env("WEB_AI_USER_DATA_DIR", self.path("browser"))
             .env("HOME", self.path("user"))
+            .env_remove("XDG_CONFIG_HOME")
+            .env_remove("CHROME_CONFIG_HOME")
             .env_remove("WEB_AI_TOKEN")
             .env_remove("WEB_AI_VENDOR");
         command

@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, Mutex};
@@ -20,7 +21,9 @@ pub struct Running {
 
 impl Running {
     pub fn start(mut command: Command) -> Self {
-        let arguments = command.get_args().map(|argument| argument.to_string_lossy().into_owned()).collect();
+        // Wine's first argument is the binary.
+        let arguments = command.get_args().skip(usize::from(command.get_program() == "wine"));
+        let arguments = arguments.map(|argument| argument.to_string_lossy().into_owned()).collect();
         Self {
             child: command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap(),
             arguments,
@@ -33,6 +36,20 @@ impl Running {
 
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Returns once the command has said that it waits for the person.
+    pub fn await_note(&mut self, words: &str) {
+        let (stderr, mut said) = (self.child.stderr.as_mut().unwrap(), Vec::new());
+        while !String::from_utf8_lossy(&said).contains(words) {
+            let mut byte = [0];
+            stderr.read_exact(&mut byte).unwrap_or_else(|_| panic!("it ended without `{words}`"));
+            said.extend(byte);
+        }
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
     }
 
     pub fn kill(self) -> Ran {
@@ -75,7 +92,10 @@ pub fn validate(name: &str, output: &Value) {
     static SCHEMAS: LazyLock<Mutex<HashMap<String, [jsonschema::Validator; 2]>>> = LazyLock::new(Mutex::default);
     let load = || {
         let own = Command::new(binary()).args(["schema", name]).output().unwrap().stdout;
-        let released = std::fs::read(repository().join(format!("fixtures/released-schemas/{name}.json"))).unwrap();
+        let released = match name {
+            "connect" | "disconnect" => b"true".to_vec(),
+            _ => std::fs::read(repository().join(format!("fixtures/released-schemas/{name}.json"))).unwrap(),
+        };
         [own, released].map(|schema| jsonschema::validator_for(&serde_json::from_slice(&schema).unwrap()).unwrap())
     };
     let mut schemas = SCHEMAS.lock().unwrap();

@@ -1,6 +1,7 @@
 //! The command line. Each command parses its flags, calls the service and renders the result, and decides nothing.
 
 mod agent_config;
+mod connect;
 mod conversations;
 mod doctor;
 #[cfg(test)]
@@ -44,6 +45,7 @@ use self::output::{Format, Outcome, Printed};
 use self::terminal::Terminal;
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Error, Result};
+use crate::service::holder;
 
 const LONG_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const SHORT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -54,7 +56,7 @@ const SERVER_THREADS: usize = 4;
 #[derive(Parser)]
 #[command(name = "web-ai", bin_name = "web-ai", version, max_term_width = 110)]
 #[command(
-    after_help = "Examples:\n  web-ai open --vendor grok\n  web-ai ask --vendor grok 'Name three rivers'\n  web-ai doctor --vendor grok --json"
+    after_help = "Examples:\n  web-ai connect\n  web-ai ask --vendor grok 'Name three rivers'\n  web-ai doctor --vendor grok --json"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -75,6 +77,12 @@ enum Command {
     /// Take one quick look: is the vendor's tab ready, busy or blocked
     #[command(after_help = "Examples:\n  web-ai status --vendor gemini --json")]
     Status(status::Args),
+    /// Use your everyday Chrome, Chromium, Edge or Brave from now on, with one approval for each time that it is started
+    #[command(after_help = "Examples:\n  web-ai connect\n  web-ai connect --user-data-dir ~/.config/microsoft-edge")]
+    Connect,
+    /// End the connection to your everyday browser, and stop using it by default
+    #[command(after_help = "Examples:\n  web-ai disconnect")]
+    Disconnect,
     /// Start web-ai's own Chrome if needed, and show the vendor's page so that you can sign in
     #[command(
         after_help = "Examples:\n  web-ai open --vendor claude --wait\n  web-ai open --user-data-dir ~/chrome-work\n  web-ai open --headless --url http://localhost:7860"
@@ -145,6 +153,9 @@ enum Command {
     /// Write a man page for each command into a folder
     #[command(after_help = "Examples:\n  web-ai man ~/.local/share/man/man1")]
     Man { dir: PathBuf },
+    /// Hold the one connection to a browser; other commands start this one
+    #[command(hide = true)]
+    Hold { job: holder::Job },
 }
 
 /// Runs the command that the process's arguments name, and gives its exit status.
@@ -177,6 +188,9 @@ fn cannot_start(cause: std::io::Error) -> Error {
 
 /// Fails only if the command could not begin. Any other failure is printed here.
 async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<ExitCode> {
+    if let Command::Hold { job } = &command {
+        return Box::pin(holder::run(job)).await.map(|()| ExitCode::SUCCESS);
+    }
     #[cfg(unix)]
     if matches!(command, Command::Mcp(_)) {
         shell_settings::restore()?;
@@ -189,6 +203,7 @@ async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<Ex
             Command::Send(_)
                 | Command::Poll(_)
                 | Command::Query(_)
+                | Command::Connect
                 | Command::Open(_)
                 | Command::Learn(_)
                 | Command::Serve(_)
@@ -210,7 +225,7 @@ async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<Ex
         command => command,
     };
     #[cfg(unix)]
-    let uses_browser = matches!(command, Command::Open(_) | Command::Send(_) | Command::Query(_));
+    let uses_browser = matches!(command, Command::Connect | Command::Open(_) | Command::Send(_) | Command::Query(_));
     let mut terminal = Terminal::new(&invocation.caller, progress).map_err(cannot_start)?;
     let outcome = match (command, several) {
         (Command::Query(args), Some(vendors)) => terminal.supervise(several::query(args, &vendors, &invocation)).await,
@@ -239,6 +254,8 @@ async fn dispatch(command: Command, invocation: &Invocation) -> Result<Outcome> 
         Command::Doctor(args) => doctor::run(args, invocation).await,
         Command::Status(args) => status::run(args, invocation).await,
         Command::Open(args) => open::run(args, invocation).await,
+        Command::Connect => connect::connect(invocation).await,
+        Command::Disconnect => connect::disconnect(invocation).await,
         Command::Quit => quit::run(invocation).await,
         Command::Send(args) => send::send(args, invocation).await,
         Command::Query(args) => send::query(args, invocation).await,
@@ -250,7 +267,7 @@ async fn dispatch(command: Command, invocation: &Invocation) -> Result<Outcome> 
         Command::Sessions(command) => sessions::run(command, invocation).await,
         Command::Conversations(command) => conversations::run(command, invocation).await,
         Command::Learn(args) => learn::run(args, invocation).await,
-        Command::Serve(_) | Command::Mcp(_) => unreachable!("servers are not dispatched"),
+        Command::Serve(_) | Command::Mcp(_) | Command::Hold { .. } => unreachable!("servers are not dispatched"),
         Command::Repair(args) => repair::run(args, invocation).await,
         Command::Vendors(command) => vendors::run(command, invocation),
         Command::Skill(args) => skill::run(args, invocation),

@@ -2,7 +2,7 @@ use super::Invocation;
 use super::output::{Document, Outcome};
 use crate::front::envelope::{Envelope, Failed, schema_of};
 use crate::service::doctor::Report;
-use crate::service::{conversations, learn, models, open, quit, repair, send, sessions, status, vendors};
+use crate::service::{connect, conversations, learn, models, open, quit, repair, send, sessions, status, vendors};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,6 +15,8 @@ enum Output {
     Doctor,
     Reports,
     Status,
+    Connect,
+    Disconnect,
     Open,
     Quit,
     Session,
@@ -40,6 +42,8 @@ pub fn run(args: &Args, invocation: &Invocation) -> Outcome {
         Output::Results => schema_of::<Envelope<super::several::Results>>(),
         Output::Chat => schema_of::<Envelope<conversations::Chat>>(),
         Output::Status => schema_of::<Envelope<status::Status>>(),
+        Output::Connect => schema_of::<Envelope<connect::Connected>>(),
+        Output::Disconnect => schema_of::<Envelope<connect::Disconnected>>(),
         Output::Open => schema_of::<Envelope<open::Opened>>(),
         Output::Quit => schema_of::<Envelope<quit::Quit>>(),
         Output::Session => schema_of::<Envelope<sessions::SessionView>>(),

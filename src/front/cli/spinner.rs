@@ -20,6 +20,8 @@ pub struct Spinner {
     bar: Option<ProgressBar>,
     /// What each of several vendors is doing.
     vendors: BTreeMap<String, Progress>,
+    /// Several vendors wait for one approval, and it is asked for once.
+    has_asked: bool,
 }
 
 impl Spinner {
@@ -27,7 +29,8 @@ impl Spinner {
         let message = match progress {
             // The person has to know, so these are said even where there is no terminal.
             Progress::AwaitingInput => return self.note(&format!("{progress} --prompt TEXT does not read it.\n")),
-            Progress::AwaitingApproval | Progress::SendingTestTurns { .. } => {
+            Progress::AwaitingApproval if std::mem::replace(&mut self.has_asked, true) => return,
+            Progress::AwaitingApproval | Progress::AwaitingSwitch { .. } | Progress::SendingTestTurns { .. } => {
                 return self.note(&format!("{progress}\n"));
             }
             Progress::OfVendor(_, progress) if *progress == Progress::AwaitingApproval => return self.show(*progress),

@@ -156,7 +156,7 @@ async fn close_if_idle(context: &TurnContext, browser: &Browser, seen: TabRecord
     };
     let (sender, closed) = oneshot::channel();
     context.caller.spawn_cleanup(async move { drop(sender.send(close.await)) });
-    closed.await.map_err(|_| Fault::Disconnected)?
+    closed.await.map_err(|cause| Fault::Refused(cause.to_string()))?
 }
 
 async fn count_unanswered_check(context: &TurnContext, token: String) -> Result<()> {
@@ -184,7 +184,7 @@ async fn content_of(
     };
     let (state, turns) = match read.await {
         Ok(seen) => seen,
-        Err(error @ PageError::Chrome(Fault::Disconnected)) => return Err(error.into()),
+        Err(error @ PageError::Chrome(Fault::Disconnected(_))) => return Err(error.into()),
         // Nobody is working in a tab that has crashed.
         Err(PageError::Crashed { .. } | PageError::Chrome(Fault::Closed)) => return Ok(Content::OnlyOurs),
         Err(_) => return Ok(Content::Unknown),

@@ -172,7 +172,7 @@ impl OwnTab {
     pub async fn load(&mut self, url: &str) -> Result<()> {
         if self.state != LoadState::Blank {
             // Any other fault is of a page that is about to be replaced.
-            if let Err(error @ PageError::Chrome(Fault::Disconnected)) = self.page.release().await {
+            if let Err(error @ PageError::Chrome(Fault::Disconnected(_))) = self.page.release().await {
                 return Err(error.into());
             }
             self.record_url(url).await?;
@@ -182,7 +182,7 @@ impl OwnTab {
             }
         }
         // A tab that does not take it is not asked for Copy.
-        if let Err(error @ PageError::Chrome(Fault::Disconnected)) = self.page.divert_clipboard().await {
+        if let Err(error @ PageError::Chrome(Fault::Disconnected(_))) = self.page.divert_clipboard().await {
             return Err(error.into());
         }
         (self.state, self.loaded_url, self.is_history_arriving) = (LoadState::Loaded, Some(url.to_owned()), true);

@@ -1,4 +1,4 @@
-//! What goes wrong around the callers: the person, the browser, the server and the sites' ways.
+//! What goes wrong around the callers: the person, the browser, its holder, the server and the sites' ways.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::RwLock;
@@ -7,11 +7,14 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 
 use super::plan::{Dice, VENDORS};
+use crate::support::holder::Holder;
 use crate::support::server::Server;
 use crate::support::*;
 
 const TURNS_BEFORE_RESTART: usize = 24;
 const TURNS_BETWEEN_RESTARTS: usize = 100;
+const TURNS_BEFORE_HOLDER_KILL: usize = 14;
+const TURNS_BETWEEN_HOLDER_KILLS: usize = 50;
 const HOSTS: [&str; VENDORS.len()] = ["chatgpt.com", "gemini.google.com", "grok.com", "muse.ai", "claude.ai"];
 
 /// When each tab was closed, crashed or killed with the browser.
@@ -58,12 +61,18 @@ impl<'a> Chaos<'a> {
     /// Waits a second, and then may do something. `turns` is how many have been begun.
     pub fn strike(&mut self, turns: usize) {
         std::thread::sleep(Duration::from_secs(1));
-        let restarts = self.counts.get("browser kills").copied().unwrap_or(0);
+        let [restarts, holder_kills] =
+            ["browser kills", "holder kills"].map(|kind| self.counts.get(kind).copied().unwrap_or(0));
         let mut tabs = self.chrome.tabs();
         tabs.retain(|(id, _)| *id != self.chrome.first_tab);
         let tab = (!tabs.is_empty()).then(|| self.dice.pick(&tabs).clone());
         let done = match (self.dice.roll(60), tab) {
             _ if turns > TURNS_BEFORE_RESTART + restarts * TURNS_BETWEEN_RESTARTS => self.restart_chrome(),
+            _ if turns > TURNS_BEFORE_HOLDER_KILL + holder_kills * TURNS_BETWEEN_HOLDER_KILLS => {
+                let Some(holder) = Holder::find(self.sandbox) else { return };
+                holder.kill();
+                "holder kills"
+            }
             (0..10, Some((tab, _))) => {
                 self.lose(&tab);
                 self.chrome.close(&tab);

@@ -32,6 +32,7 @@ fn soak() {
     let (mut world, app) = (World::new(), App::start("nicegui"));
     // Only the pace is lifted: Muse marks a preamble as finished, so its quiet time is the guard under test.
     world.write("home/vendors/muse.toml", "format = 1\n[pace]\ninterval = '0'\nburst = 1\nper-minute = 9999");
+    world.run(&["connect"]).ok();
     world.run(&["learn", &app.url, "--name", "app", "--timeout", "120s"]).ok();
     let (threads, done) = (Mutex::new(plan::threads(seed, turns).into_iter()), AtomicUsize::new(0));
     let World { chrome, site, sandbox } = &mut world;
