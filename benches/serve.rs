@@ -11,25 +11,8 @@ use support::*;
 
 const RUNS: usize = 41;
 const CONVERSATIONS: usize = 16;
-const IDLE: Duration = Duration::from_secs(20);
-/// What /proc counts processor time in.
-const TICKS_PER_SECOND: f64 = 100.0;
-
-fn process_file(server: &Server, name: &str) -> String {
-    std::fs::read_to_string(format!("/proc/{}/{name}", server.id())).unwrap()
-}
-
-fn resident_mib(server: &Server) -> f64 {
-    let status = process_file(server, "status");
-    status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
-}
-
 fn idle(server: &Server, name: &str) {
-    let ticks = || process_file(server, "stat").split(' ').skip(13).take(2).map(|n| n.parse::<f64>().unwrap()).sum();
-    let before: f64 = ticks();
-    std::thread::sleep(IDLE);
-    let share = 100.0 * (ticks() - before) / TICKS_PER_SECOND / IDLE.as_secs_f64();
-    println!("| Idle, {name} | {:.1} MiB, {share:.2}% of a core |", resident_mib(server));
+    println!("| Idle, {name} | {} |", measure::idle(server.id()));
 }
 
 /// Those of the server's sockets that end at Chrome's debugging port.
@@ -38,7 +21,7 @@ fn browser_connections(world: &World, server: &Server) -> Vec<String> {
         String::from_utf8(world.read("browser/DevToolsActivePort")).unwrap().lines().next().unwrap().parse().unwrap();
     let descriptors = std::fs::read_dir(format!("/proc/{}/fd", server.id())).unwrap().flatten();
     let open: Vec<_> = descriptors.filter_map(|descriptor| descriptor.path().read_link().ok()).collect();
-    let sockets = process_file(server, "net/tcp");
+    let sockets = measure::process_file(server.id(), "net/tcp");
     let rows = sockets.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
     let to_chrome =
         rows.filter(|row| row[2].ends_with(&format!(":{port:04X}"))).map(|row| format!("socket:[{}]", row[9]));
@@ -106,10 +89,10 @@ fn main() {
 
     let server = Server::start(&world, &[]);
     converse(&world, &server, 0, 7);
-    let (connections, early) = (browser_connections(&world, &server), resident_mib(&server));
+    let (connections, early) = (browser_connections(&world, &server), measure::memory_mib(server.id(), "VmRSS"));
     println!("| {CONVERSATIONS} conversations at once | All right, over {} connection |", connections.len());
     (1..9).for_each(|round| converse(&world, &server, round, 7));
-    let late = resident_mib(&server);
+    let late = measure::memory_mib(server.id(), "VmRSS");
     assert_eq!(browser_connections(&world, &server), connections);
     println!("| After 1,008 turns | {late:.1} MiB, {:.2} times that after 112 |", late / early);
     idle(&server, "after all of those");

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
 use support::chrome::Remote;
+use support::measure::median;
 use support::*;
 
 const RUNS: usize = 21;
@@ -32,11 +33,6 @@ fn open_page(folder: &str, url: &str) {
     remote.until(tab, "window.drawnAt");
     println!("{}", remote.eval(tab, "drawnAt"));
     remote.close(tab);
-}
-
-fn median(mut times: Vec<f64>) -> f64 {
-    let middle = times.len() / 2;
-    *times.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
 /// The median milliseconds of each command, run in turn so that they meet the same noise.

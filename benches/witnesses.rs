@@ -7,17 +7,13 @@ mod support;
 use std::time::Instant;
 
 use support::app::{APPS, App, MORE_APPS};
+use support::measure::median;
 use support::*;
 
 const PAIRS: usize = 9;
 const PROFILE: &str = "home/vendors/app.toml";
 /// The simulated site sends a hundred of them a second.
 const TOKENS: usize = 1500;
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
 
 /// Gives the learned profile, and the same without its second witnesses.
 fn learn(world: &World, url: &str) -> [String; 2] {

@@ -12,6 +12,7 @@ pub mod gate;
 pub mod holder;
 mod layouts;
 pub mod mcp;
+pub mod measure;
 pub mod run;
 pub mod server;
 pub mod site;

@@ -21,9 +21,7 @@ pub struct Running {
 
 impl Running {
     pub fn start(mut command: Command) -> Self {
-        // Wine's first argument is the binary.
-        let arguments = command.get_args().skip(usize::from(command.get_program() == "wine"));
-        let arguments = arguments.map(|argument| argument.to_string_lossy().into_owned()).collect();
+        let arguments = command.get_args().map(|argument| argument.to_string_lossy().into_owned()).collect();
         Self {
             child: command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap(),
             arguments,

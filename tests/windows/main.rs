@@ -20,10 +20,14 @@ fn on_drive(path: impl AsRef<std::path::Path>) -> String {
 }
 
 fn command(sandbox: &Sandbox, arguments: &[&str]) -> Command {
-    let mut wine = sandbox.prepare(Command::new("wine"));
+    let mut wine = sandbox.prepare(Command::new(repository().join("fixtures/windows/web-ai")));
     wine.env("WEB_AI_HOME", on_drive(sandbox.path("home")))
         .env("WEB_AI_USER_DATA_DIR", on_drive(sandbox.path("browser")));
-    wine.env("WEB_AI_VENDOR", "grok").arg(built("web-ai.exe")).args(arguments).args(["--timeout", "50s", "--json"]);
+    wine.env("WEB_AI_VENDOR", "grok").env("WINDOWS_BINARY", built("web-ai.exe")).args(arguments).args([
+        "--timeout",
+        "50s",
+        "--json",
+    ]);
     wine
 }
 
@@ -64,8 +68,8 @@ fn one_holder_serves_commands_and_a_server_and_is_replaced_when_it_is_killed() {
     world.show(Layout::named("grok"), json!({}), json!([]));
     let gate = Gate::open(&world, "personal");
     let personal = |arguments: &[&str]| command(&world, &[arguments, &["--user-data-dir", "personal"]].concat());
-    let mut waiting: Vec<_> = ["connect", "status", "doctor"].map(|name| Running::start(personal(&[name]))).into();
-    waiting.iter_mut().for_each(|running| running.await_note("press Allow"));
+    let waiting: Vec<_> = ["connect", "status", "doctor"].map(|name| Running::start(personal(&[name]))).into();
+    eventually(|| (world.shell("grep -c 'press Allow' stderr").stdout == "3\n").then_some(()));
     gate.dialog().allow();
     waiting.into_iter().for_each(|running| assert_eq!(running.wait().exit, Some(0)));
 
@@ -78,7 +82,7 @@ fn one_holder_serves_commands_and_a_server_and_is_replaced_when_it_is_killed() {
 
     let files = std::fs::read_dir(world.path("home/holders")).unwrap().next().unwrap().unwrap().path();
     let record: Value = serde_json::from_slice(&std::fs::read(files.join("web-ai-holder.key")).unwrap()).unwrap();
-    world.shell(&format!("wine taskkill /f /pid {}", record["pid"])).ok();
+    world.shell(&format!("wine taskkill /f /pid {} 2>>stderr", record["pid"])).ok();
     let status = Running::start(personal(&["status"]));
     gate.dialog().allow();
     assert_eq!(status.wait().ok()["connection"], "held");
