@@ -210,6 +210,8 @@ pub enum Cause {
     Reconnecting,
     /// Starting the browser would cure it.
     BrowserNotRunning,
+    /// The person has not allowed the connection, and each further try would ask them again.
+    NotApproved,
     /// Another process held the store for too long.
     StoreLocked,
     /// A server takes no further turn until one has ended.

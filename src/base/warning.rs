@@ -47,6 +47,8 @@ pub enum WarningCode {
     FallbackSelector,
     /// `open --headless` changed nothing. To lose the window, run `web-ai quit` first.
     AlreadyRunning,
+    /// A variable names a browser, so commands go there and not to the connected one. Unset it.
+    DefaultOverridden,
     /// The same request was under way or undelivered, so nothing was sent.
     JoinedSession,
     /// The same request went out earlier and is past its deadline, so it was sent anew.

@@ -99,17 +99,23 @@ impl Port {
             return Ok(());
         }
         let reported = browser.data_folder().await.map_err(|fault| Miss::NoAnswer(fault.to_string()))?;
-        let is_it = match reported.map(|reported| resolve_links(&reported)) {
-            Some(reported) if reported == folder => true,
-            _ if self.access == Access::OpenAnew => false,
-            // A browser in a container or on Windows beside WSL knows its folder by a name that leads nowhere here.
-            Some(reported) => read_port_file(&reported).map_or_else(
-                |cause| cause.kind() == io::ErrorKind::NotFound,
-                |(port, path)| port != self.socket.peer.port() || path.as_ref() == Some(&self.socket.path),
-            ),
-            None => true,
-        };
-        if is_it { Ok(()) } else { Err(Miss::NotChrome) }
+        let is_anew = self.access == Access::OpenAnew;
+        match reported.map(|reported| resolve_links(&reported)) {
+            Some(reported) if reported != folder && (is_anew || self.is_named_in(&reported)) => {
+                Err(Miss::TakenBy(reported.display().to_string()))
+            }
+            None if is_anew => Err(Miss::NotChrome),
+            _ => Ok(()),
+        }
+    }
+
+    /// A browser in a container, or on Windows beside WSL, knows its folder by another name than we do. So a
+    /// different name means a different browser only if that folder has a port file of its own for this port.
+    fn is_named_in(&self, other: &Path) -> bool {
+        match read_port_file(other) {
+            Ok((port, path)) => port == self.socket.peer.port() && path.as_ref() != Some(&self.socket.path),
+            Err(cause) => cause.kind() == io::ErrorKind::PermissionDenied,
+        }
     }
 }
 

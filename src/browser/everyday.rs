@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::address::PORT_FILE;
+use super::singleton::LAST_VERSION;
 use super::switch::SETTINGS;
 
 /// How the default data folders of Chrome and its relatives begin, below the system's folder for settings.
@@ -49,7 +50,8 @@ fn is_whole_name(rest: &str) -> bool {
 
 /// A default folder, or any that a browser has used without web-ai having started it there.
 pub fn is_a_persons(folder: &Path) -> bool {
-    is_default_folder(folder) || (folder.join(SETTINGS).exists() && !was_started_by_us(folder))
+    is_default_folder(folder)
+        || ([SETTINGS, LAST_VERSION].iter().any(|name| folder.join(name).exists()) && !was_started_by_us(folder))
 }
 
 /// Whether a browser has used the folder as its data folder.

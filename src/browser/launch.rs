@@ -25,7 +25,7 @@ use crate::base::timing::{EXIT_TIMEOUT, PROCESS_INTERVAL, VERSION_WRITTEN_AFTER}
 
 const LAST_START: &str = "web-ai-start.json";
 
-/// Whether the person's everyday browser may be started, where they are signed in to everything.
+/// Whether a browser may be started on its default data folder, where the person is signed in to everything.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DefaultFolder {
     Allow,
@@ -129,18 +129,18 @@ pub async fn ensure_running(
         Err(error) if error.cause != Some(Cause::BrowserNotRunning) => return Err(error),
         Err(error) => error,
     };
-    let is_everyday = everyday::is_default_folder(folder)
-        || (!everyday::was_started_by_us(folder) && default::connected(&pool.home)?.as_deref() == Some(folder));
+    let is_everyday = everyday::is_default_folder(folder);
     let launch = match launch.default_folder {
         DefaultFolder::Refuse if is_everyday => return Err(not_running),
         // Its settings are not ours to change.
         DefaultFolder::Allow if is_everyday => Launch { debugging: Some(Debugging::OpenPort), ..launch },
+        _ if is_in_persons_use(folder, pool).await? => return Err(not_running),
         _ => launch,
     };
     // `prepare_own_folder` makes an empty one.
     let is_new = !folder.exists() || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
     let connected = async {
-        let startup = start_once(folder, &launch, is_everyday, pool, caller).await?;
+        let startup = start_once(folder, &launch, pool, caller).await?;
         Ok((pool.connect(&id, caller).await?, startup))
     };
     let connected = connected.await;
@@ -149,6 +149,13 @@ pub async fn ensure_running(
         fs::remove_dir_all(folder).map_err(|cause| state_io(folder, cause))?;
     }
     connected
+}
+
+/// Trying to start it would mark the folder as ours, and `quit` would then end the person's browser.
+async fn is_in_persons_use(folder: &Path, pool: &Pool) -> Result<bool> {
+    let is_connected = default::connected(&pool.home)?.as_deref() == Some(folder);
+    // Another command of ours marks the folder before it starts the browser, so the mark is looked for last.
+    Ok((is_connected || singleton::is_running(folder).await) && !everyday::was_started_by_us(folder))
 }
 
 /// How the browser of this folder can be reached now, if at all. Nobody is asked for approval.
@@ -176,13 +183,7 @@ async fn keep_choice(folder: &Path, wanted: Debugging, pool: &Pool) -> Result<()
 }
 
 /// Of several commands that find no browser, one starts it. The lock is not kept while the person is asked.
-async fn start_once(
-    folder: &Path,
-    launch: &Launch<'_>,
-    is_everyday: bool,
-    pool: &Pool,
-    caller: &Caller,
-) -> Result<Startup> {
+async fn start_once(folder: &Path, launch: &Launch<'_>, pool: &Pool, caller: &Caller) -> Result<Startup> {
     let last = LastStart::read(folder)?;
     let how = LastStart {
         program: program::find(last.as_ref().map(|last| last.program.as_path()))?,
@@ -196,7 +197,7 @@ async fn start_once(
     if await_earlier_browser(folder, pool).await? {
         return Ok(Startup::WasRunning);
     }
-    if !is_everyday {
+    if !everyday::is_default_folder(folder) {
         let is_on = (how.debugging, how.window) == (Debugging::Private, Window::Visible);
         switch::set(folder, is_on).map_err(|cause| state_io(&folder.join(switch::SETTINGS), cause))?;
     }

@@ -26,6 +26,8 @@ pub enum Miss {
     NotFound(SocketAddr),
     NotChrome,
     HostRefused,
+    /// The browser of this other data folder has the port.
+    TakenBy(String),
     Denied,
     /// The person has not answered Chrome's dialog yet.
     Unanswered,
@@ -62,13 +64,13 @@ impl Miss {
                 let message = format!(
                     "The Chrome at {id} did not allow the connection; open a window of it, try again and press Allow."
                 );
-                unreachable(id, "not-approved", message).ask_user()
+                unreachable(id, "not-approved", message).ask_user().caused_by(Cause::NotApproved)
             }
             (Self::Unanswered, _) => {
                 let message = format!(
                     "The Chrome at {id} has not allowed the connection yet; press Allow in its window, and try again."
                 );
-                unreachable(id, "not-approved", message).ask_user()
+                unreachable(id, "not-approved", message).ask_user().caused_by(Cause::NotApproved)
             }
             (Self::Forbidden, _) => {
                 let message = "A sandbox or a firewall keeps this command from connecting to Chrome, even on this machine; \
@@ -84,6 +86,12 @@ impl Miss {
                 let message = format!("The Chrome of {id} is not running, or has debugging off ({PORT_FILE}: {cause})");
                 not_running(folder, "no-port-file", message)
             }),
+            (Self::TakenBy(other), BrowserId::DataDir(folder)) => {
+                let message = format!(
+                    "The Chrome of {id} is not running, or has debugging off, and that of {other} has its port"
+                );
+                not_running(folder, "not-running", message)
+            }
             (_, BrowserId::DataDir(folder)) => {
                 not_running(folder, "not-running", format!("The Chrome of {id} is not running, or has debugging off"))
             }

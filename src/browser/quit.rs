@@ -16,11 +16,13 @@ pub async fn quit(folder: &Path, pool: &Pool, caller: &Caller) -> Result<bool> {
     let is_in_reach =
         holder.is_connected()? || launch::present_debugging(folder, pool).await? == Some(Debugging::OpenPort);
     // On a machine where nobody can press Allow, only a signal can end a browser that asks.
+    let may_signal = !is_in_reach && launch::last_window(folder)?.is_some();
     let was_running = holder.route()? == Some(Route::Pipe)
-        || (!is_in_reach && singleton::interrupt(folder).await)
+        || (may_signal && singleton::interrupt(folder).await)
         || close(folder, pool, caller).await?;
     holder.stop().await?;
-    if was_running && !singleton::await_exit(folder).await {
+    let stays = if was_running { !singleton::await_exit(folder).await } else { singleton::is_running(folder).await };
+    if stays {
         return Err(launch_failed(
             "Chrome did not quit; answer any question that it shows, or end it yourself.".into(),
         ));

@@ -1,8 +1,9 @@
 //! Finds the person's own browser, and waits until they have switched its debugging on.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
-use super::address::resolve_links;
+use super::address::{PORT_FILE, resolve_links};
 use super::miss::{self, Miss};
 use super::{BrowserId, Pool, discovery, everyday, program, singleton, switch};
 use crate::base::caller::{Caller, Progress};
@@ -26,15 +27,19 @@ pub async fn await_switch(
     };
     let (obstacle, poller) = (caller.obstacle(), Poller::every(READY_INTERVAL));
     loop {
+        let mut switched_on = Vec::new();
         for (_, folder) in &candidates {
-            if pool.holder(folder).route()?.is_some() {
-                return Ok(folder.clone());
-            }
             match discovery::find_port(folder).await {
-                Ok(_) => return Ok(folder.clone()),
                 Err(miss @ (Miss::Forbidden | Miss::PortFileProtected)) => return Err(miss.into_error(&id_of(folder))),
-                Err(_) => {}
+                Err(_) if pool.holder(folder).route()?.is_none() => {}
+                _ => switched_on.push(folder),
             }
+        }
+        // Several port files can name one port, and the browser that has it wrote its file last.
+        let written = |folder: &Path| folder.join(PORT_FILE).metadata().and_then(|file| file.modified()).ok();
+        let rank = |folder: &&PathBuf| Reverse((earlier == Some(folder), written(folder)));
+        if let Some(folder) = switched_on.into_iter().min_by_key(rank) {
+            return Ok(folder.clone());
         }
         let Some((browser, folder)) = candidates.iter().find(|(_, folder)| switch::too_old(folder).is_none()) else {
             return Err(too_old(&candidates[0].1));

@@ -1,5 +1,6 @@
 //! `connect` and `disconnect`: make the person's everyday browser the default one, and give it up again.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -8,7 +9,7 @@ use serde::Serialize;
 use super::{Selection, Service};
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Result};
-use crate::browser::holder::Ending;
+use crate::browser::holder::{self, Ending};
 use crate::browser::{BrowserId, Route, default, search};
 
 #[derive(Serialize, JsonSchema)]
@@ -21,11 +22,9 @@ pub struct Connected {
 }
 
 #[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 pub struct Disconnected {
-    /// Its data folder, if one was named or connected.
-    browser: Option<String>,
-    pub was_connected: bool,
+    /// The data folders of those that were connected.
+    pub browsers: Vec<String>,
 }
 
 impl Service {
@@ -46,20 +45,23 @@ impl Service {
             .await
     }
 
-    /// With a folder that is not the connected one, only that browser's connection ends.
+    /// Without a folder, every connection to a browser of the person's ends, also one that a named folder began.
     pub async fn disconnect(&self, caller: &Caller, selection: &Selection) -> Result<Disconnected> {
         let named = named_folder(selection)?;
         // This is the way out of a choice that cannot be read.
         let connected = default::connected(&self.home).or_else(|_| default::forget(&self.home).map(|()| None))?;
-        let Some(folder) = named.or(connected.as_deref()) else {
-            return Ok(Disconnected { browser: None, was_connected: false });
-        };
-        let was_default = connected.as_deref() == Some(folder);
-        if was_default {
+        let forgotten = connected.filter(|connected| named.is_none_or(|named| named == connected));
+        if forgotten.is_some() {
             default::forget(&self.home)?;
         }
-        let was_held = caller.bounded(self.release(folder)).await?;
-        Ok(Disconnected { browser: Some(folder.display().to_string()), was_connected: was_default || was_held })
+        let mut browsers = BTreeSet::from_iter(forgotten.clone());
+        let others = named.map_or_else(|| holder::held_folders(&self.home), |named| Ok(vec![named.to_owned()]))?;
+        for folder in forgotten.into_iter().chain(others) {
+            if caller.bounded(self.release(&folder)).await? {
+                browsers.insert(folder);
+            }
+        }
+        Ok(Disconnected { browsers: browsers.iter().map(|folder| folder.display().to_string()).collect() })
     }
 
     /// A headless browser would quit with its holder, so that one stays.

@@ -19,10 +19,10 @@ use crate::support::site::Site;
 
 /// Gives what `query --json` would print.
 async fn query(case: &Case, browser: Browser) -> Value {
-    let home = Home::at(&folder.path().join("home")).unwrap();
     // The pool holds the browser, so nothing is looked for in this folder.
     let folder = tempfile::tempdir().unwrap();
     let id = BrowserId::from_data_dir(folder.path()).unwrap();
+    let home = Home::at(&folder.path().join("home")).unwrap();
     let service = Service { pool: Pool::holding(home.clone(), id.clone(), browser), home };
     let selection = Selection { vendor: Some(case.layout.vendor.into()), browser: Some(id), ..Selection::default() };
     let mut request = request("Hi");

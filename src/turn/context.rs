@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
 use crate::base::caller::Caller;
-use crate::base::error::Result;
+use crate::base::error::{Cause, Result};
 use crate::base::home::Home;
 use crate::browser::launch::{self, DefaultFolder, Launch};
 use crate::browser::{Browser, BrowserId, Pool};
@@ -61,23 +61,32 @@ impl TurnContext {
         self.lease.upload_folder().to_owned()
     }
 
-    /// Starts web-ai's own Chrome if that is the one meant and it is not running.
     pub async fn browser(&self) -> Result<&Browser> {
-        let connect = || async {
-            match &self.browser_id {
-                BrowserId::DataDir(folder) if folder.is_dir() && self.browser_id == BrowserId::own(&self.home)? => {
-                    let launch = Launch {
-                        first_url: "about:blank",
-                        default_folder: DefaultFolder::Refuse,
-                        window: None,
-                        debugging: None,
-                    };
-                    launch::ensure_running(folder, launch, &self.pool, &self.caller).await.map(|(browser, _)| browser)
-                }
-                id => self.pool.connect(id, &self.caller).await,
+        self.browser.get_or_try_init(|| self.connect()).await
+    }
+
+    /// For a turn that waits behind others. If it came to the dialog only in its turn, one Cancel would raise the next.
+    pub async fn share_approval(&self) -> Result<()> {
+        if matches!(self.browser_id, BrowserId::Address { .. }) {
+            return Ok(());
+        }
+        match self.connect().await {
+            Err(error) if error.cause == Some(Cause::NotApproved) => Err(error),
+            // Any other fault shows again if the turn comes to need the browser.
+            _ => Ok(()),
+        }
+    }
+
+    /// Starts web-ai's own Chrome if that is the one meant and it is not running.
+    async fn connect(&self) -> Result<Browser> {
+        match &self.browser_id {
+            BrowserId::DataDir(folder) if folder.is_dir() && self.browser_id == BrowserId::own(&self.home)? => {
+                let default_folder = DefaultFolder::Refuse;
+                let launch = Launch { first_url: "about:blank", default_folder, window: None, debugging: None };
+                launch::ensure_running(folder, launch, &self.pool, &self.caller).await.map(|(browser, _)| browser)
             }
-        };
-        self.browser.get_or_try_init(connect).await
+            id => self.pool.connect(id, &self.caller).await,
+        }
     }
 
     /// One browser can go by its folder, by its current debugging port, and by the address of a tunnel.

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use crate::support::gate::Gate;
 use crate::support::holder::Holder;
-use crate::support::server::Server;
+use crate::support::server::{CHAT, Server, asking};
 use crate::support::*;
 
 const EDGE: &str = "user/.config/microsoft-edge";
@@ -46,10 +46,12 @@ fn connect_finds_the_browser_that_is_switched_on_and_makes_it_the_default() {
     assert_eq!(start(&["status", "--cdp", &world.chrome.port.to_string()]).wait().ok()["connection"], "direct");
     assert_eq!(world.shell(&format!("ls -A {EDGE}")).stdout, "DevToolsActivePort\nLocal State\n");
 
+    assert!(world.run(&["connect", "--user-data-dir", EDGE]).ok().warns("default-overridden"));
+
     let holder = Holder::find(&world).unwrap();
-    assert_eq!(start(&["disconnect"]).wait().ok()["wasConnected"], true);
+    assert_eq!(world.run(&["disconnect"]).ok()["browsers"], json!([world.path(EDGE)]));
     holder.await_end();
-    assert_eq!(start(&["disconnect"]).wait().ok()["wasConnected"], false);
+    assert_eq!(start(&["disconnect"]).wait().ok()["browsers"], json!([]));
     assert!(!gate.has_dialog() && world.chrome.in_front("1 + 1") == 2);
 }
 
@@ -77,14 +79,15 @@ fn twenty_commands_and_a_server_share_one_dialog_and_its_answer() {
     world.site.set(json!({}));
     let gate = Gate::open(&world, "personal");
     let start = |arguments: &[&str]| world.start(&[arguments, &["--user-data-dir", "personal"]].concat());
-    let waiting = |count| {
-        let mut commands: Vec<_> = (0..count).map(|_| start(&["status", "--vendor", "grok"])).collect();
+    let waiting = |count, arguments: &[&str]| {
+        let mut commands: Vec<_> = (0..count).map(|_| start(arguments)).collect();
         commands.push(start(&["query", "--vendor", "grok,claude", "--prompt", "Hi"]));
         commands.iter_mut().for_each(|command| command.await_note(WAITING));
         (commands.pop().unwrap(), commands)
     };
 
-    let (query, commands) = waiting(19);
+    // These queue behind each other.
+    let (query, commands) = waiting(19, &["query", "--conversation", "c", "--prompt", "Hi"]);
     gate.dialog().cancel();
     for ran in commands.into_iter().map(Running::wait) {
         assert_eq!(ran.fails(3, "cdp.unreachable")["evidence"]["reason"], "not-approved");
@@ -92,15 +95,35 @@ fn twenty_commands_and_a_server_share_one_dialog_and_its_answer() {
     for result in query.wait().list("results") {
         assert_eq!([&result["error"]["evidence"]["reason"], &result["error"]["sent"]], ["not-approved", "no"]);
     }
-    assert!(!gate.has_dialog() && world.site.submissions().is_empty());
+    // An SDK that tried again by itself would raise the next dialog.
+    let server = Server::start(&world, &["--user-data-dir", "personal"]);
+    let request = server.post(CHAT, &asking("More"));
+    gate.dialog().cancel();
+    let refused = request.wait();
+    refused.fails(422, "cdp.unreachable");
+    assert!(refused.headers["x-should-retry"] == "false" && !gate.has_dialog() && world.site.submissions().is_empty());
 
     // The dialog outlasts the command that raised it, and those that come later wait for the same one.
-    start(&["status", "--timeout", "1s"]).wait().says(3, "cdp.unreachable", "not allowed the connection yet");
-    let (query, commands) = waiting(3);
-    gate.dialog().allow();
+    let first = start(&["status"]);
+    let dialog = gate.dialog();
+    first.kill();
+    start(&["status", "--timeout", "2s"]).wait().says(3, "cdp.unreachable", "not allowed the connection yet");
+    let (query, commands) = waiting(3, &["status", "--vendor", "grok"]);
+    dialog.allow();
     commands.into_iter().for_each(|command| assert_eq!(command.wait().ok()["connection"], "held"));
     assert!(!query.wait().ok().stderr.contains(WAITING), "it was said once for each vendor");
-    let server = Server::start(&world, &["--user-data-dir", "personal"]);
-    let reply = server.chat(&json!({ "model": "grok", "messages": [{ "role": "user", "content": "More" }] }));
-    assert_eq!((reply.status, world.site.submissions().len(), gate.has_dialog()), (200, 3, false));
+    assert_eq!(
+        (server.chat(&asking("More")).status, world.site.submissions().len(), gate.has_dialog()),
+        (200, 3, false)
+    );
+    assert_eq!(world.run(&["disconnect"]).ok()["browsers"], json!([world.path("personal")]));
+}
+
+#[test]
+fn a_persons_running_browser_does_not_become_ours_by_an_attempt_to_open_it() {
+    let world = World::new();
+    std::fs::remove_file(world.path("browser/DevToolsActivePort")).unwrap();
+    let open = world.shell("WEB_AI_CHROME=false web-ai open --json");
+    assert_eq!(open.fails(3, "cdp.unreachable")["retryHint"], "ask-user");
+    assert_eq!((world.run(&["quit"]).exit, world.chrome.in_front("1 + 1")), (Some(2), json!(2)));
 }

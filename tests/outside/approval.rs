@@ -157,9 +157,13 @@ fn an_earlier_browser_keeps_its_sign_ins_and_no_other_user_gets_into_any_that_is
     let second = answer_dialog(&machine, Button::Allow, &["ask", "-c", "Two"]);
     assert_eq!(second.ok()["conversationUrl"], first.ok()["conversationUrl"]);
     assert!(!another_user_gets_in(folder));
+    assert_eq!(machine.run(&["quit"]).ok()["wasRunning"], true);
     // Nobody presses Allow from here on.
-    Holder::in_folder(folder).unwrap().kill();
+    let mut unanswered = machine.start(&["open"]);
+    unanswered.await_note(WAITING);
     assert_eq!(machine.run(&["quit", "--timeout", "30s"]).ok()["wasRunning"], true);
+
+    assert_eq!(unanswered.wait().exit, Some(3));
 
     machine.run(&["open", "--headless", "--wait"]).ok();
     assert!(ports_of(chrome_of(folder).unwrap()).is_empty() && !another_user_gets_in(folder));

@@ -86,7 +86,7 @@ fn one_holder_serves_commands_and_a_server_and_is_replaced_when_it_is_killed() {
     let status = Running::start(personal(&["status"]));
     gate.dialog().allow();
     assert_eq!(status.wait().ok()["connection"], "held");
-    assert_eq!(Running::start(personal(&["disconnect"])).wait().ok()["wasConnected"], true);
+    assert_eq!(Running::start(personal(&["disconnect"])).wait().ok().list("browsers").len(), 1);
     assert!(!files.join("web-ai-holder.key").exists());
 }
 

@@ -110,7 +110,7 @@ impl<'a> Holder<'a> {
         Ok(notice.await)
     }
 
-    /// An older holder may refuse what this release sends. Stopping it must cost nobody a turn, or a headless browser.
+    /// An older holder may refuse what this release sends. It is not stopped under a turn, or with a headless browser.
     async fn replace(&self, record: &Record) -> Result<()> {
         let older = "An older release of web-ai holds this browser";
         if record.route == Route::Pipe {

@@ -13,5 +13,6 @@ mod server;
 mod upstream;
 
 pub use client::{Ending, Holder};
+pub use record::held_folders;
 pub use server::run;
 pub use upstream::{Headless, Job};

@@ -17,6 +17,8 @@ use crate::browser::{Route, everyday};
 #[serde(rename_all = "camelCase")]
 pub struct Record {
     pub revision: u32,
+    /// The data folder of its browser.
+    pub folder: PathBuf,
     pub pid: u32,
     pub port: u16,
     pub secret: Secret,
@@ -33,7 +35,9 @@ impl Files {
         if everyday::is_ours(folder) {
             return Self(folder.to_owned());
         }
-        Self(home.holders().join(hex::encode(&Sha256::digest(folder.as_os_str().as_encoded_bytes())[..8])))
+        // Windows has many spellings for one folder. One that does not exist has no browser, so any will do.
+        let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        Self(home.holders().join(hex::encode(&Sha256::digest(real.as_os_str().as_encoded_bytes())[..8])))
     }
 
     /// Its ending is that of a secret file, so a prompt's context never takes it.
@@ -74,4 +78,18 @@ impl Files {
         let json = serde_json::to_string(record).map_err(io::Error::from);
         json.and_then(|json| home::write_atomically(&self.record(), &json)).map_err(|cause| state_io(&self.0, cause))
     }
+}
+
+/// The data folders of the person's own browsers that have a holder now.
+pub fn held_folders(home: &Home) -> Result<Vec<PathBuf>> {
+    let io = |cause| state_io(&home.holders(), cause);
+    let entries = match fs::read_dir(home.holders()) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(io)?,
+    };
+    let mut folders = Vec::new();
+    for entry in entries {
+        folders.extend(Files(entry.map_err(io)?.path()).read()?.map(|record| record.folder));
+    }
+    Ok(folders)
 }

@@ -35,6 +35,7 @@ pub async fn run(job: &Job) -> Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(io)?;
     let record = Record {
         revision: REVISION,
+        folder: job.folder.clone(),
         pid: std::process::id(),
         port: listener.local_addr().map_err(io)?.port(),
         secret: Secret::generate().map_err(io)?,

@@ -1,9 +1,19 @@
 use super::Invocation;
 use super::output::Outcome;
 use crate::base::error::Result;
+use crate::base::warning::WarningCode;
+use crate::service::Selection;
 
 pub async fn connect(invocation: &Invocation) -> Result<Outcome> {
     let connected = invocation.service.connect(&invocation.caller, &invocation.selection).await?;
+    let is_set =
+        |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty() && *value != *connected.browser);
+    if let Some(name) =
+        ["WEB_AI_CDP", "WEB_AI_USER_DATA_DIR"].into_iter().find(is_set).filter(|_| !invocation.browser_flag.is_empty())
+    {
+        let message = format!("{name} is set, and wins over the connected browser; unset it.");
+        invocation.caller.warn(WarningCode::DefaultOverridden.because(message));
+    }
     let tabs = match &connected.vendors[..] {
         [] => "No vendor has a tab there. web-ai opens its own, with your sign-ins.".to_owned(),
         vendors => format!("With a tab there: {}.", vendors.join(", ")),
@@ -14,10 +24,14 @@ pub async fn connect(invocation: &Invocation) -> Result<Outcome> {
 }
 
 pub async fn disconnect(invocation: &Invocation) -> Result<Outcome> {
-    let disconnected = invocation.service.disconnect(&invocation.caller, &invocation.selection).await?;
-    let text = match disconnected.was_connected {
-        true => "Disconnected. The browser's switch for debugging stays as it is.\n",
-        false => "No browser was connected.\n",
+    // A variable names the browser for other work, and must not leave the connected one in place.
+    let selection = if invocation.browser_flag.is_empty() { &Selection::default() } else { &invocation.selection };
+    let disconnected = invocation.service.disconnect(&invocation.caller, selection).await?;
+    let text = match &disconnected.browsers[..] {
+        [] => "No browser was connected.\n".to_owned(),
+        browsers => {
+            format!("Disconnected from {}.\nIts switch for debugging stays as it is.\n", browsers.join(" and "))
+        }
     };
-    Ok(invocation.success(disconnected, text.into()))
+    Ok(invocation.success(disconnected, text))
 }

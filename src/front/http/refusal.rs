@@ -106,6 +106,7 @@ impl From<Error> for Refusal {
         let status = match (error.cause, error.code.class()) {
             (Some(Cause::TooManyTurns), _) => return Self::too_many(),
             (Some(Cause::UnknownVendor), _) => StatusCode::NOT_FOUND,
+            (Some(Cause::NotApproved), _) => StatusCode::UNPROCESSABLE_ENTITY,
             (Some(Cause::Limit), _) => StatusCode::TOO_MANY_REQUESTS,
             (Some(Cause::NotLoaded | Cause::Crashed | Cause::StoreLocked), _) if may_go_on => {
                 StatusCode::SERVICE_UNAVAILABLE

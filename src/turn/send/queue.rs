@@ -91,6 +91,7 @@ async fn wait_in(context: &TurnContext, queue: String) -> Result<()> {
     if is_first().await? {
         return Ok(());
     }
+    context.share_approval().await?;
     context.caller.report(Progress::Queued);
     Poller::every(QUEUE_INTERVAL).until(is_first, |&is_first| is_first).await.map(drop)
 }
