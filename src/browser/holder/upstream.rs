@@ -16,8 +16,9 @@ use crate::browser::miss::Miss;
 use crate::browser::process::{self, HEADLESS, Lifetime};
 
 const READ_BUFFER: usize = 32 << 10;
+const COMMAND: &str = "hold";
 
-/// What a holder is started for. It travels as the one argument of the hidden command `hold`.
+/// What a holder is started for. It travels in the process's arguments.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub(super) folder: PathBuf,
@@ -33,14 +34,6 @@ pub struct Headless {
     pub first_url: String,
 }
 
-impl std::str::FromStr for Job {
-    type Err = serde_json::Error;
-
-    fn from_str(text: &str) -> serde_json::Result<Self> {
-        serde_json::from_str(text)
-    }
-}
-
 /// Both ends of each socket are trusted, and a page's reply may be of any size.
 pub fn socket_settings() -> WebSocketConfig {
     WebSocketConfig::default().read_buffer_size(READ_BUFFER).max_message_size(None).max_frame_size(None)
@@ -48,7 +41,14 @@ pub fn socket_settings() -> WebSocketConfig {
 
 impl Job {
     pub(super) fn arguments(&self) -> serde_json::Result<[OsString; 2]> {
-        Ok(["hold".into(), serde_json::to_string(self)?.into()])
+        Ok([COMMAND.into(), serde_json::to_string(self)?.into()])
+    }
+
+    /// `None` if the arguments are not those that another web-ai gives a holder.
+    pub fn of_this_process() -> Option<Self> {
+        let mut arguments = std::env::args_os().skip(1);
+        arguments.next().filter(|command| command == COMMAND)?;
+        serde_json::from_str(arguments.next()?.to_str()?).ok()
     }
 
     /// Waits for the person's answer for as long as it takes, since a second attempt would raise a second dialog.

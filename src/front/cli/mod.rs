@@ -39,6 +39,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
+use tokio::runtime::Builder;
 
 use self::invocation::{Globals, Invocation};
 use self::output::{Format, Outcome, Printed};
@@ -153,13 +154,15 @@ enum Command {
     /// Write a man page for each command into a folder
     #[command(after_help = "Examples:\n  web-ai man ~/.local/share/man/man1")]
     Man { dir: PathBuf },
-    /// Hold the one connection to a browser; other commands start this one
-    #[command(hide = true)]
-    Hold { job: holder::Job },
 }
 
 /// Runs the command that the process's arguments name, and gives its exit status.
 pub fn run() -> ExitCode {
+    // A holder is no command for people, and keeps in memory whatever code it has run, so it avoids the parser.
+    if let Some(job) = holder::Job::of_this_process() {
+        let held = async { holder::run(&job).await.map(|()| ExitCode::SUCCESS) };
+        return block_on(&mut Builder::new_current_thread(), held, Format::Text);
+    }
     // Bad usage may keep the parser from seeing the flag.
     let names_json = std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json");
     let parsed = Cli::try_parse();
@@ -169,12 +172,16 @@ pub fn run() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return output::usage(&error, format),
     };
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let mut runtime = Builder::new_current_thread();
     if matches!(cli.command, Command::Serve(_)) {
         runtime.max_blocking_threads(SERVER_THREADS);
     }
+    block_on(&mut runtime, run_command(cli, format), format)
+}
+
+fn block_on(runtime: &mut Builder, work: impl Future<Output = Result<ExitCode>>, format: Format) -> ExitCode {
     let ended = runtime.enable_all().build().map_err(cannot_start).and_then(|runtime| {
-        let ended = runtime.block_on(run_command(cli, format));
+        let ended = runtime.block_on(work);
         // A name lookup or a read of standard input may still be blocking a thread.
         runtime.shutdown_background();
         ended
@@ -188,9 +195,6 @@ fn cannot_start(cause: std::io::Error) -> Error {
 
 /// Fails only if the command could not begin. Any other failure is printed here.
 async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<ExitCode> {
-    if let Command::Hold { job } = &command {
-        return Box::pin(holder::run(job)).await.map(|()| ExitCode::SUCCESS);
-    }
     #[cfg(unix)]
     if matches!(command, Command::Mcp(_)) {
         shell_settings::restore()?;
@@ -267,7 +271,7 @@ async fn dispatch(command: Command, invocation: &Invocation) -> Result<Outcome> 
         Command::Sessions(command) => sessions::run(command, invocation).await,
         Command::Conversations(command) => conversations::run(command, invocation).await,
         Command::Learn(args) => learn::run(args, invocation).await,
-        Command::Serve(_) | Command::Mcp(_) | Command::Hold { .. } => unreachable!("servers are not dispatched"),
+        Command::Serve(_) | Command::Mcp(_) => unreachable!("servers are not dispatched"),
         Command::Repair(args) => repair::run(args, invocation).await,
         Command::Vendors(command) => vendors::run(command, invocation),
         Command::Skill(args) => skill::run(args, invocation),
