@@ -74,6 +74,9 @@ fn main() {
     std::thread::sleep(SETTLE);
     compare(&world, "`doctor`", &["doctor"], 101, Duration::from_millis(100));
     compare(&world, "A turn", &["query", "--prompt", "Hi"], 31, Duration::from_millis(300));
+    println!("| Idle, after these | {} |", idle(holder));
     upload(&world, holder);
-    println!("| Idle, after all this | {} |", idle(holder));
+    world.site.set(json!({ "answer": format!("{}\n\n", "Plain words. ".repeat(80)).repeat(10_000) }));
+    world.query("grok", "Write 10 MB", &[]).ok();
+    println!("| Idle, after that and an answer of 10 MB | {} |", idle(holder));
 }

@@ -26,7 +26,8 @@ use crate::profile::Layout;
 
 pub const MOST_FILES: usize = 20;
 const LARGEST: u64 = 512 * MIB;
-const PIECE_BYTES: usize = 1 << 20;
+/// A holder keeps buffers of several times this size for as long as it runs.
+const PIECE_BYTES: usize = 256 << 10;
 /// Some file systems keep times to two seconds.
 const TIME_TOLERANCE_MS: f64 = 2000.0;
 
