@@ -56,7 +56,7 @@ pub async fn with_session(session: &mut StoredSession, page: Option<&Page>, erro
 
 fn with_advice(session: &Session, error: Error) -> Error {
     let can_be_polled = session.status.is_open() || session.status == Status::Complete;
-    let error = match error.code {
+    let mut error = match error.code {
         code if code.is_cut_short() && session.sent == Sent::No => without_session(error),
         Code::Timeout if session.status == Status::Uncertain => {
             Code::Uncertain.because("The prompt may have gone out, but it is not on the page yet; do not send it again")
@@ -68,7 +68,11 @@ fn with_advice(session: &Session, error: Error) -> Error {
         _ if error.next.is_some() => error,
         Class::Input | Class::Store => error,
         _ if is_diagnosable(&error) => error.then_run(Command::Doctor(session.id.clone())),
-        _ if can_be_polled => error.then_run(Command::Poll(session.id.clone())),
+        _ if can_be_polled => {
+            // Polling takes the place of repeating, so that the caller is told one thing to do.
+            error.remedy.take_if(|remedy| *remedy == Remedy::Repeat);
+            error.then_run(Command::Poll(session.id.clone()))
+        }
         _ => error,
     }
 }

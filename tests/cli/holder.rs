@@ -40,6 +40,8 @@ fn a_killed_holder_and_a_browser_that_quits_are_named_and_cost_no_prompt() {
     Holder::find(&world).unwrap().kill();
     let lost = query.wait();
     assert_eq!(lost.fails(3, "cdp.disconnected")["evidence"]["reason"], "holder-ended");
+    let advice = format!("was ended); run `web-ai poll --session {}`.", lost["sessionId"].as_str().unwrap());
+    assert!(lost["error"]["message"].as_str().unwrap().ends_with(&advice), "{}", lost["error"]);
     world.site.release();
     let again = world.query("grok", "One", &[]);
     world.answered(&again);
