@@ -38,7 +38,7 @@ pub async fn listen(listener: TcpListener, secret: Secret, arrivals: UnboundedSe
 async fn admit(stream: TcpStream, secret: &Secret) -> Option<Arrival> {
     stream.set_nodelay(true).ok()?;
     let mut admitted = None;
-    #[expect(clippy::result_large_err, reason = "the library sets the type")]
+    #[allow(clippy::result_large_err, reason = "the library sets the type, and only some versions of Clippy object")]
     let check = |request: &Request, response| {
         admitted = proven(request, secret);
         let mut refusal = ErrorResponse::new(None);
