@@ -67,6 +67,7 @@ pub enum Part {
     ToolSubmenu,
     TemporaryButton,
     Temporary,
+    NewChatButton,
 
     SignInModal,
     SignedOut,
@@ -114,6 +115,7 @@ impl Part {
             Composer => (PartKind::Editor, self, true),
             SendButton | ModelPicker | Upload | StopButton => (PartKind::Button, self, true),
             ResponseFeed | UserTurn | AnswerBody => (PartKind::Turn, ResponseFeed, true),
+            NewChatButton => (PartKind::Button, Composer, false),
             CopyFallback => (PartKind::Detail, self, true),
             Landmark | Finished => (PartKind::Detail, ResponseFeed, true),
             UploadItem | Attachment => (PartKind::Detail, Upload, false),
@@ -146,6 +148,9 @@ impl Part {
         Self::StopButton,
     ];
 
+    /// The controls that a turn uses only on request, and whose menus and chips show only then.
+    pub const ON_REQUEST: [Self; 3] = [Self::Upload, Self::ModelPicker, Self::ToolMenu];
+
     pub fn feature(self) -> Self {
         self.traits().feature
     }
@@ -173,7 +178,20 @@ impl fmt::Display for Part {
 }
 
 /// A mode of the composer that a prompt can be sent in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
+    strum::EnumIter,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tool {
     Search,

@@ -157,6 +157,23 @@ pub const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 pub const NO_EFFECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub const TEST_TURN_LIFETIME: Duration = Duration::from_secs(10 * 60);
 
+/// A splash screen may last this long.
+pub const LONGEST_SPLASH: Duration = Duration::from_secs(60);
+
+// Healing
+
+/// A part that is missing for this long is sought in the recording.
+pub const LOSS_DELAY: Duration = Duration::from_millis(500);
+pub const HEAL_INTERVAL: Duration = Duration::from_secs(1);
+/// A turn is studied once it has been still for this long.
+pub const HEAL_QUIET: Duration = Duration::from_secs(1);
+/// The same for an ending that has no action row.
+pub const HEAL_QUIET_WITHOUT_ROW: Duration = Duration::from_secs(3);
+/// By then, any notice that explains a turn's odd text has failed it.
+pub const REFUSAL_QUIET: Duration = Duration::from_secs(6);
+/// The profile's own rows or chips have this long to appear, before others are taken for them.
+pub const KNOWN_PART_TIMEOUT: Duration = Duration::from_secs(1);
+
 // The store
 
 /// SQLite cannot be interrupted while it waits for a lock, so it waits in short attempts.

@@ -43,6 +43,10 @@ pub enum WarningCode {
     DraftLeft,
     /// The answer or the research goes on; stop it in the tab.
     StillStreaming,
+    /// The page has changed, and the turn [mended your profile](repair.md#healing). `web-ai vendors reset` undoes that.
+    Healed,
+    /// A redesign may have broken these controls. The first prompt that needs one mends it.
+    Unproven,
     /// Run [`repair`](repair.md). The composer was found only by a generic selector.
     FallbackSelector,
     /// `open --headless` changed nothing. To lose the window, run `web-ai quit` first.

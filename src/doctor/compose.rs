@@ -7,7 +7,7 @@ use crate::base::error::Code;
 use crate::base::part::Part;
 use crate::base::redact;
 use crate::base::remedy::{Advice, Command, PageChoice, Remedy, RepairCommand};
-use crate::base::warning::WarningCode;
+use crate::base::warning::{Warning, WarningCode};
 use crate::interstitial::{self, Kind, Verdict};
 use crate::page::facts::{FeatureFacts, Probe};
 use crate::profile::{Layout, Place, Profile};
@@ -78,6 +78,7 @@ pub fn compose(
             "The page was saved without its styles, so controls that it hides cannot be told from the real ones.";
         warnings.push(WarningCode::StylesMissing.because(message));
     }
+    warnings.extend(unproven_warning(profile));
     let has_menu = probe.is_none_or(|probe| probe.has_tool_menu || !probe.facts_of(Part::Composer).usable);
     let tools = layout.tools.keys().filter(|&&tool| layout.offers(tool) && has_menu).map(ToString::to_string);
     let is_copy_broken =
@@ -129,6 +130,19 @@ pub fn compose(
         snapshot: (),
         warnings,
         truncated: false,
+    }
+}
+
+fn unproven_warning(profile: &Profile) -> Option<Warning> {
+    profile.unproven_notice().map(|notice| WarningCode::Unproven.because(notice))
+}
+
+impl Report {
+    /// For a report that was made before `profile` was saved.
+    pub fn note_unproven(&mut self, profile: &Profile, options: &Options) {
+        self.warnings.retain(|warning| !warning.is(WarningCode::Unproven));
+        self.warnings.extend(unproven_warning(profile));
+        conclude(self, options);
     }
 }
 
@@ -202,7 +216,10 @@ pub fn conclude(report: &mut Report, Options { page, session, detail, .. }: &Opt
     let run = |repair| Advice::default().then_run(Command::Repair(repair));
     report.advice = match report.state {
         Overall::Blocked => Advice::saying(report.interstitial.kind.advice()),
-        Overall::Ok => session.and_then(advice_on).unwrap_or_else(|| Advice::saying("Nothing to do.")),
+        Overall::Ok => session.and_then(advice_on).unwrap_or_else(|| {
+            let unproven = report.warnings.iter().find(|warning| warning.is(WarningCode::Unproven));
+            Advice::saying(unproven.map_or("Nothing to do.", |warning| &warning.message))
+        }),
         // Only a turn shows what is lacking, and a turn takes a tab of its own.
         Overall::Fail if any(Reason::NotInProfile) && matches!(page, PageChoice::OfVendor | PageChoice::Session(_)) => {
             run(RepairCommand { exercise: true, apply: true, ..repair })

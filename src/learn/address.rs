@@ -2,10 +2,11 @@
 
 use url::Url;
 
-use super::{Experiment, ProfileDraft};
+use super::Experiment;
 use crate::base::error::{Class, Result};
 use crate::base::poller::Poller;
 use crate::base::timing::{HISTORY_INTERVAL, RELOAD_TIMEOUT};
+use crate::locate::ProfileDraft;
 use crate::page::turn::UserTurn;
 use crate::profile::edit::{Edit, Value, inline_table};
 use crate::profile::{Place, fragment_path, web_url};
@@ -89,12 +90,12 @@ impl Experiment {
         let route = chat.zip(new_chat).and_then(|(chat, new_chat)| route_of(&chat, &new_chat));
         let Some(route) = route.filter(|_| draft.profile.place(url) == Place::Elsewhere) else { return Ok(None) };
         let mut with_route = draft.clone();
-        with_route.edit(Edit::Route("conversation", route.clone()))?;
+        with_route.edit(Edit::Route("conversation".into(), route.clone()))?;
         let lasting = with_route.profile.lasting_url(url);
         for earlier in [&draft.profile.new_chat].into_iter().chain(&self.addresses) {
             let is_mistaken = with_route.profile.lasting_url(earlier).is_some_and(|other| Some(other) != lasting);
             if is_mistaken && let Some(transient) = web_url(earlier).and_then(|at| transient_route(&route, &at)) {
-                with_route.edit(Edit::Route("transient", transient))?;
+                with_route.edit(Edit::Route("transient".into(), transient))?;
             }
         }
         let is_chat = |address: &str| with_route.profile.lasting_url(address).is_some();
@@ -109,7 +110,7 @@ impl Experiment {
         let Some(url) = draft.profile.lasting_url(url) else { return Ok(None) };
         let mut tab = OwnTab::open(&context, &url, None).await?;
         let has_ours = |turns: &Vec<UserTurn>| {
-            self.turns.iter().all(|(prompt, _)| turns.iter().any(|turn| turn.lines.concat().contains(&prompt.marker)))
+            self.turns.iter().all(|(prompt, _)| turns.iter().any(|turn| turn.lines.concat().contains(&prompt.id)))
         };
         let shown: Result<Vec<UserTurn>> = async {
             tab.load(&url).await?;

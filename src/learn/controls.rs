@@ -2,16 +2,17 @@
 
 use tokio::time::Instant;
 
-use super::{Experiment, ProfileDraft, Site, trial, unlearned};
+use super::{Experiment, Site, trial};
 use crate::base::caller::Progress;
-use crate::base::error::{Code, Error, Result};
+use crate::base::error::{Error, Result};
 use crate::base::part::Part;
 use crate::base::poller::Poller;
 use crate::base::timing::{
-    COMPOSER_SEARCH_INTERVAL, DEFAULT_GRACE, KNOWN_COMPOSER_TIMEOUT, LATE_TURNS_TIMEOUT, SEND_TIMEOUT,
+    COMPOSER_SEARCH_INTERVAL, DEFAULT_GRACE, KNOWN_COMPOSER_TIMEOUT, LATE_TURNS_TIMEOUT, LONGEST_SPLASH,
+    RELOAD_TIMEOUT, SEND_TIMEOUT,
 };
 use crate::interstitial::{self, Observation, Settled};
-use crate::locate::Survey;
+use crate::locate::{ProfileDraft, Survey, unlearned};
 use crate::page::composer::ComposerState;
 use crate::profile::edit::{self, Edit};
 use crate::profile::{Submit, web_url};
@@ -19,17 +20,11 @@ use crate::turn::controls::await_state;
 use crate::turn::controls::composer::{self, Draft, OtherDraft};
 use crate::turn::send::ready;
 
-/// Whether an address holds a long word of letters and digits, as the id of a chat is.
-fn has_id(address: &str) -> bool {
-    let rest = web_url(address).map(|url| url[url::Position::BeforePath..].to_owned()).unwrap_or_default();
-    rest.split(['/', '?', '#', '&', '=']).any(|word| word.len() >= 12 && word.contains(|c: char| c.is_ascii_digit()))
-}
-
 impl Experiment {
     /// Loads a new chat, and finds what can be found without sending: the composer and Send.
     pub async fn find_controls(&mut self, draft: &mut ProfileDraft) -> Result<()> {
         self.tab.load(&draft.profile.new_chat).await?;
-        let state = self.find_composer(draft).await?;
+        let state = self.find_lasting_composer(draft).await?;
         self.tab.context.caller.warn_all(interstitial::warnings(&draft.profile, &state.signals));
         self.tab.record_url(&state.signals.url).await?;
         self.addresses = vec![state.signals.url];
@@ -38,29 +33,42 @@ impl Experiment {
         Ok(())
     }
 
-    /// Fails if the page shows a chat that has begun, into which no test prompt may go.
-    pub async fn check_chat_is_new(&self, draft: &ProfileDraft) -> Result<()> {
-        let (page, profile) = (&self.tab.page, &draft.profile);
-        let is_known_page = profile.is_built_in_new_chat(&profile.new_chat);
-        if !is_known_page {
-            tokio::time::sleep(LATE_TURNS_TIMEOUT).await;
+    /// A page that is still loading may show another text box first. Earlier turns come in this time too.
+    async fn find_lasting_composer(&mut self, draft: &mut ProfileDraft) -> Result<ComposerState> {
+        let (original, began) = (draft.clone(), Instant::now());
+        let mut passing: Vec<String> = Vec::new();
+        loop {
+            let state = self.find_composer(draft).await?;
+            if draft.profile.is_built_in_new_chat(&draft.profile.new_chat) {
+                return Ok(state);
+            }
+            let (page, shown_after) = (self.tab.page.clone(), began.elapsed());
+            let is_settled = !page.is_loading().await? && Survey::begin(&page).await?.has_certain_composer().await?;
+            let wait = if is_settled { LATE_TURNS_TIMEOUT } else { RELOAD_TIMEOUT };
+            let state = await_state(&page, wait, |state| state.composer.is_none()).await?;
+            if state.composer.is_some() || began.elapsed() > LONGEST_SPLASH {
+                for selector in passing {
+                    if page.verify_selector(&selector).await?.is_some_and(|found| found.matched == 0) {
+                        draft.propose_seen(Part::StandIn, selector, "a text box that went as the page loaded")?;
+                    }
+                }
+                if shown_after > DEFAULT_GRACE / 2 {
+                    draft.set("load-wait", format!("{}s", 3 * shown_after.as_secs()))?;
+                }
+                self.adopt(draft);
+                return ready::await_composer(&mut self.tab, None, DEFAULT_GRACE).await;
+            }
+            let guessed = draft.proposals.iter().filter(|found| found.feature == Part::Composer);
+            passing.extend(guessed.map(|found| found.candidate.selector.clone()));
+            *draft = original.clone();
+            self.adopt(draft);
         }
-        let mut has_turns = !page.user_turns().await?.is_empty();
-        if !has_turns && !is_known_page {
-            let mut survey = Survey::begin(page).await?;
-            let has_answer = !survey.candidates(Part::ResponseFeed).await?.is_empty();
-            // A lone answer is a greeting, unless the address names a chat.
-            has_turns =
-                !survey.candidates(Part::UserTurn).await?.is_empty() || (has_answer && has_id(&profile.new_chat));
-        }
-        let message = "The page shows an existing chat, so nothing was sent; give the address of a new, empty one.";
-        if has_turns { Err(Code::PageChanged.because(message).hint("fix-input").before_sending()) } else { Ok(()) }
     }
 
     /// Waits for the profile's composer, or for one that looks like it, and gives its state once it takes text.
     pub(super) async fn find_composer(&mut self, draft: &mut ProfileDraft) -> Result<ComposerState> {
         let (caller, poller) = (self.tab.context.caller.clone(), Poller::every(COMPOSER_SEARCH_INTERVAL));
-        let (grace_ends, obstacle, mut editor_since) = (Instant::now() + DEFAULT_GRACE, caller.obstacle(), None);
+        let (began, obstacle, mut editor_since) = (Instant::now(), caller.obstacle(), None);
         caller.report(Progress::Loading);
         loop {
             let page = self.tab.page.clone();
@@ -70,6 +78,10 @@ impl Experiment {
             let state = facts.as_ref().filter(|_| blocker.is_none());
             if state.is_some_and(|state| state.composer.as_ref().is_some_and(|composer| !composer.fallback)) {
                 break;
+            }
+            if facts.is_some() && self.mender(draft).editor_place().await? {
+                self.adopt(draft);
+                continue;
             }
             if state.is_some_and(|state| state.signals.editor) {
                 if !draft.profile.owns(&url) && self.site == Site::New {
@@ -82,15 +94,14 @@ impl Experiment {
                 {
                     break;
                 }
-            } else if facts.is_some()
-                && page.any_layout().behaviour.frame.is_none()
-                && let Some(frame) = page.chat_frame().await?
-            {
-                draft.set("frame", frame)?;
-                self.adopt(draft);
-                continue;
             }
-            if Instant::now() > grace_ends || (blocker.is_some() && verdict.settled == Settled::Yes) {
+            let is_late = began.elapsed() > DEFAULT_GRACE;
+            let is_splash = is_late && facts.is_some() && page.is_loading().await?;
+            if is_splash && began.elapsed() > LONGEST_SPLASH {
+                let why = "the page still seemed to be loading after a minute";
+                return Err(blocker.unwrap_or_else(|| unlearned(&page, Part::Composer, why)));
+            }
+            if (is_late && !is_splash) || (blocker.is_some() && verdict.settled == Settled::Yes) {
                 return Err(blocker.unwrap_or_else(|| self.no_composer(&url)));
             }
             poller.wait().await;
@@ -118,13 +129,10 @@ impl Experiment {
 
     /// Gives false if nothing is clearly the composer.
     async fn propose_composer(&mut self, draft: &mut ProfileDraft) -> Result<bool> {
-        let (page, before) = (self.tab.page.clone(), draft.proposals.len());
-        draft.verify_supplied(&page).await?;
+        let before = draft.proposals.len();
+        draft.verify_supplied(&self.tab.page).await?;
         draft.require_supplied(|part| part == Part::Composer)?;
-        if let Some(candidate) = Survey::begin(&page).await?.candidates(Part::Composer).await?.into_iter().next() {
-            draft.propose(Part::Composer, candidate)?;
-        }
-        draft.settle_composer(&page).await?;
+        self.mender(draft).composer().await?;
         self.adopt(draft);
         Ok(draft.proposals[before..].iter().any(|found| found.feature == Part::Composer))
     }
@@ -158,7 +166,7 @@ impl Experiment {
     async fn propose_send(&self, draft: &mut ProfileDraft) -> Result<()> {
         let page = &self.tab.page;
         let is_first = page.any_layout().tried(Part::SendButton).is_empty();
-        match Survey::begin(page).await?.send_button_to_try().await? {
+        match Survey::begin(page).await?.button_to_try(Part::SendButton).await? {
             Some(candidate) => {
                 draft.propose(Part::SendButton, candidate)?;
                 // Every button takes a real click, and some take no other.

@@ -9,18 +9,19 @@
 //! | Read the recordings | what says that an answer has ended | `ending.rs` |
 //! | Compare their endings | the notices that a healthy answer has | `usual.rs` |
 //! | Open the chat anew | its address and the ids of its turns | `address.rs` |
-//! | Send a turn as `query` does | that all of this works | `proof.rs` |
+//! | Open the picker, and attach a file | the models and uploads | `options.rs` |
+//! | Open the start address again | whether it resumes a chat, and "New chat" | `new_chat.rs` |
+//! | Send a turn as `query` does | that all of this works, in a chat that is new | `proof.rs` |
 
 mod address;
-mod confirm;
 mod controls;
 mod ending;
 pub mod name;
-mod profile_draft;
+mod new_chat;
+mod options;
 mod proof;
 pub mod repair;
 mod structure;
-mod supplied;
 mod trial;
 mod usual;
 mod witnesses;
@@ -29,21 +30,18 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::base::error::{Cause, Code, Error, Result};
-use crate::base::part::{Broken, Part};
-use crate::locate;
+use crate::base::error::{Cause, Code, Result};
+use crate::base::part::Part;
+use crate::locate::{Mender, ProfileDraft, unlearned};
 use crate::page::Page;
-use crate::page::experiment::TestPrompt;
+use crate::page::experiment::RecordedPrompt;
 use crate::stream::HeardFrame;
 use crate::turn::context::TurnContext;
 use crate::turn::tabs::OwnTab;
 use crate::turn::{TestTurn, failure};
 
-pub use profile_draft::{ProfileDraft, Proposal};
-pub use supplied::Supplied;
-
-/// One that the page ignores, two that are watched, and the proof.
-pub const MOST_TURNS: usize = 4;
+/// One that the page ignores, two that are watched, and the proof, which is repeated if its chat was not new.
+pub const MOST_TURNS: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Site {
@@ -59,21 +57,13 @@ pub struct Experiment {
     /// How long unchanged text may stand for an ending, on a site that shows none.
     accept_quiet: Option<Duration>,
     /// The turns that the page has taken.
-    turns: Vec<(TestPrompt, TestTurn)>,
+    turns: Vec<(RecordedPrompt, TestTurn)>,
     /// What the page received in each of those turns, if we listened.
     frames: Vec<Vec<HeardFrame>>,
     /// The address of the new chat, and then each other one that the tab has had.
     addresses: Vec<String>,
     /// The ids of all sessions so far.
     pub sessions: Vec<String>,
-}
-
-/// The error for a part that the experiment could not establish.
-fn unlearned(page: &Page, part: Part, why: &str) -> Error {
-    let mut error = locate::not_found(part, &format!("Could not learn {part}: {why}"));
-    error.evidence["reason"] = json!(why);
-    error.broken = Some(Broken { part, tried: page.any_layout().tried(part), candidates: Vec::new() });
-    error.ask_user()
 }
 
 impl Experiment {
@@ -99,6 +89,10 @@ impl Experiment {
         self.tab.context.profile = draft.profile.clone();
     }
 
+    fn mender<'a>(&'a mut self, draft: &'a mut ProfileDraft) -> Mender<'a> {
+        Mender { page: &mut self.tab.page, draft }
+    }
+
     /// Sends one turn, and a second unless the profile as it is reads the first rightly, in its stream too.
     pub async fn study_turns(&mut self, draft: &mut ProfileDraft) -> Result<()> {
         self.first_turn(draft).await?;
@@ -109,15 +103,17 @@ impl Experiment {
             || self.stream_rule().await?.as_ref() != draft.profile.stream().filter(|_| self.tab.listener.is_some())
         {
             self.second_turn(draft).await?;
+            self.tab.page.end_recording().await?;
             if !is_read_rightly {
                 id_attribute = self.learn_structure(draft).await?;
             }
             self.learn_stream(draft).await?;
             self.learn_ending(draft).await?;
         }
+        self.tab.page.end_recording().await?;
         let (mut endings, page) = (Vec::new(), &self.tab.page);
         for (prompt, turn) in &mut self.turns {
-            let collected = turn.collect(&self.tab, &prompt.marker).await.map_err(|error| match error.cause {
+            let collected = turn.collect(&self.tab, &prompt.id).await.map_err(|error| match error.cause {
                 Some(Cause::ContentMissing) => unlearned(page, Part::AnswerBody, "a test turn could not be read whole"),
                 _ => error,
             });
@@ -126,12 +122,12 @@ impl Experiment {
         }
         usual::note(draft, &endings)?;
         self.adopt(draft);
-        self.learn_copy(draft).await?;
+        self.check_by_witnesses(draft).await?;
         self.learn_address(draft, id_attribute).await
     }
 
-    fn prompts(&self) -> Vec<TestPrompt> {
-        self.turns.iter().map(|(prompt, _)| prompt.clone()).collect()
+    fn prompt_ids(&self) -> Vec<String> {
+        self.turns.iter().map(|(prompt, _)| prompt.id.clone()).collect()
     }
 
     /// Closes the tab and ends every session, unless there is something in them for the person or for `poll`.

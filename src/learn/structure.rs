@@ -1,68 +1,32 @@
 //! Puts the selectors for the turns and their text into the profile.
 
-use super::{Experiment, ProfileDraft, unlearned};
+use super::Experiment;
 use crate::base::error::Result;
 use crate::base::part::Part;
-use crate::locate::Survey;
-use crate::page::experiment::{Label, TurnSearch};
-use crate::profile::edit::{Edit, inline_table};
+use crate::locate::{Mender, ProfileDraft, Survey};
+use crate::turn::answer::reading;
 
 impl Experiment {
     /// Gives the attribute that seems to hold a turn's id, which only a reloaded chat can confirm.
     pub(super) async fn learn_structure(&mut self, draft: &mut ProfileDraft) -> Result<Option<String>> {
-        self.learn_turns(draft).await?;
-        let page = self.tab.page.clone();
-        let not_found = || unlearned(&page, Part::ResponseFeed, "the selectors do not find both test turns");
-        let text = page.text_selectors(&self.prompts()).await?.ok_or_else(not_found)?;
-        if !text.has_body && text.answer_body.is_none() {
-            return Err(unlearned(
-                &page,
-                Part::AnswerBody,
-                "no selector tells an answer's text from the rest of its turn",
-            ));
-        }
-        let found = [
-            (Part::AnswerBody, text.answer_body, "holds the text of both answers and nothing else"),
-            (Part::UserText, text.user_text, "holds the text of both prompts and nothing else"),
-            (Part::CodeBlock, text.code_block, "holds a block of code and its label"),
-        ];
-        let asides = text.not_text.into_iter().map(|aside| (Part::NotText, Some(aside), "a label or thinking"));
-        for (part, selector, why) in found.into_iter().chain(asides) {
-            selector.map_or(Ok(()), |selector| draft.propose_seen(part, selector, why))?;
-        }
-        if text.is_in_shadow_root && !page.any_layout().shadow_roots {
-            draft.set("shadow-roots", true)?;
-        }
-        self.adopt(draft);
-        Ok(text.id_attribute)
-    }
-
-    async fn learn_turns(&mut self, draft: &mut ProfileDraft) -> Result<()> {
-        let page = self.tab.page.clone();
-        page.reveal_first_answer(&self.prompts()).await?;
-        let turns = match page.turn_selectors(&self.prompts()).await? {
-            TurnSearch::Found(turns) => turns,
-            TurnSearch::Missing { missing } => {
-                return Err(unlearned(&page, missing, "no selector tells the test prompts from their answers"));
+        let ids = self.prompt_ids();
+        self.tab.page.reveal_first_answer(&ids).await?;
+        for kind in reading::readings(self.tab.page.answer_kinds(&ids).await?).into_iter().flatten() {
+            let (mut page, mut trial) = (self.tab.page.clone(), draft.clone());
+            let mut mender = Mender { page: &mut page, draft: &mut trial };
+            let id_attribute = match mender.turns_and_text(&ids, Some(kind)).await {
+                Err(error) if error.broken.is_some() => continue,
+                found => found?,
+            };
+            if self.consult_witnesses(&mut mender).await?.is_some_and(|(_, evidence)| evidence.is_confirmed) {
+                *draft = trial;
+                self.adopt(draft);
+                return Ok(id_attribute);
             }
-        };
-        for (part, selector) in turns.wrong {
-            draft.edit(Edit::Remove(part, selector))?;
         }
-        if let Some(selector) = turns.response_feed {
-            draft.propose_seen(Part::ResponseFeed, selector, "holds each answer and no prompt")?;
-        }
-        if let Some(selector) = turns.user_turn {
-            draft.propose_seen(Part::UserTurn, selector, "holds each prompt and no answer")?;
-        }
-        if let Some(Label { selector, text }) = &turns.user_label {
-            draft.set("user-label", inline_table([("selector", selector), ("text", text)]))?;
-        }
-        if turns.has_greeting {
-            draft.set("greeting", true)?;
-        }
+        let id_attribute = self.mender(draft).turns_and_text(&ids, None).await?;
         self.adopt(draft);
-        Ok(())
+        Ok(id_attribute)
     }
 
     /// What appearance suggests, on a page that already shows a chat.

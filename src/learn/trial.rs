@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Experiment, MOST_TURNS, ProfileDraft, unlearned};
+use super::{Experiment, MOST_TURNS};
 use crate::base::caller::Progress;
 use crate::base::error::Result;
 use crate::base::part::Part;
 use crate::base::poller::Poller;
 use crate::base::timing::{NO_EFFECT_TIMEOUT, WATCH_INTERVAL};
 use crate::interstitial::{self, Observation};
-use crate::page::experiment::{Appearance, TestPrompt, TurnProgress};
+use crate::locate::{ProfileDraft, unlearned};
+use crate::page::experiment::{Appearance, Recorded, RecordedPrompt};
 use crate::profile::{Layout, Submit};
 use crate::stream::Listener;
 use crate::turn::TestTurn;
@@ -19,18 +20,21 @@ use crate::turn::controls::composer::reads_as;
 
 /// They ask for what makes an answer long enough to watch, but nothing depends on the model's obeying.
 const REQUESTS: [&str; 3] = [
-    "Name five colours in a list, with a sentence on each, and then show one line of Python in a code block.",
-    "Name five rivers in a list, with a sentence on each, and then show one line of SQL in a code block.",
-    "Name five trees in a list, with a sentence on each.",
+    "Name five colours in a list, with a sentence on each, and then show a Python function of four lines in a code block.",
+    "Name five rivers in a list, with a sentence on each, and then show an indented JSON object in a code block.",
+    "If an earlier message in this very chat ended in a test word, repeat that word. Then name five trees in a list, with a sentence on each, and show a Python loop in a code block.",
 ];
 
 /// The marker comes last, where a title that is made of the prompt leaves it out.
-pub fn test_prompt(layout: &Layout, index: usize) -> TestPrompt {
+pub fn test_prompt(layout: &Layout, index: usize) -> RecordedPrompt {
     let random = ulid::Ulid::generate().random();
     let marker: String = (0..10).map(|place| char::from(b'a' + ((random >> (5 * place)) % 26) as u8)).collect();
     let gap = if layout.behaviour.one_line { " " } else { "\n\n" };
     let request = REQUESTS[index.min(REQUESTS.len() - 1)];
-    TestPrompt { text: format!("This is a test of how this page shows a chat.{gap}{request} Test {marker}"), marker }
+    RecordedPrompt {
+        text: format!("This is a test of how this page shows a chat.{gap}{request} Test {marker}"),
+        id: marker,
+    }
 }
 
 /// How long the page must be still before a turn counts as over. The less the page says, the longer that is.
@@ -94,7 +98,7 @@ impl Experiment {
         self.turns.push((prompt.clone(), turn));
         self.tab.page.begin_recording(&prompt).await?;
         if let Some(listener) = &self.tab.listener {
-            listener.begin(None).await;
+            listener.begin(None, true).await;
         }
         if let Some((_, turn)) = self.turns.last_mut() {
             turn.click().await?;
@@ -109,16 +113,31 @@ impl Experiment {
         Ok(effect)
     }
 
-    async fn watch(&mut self, draft: &mut ProfileDraft, prompt: &TestPrompt) -> Result<Effect> {
-        let (page, poller, clicked_at) = (self.tab.page.clone(), Poller::every(WATCH_INTERVAL), Instant::now());
+    async fn watch(&mut self, draft: &mut ProfileDraft, prompt: &RecordedPrompt) -> Result<Effect> {
+        let (poller, clicked_at) = (Poller::every(WATCH_INTERVAL), Instant::now());
         let mut recorded_url = self.addresses.last().cloned();
         loop {
             poller.wait().await;
-            let Observation { verdict, facts, url } = interstitial::observe(&page, page.turn_progress(prompt)).await?;
+            let page = self.tab.page.clone();
+            let Observation { verdict, facts, url } =
+                interstitial::observe(&page, page.turn_progress(&prompt.id)).await?;
             if !verdict.allows_sending() && verdict.settled == interstitial::Settled::Yes {
                 return Err(verdict.to_error());
             }
-            let Some(TurnProgress { has_prompt, letters, quiet_ms, state, addresses, .. }) = facts else { continue };
+            let Some(progress) = facts else { continue };
+            let Some(Recorded { has_prompt, letters, quiet_ms, state, addresses, feed_order, .. }) = progress.recorded
+            else {
+                // The page was loaded anew, and what it does from now on is all that can be had.
+                for (prompt, _) in &self.turns {
+                    page.begin_recording(prompt).await?;
+                }
+                continue;
+            };
+            if let Some(order) = feed_order {
+                self.mender(draft).feed_order(&order)?;
+                self.adopt(draft);
+                continue;
+            }
             self.addresses.extend(addresses);
             if recorded_url.as_ref() != Some(&url) {
                 self.tab.record_url(&url).await?;

@@ -1,8 +1,8 @@
 //! Notes what the healthy endings of a site have, such as a disclaimer, so that it fails no later turn.
 
-use super::ProfileDraft;
 use crate::base::error::Result;
 use crate::interstitial;
+use crate::locate::ProfileDraft;
 use crate::page::facts::Notice;
 use crate::profile::Wording;
 use crate::profile::edit::Edit;

@@ -1,16 +1,14 @@
 //! Finds the second witnesses of a site: the place of the answer in its stream, and its Copy button.
 
-use super::{Experiment, ProfileDraft};
+use super::Experiment;
 use crate::base::error::Result;
 use crate::base::part::Part;
-use crate::locate::Survey;
-use crate::markdown::agreement::{self, Agreement};
-use crate::page::Page;
-use crate::page::copy::{Copied, Diversion};
-use crate::page::turn::TurnKey;
+use crate::locate::{Mender, ProfileDraft, unlearned};
+use crate::page::turn::{Answer, TurnKey};
 use crate::profile::StreamRule;
 use crate::profile::edit::Edit;
 use crate::stream::{self, TestStream};
+use crate::turn::answer::reading::{self, Evidence};
 use crate::turn::answer::witness;
 
 impl Experiment {
@@ -18,7 +16,7 @@ impl Experiment {
     pub(super) async fn stream_rule(&mut self) -> Result<Option<StreamRule>> {
         let mut answers = Vec::new();
         for (prompt, turn) in self.turns.iter_mut().filter(|_| self.tab.listener.is_some()) {
-            let Some(key) = turn.find(&self.tab, &prompt.marker).await? else { return Ok(None) };
+            let Some(key) = turn.find(&self.tab, &prompt.id).await? else { return Ok(None) };
             answers.push(self.tab.page.drawn_answer(&key).await?);
         }
         let turns =
@@ -35,49 +33,25 @@ impl Experiment {
         Ok(())
     }
 
-    /// A turn does not need Copy, so it is kept only if `doctor` would find it sound and a press copies something.
-    pub(super) async fn learn_copy(&mut self, draft: &mut ProfileDraft) -> Result<()> {
-        let page = self.tab.page.clone();
-        let Some((prompt, turn)) = self.turns.last_mut() else { return Ok(()) };
-        let Some(key) = turn.find(&self.tab, &prompt.marker).await? else { return Ok(()) };
-        if page.probe(false).await?.facts_of(Part::CopyFallback).is_sound() {
-            return Ok(());
-        }
-        let mut with_copy = with_copy_button(&page, &key, draft).await?;
-        if with_copy.is_none() {
-            let mut hovering = draft.clone();
-            hovering.set("copy-on-hover", true)?;
-            page.hover_message(&key, 0).await?;
-            let is_known = page.probe(false).await?.facts_of(Part::CopyFallback).is_sound();
-            with_copy = if is_known {
-                Some(hovering).filter(|_| !page.any_layout().behaviour.copy_on_hover)
-            } else {
-                with_copy_button(&page, &key, &hovering).await?
-            };
-        }
-        if let Some(with_copy) = with_copy {
-            *draft = with_copy;
-            self.adopt(draft);
-        }
-        Ok(())
+    /// Gives the last test answer as `mender` reads it, and what the witnesses make of that.
+    pub(super) async fn consult_witnesses(&self, mender: &mut Mender<'_>) -> Result<Option<(Answer, Evidence)>> {
+        let Some((prompt, test)) = self.turns.last() else { return Ok(None) };
+        let Some(turn) = mender.page.recorded_turn(&prompt.id).await? else { return Ok(None) };
+        let session_id = test.session_id();
+        let key = TurnKey::new(&session_id, &turn.id);
+        let answer = mender.page.drawn_answer(&key).await?;
+        let rule = self.frames.last().and_then(|frames| reading::rule_for(mender.page, frames, &answer));
+        reading::consult(mender, &key, &answer, rule).await.map(|evidence| Some((answer, evidence)))
     }
-}
 
-/// Only the button that looks most like Copy is pressed, since another could rate the answer or have it written anew.
-async fn with_copy_button(page: &Page, key: &TurnKey<'_>, draft: &ProfileDraft) -> Result<Option<ProfileDraft>> {
-    let Some(candidate) = Survey::begin(page).await?.candidates(Part::CopyFallback).await?.into_iter().next() else {
-        return Ok(None);
-    };
-    let mut with_copy = draft.clone();
-    with_copy.propose(Part::CopyFallback, candidate)?;
-    let page = page.with_profile(&with_copy.profile, &page.tab.url().await?);
-    let probe = page.probe(false).await?;
-    if !probe.facts_of(Part::CopyFallback).is_sound() {
-        return Ok(None);
+    /// Finds Copy, and fails unless the profile reads the text that was seen to arrive.
+    pub(super) async fn check_by_witnesses(&mut self, draft: &mut ProfileDraft) -> Result<()> {
+        let mut page = self.tab.page.clone();
+        let recording = page.recording(&self.prompt_ids().pop().unwrap_or_default()).await?;
+        let consulted = self.consult_witnesses(&mut Mender { page: &mut page, draft }).await?;
+        self.adopt(draft);
+        let no_text = || unlearned(&page, Part::AnswerBody, "a test turn has no answer with text in it");
+        let (recording, (answer, evidence)) = recording.zip(consulted).ok_or_else(no_text)?;
+        reading::check(&page, &recording, &answer, &evidence)
     }
-    let copied = page.copy_answer(key, probe.signals.activity.answers, Diversion::Early).await?;
-    let Copied::Text(text) = copied else { return Ok(None) };
-    // A line that the site adds to every copy would put every answer in doubt.
-    let agreement = agreement::compare(&witness::cleaned(&page, &text), &page.drawn_answer(key).await?.drawing());
-    Ok((agreement != Agreement::Longer).then_some(with_copy))
 }

@@ -1,89 +1,14 @@
-//! Finds a part again after a redesign: the page offers contenders, and the ranking picks one or none.
+//! Finds a part again after a redesign, by its appearance or from a recorded turn, and puts it into a draft profile.
 
+mod confirm;
+mod draft;
+pub mod ending;
+mod mender;
 mod rank;
+mod supplied;
+mod survey;
 
-use serde_json::json;
-
-use self::rank::Winner;
-use crate::base::error::{Code, Error};
-use crate::base::part::{Broken, Candidate, Part, PartKind};
-use crate::page::{Page, PageResult};
-
-/// The error for a part that should be on the page.
-pub fn not_found(part: Part, message: &str) -> Error {
-    let code = if part == Part::Composer { Code::ComposerNotVisible } else { Code::FeatureMissing };
-    code.because(message).stage(part.feature().to_string()).evidence(json!({ "feature": part.feature(), "part": part }))
-}
-
-/// Adds what `part` may be at this very moment, since the page may show something else by the time `doctor` runs.
-pub async fn with_candidates(page: &Page, part: Part, mut error: Error) -> Error {
-    // The failure stands whether or not the search for candidates succeeds.
-    let candidates = async { Survey::begin(page).await?.candidates(part).await }.await.unwrap_or_default();
-    error.broken = Some(Broken { part, tried: page.any_layout().tried(part), candidates });
-    error
-}
-
-pub struct Survey<'a> {
-    page: &'a Page,
-    /// The outer `None` means not yet searched for.
-    turns: Option<Option<Winner>>,
-}
-
-impl<'a> Survey<'a> {
-    /// Finds the composer first, since everything else is placed in relation to it.
-    pub async fn begin(page: &'a Page) -> PageResult<Self> {
-        let survey = Self { page, turns: None };
-        if !page.begin_survey().await?.composer {
-            survey.adopt_best(Part::Composer).await?;
-        }
-        Ok(survey)
-    }
-
-    async fn best(&self, part: Part) -> PageResult<Option<Winner>> {
-        Ok(rank::winner(part, &self.page.contenders(part).await?))
-    }
-
-    async fn adopt_best(&self, part: Part) -> PageResult<Option<Winner>> {
-        let Some(winner) = self.best(part).await? else { return Ok(None) };
-        self.page.adopt(part, Some(winner.index), false).await.map(|_| Some(winner))
-    }
-
-    async fn selectors_of_best(&self, part: Part) -> PageResult<Option<(Winner, Vec<String>)>> {
-        let Some(winner) = self.best(part).await? else { return Ok(None) };
-        self.page.adopt(part, Some(winner.index), true).await.map(|selectors| Some((winner, selectors)))
-    }
-
-    /// Up to three verified selectors, best first. All of them match the same element or set.
-    pub async fn candidates(&mut self, part: Part) -> PageResult<Vec<Candidate>> {
-        let is_turn_part = part.kind() == PartKind::Turn;
-        if self.turns.is_none()
-            && (is_turn_part || matches!(part, Part::CopyFallback | Part::ModelPicker | Part::Finished))
-        {
-            self.turns = Some(self.adopt_best(Part::ResponseFeed).await?);
-        }
-        let found = match (part, self.turns.clone().flatten()) {
-            (_, Some(winner)) if is_turn_part => Some((winner, self.page.adopt(part, None, true).await?)),
-            // Sites show the action bar when an answer ends.
-            (Part::Finished, _) => self.selectors_of_best(Part::CopyFallback).await?,
-            _ if Part::FEATURES.contains(&part) && !is_turn_part => self.selectors_of_best(part).await?,
-            _ => None,
-        };
-        Ok(found.map(|(winner, selectors)| to_candidates(&winner, selectors)).unwrap_or_default())
-    }
-
-    /// For a Send that a test turn is about to prove, a selector by its looks or its place is better than none.
-    pub async fn send_button_to_try(&self) -> PageResult<Option<Candidate>> {
-        let Some((winner, mut selectors)) = self.selectors_of_best(Part::SendButton).await? else { return Ok(None) };
-        selectors.extend(self.page.any_selectors(winner.index).await?);
-        Ok(to_candidates(&winner, selectors).into_iter().next())
-    }
-}
-
-fn to_candidates(winner: &Winner, selectors: Vec<String>) -> Vec<Candidate> {
-    let candidate = |(place, selector): (usize, String)| Candidate {
-        selector,
-        confidence: (winner.confidence * 100.0 - 10.0 * place as f64).round() / 100.0,
-        why: Some(winner.why.clone()),
-    };
-    selectors.into_iter().take(3).enumerate().map(candidate).collect()
-}
+pub use draft::{ProfileDraft, Proposal};
+pub use mender::Mender;
+pub use supplied::Supplied;
+pub use survey::{Survey, not_found, unlearned, with_candidates};

@@ -27,7 +27,10 @@ fn weights(part: Part) -> (f64, &'static [Weight]) {
                 ("line", -0.5, "one-line input"),
                 ("low", 1.0, ""),
                 ("named", 1.0, "named as such"),
+                ("chat", 0.5, ""),
                 ("search", -4.0, ""),
+                ("form", -4.0, ""),
+                ("edit", -4.0, ""),
                 ("unfocusable", -4.0, ""),
                 ("aside", -3.0, ""),
             ],
@@ -75,7 +78,8 @@ fn weights(part: Part) -> (f64, &'static [Weight]) {
                 ("near", 1.0, "beside the composer"),
             ],
         ),
-        Part::Upload => (
+        Part::NewChatButton => (0.5, &[LABELLED, NAMED]),
+        Part::Upload | Part::ToolMenu => (
             0.0,
             &[
                 LABELLED,
@@ -133,6 +137,13 @@ pub struct Winner {
     pub index: usize,
     pub confidence: f64,
     pub why: String,
+    pub clues: Vec<String>,
+}
+
+impl Winner {
+    pub fn has_any(&self, clues: &[&str]) -> bool {
+        self.clues.iter().any(|clue| clues.contains(&clue.as_str()))
+    }
 }
 
 /// `contenders` holds each one's clues.
@@ -148,7 +159,12 @@ pub fn winner(part: Part, contenders: &[Vec<String>]) -> Option<Winner> {
     let reasons: Vec<&str> = held(index).map(|clue| clue.2).filter(|why| !why.is_empty()).take(2).collect();
     // An ordering of evidence, not a measured probability.
     let confidence = (0.6 + 0.08 * (score - FLOOR).min(3.0) + 0.04 * lead.min(3.0)).min(0.95);
-    (score >= FLOOR && lead >= MARGIN).then(|| Winner { index, confidence, why: reasons.join(", ") })
+    (score >= FLOOR && lead >= MARGIN).then(|| Winner {
+        index,
+        confidence,
+        why: reasons.join(", "),
+        clues: contenders[index].clone(),
+    })
 }
 
 #[cfg(test)]

@@ -30,7 +30,7 @@ pub fn compare(text: &str, drawing: &Drawing) -> Agreement {
         return Agreement::Other;
     }
     // A page that has frozen may show a cursor or half of some markup, so the letters alone are asked first.
-    match match_words(&source_words::letters(text, drawing), &letters_of(drawing.visible)) {
+    match compare_letters(text, drawing) {
         Agreement::Same if !form::is_markdown_of(text, drawing) || !code::is_laid_out_alike(text, drawing) => {
             Agreement::Other
         }
@@ -39,6 +39,11 @@ pub fn compare(text: &str, drawing: &Drawing) -> Agreement {
         Agreement::Longer if ends_alike(text, drawing.markdown) || ends_with_source(text, drawing) => Agreement::Other,
         agreement => agreement,
     }
+}
+
+/// Whether both have the same words, whatever has become of their signs and their form.
+pub fn compare_letters(text: &str, drawing: &Drawing) -> Agreement {
+    match_words(&source_words::letters(text, drawing), &letters_of(drawing.visible))
 }
 
 /// Whether the page shows at least a part of the text, which may be cut short.

@@ -36,10 +36,12 @@ macro_rules! calls {
 }
 
 /// The object in the page that holds the functions of `js/agent.js`.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Agent {
     /// It dies with the document, and when we detach.
     object_id: Option<String>,
+    /// It is in the document around the profile's frame, and serves until that frame has come.
+    lacks_frame: bool,
     /// The page's clock and ours at its last reply. The browser may be on another machine.
     clocks: Option<(f64, Instant)>,
 }
@@ -202,18 +204,21 @@ impl Page {
     }
 
     pub(super) async fn agent(&self) -> PageResult<String> {
-        if let Some(agent) = lock(&self.agent).object_id.clone() {
+        let known = lock(&self.agent).clone();
+        if let Some(agent) = known.object_id.clone().filter(|_| !known.lacks_frame) {
             return Ok(agent);
         }
         let world = self.isolated_world().await?;
+        if let Some(agent) = known.object_id.filter(|_| world.lacks_frame) {
+            return Ok(agent);
+        }
         let create = call_in(world.id, scripts::CREATE_AGENT, [self.layouts_json()]);
         let agent = self.run_function(create).await?["objectId"].as_str().ok_or(Fault::Navigated)?.to_owned();
         if self.keeps_drawing {
             self.tab.keep_drawing()?;
         }
-        if !world.lacks_frame {
-            lock(&self.agent).object_id = Some(agent.clone());
-        }
+        let mut known = lock(&self.agent);
+        (known.object_id, known.lacks_frame) = (Some(agent.clone()), world.lacks_frame);
         Ok(agent)
     }
 }

@@ -13,6 +13,7 @@ const ADDRESS_CHANGE_MS: f64 = 1000.0;
 pub struct ClickLog {
     /// It is the click of the session that was asked about.
     is_ours: bool,
+    session_id: String,
     path: String,
     is_new_chat: bool,
     events: Vec<ClickEvent>,
@@ -80,6 +81,7 @@ impl PromptState {
 #[schemars(with = "ClickLog")]
 pub struct Click {
     pub is_ours: bool,
+    pub session_id: String,
     /// The tab has gone to another chat since, without loading another document.
     pub has_left: bool,
     pub arrivals: Vec<Arrival>,
@@ -95,8 +97,9 @@ pub struct Arrival {
 }
 
 impl From<ClickLog> for Click {
-    fn from(ClickLog { is_ours, path: mut own_path, is_new_chat, events }: ClickLog) -> Self {
-        let (mut click, mut has_answer, mut awaits_address) = (Self { is_ours, ..Self::default() }, false, is_new_chat);
+    fn from(ClickLog { is_ours, session_id, path: mut own_path, is_new_chat, events }: ClickLog) -> Self {
+        let (mut click, mut has_answer, mut awaits_address) =
+            (Self { is_ours, session_id, ..Self::default() }, false, is_new_chat);
         // A slow site gives a new chat its address late, and only then takes the prompt out of the composer.
         let mut may_be_slow = false;
         for event in events {
@@ -179,7 +182,10 @@ mod tests {
     }
 
     fn after(events: &[Value]) -> Click {
-        serde_json::from_value(json!({ "isOurs": true, "path": "/", "isNewChat": true, "events": events })).unwrap()
+        serde_json::from_value(
+            json!({ "isOurs": true, "sessionId": "", "path": "/", "isNewChat": true, "events": events }),
+        )
+        .unwrap()
     }
 
     #[test]

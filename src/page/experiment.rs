@@ -1,16 +1,28 @@
-//! Watching test turns on a page whose parts are not known, and reading selectors off them.
+//! Recording turns on a page whose parts are not known, and reading selectors off them.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::facts::{HasSignals, Signals};
+use super::turn::{TurnKey, UserTurn};
 use crate::base::part::Part;
+use crate::profile::FeedOrder;
 
-/// A prompt that ends in a random word, by which it is found on the page.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
-pub struct TestPrompt {
+pub struct RecordedPrompt {
+    /// It names the recording. A test prompt ends in it, and is found on the page by it.
+    pub id: String,
     pub text: String,
-    pub marker: String,
+}
+
+/// Where a page has a text box that the scripts do not see as they are set up.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EditorPlace {
+    /// The selector of a frame.
+    pub frame: Option<String>,
+    pub is_outside_frames: bool,
+    pub is_in_shadow_root: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -22,12 +34,24 @@ pub struct ComposerKind {
     pub is_in_shadow_root: bool,
 }
 
-/// How far a test turn has come.
 #[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 pub struct TurnProgress {
     pub signals: Signals,
+    /// `None` if this document has no such recording.
+    pub recorded: Option<Recorded>,
+}
+
+/// How far a recorded turn has come.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Recorded {
     pub has_prompt: bool,
+    /// The profile finds it too.
+    pub is_prompt_known: bool,
+    /// When the text or a sign of writing last changed, in milliseconds since the click.
+    pub changed_at: u64,
+    /// The feed has turned out to have its newest turn first.
+    pub feed_order: Option<FeedOrder>,
     /// The new text below the prompt has this many letters.
     pub letters: usize,
     pub quiet_ms: u64,
@@ -97,9 +121,14 @@ pub struct TextSelectors {
 
 /// What happened in one turn. Times are in milliseconds since its click.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Recording {
     /// It runs from the answer's first words to its last, and is empty if the last came after the recording.
     pub growth: Vec<Growth>,
+    /// The text that the profile finds is the one that was seen to arrive.
+    pub holds_what_grew: bool,
+    /// Some lines of its code, as a reader sees them.
+    pub indented_lines: Vec<String>,
     pub signs: Vec<WritingSign>,
     pub markers: Vec<EndSign>,
 }
@@ -145,19 +174,32 @@ pub struct EndSign {
     pub since: i64,
     pub is_button: bool,
     pub is_copy: bool,
+    /// It is one of a row of icons.
+    pub is_in_row: bool,
 }
 
 calls! {
-    /// Gives a selector for the frame that holds the chat, if one does.
-    pub fn chat_frame() -> Option<String> = read "chatFrame";
+    pub fn editor_place() -> EditorPlace = read "editorPlace";
     pub fn describe_composer(selector: &str) -> ComposerKind = read "describeComposer";
+    pub fn is_loading() -> bool = read "isLoading";
     /// It is called just before the click, and ends the recording of the turn before.
-    pub fn begin_recording(prompt: &TestPrompt) -> () = read "beginRecording";
-    pub fn turn_progress(prompt: &TestPrompt) -> TurnProgress = read "turnProgress";
-    pub fn turn_selectors(prompts: &[TestPrompt]) -> TurnSearch = read "turnSelectors";
-    pub fn reveal_first_answer(prompts: &[TestPrompt]) -> () = act "revealFirstAnswer";
-    /// Gives `None` if the profile does not find both turns.
-    pub fn text_selectors(prompts: &[TestPrompt]) -> Option<TextSelectors> = read "textSelectors";
+    pub fn begin_recording(prompt: &RecordedPrompt) -> () = read "beginRecording";
+    /// Makes a recording, with no times in it, of the last turn that has this prompt.
+    pub fn recall_turn(prompt: &RecordedPrompt) -> () = read "recallTurn";
+    /// Call it once the profile has the signs of writing that the recorded turn showed.
+    pub fn end_recording() -> () = read "endRecording";
+    pub fn turn_progress(id: &str) -> TurnProgress = read "turnProgress";
+    /// Gives `None` if the profile does not find the prompt.
+    pub fn recorded_turn(id: &str) -> Option<UserTurn> = read "recordedTurn";
+    pub fn reveal_first_answer(ids: &[String]) -> () = act "revealFirstAnswer";
+    /// Counts the kinds of box that hold text in the first answer's turn.
+    pub fn answer_kinds(ids: &[String]) -> usize = read "answerKinds";
+    /// Only the text of `kind`, counted from the last, is taken for the answer. With `None`, all is.
+    pub fn turn_selectors(ids: &[String], kind: Option<usize>) -> TurnSearch = read "turnSelectors";
+    /// Gives `None` if the profile does not find the turns.
+    pub fn text_selectors(ids: &[String], kind: Option<usize>) -> Option<TextSelectors> = read "textSelectors";
+    /// Gives selectors for what an answer's turn opens with, if that is another kind of text than its last.
+    pub fn lead_selectors(key: &TurnKey<'_>) -> Vec<String> = read "leadSelectors";
     /// Gives `None` if the profile does not find the turn and the text of its answer.
-    pub fn recording(prompt: &TestPrompt) -> Option<Recording> = read "timeline";
+    pub fn recording(id: &str) -> Option<Recording> = read "timeline";
 }

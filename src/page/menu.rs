@@ -42,6 +42,8 @@ calls! {
     /// `rows` is the part whose matches are the menu's items.
     pub fn menu_state(rows: Part) -> Menu = read "menuState";
     pub fn press_menu_item(part: Part, index: usize) -> () = act "pressItem";
+    /// Presses Escape once, for a menu that the profile may not know.
+    pub fn escape_menu() -> () = act "escapeMenu";
     pub fn close_menus() -> () = act "closeMenus";
     pub fn step_slider(key: SliderKey) -> () = act "stepSlider";
 }

@@ -64,6 +64,8 @@ impl From<Fault> for PageError {
 pub struct Page {
     pub tab: Tab,
     pub profile: Arc<Profile>,
+    /// The address that decides which layouts can appear.
+    url: Arc<str>,
     layouts: Arc<[Layout]>,
     /// How long one call may take.
     timeout: Duration,
@@ -79,6 +81,7 @@ impl Page {
         Self {
             tab,
             profile,
+            url: url.into(),
             layouts,
             timeout: CALL_TIMEOUT,
             keeps_drawing: false,
@@ -107,7 +110,12 @@ impl Page {
             return self.clone();
         }
         let layouts = profile.layouts_at(url).into();
-        Self { profile: profile.clone(), layouts, agent: Arc::default(), ..self.clone() }
+        Self { profile: profile.clone(), url: url.into(), layouts, agent: Arc::default(), ..self.clone() }
+    }
+
+    /// The same page, read with a changed profile of the same site.
+    pub fn with(&self, profile: &Arc<Profile>) -> Self {
+        self.with_profile(profile, &self.url)
     }
 
     /// The layout that the page's facts name by index; the union of all for any other index.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::base::part::Part;
+use crate::base::part::{Part, Tool};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SurveyStart {
@@ -35,7 +35,20 @@ pub struct Relation {
     pub is_within: bool,
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub struct ChipSelectors {
+    pub chip: String,
+    pub remove: Option<String>,
+}
+
 calls! {
+    /// Notes what the page shows. The next five give selectors for what has appeared since.
+    pub fn remember_shown() -> () = read "rememberShown";
+    pub fn model_rows() -> Option<String> = read "modelRows";
+    pub fn tool_rows(tool: Tool) -> Option<String> = read "toolRows";
+    pub fn tool_pill(tool: Tool, is_just_chosen: bool) -> Option<String> = read "toolPill";
+    pub fn upload_row() -> Option<String> = read "uploadRow";
+    pub fn file_chips(names: &[String]) -> Option<ChipSelectors> = read "fileChips";
     pub fn begin_survey() -> SurveyStart = read "beginSurvey";
     /// Gives the traits of each element that may be `part`.
     pub fn contenders(part: Part) -> Vec<Vec<String>> = read "contenders";

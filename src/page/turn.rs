@@ -27,6 +27,10 @@ pub struct TurnKey<'a> {
 }
 
 impl<'a> TurnKey<'a> {
+    pub fn new(session_id: &'a str, turn_id: &'a str) -> Self {
+        Self { session_id, turn_id: Some(turn_id), answer_id: None }
+    }
+
     pub fn of(session: &'a Session) -> Self {
         Self {
             session_id: &session.id,
@@ -60,6 +64,10 @@ pub struct TurnState {
     /// This document has shown the turn unfinished.
     pub seen_writing: Option<SeenWriting>,
     pub stop_presses: Vec<StopPress>,
+    /// The Stop of its activity is one that the profile does not find.
+    pub has_unknown_stop: bool,
+    /// Looked at only once the answer may have ended.
+    pub lacks_copy: bool,
     /// The page has rendered a frame since the last poll. This is checked only once the answer may have ended.
     pub has_drawn: bool,
     pub has_rivals: bool,
@@ -102,7 +110,7 @@ pub struct SeenWriting {
 /// Somebody pressed Stop in the tab.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct StopPress {
-    /// The newest prompt and its answers had these ids then, and showed this activity.
+    /// The newest prompt and its answers had these ids then, or the session's if none was found, and this activity.
     pub ids: Vec<String>,
     pub activity: Activity,
 }
@@ -140,7 +148,9 @@ impl TurnState {
     /// Gives what this turn showed when Stop was first pressed in it, under whichever of its ids.
     pub fn at_stop_press(&self) -> Option<&Activity> {
         let earlier_ids = self.click.iter().zip(&self.turn_id).flat_map(|(click, id)| click.ids_of(id));
-        let ids: Vec<&String> = self.turn_id.iter().chain(&self.answer_id).chain(earlier_ids).collect();
+        let session_id = self.click.iter().filter(|click| click.is_ours).map(|click| &click.session_id);
+        let ids: Vec<&String> =
+            self.turn_id.iter().chain(&self.answer_id).chain(earlier_ids).chain(session_id).collect();
         self.stop_presses.iter().find(|press| press.ids.iter().any(|id| ids.contains(&id))).map(|press| &press.activity)
     }
 

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
 use url::Url;
 
@@ -18,16 +19,21 @@ pub use toml_edit::Value;
 /// Held from reading a profile to writing it, so that two repairs keep each other's selectors.
 const LOCK: &str = "profiles";
 
-#[derive(Debug, Clone)]
+/// Sessions store these, so a change to their shape needs a migration.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Edit {
     /// It is tried before the part's other selectors.
     Add(Part, String),
     /// A built-in selector is disabled instead.
     Remove(Part, String),
-    /// A key of `[settings]`.
-    Set(&'static str, Value),
+    /// A key of `[settings]`, and its value as TOML.
+    Set(String, String),
+    Unset(String),
+    /// It adds a control to `unproven`, or takes it out.
+    Unproven(Part, bool),
     /// An entry for one of the lists in `[routes]`.
-    Route(&'static str, String),
+    Route(String, String),
     /// An entry for one of the lists in `[wording]`.
     Wording(Wording, String),
     Host(String),
@@ -60,7 +66,8 @@ pub fn apply(home: &Home, profile: &Profile, edits: &[Edit]) -> Result<Profile> 
         Some(file) => file.clone(),
         None => (load::path_for(home, &profile.name)?, format!("format = {FORMAT}\n")),
     };
-    let mut document: DocumentMut = before.parse().map_err(|error| Code::ProfileInvalid.because(format!("{error}")))?;
+    let invalid = |error: toml_edit::TomlError| Code::ProfileInvalid.because(error.to_string());
+    let mut document: DocumentMut = before.parse().map_err(invalid)?;
     for edit in edits {
         match edit {
             Edit::Add(part, selector) => put_first(&mut table(&mut document, "selectors")[&part.to_string()], selector),
@@ -72,7 +79,24 @@ pub fn apply(home: &Home, profile: &Profile, edits: &[Edit]) -> Result<Profile> 
                     None => put_first(&mut document["disable"], selector),
                 }
             }
-            Edit::Set(key, setting) => table(&mut document, "settings")[key] = value(setting.clone()),
+            Edit::Set(key, setting) => {
+                table(&mut document, "settings")[key] = value(setting.parse::<Value>().map_err(invalid)?);
+            }
+            Edit::Unset(key) => unset(&mut document, key),
+            Edit::Unproven(part, true) => {
+                put_first(&mut table(&mut document, "settings")["unproven"], &part.to_string())
+            }
+            Edit::Unproven(part, false) => {
+                let list = table(&mut document, "settings")["unproven"].or_insert(value(Array::new())).as_array_mut();
+                let is_emptied = list.is_some_and(|list| {
+                    list.retain(|known| known.as_str() != Some(&part.to_string()));
+                    list.fmt();
+                    list.is_empty()
+                });
+                if is_emptied {
+                    unset(&mut document, "unproven");
+                }
+            }
             Edit::Route(list, route) => put_first(&mut table(&mut document, "routes")[list], route),
             Edit::Wording(list, phrase) => {
                 put_first(&mut table(&mut document, "wording")[&crate::base::wire_name(list)], phrase);
@@ -100,6 +124,12 @@ fn table<'a>(document: &'a mut DocumentMut, name: &str) -> &'a mut Item {
     document[name].or_insert(Item::Table(Table::new()))
 }
 
+fn unset(document: &mut DocumentMut, key: &str) {
+    if let Some(settings) = document.get_mut("settings").and_then(Item::as_table_like_mut) {
+        settings.remove(key);
+    }
+}
+
 fn put_first(list: &mut Item, entry: &str) {
     if let Some(list) = list.or_insert(value(Array::new())).as_array_mut() {
         list.retain(|known| known.as_str() != Some(entry));
@@ -110,14 +140,14 @@ fn put_first(list: &mut Item, entry: &str) {
     }
 }
 
-async fn lock(home: &Home) -> Result<File> {
+pub(super) async fn lock(home: &Home) -> Result<File> {
     home::create_private_dir(&home.locks())?;
     let path = home.locks().join(LOCK);
     let file = home::open_private_file(&path)?;
     home::lock(&file, &path).await.map(|()| file)
 }
 
-fn write(home: &Home, profile: &Profile) -> Result<()> {
+pub(super) fn write(home: &Home, profile: &Profile) -> Result<()> {
     let Some((path, text)) = &profile.user_file else { return Ok(()) };
     home::create_private_dir(&home.vendors())?;
     home::write_atomically(path, text).map_err(|cause| home::state_io(path, cause))
@@ -138,7 +168,20 @@ pub async fn replace(home: &Home, profile: &Profile) -> Result<Option<PathBuf>> 
         std::fs::copy(path, &backup).map_err(|cause| home::state_io(&backup, cause)).map(|_| backup)
     });
     let backup = backup.transpose()?;
-    write(home, profile).map(|()| backup)
+    write(home, profile)?;
+    profile.user_file.iter().try_for_each(|(path, _)| forget_unhealed(path)).map(|()| backup)
+}
+
+/// Where a learned profile is kept as it was before it first healed.
+pub fn unhealed_path(path: &Path) -> PathBuf {
+    path.with_extension("toml.unhealed")
+}
+
+fn forget_unhealed(path: &Path) -> Result<()> {
+    match std::fs::remove_file(unhealed_path(path)) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(home::state_io(&unhealed_path(path), cause)),
+        _ => Ok(()),
+    }
 }
 
 /// The first free name of `NAME.toml.bak`, `NAME.toml.bak2` and so on.

@@ -101,7 +101,7 @@ pub struct Pace {
 }
 
 /// Where the answer's text stands in what the page receives. A tag is `PATH=VALUE`.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StreamRule {
     pub path: String,
@@ -154,6 +154,10 @@ pub struct Settings {
     pub reads_files_whole: Option<bool>,
     pub context_window: Option<NonZeroUsize>,
     pub user_label: Option<UserLabel>,
+    pub feed_order: Option<FeedOrder>,
+    pub load_wait: Option<Written>,
+    pub history_wait: Option<Written>,
+    pub unproven: Vec<Part>,
     pub citation_attribute: Option<String>,
     pub temporary_chat: Option<WebUrl>,
     pub tools: BTreeMap<Tool, ToolRow>,
@@ -202,6 +206,22 @@ impl FinishedBy {
     pub fn is_drawn(self) -> bool {
         matches!(self, Self::Marker | Self::SignEnd)
     }
+}
+
+/// A list of turns whose markup has the newest first.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FeedOrder {
+    pub feed: Selector,
+    pub answer: AnswerPlace,
+}
+
+/// Where an answer stands to its prompt in the markup.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum AnswerPlace {
+    Before,
+    After,
 }
 
 /// The name by which a prompt differs from an answer, where their markup is the same.

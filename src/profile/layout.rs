@@ -7,10 +7,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::format::{
-    FinishedBy, Insert, LayoutFile, ProfileFile, Selectors, Settings, Submit, ToolRow, TurnId, UserLabel, Wording,
+    FeedOrder, FinishedBy, Insert, LayoutFile, ProfileFile, Selectors, Settings, Submit, ToolRow, TurnId, UserLabel,
+    Wording,
 };
 use crate::base::duration::Written;
 use crate::base::part::{Part, Tool};
+use crate::base::timing::LATE_TURNS_TIMEOUT;
 
 type Lists = BTreeMap<Part, Vec<String>>;
 
@@ -33,6 +35,7 @@ pub struct Layout {
     pub shadow_roots: bool,
     pub greeting: bool,
     pub user_label: Option<UserLabel>,
+    pub feed_order: Option<FeedOrder>,
     pub submit: Submit,
     pub finished_by: FinishedBy,
     pub citation_attribute: Option<String>,
@@ -53,6 +56,12 @@ pub struct Behaviour {
     pub stall: Duration,
     pub turn_wait: Duration,
     pub upload_settle: Duration,
+    /// The page may take this long to show its composer, if that is more than the grace.
+    pub load_wait: Duration,
+    /// A new chat's address may draw an earlier chat this long after its composer.
+    pub history_wait: Duration,
+    /// The controls that have not been used since a redesign.
+    pub unproven: Vec<Part>,
     pub insert: Vec<Insert>,
     pub stop_vanishes: bool,
     pub stop_lingers: bool,
@@ -66,6 +75,8 @@ pub struct Behaviour {
     /// The address of a new temporary chat.
     pub temporary_chat: Option<String>,
     pub finished_by: FinishedBy,
+    /// The marker has ended no earlier turn, so it does not yet outweigh a notice outside the turn.
+    pub is_marker_new: bool,
     /// Copy is on the page only while the pointer is over the answer.
     pub copy_on_hover: bool,
     /// The profile knows how its stream ends.
@@ -143,6 +154,7 @@ impl Layout {
             shadow_roots: flag(|set| set.shadow_roots).unwrap_or(!selectors.contains_key(&Part::Composer)),
             greeting: flag(|set| set.greeting).unwrap_or(false),
             user_label: settings().find_map(|set| set.user_label.clone()),
+            feed_order: settings().find_map(|set| set.feed_order.clone()),
             submit,
             finished_by,
             name: name.map(str::to_owned),
@@ -161,6 +173,9 @@ impl Layout {
                 stall: time(|set| set.stall, Duration::from_secs(60)),
                 turn_wait: time(|set| set.turn_wait, Duration::from_secs(12)),
                 upload_settle: time(|set| set.upload_settle, Duration::from_secs(3)),
+                load_wait: time(|set| set.load_wait, Duration::ZERO),
+                history_wait: time(|set| set.history_wait, LATE_TURNS_TIMEOUT),
+                unproven: user.settings.unproven.clone(),
                 insert: settings()
                     .find_map(|set| set.insert.clone())
                     .unwrap_or_else(|| vec![Insert::Replace, Insert::Paste, Insert::LineBreaks, Insert::Native]),
@@ -180,6 +195,7 @@ impl Layout {
                 frame: settings().find_map(|set| set.frame.clone()).map(|selector| selector.0),
                 temporary_chat: settings().find_map(|set| set.temporary_chat.clone()).map(|url| url.0),
                 finished_by,
+                is_marker_new: false,
             },
         }
     }

@@ -8,6 +8,7 @@ mod format;
 pub mod fuzz;
 mod layout;
 mod load;
+pub mod patch;
 mod route;
 
 use std::path::PathBuf;
@@ -17,9 +18,10 @@ use url::Url;
 use self::format::{LayoutFile, ProfileFile, Routes};
 use self::route::Route;
 use crate::base::error::{Code, Error};
+use crate::base::part::Part;
 
 pub use chat_key::ChatKey;
-pub use format::{FinishedBy, Insert, Pace, StreamRule, Submit, Take, Wording};
+pub use format::{FeedOrder, FinishedBy, Insert, Pace, StreamRule, Submit, Take, Wording};
 pub use layout::{Behaviour, Layout};
 pub use load::{LONGEST_NAME, built_in_source, is_valid_name, load, names, user_path};
 pub use route::{fragment_path, web_url};
@@ -174,6 +176,20 @@ impl Profile {
         self.layouts_at(&self.new_chat).iter().map(|layout| layout.behaviour.context_window).min().unwrap_or_default()
     }
 
+    /// The selectors that the user's file has for a part, whatever the layout.
+    pub fn own_selectors(&self, part: Part) -> Vec<String> {
+        self.user.selectors.get(&part).into_iter().flatten().map(|selector| selector.0.clone()).collect()
+    }
+
+    /// A sentence on the controls that a redesign may have broken, if there are any.
+    pub fn unproven_notice(&self) -> Option<String> {
+        let unproven = Part::ON_REQUEST.iter().filter(|part| self.user.settings.unproven.contains(part));
+        let names: Vec<String> = unproven.map(Part::to_string).collect();
+        let notice =
+            format!("These may still be broken, and the first prompt that needs one mends it: {}.", names.join(", "));
+        (!names.is_empty()).then_some(notice)
+    }
+
     pub fn stream(&self) -> Option<&StreamRule> {
         self.user.stream.as_ref()
     }
@@ -223,7 +239,6 @@ pub fn for_test(name: &str, user: Option<&str>) -> Profile {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::part::Part;
 
     #[test]
     fn only_lasting_urls_are_kept() {

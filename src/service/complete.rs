@@ -31,6 +31,7 @@ pub struct Prepared {
     completion: Completion,
     profile: Arc<Profile>,
     browser_id: BrowserId,
+    healing: super::Healing,
 }
 
 impl Prepared {
@@ -94,7 +95,7 @@ impl Service {
         let home = self.home.clone();
         let completion =
             caller.blocking(move || Completion::new(request, &home, &its_profile, label, send.tool)).await?;
-        Ok(Prepared { completion, profile, browser_id })
+        Ok(Prepared { completion, profile, browser_id, healing: selection.healing })
     }
 
     /// Joins the task of the same request, or starts one. `log` takes lines for the person who runs the server.
@@ -176,8 +177,8 @@ impl Service {
     }
 
     async fn complete(&self, caller: &Caller, prepared: Prepared) -> Result<Completed> {
-        let Prepared { completion, profile, browser_id } = prepared;
-        let context = self.begin_turn(caller, profile, browser_id).await.map_err(Error::before_sending)?;
+        let Prepared { completion, profile, browser_id, healing } = prepared;
+        let context = self.begin_turn(caller, profile, browser_id, healing).await.map_err(Error::before_sending)?;
         let answered = completion.run(&context).await;
         turn::clean_up(context).await;
         let Answered { message, stop_sequence, session } = answered?;

@@ -13,9 +13,11 @@ use crate::base::error::{Code, Error, Result};
 use crate::base::remedy::Command;
 use crate::base::warning::WarningCode;
 use crate::learn::repair::Mode;
-use crate::learn::{Experiment, ProfileDraft, Proposal, Site, name};
+use crate::learn::{Experiment, Site, name};
+use crate::locate::{ProfileDraft, Proposal};
 use crate::profile::edit;
 use crate::turn;
+use crate::turn::context::Healing;
 
 #[derive(Debug, Clone)]
 pub struct LearnRequest {
@@ -49,7 +51,8 @@ impl Service {
         let vendor = name::choose(&self.home, &url, request.name.as_deref().or(selection.vendor.as_deref()))?;
         caller.set_vendor(vendor.clone());
         let mut draft = ProfileDraft::new(&self.home, Arc::new(edit::blank(&self.home, &vendor, &url)?), Vec::new());
-        let context = self.begin_turn(caller, draft.profile.clone(), self.browser_id(selection, None)?).await?;
+        let context =
+            self.begin_turn(caller, draft.profile.clone(), self.browser_id(selection, None)?, Healing::Off).await?;
         let sessions = async {
             let mut experiment = Experiment::open(&context, Site::New, request.accept_quiet).await?;
             let result = run(&mut experiment, &mut draft, caller, &request).await;
@@ -88,10 +91,11 @@ async fn run(
         return caller.bounded(experiment.guess_turns(draft)).await;
     }
     if !request.as_is {
-        caller.bounded(experiment.check_chat_is_new(draft)).await?;
+        caller.bounded(experiment.leave_existing_chat(draft)).await?;
     }
     caller.bounded(experiment.study_turns(draft)).await?;
-    experiment.prove(draft).await
+    caller.bounded(experiment.learn_options(draft)).await?;
+    experiment.prove(draft, request.as_is).await
 }
 
 /// The usual advice names the vendor, which does not exist yet.

@@ -47,6 +47,7 @@ pub use crate::browser::{BrowserId, holder};
 pub use crate::prompt::reach::Reach;
 pub use crate::store::Source;
 pub use crate::turn::FollowOptions;
+pub use crate::turn::context::Healing;
 
 /// Its clones share one connection to each browser.
 #[derive(Clone)]

@@ -9,8 +9,9 @@ use crate::base::error::{Code, Result};
 use crate::base::part::Part;
 use crate::base::remedy::{Command, RepairCommand};
 use crate::base::warning::WarningCode;
+use crate::page::Page;
 use crate::turn::context::TurnContext;
-use crate::turn::controls::picker;
+use crate::turn::controls::{mend, picker};
 use crate::turn::send::ready;
 use crate::turn::tabs::OwnTab;
 use crate::turn::{self, failure};
@@ -30,7 +31,8 @@ impl Service {
         let profile = self.profile(caller, selection, None)?;
         let (mut models, mut efforts) = (Vec::new(), Vec::new());
         if profile.layouts_at(&profile.new_chat).iter().any(|layout| layout.supports(Part::ModelPicker)) {
-            let context = self.begin_turn(caller, profile.clone(), self.browser_id(selection, None)?).await?;
+            let context =
+                self.begin_turn(caller, profile.clone(), self.browser_id(selection, None)?, selection.healing).await?;
             let choices = read_picker(&context).await;
             turn::clean_up(context).await;
             let vendor = profile.name.clone();
@@ -58,10 +60,17 @@ async fn read_picker(context: &TurnContext) -> Result<(Vec<Choice>, Vec<Choice>)
     let mut tab = opened.map_err(failure::without_session)?;
     let choices = context.caller.bounded(async {
         let layout = ready::load_new_chat(&mut tab).await?;
-        let page = &tab.page;
-        let layout = layout.map_or(page.any_layout(), |index| page.layout(index));
-        let models = picker::browse(page, layout, Part::ModelItem, None).await?;
-        Ok((models, picker::browse(page, layout, Part::EffortItem, None).await?))
+        let browse = async |page: Page, rows| {
+            picker::browse(&page, layout.map_or(page.any_layout(), |index| page.layout(index)), rows, None).await
+        };
+        let mut models = browse(tab.page.clone(), Part::ModelItem).await;
+        // Only a turn's success puts a mended picker into the profile.
+        if let Some(mut mender) = tab.mender().filter(|_| models.as_ref().is_err_and(mend::is_of_picker))
+            && mend::picker(&mut mender).await?
+        {
+            models = browse(mender.page.clone(), Part::ModelItem).await;
+        }
+        Ok((models?, browse(tab.page.clone(), Part::EffortItem).await?))
     });
     match choices.await {
         Err(error) => Err(failure::in_tab(&tab, error).await),

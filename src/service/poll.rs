@@ -15,7 +15,7 @@ use crate::browser::BrowserId;
 use crate::profile::Profile;
 use crate::store::{self, Event, Session, Store, Text};
 use crate::turn::answer::{files, output_folder};
-use crate::turn::context::TurnContext;
+use crate::turn::context::{Healing, TurnContext};
 use crate::turn::{self, FollowOptions, Following, StoredSession, failure};
 
 /// Where a session stands after a request.
@@ -130,8 +130,14 @@ impl Service {
         }
         let profile = self.profile(caller, selection, Some(&session.vendor))?;
         let follow = async |session: Session| {
-            let context =
-                self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.chat.browser))?).await?;
+            let context = self
+                .begin_turn(
+                    caller,
+                    profile,
+                    self.browser_id(selection, Some(&session.chat.browser))?,
+                    selection.healing,
+                )
+                .await?;
             let finished = turn::poll(&context, session, options).await;
             turn::clean_up(context).await;
             finished
@@ -165,8 +171,9 @@ impl Service {
             caller.warn_all(session.warnings.clone());
             return Ok(Reply::without_answer(&session));
         }
-        let context =
-            self.begin_turn(caller, profile, self.browser_id(selection, Some(&session.chat.browser))?).await?;
+        let context = self
+            .begin_turn(caller, profile, self.browser_id(selection, Some(&session.chat.browser))?, selection.healing)
+            .await?;
         let mut following = Following::new(&context, session, FollowOptions::default());
         let stopped = following.stop().await;
         let finished = following.finish(stopped).await;
@@ -184,8 +191,9 @@ impl Service {
         caller: &Caller,
         profile: Arc<Profile>,
         browser_id: BrowserId,
+        healing: Healing,
     ) -> Result<TurnContext> {
-        TurnContext::begin(&self.home, &self.pool, caller, profile, browser_id).await
+        TurnContext::begin(&self.home, &self.pool, caller, profile, browser_id, healing).await
     }
 
     async fn find_session(&self, caller: &Caller, selection: &Selection, id: Option<&str>) -> Result<(Store, Session)> {

@@ -26,7 +26,8 @@ impl Service {
     ) -> Result<Chat> {
         let profile = self.profile(caller, selection, self.vendor_at(selection, Some(url))?.as_deref())?;
         let url = chat_url(&profile, url)?;
-        let context = self.begin_turn(caller, profile.clone(), self.browser_id(selection, None)?).await?;
+        let context =
+            self.begin_turn(caller, profile.clone(), self.browser_id(selection, None)?, super::Healing::Off).await?;
         let reader = read(&context, &url, grace.unwrap_or(DEFAULT_GRACE)).await;
         turn::clean_up(context).await;
         let reader = reader.map_err(|error| match error.code {

@@ -10,12 +10,13 @@ use crate::base::error::{Code, Result};
 use crate::base::part::{Broken, Part};
 use crate::base::remedy::{Advice, Argument, Command, PageChoice, Remedy, RepairCommand};
 use crate::doctor::Report;
-use crate::learn::ProfileDraft;
 use crate::learn::repair::{self, Gap, Repair, Scope, diff};
+use crate::locate::ProfileDraft;
 use crate::turn;
+use crate::turn::context::Healing;
 
 pub use crate::learn::repair::Mode;
-pub use crate::learn::{Proposal, Supplied};
+pub use crate::locate::{Proposal, Supplied};
 
 #[derive(Debug, Clone)]
 pub struct RepairRequest {
@@ -58,7 +59,8 @@ impl Service {
         let scope = if supplied.is_empty() || exercise { Scope::WholePage } else { Scope::SuppliedOnly };
         let mut repair = Repair::new(ProfileDraft::new(&self.home, source.profile.clone(), supplied), scope);
         let report = if exercise {
-            let context = self.begin_turn(caller, source.profile.clone(), source.browser_id.clone()).await?;
+            let context =
+                self.begin_turn(caller, source.profile.clone(), source.browser_id.clone(), Healing::Off).await?;
             let report = repair::exercise(&mut repair, &context, &source.options(), mode).await;
             turn::clean_up(context).await;
             report?
@@ -139,11 +141,11 @@ fn next_step(repair: &Repair, source: &CheckedSource, mode: Mode) -> Advice {
             run(Command::Repair(RepairCommand { page, exercise: true, ..apply }))
         }
         _ if is_manual && !is_applied => Advice::saying("This is not saved yet").remedy(Remedy::Add(Argument::Apply)),
-        _ if mode == Mode::DryRun && !repair.draft.proposals.is_empty() => run(Command::Repair(apply)),
+        _ if mode == Mode::DryRun && repair.draft.is_changed() => run(Command::Repair(apply)),
         (Some(session), _) if is_applied && session.status.is_open() => run(Command::Poll(session.id.clone())),
         (_, Some(Gap { feature, .. })) => Advice::saying("Find it in the page")
             .then_run(Command::Repair(RepairCommand { set: Some(*feature), ..apply })),
         _ if is_applied => Advice::default().remedy(Remedy::RepeatWhatFailed),
-        _ => Advice::saying("Nothing to do."),
+        _ => Advice::saying(repair.draft.profile.unproven_notice().unwrap_or_else(|| "Nothing to do.".into())),
     }
 }

@@ -9,6 +9,7 @@ use crate::base::remedy::{Argument, Remedy};
 use crate::browser::{BrowserId, default};
 use crate::profile::{self, Profile};
 use crate::store::Source;
+use crate::turn::context::Healing;
 
 /// What a request names. A session, a conversation or a default supplies the rest.
 #[derive(Debug, Clone, Default)]
@@ -19,6 +20,7 @@ pub struct Selection {
     pub default_vendor: Option<String>,
     /// The front end that asks.
     pub source: Source,
+    pub healing: Healing,
 }
 
 impl Selection {

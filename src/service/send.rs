@@ -154,7 +154,10 @@ impl Service {
     ) -> Result<Reply> {
         checked.request.send.source = selection.source;
         let browser_id = self.browser_id(selection, checked.bound_browser.as_ref()).map_err(Error::before_sending)?;
-        let context = self.begin_turn(caller, checked.profile, browser_id).await.map_err(Error::before_sending)?;
+        let context = self
+            .begin_turn(caller, checked.profile, browser_id, selection.healing)
+            .await
+            .map_err(Error::before_sending)?;
         let reply = match turn::take(&context, &checked.request, until).await {
             Ok(session) if until == Until::Answered => Reply::with_answer(&context.store, &session).await,
             sent => sent.map(|session| Reply::without_answer(&session)),

@@ -38,6 +38,12 @@ pub struct Listing {
     pub vendors: Vec<Vendor>,
 }
 
+pub struct Reset {
+    pub backup: PathBuf,
+    /// A learned site has its profile back as it was before it healed.
+    pub is_restored: bool,
+}
+
 impl Service {
     pub fn vendor_names(&self) -> Result<Vec<String>> {
         profile::names(&self.home)
@@ -68,15 +74,20 @@ impl Service {
         })
     }
 
-    /// Moves the user's file aside, and gives its new path if there was one. No earlier backup is overwritten.
-    pub fn reset_vendor(&self, name: &str) -> Result<Option<PathBuf>> {
+    /// Moves the user's file aside, if there is one. No earlier backup is overwritten.
+    pub fn reset_vendor(&self, name: &str) -> Result<Option<Reset>> {
         let path = profile::user_path(&self.home, name)?;
         if !path.exists() && !path.is_symlink() {
             return Ok(None);
         }
         let backup = profile::edit::backup_path(&path);
         std::fs::rename(&path, &backup).map_err(|cause| state_io(&path, cause))?;
-        Ok(Some(backup))
+        let unhealed = profile::edit::unhealed_path(&path);
+        let is_restored = unhealed.is_file();
+        if is_restored {
+            std::fs::rename(&unhealed, &path).map_err(|cause| state_io(&unhealed, cause))?;
+        }
+        Ok(Some(Reset { backup, is_restored }))
     }
 
     fn load_each(&self, names: &[String]) -> Result<(Listing, Vec<Error>)> {

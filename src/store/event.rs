@@ -12,6 +12,7 @@ use crate::base::error::Sent;
 use crate::base::timeline::Timeline;
 use crate::base::warning::{Warning, WarningCode};
 use crate::browser::ChromeProfile;
+use crate::profile::patch::Patch;
 
 #[derive(Debug, Clone)]
 pub enum Event {
@@ -42,6 +43,7 @@ pub enum Event {
     },
     /// The chat has this lasting address.
     Address(String),
+    Patched(Option<Patch>),
     StopPressed,
     Unfinished(Option<usize>),
     Stalled(Option<(String, Timestamp)>),
@@ -107,6 +109,7 @@ impl Session {
             }
             // Only its tab has the address of a temporary chat.
             Event::Address(url) if !record.asked.is_temporary => drop(record.chat.url.get_or_insert(url)),
+            Event::Patched(patch) => record.patch = patch,
             Event::StopPressed => record.seen.is_stop_pressed = true,
             Event::Unfinished(letters) => record.seen.unfinished_letters = letters,
             Event::Stalled(stalled) => record.seen.stalled = stalled,

@@ -17,6 +17,7 @@ use crate::base::part::Tool;
 use crate::base::timeline::Timeline;
 use crate::base::warning::Warning;
 use crate::browser::{BrowserId, ChromeProfile};
+use crate::profile::patch::Patch;
 use crate::profile::{ChatKey, Profile};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
@@ -70,6 +71,9 @@ pub struct Record {
     pub served: Option<Served>,
     #[serde(default)]
     pub timeline: Timeline,
+    /// What its turn has mended, until that is in the user's profile.
+    #[serde(default)]
+    pub patch: Option<Patch>,
     #[serde(flatten)]
     pub asked: Asked,
     #[serde(flatten)]
@@ -232,6 +236,7 @@ impl Session {
             failure: None,
             served: None,
             timeline: Timeline::default(),
+            patch: None,
             asked,
             chat: Whereabouts {
                 browser: browser.clone(),

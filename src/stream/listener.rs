@@ -16,7 +16,7 @@ use crate::profile::StreamRule;
 
 /// Once the page has received this much in one turn, the turn goes on without its stream.
 const MOST_RECEIVED_BYTES: usize = 256 << 20;
-/// A test turn keeps every frame, and so has less room.
+/// Past this, a turn's frames are no longer kept.
 const MOST_KEPT_BYTES: usize = 16 << 20;
 
 /// Listening ends when its last clone is dropped.
@@ -26,16 +26,15 @@ pub struct Listener {
     beginnings: mpsc::UnboundedSender<(Heard, oneshot::Sender<()>)>,
 }
 
+/// It is empty if the turn has not begun, or has had more traffic than we follow.
 #[derive(Default)]
-enum Heard {
-    /// The turn has not begun, or has had more traffic than we follow.
-    #[default]
-    Nothing,
-    Text(Tracks),
-    Frames {
-        frames: Vec<HeardFrame>,
-        bytes: usize,
-    },
+struct Heard {
+    tracks: Option<Tracks>,
+    /// Every frame, in which a rule can be sought.
+    frames: Option<Vec<HeardFrame>>,
+    kept_bytes: usize,
+    /// The connections that broke off.
+    lost: Vec<String>,
 }
 
 impl Listener {
@@ -47,10 +46,10 @@ impl Listener {
         Ok(Self { heard, beginnings })
     }
 
-    /// Call it just before the click. Without a rule every frame is kept, to find one.
-    pub async fn begin(&self, rule: Option<&StreamRule>) {
+    /// Call it just before the click.
+    pub async fn begin(&self, rule: Option<&StreamRule>, keeps_frames: bool) {
         let heard =
-            rule.map_or(Heard::Frames { frames: Vec::new(), bytes: 0 }, |rule| Heard::Text(Tracks::new(rule.clone())));
+            Heard { tracks: rule.cloned().map(Tracks::new), frames: keeps_frames.then(Vec::new), ..Heard::default() };
         let (sender, begun) = oneshot::channel();
         // If the task has ended, nothing is heard, and the turn goes on without its stream.
         if self.beginnings.send((heard, sender)).is_ok() {
@@ -59,11 +58,25 @@ impl Listener {
     }
 
     pub fn with_tracks<T>(&self, read: impl FnOnce(&mut Tracks) -> T) -> Option<T> {
-        if let Heard::Text(tracks) = &mut *lock(&self.heard) { Some(read(tracks)) } else { None }
+        lock(&self.heard).tracks.as_mut().map(read)
+    }
+
+    pub fn with_frames<T>(&self, read: impl FnOnce(&[HeardFrame]) -> T) -> Option<T> {
+        lock(&self.heard).frames.as_deref().map(read)
     }
 
     pub fn take_frames(&self) -> Vec<HeardFrame> {
-        if let Heard::Frames { frames, .. } = std::mem::take(&mut *lock(&self.heard)) { frames } else { Vec::new() }
+        std::mem::take(&mut *lock(&self.heard)).frames.unwrap_or_default()
+    }
+
+    /// Follows `rule` as if it had been known at the click.
+    pub fn hear_again(&self, rule: StreamRule) {
+        let (heard, mut tracks) = (&mut *lock(&self.heard), Tracks::new(rule));
+        for HeardFrame { connection, frame, .. } in heard.frames.iter().flatten() {
+            tracks.hear(connection, frame);
+        }
+        heard.lost.iter().for_each(|connection| tracks.lose(connection));
+        heard.tracks = Some(tracks);
     }
 }
 
@@ -78,7 +91,7 @@ impl Task {
     async fn run(mut self, requests: mpsc::UnboundedReceiver<(Heard, oneshot::Sender<()>)>) {
         let ended = self.listen(requests).await;
         tracing::debug!(bytes = self.bytes, is_faulty = ended.is_err(), "stopped listening");
-        *lock(&self.heard) = Heard::Nothing;
+        *lock(&self.heard) = Heard::default();
     }
 
     async fn listen(
@@ -124,28 +137,23 @@ impl Task {
             }
         };
         let heard = &mut *lock(&self.heard);
-        match heard {
-            Heard::Nothing => {}
-            Heard::Text(tracks) => {
-                for frame in &frames {
-                    tracks.hear(connection, frame);
-                }
-                match received {
-                    _ if is_unreadable => tracks.ignore(connection),
-                    Received::Break => tracks.lose(connection),
-                    Received::SocketClosed => tracks.close(connection),
-                    _ => {}
-                }
+        if let Some(tracks) = &mut heard.tracks {
+            for frame in &frames {
+                tracks.hear(connection, frame);
             }
-            Heard::Frames { bytes, .. } if *bytes > MOST_KEPT_BYTES => *heard = Heard::Nothing,
-            Heard::Frames { frames: kept, bytes } => {
-                *bytes += frames.iter().map(Frame::bytes).sum::<usize>();
-                kept.extend(frames.into_iter().map(|frame| HeardFrame {
-                    connection: connection.into(),
-                    at: Instant::now(),
-                    frame,
-                }));
+            match received {
+                _ if is_unreadable => tracks.ignore(connection),
+                Received::Break => tracks.lose(connection),
+                Received::SocketClosed => tracks.close(connection),
+                _ => {}
             }
+        }
+        heard.frames.take_if(|_| heard.kept_bytes > MOST_KEPT_BYTES);
+        if let Some(kept) = &mut heard.frames {
+            heard.lost.extend(matches!(received, Received::Break).then(|| connection.to_owned()));
+            heard.kept_bytes += frames.iter().map(Frame::bytes).sum::<usize>();
+            let at = Instant::now();
+            kept.extend(frames.into_iter().map(|frame| HeardFrame { connection: connection.into(), at, frame }));
         }
     }
 }

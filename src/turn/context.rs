@@ -14,6 +14,16 @@ use crate::browser::{Browser, BrowserId, Pool};
 use crate::profile::Profile;
 use crate::store::{Lease, Session, Store};
 
+/// What a turn does about a part that its profile does not find.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Healing {
+    #[default]
+    On,
+    Off,
+    /// It mends nothing, but records the page as one that heals does.
+    RecordOnly,
+}
+
 /// One turn's dealings with one vendor in one browser. Its lease ends when the last clone is dropped.
 #[derive(Clone)]
 pub struct TurnContext {
@@ -24,6 +34,7 @@ pub struct TurnContext {
     lease: Arc<Lease>,
     pub home: Home,
     pub began_at: Timestamp,
+    pub healing: Healing,
     pool: Pool,
     /// Connected on first use, since a request that joins a finished session needs no browser.
     browser: Arc<OnceCell<Browser>>,
@@ -36,6 +47,7 @@ impl TurnContext {
         caller: &Caller,
         profile: Arc<Profile>,
         browser_id: BrowserId,
+        healing: Healing,
     ) -> Result<Self> {
         let (store, lease) = Store::open(home, caller).await?;
         let (caller, home, pool) = (caller.clone(), home.clone(), pool.clone());
@@ -47,6 +59,7 @@ impl TurnContext {
             lease: Arc::new(lease),
             home,
             began_at: crate::store::now(),
+            healing,
             pool,
             browser: Arc::default(),
         })

@@ -2,24 +2,24 @@
 
 use crate::support::*;
 
-const EXAMPLE: &str = "https://chat.example/";
+pub const EXAMPLE: &str = "https://chat.example/";
 /// Slow enough for the signs of writing to be seen coming and going.
 const FRAME_MS: u64 = 400;
 
-fn world_with(mut switches: Value) -> World {
+pub fn world_with(mut switches: Value) -> World {
     let world = World::new();
     switches["frameMs"] = FRAME_MS.into();
     world.site.set(switches);
     world
 }
 
-fn learn(world: &World, url: &str, more: &[&str]) -> Ran {
+pub fn learn(world: &World, url: &str, more: &[&str]) -> Ran {
     world.run(&[&["learn", url, "--timeout", "150s"], more].concat())
 }
 
 /// Asserts a whole answer, and a follow-up in the same chat that types only what is new.
 #[track_caller]
-fn converse(world: &World, vendor: &str) -> Ran {
+pub fn converse(world: &World, vendor: &str) -> Ran {
     let say = |prompt: String| {
         let ran = world.query(vendor, &prompt, &["--conversation", vendor]);
         let submitted = world.site.submissions().into_iter().filter(|submitted| submitted["prompt"] == prompt);

@@ -12,7 +12,7 @@ use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::home::Home;
 use crate::base::warning::Warning;
 use crate::front::advice::{self, Audience};
-use crate::service::{BrowserId, Receipt, Selection, Service, Source};
+use crate::service::{BrowserId, Healing, Receipt, Selection, Service, Source};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -83,13 +83,14 @@ fn vendor_name(text: &str) -> String {
 }
 
 impl Invocation {
-    pub fn new(globals: &Globals, caller: Caller) -> Result<Self> {
+    pub fn new(globals: &Globals, healing: Healing, caller: Caller) -> Result<Self> {
         let default_vendor = std::env::var_os("WEB_AI_VENDOR").map(|name| vendor_name(&name.to_string_lossy()));
         let selection = Selection {
             vendor: globals.vendor.as_deref().map(vendor_name),
             browser: globals.browser()?,
             default_vendor: default_vendor.filter(|name| !name.is_empty()),
             source: Source::Cli,
+            healing,
         };
         let named = selection.browser.as_ref().filter(|_| globals.names_a_browser());
         let browser_flag = named

@@ -22,7 +22,7 @@ pub struct Args {
     /// If the site never shows that an answer has ended, take text that is unchanged for this long as whole
     #[arg(long, value_name = "DURATION", value_parser = parse_quiet)]
     accept_quiet: Option<Duration>,
-    /// Send the test prompts even if the page seems to show a chat already, as one with examples can
+    /// Send the test prompts even if the page seems to show a chat already, or its model remembers other chats
     #[arg(long)]
     as_is: bool,
 }

@@ -19,10 +19,12 @@ pub struct Args {
     /// Send prompts even if the page is in a mode that they did not ask for
     #[arg(long)]
     as_is: bool,
+    #[command(flatten)]
+    pub heal: super::poll::Heal,
 }
 
 pub async fn run(
-    Args { allow_path: mut folders, as_is }: Args,
+    Args { allow_path: mut folders, as_is, .. }: Args,
     invocation: &Invocation,
     timeout: Duration,
 ) -> Result<ExitCode> {

@@ -46,7 +46,7 @@ use self::output::{Format, Outcome, Printed};
 use self::terminal::Terminal;
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Error, Result};
-use crate::service::holder;
+use crate::service::{Healing, holder};
 
 const LONG_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const SHORT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -216,7 +216,14 @@ async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<Ex
     };
     let timeout = globals.timeout.unwrap_or(if is_long { LONG_TIMEOUT } else { SHORT_TIMEOUT });
     let (caller, progress) = Caller::new(timeout);
-    let invocation = Invocation::new(&globals, caller)?;
+    let healing = match &command {
+        Command::Send(args) | Command::Query(args) => args.waiting.heal.healing(),
+        Command::Poll(args) => args.waiting.heal.healing(),
+        Command::Serve(args) => args.heal.healing(),
+        Command::Mcp(args) => args.heal.healing(),
+        _ => Healing::On,
+    };
+    let invocation = Invocation::new(&globals, healing, caller)?;
     let several = globals.several_vendors();
     if several.is_some() && !matches!(command, Command::Query(_)) {
         let error = Code::Usage.because("Only `query` takes several vendors; name one, or use `doctor --all`.");

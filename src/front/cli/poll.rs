@@ -9,14 +9,14 @@ use crate::base::duration;
 use crate::base::error::Result;
 use crate::base::wire_name;
 use crate::service::sessions::Status;
-use crate::service::{FollowOptions, Reply};
+use crate::service::{FollowOptions, Healing, Reply};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     which: Which,
     #[command(flatten)]
-    waiting: Waiting,
+    pub waiting: Waiting,
 }
 
 #[derive(clap::Args)]
@@ -40,6 +40,21 @@ pub struct Waiting {
     /// Where the answer's images and files go [default: a folder per session in WEB_AI_HOME]
     #[arg(long, value_name = "DIR")]
     pub output_dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub heal: Heal,
+}
+
+#[derive(clap::Args)]
+pub struct Heal {
+    /// Fail on a redesigned page, instead of mending its profile
+    #[arg(long)]
+    no_heal: bool,
+}
+
+impl Heal {
+    pub fn healing(&self) -> Healing {
+        if self.no_heal { Healing::Off } else { Healing::On }
+    }
 }
 
 impl From<&Waiting> for FollowOptions {

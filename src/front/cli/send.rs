@@ -61,7 +61,7 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, default_value = "5m")]
     upload_timeout: Duration,
     #[command(flatten)]
-    waiting: poll::Waiting,
+    pub waiting: poll::Waiting,
 }
 
 impl From<Args> for SendRequest {

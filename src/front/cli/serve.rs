@@ -35,6 +35,8 @@ pub struct Args {
     /// Send prompts even if the page is in a mode that they did not ask for
     #[arg(long)]
     as_is: bool,
+    #[command(flatten)]
+    pub heal: super::poll::Heal,
     /// Paste context and history, or attach them as one text file [default: a file past the profile's paste-limit]
     #[arg(long, value_name = "WAY", ignore_case = true)]
     context_as: Option<ContextAs>,

@@ -1,7 +1,7 @@
 use super::Invocation;
 use super::output::{Outcome, table};
 use crate::base::error::{Code, Result};
-use crate::service::vendors::{Listing, Vendor};
+use crate::service::vendors::{Listing, Reset, Vendor};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -42,7 +42,10 @@ pub fn run(command: Command, invocation: &Invocation) -> Result<Outcome> {
             let name = chosen(named)
                 .ok_or_else(|| Code::Usage.because("Name the vendor to reset, as in `web-ai vendors reset NAME`."))?;
             let text = match service.reset_vendor(&name)? {
-                Some(backup) => format!("Moved your file to {}.\n", backup.display()),
+                Some(Reset { backup, is_restored }) => {
+                    let rest = if is_restored { ", and put back the one from before it healed" } else { "" };
+                    format!("Moved your file to {}{rest}.\n", backup.display())
+                }
                 None => format!("{name} has no file of yours.\n"),
             };
             Ok(invocation.success(Listing { vendors: Vec::new() }, text))

@@ -41,12 +41,12 @@ impl Repair {
         }
         self.draft.require_supplied(|part| matches!(part, Part::ModelPicker | Part::Upload))?;
         let report = caller.bounded(async {
-            experiment.check_chat_is_new(&self.draft).await?;
+            experiment.leave_existing_chat(&mut self.draft).await?;
             experiment.study_turns(&mut self.draft).await?;
             self.scan(experiment.page(), options).await?;
             super::report_on(experiment.page(), options).await
         });
-        let report = report.await?;
+        let mut report = report.await?;
         // Once a turn has gone out, a selector that fails is a result and no longer bad input.
         for (feature, why) in self.draft.give_up_supplied() {
             self.settle(feature);
@@ -54,8 +54,9 @@ impl Repair {
         }
         self.unseen.retain(|gap| matches!(gap.feature, Part::ModelPicker | Part::Upload));
         if self.draft.is_changed() {
-            experiment.prove(&self.draft).await?;
-            self.save().await?;
+            experiment.prove(&mut self.draft, false).await?;
+            self.save(experiment.page()).await?;
+            report.note_unproven(&self.draft.profile, options);
         }
         Ok(Some(report))
     }

@@ -10,8 +10,7 @@ use serde::Serialize;
 use crate::base::error::Result;
 use crate::base::part::{Candidate, Part};
 use crate::doctor::{self, Phase, Reason, Report, State};
-use crate::learn::ProfileDraft;
-use crate::locate::Survey;
+use crate::locate::{Mender, ProfileDraft, Survey};
 use crate::page::Page;
 use crate::page::facts::Probe;
 use crate::profile::{Behaviour, FinishedBy, Layout};
@@ -94,6 +93,9 @@ impl Repair {
 
     /// Proposes what the page's present state allows, and leaves the page using the proposals.
     pub async fn scan(&mut self, page: &mut Page, options: &doctor::Options<'_>) -> Result<()> {
+        if self.scope == Scope::WholePage && !page.probe(false).await?.facts_of(Part::Composer).usable {
+            Mender { page, draft: &mut self.draft }.editor_place().await?;
+        }
         let (report, probe) = doctor::grade_page(page, options).await?;
         let Some(probe) = probe.filter(|_| report.interstitial.kind.shows_the_chat()) else {
             return Err(report.interstitial.to_error());
@@ -195,7 +197,10 @@ impl Repair {
         }
     }
 
-    async fn save(&mut self) -> Result<()> {
+    async fn save(&mut self, page: &Page) -> Result<()> {
+        if self.scope == Scope::WholePage && self.draft.is_proposed(Part::Composer) {
+            self.draft.doubt_controls(page)?;
+        }
         self.draft.save().await?;
         self.is_saved = self.draft.is_changed();
         Ok(())
@@ -207,8 +212,8 @@ impl Repair {
         if mode == Mode::DryRun {
             return Ok(None);
         }
-        self.save().await?;
-        report_on(page, options).await.map(Some)
+        self.save(page).await?;
+        report_on(&page.with(&self.draft.profile), options).await.map(Some)
     }
 }
 

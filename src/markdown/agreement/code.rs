@@ -5,6 +5,9 @@ use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 use super::Drawing;
 use crate::markdown::parse;
 
+/// A shorter line could be found across the ends of others by chance.
+const RUN_CHARS: usize = 10;
+
 pub fn is_laid_out_alike(text: &str, drawing: &Drawing) -> bool {
     if drawing.is_code_cut || text.contains("<pre") {
         return true;
@@ -16,8 +19,17 @@ pub fn is_laid_out_alike(text: &str, drawing: &Drawing) -> bool {
     let mut rest = lines.as_slice();
     blocks_of(drawing.markdown).iter().all(|block| {
         let found = rest.windows(block.len()).position(|lines| is_block(lines, block, least_margin));
-        found.map(|start| rest = &rest[start + block.len()..]).is_some()
+        if let Some(start) = found {
+            rest = &rest[start + block.len()..];
+        }
+        found.is_some() || (is_fenced && is_run_together(block, rest))
     })
+}
+
+/// A page may give each line an element and no line break, which only a profile's `code-line` would part again.
+fn is_run_together(drawn: &[String], lines: &[String]) -> bool {
+    let [drawn] = drawn else { return false };
+    drawn.len() > RUN_CHARS && lines.concat().contains(drawn) && !lines.iter().any(|line| line.contains(drawn))
 }
 
 /// The signs are compared elsewhere. Leaving them out also leaves out the `>` of a quotation.

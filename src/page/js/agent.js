@@ -11,19 +11,20 @@ import {
   writeDraft,
 } from './controls/composer.js';
 import { addFilePiece, chooseFiles, endFile, probeInput, probedFiles } from './controls/files.js';
-import { closeMenus, menuState, pressItem, stepSlider } from './controls/menus.js';
+import { closeMenus, escapeMenu, menuState, pressItem, stepSlider } from './controls/menus.js';
 import { escapeToolMenu, pressTool, showsTemporary, toolState } from './controls/modes.js';
 import { pressPart } from './controls/press.js';
 import { setLayouts } from './core/profile.js';
 import { respond } from './core/respond.js';
 import { capture } from './doctor/capture.js';
 import { counts, probe, resourceTypes, signals } from './doctor/probe.js';
-import { chatFrame, describeComposer } from './learn/controls.js';
-import { beginRecording, turnProgress } from './learn/recorder.js';
-import { textSelectors } from './learn/text-selectors.js';
-import { revealFirstAnswer } from './learn/outline.js';
+import { editorPlace, describeComposer, isLoading } from './learn/controls.js';
+import { beginRecording, endRecording, recallTurn, turnProgress } from './learn/recorder.js';
+import { leadSelectors, textSelectors } from './learn/text-selectors.js';
+import { answerKinds, revealFirstAnswer } from './learn/outline.js';
 import { turnSelectors } from './learn/turn-selectors.js';
-import { timeline } from './learn/timeline.js';
+import { recordedTurn, timeline } from './learn/timeline.js';
+import { fileChips, modelRows, rememberShown, toolPill, toolRows, uploadRow } from './locate/appeared.js';
 import { adopt, anySelectors, beginSurvey, contenders, rememberButtons } from './locate/survey.js';
 import { compareSelectors, verifySelector } from './locate/verify.js';
 import { answerAssets, answerPiece, answerTree, assetButton } from './turn/answer.js';
@@ -58,6 +59,7 @@ const FUNCTIONS = {
   menuState,
   pressItem,
   closeMenus,
+  escapeMenu,
   stepSlider,
   toolState,
   pressTool,
@@ -91,7 +93,7 @@ const FUNCTIONS = {
   compareSelectors,
   anySelectors,
   capture,
-  chatFrame,
+  editorPlace,
   describeComposer,
   beginRecording,
   turnProgress,
@@ -99,6 +101,18 @@ const FUNCTIONS = {
   turnSelectors,
   textSelectors,
   timeline,
+  isLoading,
+  endRecording,
+  recallTurn,
+  leadSelectors,
+  answerKinds,
+  recordedTurn,
+  rememberShown,
+  modelRows,
+  toolRows,
+  toolPill,
+  uploadRow,
+  fileChips,
 };
 
 /** @param {string} layoutsJson */

@@ -5,5 +5,6 @@ pub mod documents;
 pub mod files;
 pub mod output_folder;
 pub mod panels;
+pub mod reading;
 pub mod research;
 pub mod witness;

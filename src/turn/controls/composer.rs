@@ -51,6 +51,11 @@ impl Draft {
         }
     }
 
+    /// For a page that is read with a mended profile now.
+    pub fn use_page(&mut self, page: &Page) {
+        self.page = page.with_timeout(TAKE_BACK_TIMEOUT);
+    }
+
     /// Leaves the text where it is, because it is about to be sent.
     pub fn keep(mut self) -> Typed {
         self.is_kept = true;

@@ -2,6 +2,7 @@
 
 pub mod composer;
 pub mod effort;
+pub mod mend;
 mod menu;
 pub mod picker;
 mod slider;
@@ -16,10 +17,16 @@ use crate::base::part::Part;
 use crate::base::poller::Poller;
 use crate::base::timing::CONTROL_INTERVAL;
 use crate::interstitial::{self, Kind};
-use crate::locate;
+use crate::locate::{self, Mender};
 use crate::page::Page;
 use crate::page::composer::ComposerState;
 use crate::page::facts::{Notice, Signals};
+
+/// A page whose controls are to be worked, and the profile that is mended if one of them is missing.
+pub struct Controls<'a> {
+    pub mender: Mender<'a>,
+    pub may_mend: bool,
+}
 
 /// Reads the composer until `is_done`, or for `timeout`, and gives the last reading.
 pub async fn await_state(

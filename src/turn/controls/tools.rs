@@ -55,7 +55,7 @@ async fn find_row(page: &Page, tool: Tool) -> Result<Row> {
 }
 
 /// Some menus ignore Escape, and close by their own button.
-async fn close_menu(page: &Page, tool: Tool) -> Result<()> {
+pub(super) async fn close_menu(page: &Page, tool: Tool) -> Result<()> {
     let is_closed =
         async || Ok::<_, Error>(!await_tool(page, tool, PRESS_TIMEOUT, |state| !state.is_open).await?.is_open);
     if page.tool_state(tool).await?.is_open {

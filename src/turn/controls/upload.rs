@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{missing, not_opened};
+use super::{Controls, missing, not_opened};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::{Code, Error, Result};
 use crate::base::file_digest;
@@ -18,11 +18,11 @@ use crate::base::part::Part;
 use crate::base::poller::Poller;
 use crate::base::remedy::Remedy;
 use crate::base::text::{self, MIB};
-use crate::base::timing::{CHIP_TIMEOUT, CONTROL_INTERVAL, CONTROL_TIMEOUT, UPLOAD_QUIET};
+use crate::base::timing::{CHIP_TIMEOUT, CONTROL_INTERVAL, CONTROL_TIMEOUT, KNOWN_PART_TIMEOUT, UPLOAD_QUIET};
 use crate::interstitial;
+use crate::page::survey::ChipSelectors;
 use crate::page::upload::ProbedFile;
 use crate::page::{Element, Page};
-use crate::profile::Layout;
 
 pub const MOST_FILES: usize = 20;
 const LARGEST: u64 = 512 * MIB;
@@ -75,6 +75,10 @@ impl Attachment {
         Self::check(&path)
     }
 
+    fn name(&self) -> String {
+        Path::new(&self.path).file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     /// On another machine, the same path may hold another file.
     fn is_same(&self, probed: &ProbedFile) -> bool {
         let age = self.modified.duration_since(SystemTime::UNIX_EPOCH);
@@ -89,9 +93,8 @@ impl Attachment {
         while let length @ 1.. = file.read(&mut piece).map_err(unreadable)? {
             page.add_file_piece(&BASE64_STANDARD.encode(&piece[..length])).await?;
         }
-        let name = Path::new(&self.path).file_name().unwrap_or_default().to_string_lossy();
         let media_type = mime_guess::from_path(&self.path).first_raw().unwrap_or_default();
-        Ok(page.end_file(&name, media_type).await? == self.size)
+        Ok(page.end_file(&self.name(), media_type).await? == self.size)
     }
 }
 
@@ -101,30 +104,55 @@ fn failed(why: &str, expected: usize, shown: usize) -> Error {
         .evidence(json!({ "expected": expected, "shown": shown }))
 }
 
+/// `layout` is the index of the page's.
 pub async fn upload(
     caller: &Caller,
-    page: &Page,
-    layout: &Layout,
+    controls: Controls<'_>,
+    layout: usize,
+    files: &[Attachment],
+    timeout: Duration,
+) -> Result<()> {
+    if !controls.mender.page.layout(layout).supports(Part::Upload) {
+        return Err(
+            failed("This page's profile knows no way to attach files", files.len(), 0).remedy(Remedy::InlineFile)
+        );
+    }
+    attach(caller, controls, layout, files, timeout).await
+}
+
+/// Like [`upload`], also for a profile that has yet to learn how.
+pub async fn attach(
+    caller: &Caller,
+    mut controls: Controls<'_>,
+    layout: usize,
     files: &[Attachment],
     timeout: Duration,
 ) -> Result<()> {
     let expected = files.len();
-    if !layout.supports(Part::Upload) {
-        return Err(failed("This page's profile knows no way to attach files", expected, 0).remedy(Remedy::InlineFile));
-    }
     caller.report(Progress::Uploading);
-    choose(page, files).await?;
+    choose(&mut controls, files).await?;
 
+    let names: Vec<String> = files.iter().map(Attachment::name).collect();
     let (poller, obstacle, started) = (Poller::every(2 * CONTROL_INTERVAL), caller.obstacle(), Instant::now());
     let mut unfinished_at = started;
     loop {
+        let page = controls.mender.page.clone();
         let state = page.composer_state().await?;
-        interstitial::check_blockers(page, &state.signals)?;
-        let shown = state.attachments;
+        interstitial::check_blockers(&page, &state.signals)?;
+        let (shown, settle) = (state.attachments, page.layout(layout).behaviour.upload_settle);
+        if shown == 0
+            && controls.may_mend
+            && started.elapsed() > KNOWN_PART_TIMEOUT
+            && !controls.mender.draft.is_proposed(Part::Attachment)
+            && let Some(ChipSelectors { chip, remove }) = page.file_chips(&names).await?
+        {
+            controls.mender.add(Part::Attachment, Some(chip), "came with the file, and names it")?;
+            controls.mender.add(Part::AttachmentRemove, remove, "the last button of a file's chip")?;
+        }
         if shown != expected || state.uploading || state.send.is_some_and(|send| send.disabled) {
             unfinished_at = Instant::now();
-        } else if started.elapsed() >= layout.behaviour.upload_settle && unfinished_at.elapsed() >= UPLOAD_QUIET {
-            return Ok(());
+        } else if started.elapsed() >= settle && unfinished_at.elapsed() >= UPLOAD_QUIET {
+            return if controls.may_mend { controls.mender.proved(Part::Upload) } else { Ok(()) };
         }
         if shown != expected && !state.uploading && started.elapsed() > CHIP_TIMEOUT {
             return Err(failed("The page did not take every file", expected, shown));
@@ -139,11 +167,19 @@ pub async fn upload(
 }
 
 /// Chrome reads the files itself if it can, which is faster and looks to the site like a person's choice.
-async fn choose(page: &Page, files: &[Attachment]) -> Result<()> {
+async fn choose(controls: &mut Controls<'_>, files: &[Attachment]) -> Result<()> {
+    if controls.may_mend {
+        if !controls.mender.page.probe(false).await?.facts_of(Part::Upload).usable {
+            controls.mender.guess(Part::Upload).await?;
+        }
+        controls.mender.page.remember_shown().await?;
+    }
+    // It holds the pieces of the files, whatever is mended meanwhile.
+    let page = &controls.mender.page.clone();
     let paths: Vec<String> = files.iter().map(|file| file.path.clone()).collect();
     let probed = page.probe_files(paths.clone()).await?;
     if probed.len() == files.len() && files.iter().zip(&probed).all(|(file, probed)| file.is_same(probed)) {
-        return Ok(page.choose_paths(find_input(page).await?, paths).await?);
+        return Ok(page.choose_paths(find_input(controls).await?, paths).await?);
     }
     for file in files {
         if !file.hand_over(page).await? {
@@ -151,18 +187,19 @@ async fn choose(page: &Page, files: &[Attachment]) -> Result<()> {
             return Err(failed(&why, files.len(), 0));
         }
     }
-    Ok(page.choose_handed_files(find_input(page).await?).await?)
+    Ok(page.choose_handed_files(find_input(controls).await?).await?)
 }
 
-async fn find_input(page: &Page) -> Result<Element> {
-    match page.file_input().await? {
+async fn find_input(controls: &mut Controls<'_>) -> Result<Element> {
+    match controls.mender.page.file_input().await? {
         Some(input) => Ok(input),
-        None => open_chooser(page).await,
+        None => open_chooser(controls).await,
     }
 }
 
 /// Goes through the upload menu with Chrome's file dialog held back, and gives the input that asked for it.
-async fn open_chooser(page: &Page) -> Result<Element> {
+async fn open_chooser(controls: &mut Controls<'_>) -> Result<Element> {
+    let page = &controls.mender.page.clone();
     let mut choosers = page.intercept_file_chooser().await?;
     let before = page.signals().await?;
     if !page.press(Part::Upload).await? {
@@ -173,12 +210,20 @@ async fn open_chooser(page: &Page) -> Result<Element> {
         return Err(missing(page, Part::Upload, "The upload control was not found").await);
     }
     let poller = Poller::every(CONTROL_INTERVAL).for_at_most(CONTROL_TIMEOUT);
-    let mut has_pressed_item = false;
+    let (mut has_pressed_item, opened_at) = (false, Instant::now());
     while poller.wait().await {
         if let Some(input) = page.opened_file_chooser(&mut choosers).await? {
             return Ok(input);
         }
-        has_pressed_item = has_pressed_item || page.press(Part::UploadItem).await?;
+        has_pressed_item = has_pressed_item || controls.mender.page.press(Part::UploadItem).await?;
+        if !has_pressed_item && controls.may_mend && opened_at.elapsed() > KNOWN_PART_TIMEOUT {
+            let row = page.upload_row().await?.filter(|_| !controls.mender.draft.is_proposed(Part::UploadItem));
+            controls.mender.add(
+                Part::UploadItem,
+                row,
+                "came with a press on the upload button, and is labelled as such",
+            )?;
+        }
     }
     match page.opened_file_chooser(&mut choosers).await? {
         Some(input) => Ok(input),

@@ -39,7 +39,7 @@ pub fn alerts<'a>(
         let is_excused = interstitial::is_harmless(profile, notice) || is_mere_limit;
         let is_trouble = is_failure
             || notice.looks_like_error()
-            || (rules.finished_by != FinishedBy::Marker && !was_progress(&timed));
+            || ((rules.finished_by != FinishedBy::Marker || rules.is_marker_new) && !was_progress(&timed));
         (is_trouble && !is_outgrown && !is_excused).then_some((timed, is_failure))
     })
 }

@@ -2,15 +2,18 @@
 
 use tokio::time::{Instant, sleep};
 
+use super::heal::{Healer, Look};
 use super::step::{Next, OldTab, Step, Transition};
 use super::watch::{Poll, Watch};
 use super::{doubt, find_prompt};
 use crate::base::caller::Progress;
 use crate::base::error::{Cause, Code, Error, Result, Sent};
+use crate::base::part::Part;
 use crate::base::remedy::Remedy;
 use crate::base::timing::{POLL_INTERVAL, REFRESH_INTERVAL};
-use crate::base::warning::Warning;
+use crate::base::warning::{Warning, WarningCode};
 use crate::page::turn::TurnKey;
+use crate::profile::{Behaviour, edit};
 use crate::store::{self, Conversation, Event, Session, Status};
 use crate::stream::StreamEnding;
 use crate::turn::answer::witness::{self, Witnesses};
@@ -35,6 +38,7 @@ pub struct Following {
     pub conversation_before: Option<Conversation>,
     /// The session is complete, and its answer is to be collected once more for the files that it lacks.
     pub is_fetching_again: bool,
+    healer: Healer,
 }
 
 impl Following {
@@ -47,6 +51,7 @@ impl Following {
             options,
             conversation_before: None,
             is_fetching_again: false,
+            healer: Healer::default(),
         }
     }
 
@@ -89,22 +94,25 @@ impl Following {
 
     /// Reads the page once, and does what the watch makes of it.
     async fn poll_page(&mut self, watch: &mut Watch) -> Result<Next> {
-        let Self { context, session, tab, options, conversation_before, is_fetching_again } = self;
+        let Self { context, session, tab, options, conversation_before, is_fetching_again, healer } = self;
         let tab = match tab {
             Some(tab) => tab,
             None => {
                 let tab = attach(context, session, tab).await?;
                 watch.restart(Instant::now());
+                *healer = Healer::default();
                 tab
             }
         };
-        let page = &tab.page;
+        let page = &tab.page.clone();
         let observed = interstitial::observe(page, page.turn_state(&TurnKey::of(session))).await?;
         let layout = observed.facts.as_ref().map_or(page.any_layout(), |state| page.layout(state.signals.layout));
+        let is_marker_new = session.patch.as_ref().is_some_and(|patch| patch.mends(Part::Finished));
+        let rules = Behaviour { is_marker_new, ..layout.behaviour.clone() };
         let poll = Poll {
             session,
             profile: &context.profile,
-            rules: &layout.behaviour,
+            rules: &rules,
             verdict: &observed.verdict,
             url: &observed.url,
             is_tab_new: tab.state == LoadState::Loaded,
@@ -128,7 +136,8 @@ impl Following {
                 Progress::Writing { chars: state.chars, newest_line: state.newest_line.clone() }
             });
         }
-        match step {
+        let look = Look { session, tab, state, verdict: &observed.verdict, until: watch.until };
+        match healer.review(step, look).await? {
             Step::Next(next) => Ok(next),
             Step::Collect => {
                 context.caller.note("takes the answer as ended".into());
@@ -168,11 +177,27 @@ impl Following {
         if let Err(error) = result {
             return Err(self.fail(error).await);
         }
-        if let Err(unstored) = self.remove_tool_if_due().await {
+        if let Err(unstored) = self.remove_tool_if_due().await.and(self.keep_patch().await) {
             self.context.caller.warn(Warning::from(&unstored));
         }
         self.context.caller.warn_all(self.session.warnings.clone());
         Ok(self.session.clone())
+    }
+
+    /// Puts what a complete turn has mended into the user's profile, and says so.
+    async fn keep_patch(&mut self) -> Result<()> {
+        let Some(patch) = self.session.patch.clone().filter(|_| self.session.status == Status::Complete) else {
+            return Ok(());
+        };
+        let (context, mended) = (&self.context, patch.mended());
+        if !mended.is_empty() {
+            let healed = edit::apply(&context.home, &context.profile, &patch.edits)?;
+            let rest = healed.unproven_notice().map(|notice| format!(" {notice}")).unwrap_or_default();
+            let message = format!("The page has changed, and this turn mended {}.{rest}", mended.join(", "));
+            self.session.warn(WarningCode::Healed.because(message)).await?;
+        }
+        patch.save(&context.home, &context.profile.name).await?;
+        self.session.apply([Event::Patched(None)]).await
     }
 
     pub async fn fail(mut self, error: Error) -> Error {
@@ -223,6 +248,7 @@ async fn attach<'a>(
                 .remedy(Remedy::LookBeforeSendingAnew));
         }
     };
+    tab.use_patch(session.patch.as_ref())?;
     tab.load_if_blank(session.chat.url.as_deref()).await?;
     if session.chat.tab_id != Some(tab.id()) {
         session.apply([Event::InTab(tab.id())]).await?;

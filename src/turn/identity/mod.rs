@@ -2,8 +2,9 @@
 
 mod echo;
 
-use self::echo::echoes;
 use crate::page::turn::UserTurn;
+
+pub use echo::echoes;
 
 /// Whether somebody has sent another prompt after the one with this id and text.
 pub fn has_later_prompt(turns: &[UserTurn], turn_id: Option<&String>, prompt: &str) -> bool {

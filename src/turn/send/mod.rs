@@ -2,8 +2,10 @@
 
 pub mod context_file;
 mod destination;
+mod heal;
 pub mod join;
 pub mod modes;
+pub mod new_chat;
 pub mod open;
 pub mod prepare;
 pub mod queue;

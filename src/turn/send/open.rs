@@ -6,8 +6,9 @@ use super::queue::Queued;
 use crate::base::caller::Progress;
 use crate::base::error::{Code, Result};
 use crate::page::PageError;
+use crate::profile::built_in_source;
 use crate::prompt::replay::StoredChat;
-use crate::turn::context::TurnContext;
+use crate::turn::context::{Healing, TurnContext};
 use crate::turn::controls::composer::is_a_persons_draft;
 use crate::turn::tabs::{ChatLocation, OwnTab, Purpose};
 use crate::turn::{Destination, FollowUp, conversation};
@@ -58,7 +59,9 @@ impl<'a> Queued<'a> {
                 return Err(Code::ChatMissing.because(message));
             }
         };
-        if context.profile.stream().is_some() {
+        // A stream that a redesign has changed or brought can prove a healed answer. The built-in vendors have none.
+        let may_find_stream = context.healing == Healing::On && built_in_source(&context.profile.name).is_none();
+        if context.profile.stream().is_some() || may_find_stream {
             tab.listen().await;
         }
         let session = request.new_session(context);

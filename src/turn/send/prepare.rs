@@ -4,21 +4,24 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::context_file::{self, Route};
 use super::submit::Composed;
-use super::{modes, ready};
+use super::{heal, modes, ready};
 use crate::base::caller::Progress;
 use crate::base::error::{Class, Code, Error, Result};
 use crate::base::part::Part;
-use crate::base::timing::LATE_TURNS_TIMEOUT;
 use crate::base::warning::{Warning, WarningCode};
 use crate::browser::ChromeProfile;
 use crate::interstitial;
+use crate::locate::Survey;
+use crate::page::Page;
 use crate::page::composer::ComposerState;
 use crate::profile::{Place, web_url};
 use crate::prompt::replay::Plan;
 use crate::store::{Conversation, Event, Session};
 use crate::turn::context::TurnContext;
-use crate::turn::controls::composer::{self, reads_as};
-use crate::turn::controls::{self, picker, tools, upload};
+use crate::turn::controls::composer::{self, Draft, reads_as};
+use crate::turn::controls::picker::Chosen;
+use crate::turn::controls::upload::Attachment;
+use crate::turn::controls::{self, mend, picker, tools, upload};
 use crate::turn::failure::{self, page_changed};
 use crate::turn::tabs::{self, ChatLocation, OwnTab};
 use crate::turn::{ContextAs, Destination, SendOptions, StoredSession, TurnRequest, conversation};
@@ -74,6 +77,9 @@ pub struct Opened<'a> {
 impl Opened<'_> {
     pub async fn compose(&mut self) -> Result<Composed> {
         let loaded = self.show_chat().await?;
+        if loaded.signals.turns && self.tab.page.user_turns().await?.is_empty() {
+            heal::prompts(&mut self.tab).await?;
+        }
         let (context, request, page) = (self.context, self.request, self.tab.page.clone());
         let (layout, loaded_at) = (page.layout(loaded.signals.layout), Instant::now());
         if !request.send.as_is {
@@ -103,32 +109,25 @@ impl Opened<'_> {
             return Err(controls::missing(&page, Part::UserTurn, "The chat's prompts were not found").await);
         }
 
+        if self.tab.draft.is_proposed(Part::Composer) {
+            page.remember_buttons().await?;
+        }
         let mut draft = composer::type_text(context, &page, &loaded, &self.plan.text).await?;
-        if !files.is_empty() {
-            upload::upload(&context.caller, &page, layout, &files, request.send.upload_timeout).await?;
-        }
-        keep_pace(context).await?;
-        if !request.send.as_is {
-            for tool in tools::switch_off_others(&page, layout, request.send.tool).await? {
-                self.warn(
-                    WarningCode::ToolSwitchedOff.because(format!("The tool `{tool}` was on, and was switched off.")),
-                );
-            }
-        }
-        // After the text, since typing replaces a pill that stands in it.
-        let mut has_pill = false;
-        if let Some(tool) = request.send.tool {
-            tools::choose(&page, tool, &mut draft.tool).await?;
-            has_pill = page.tool_state(tool).await?.has_pill;
-        }
-        // Chosen last, so that a picker has the least time to reset itself.
-        let SendOptions { model, effort, effort_level, .. } = &request.send;
-        let (chosen, unmet) =
-            picker::choose_all(&page, layout, model.as_deref(), effort.as_deref(), *effort_level).await?;
-        unmet.into_iter().for_each(|warning| self.warn(warning));
+        let worked = self.work_controls(&mut draft, loaded.signals.layout, &files).await;
+        // Whatever has been mended is needed to take the draft back.
+        draft.use_page(&self.tab.page);
+        let (chosen, has_pill) = worked?;
+        let page = self.tab.page.clone();
         let is_new_chat = !loaded.signals.turns;
         if is_new_chat && !context.profile.is_built_in_new_chat(&request.new_chat_url(&context.profile)) {
-            sleep_until(loaded_at + LATE_TURNS_TIMEOUT).await;
+            // "New chat" has been pressed only after this wait.
+            if !layout.supports(Part::NewChatButton) {
+                sleep_until(loaded_at + layout.behaviour.history_wait).await;
+            }
+            // A profile that has lost the composer may not see the turns either.
+            if self.tab.draft.is_proposed(Part::Composer) && Survey::begin(&page).await?.shows_prompt().await? {
+                return Err(page_changed("The site drew an existing chat instead of a new one"));
+            }
         }
         let state = composer::await_send_button(&page).await?;
         self.check_unchanged(&loaded, &state, files.len())?;
@@ -157,6 +156,52 @@ impl Opened<'_> {
         }
         let (plan, conversation_before) = (std::mem::take(&mut self.plan), self.conversation.take());
         Ok(Composed { draft, state, picker: chosen.picker_label, plan, conversation_before })
+    }
+
+    /// Uploads the files, and chooses the tool and the model. Gives those choices, and whether the tool has a pill.
+    async fn work_controls(
+        &mut self,
+        draft: &mut Draft,
+        layout: usize,
+        files: &[Attachment],
+    ) -> Result<(Chosen, bool)> {
+        let (context, send) = (self.context, &self.request.send);
+        if !files.is_empty() {
+            upload::upload(&context.caller, self.tab.controls(), layout, files, send.upload_timeout).await?;
+        }
+        heal::send_button(&mut self.tab).await?;
+        keep_pace(context).await?;
+        let page = self.tab.page.clone();
+        if !send.as_is {
+            for tool in tools::switch_off_others(&page, page.layout(layout), send.tool).await? {
+                self.warn(
+                    WarningCode::ToolSwitchedOff.because(format!("The tool `{tool}` was on, and was switched off.")),
+                );
+            }
+        }
+        // After the text, since typing replaces a pill that stands in it.
+        let mut has_pill = false;
+        if let Some(tool) = send.tool {
+            mend::choose_tool(self.tab.controls(), tool, &mut draft.tool).await?;
+            has_pill = self.tab.page.tool_state(tool).await?.has_pill;
+        }
+        // Chosen last, so that a picker has the least time to reset itself.
+        let choose = async |page: Page| {
+            let SendOptions { model, effort, effort_level, .. } = send;
+            picker::choose_all(&page, page.layout(layout), model.as_deref(), effort.as_deref(), *effort_level).await
+        };
+        let mut choice = choose(self.tab.page.clone()).await;
+        if let Some(mut mender) = self.tab.mender() {
+            if choice.as_ref().is_err_and(mend::is_of_picker) && mend::picker(&mut mender).await? {
+                choice = choose(mender.page.clone()).await;
+            }
+            if choice.as_ref().is_ok_and(|(chosen, _)| chosen.model.is_some()) {
+                mender.proved(Part::ModelPicker)?;
+            }
+        }
+        let (chosen, unmet) = choice?;
+        unmet.into_iter().for_each(|warning| self.warn(warning));
+        Ok((chosen, has_pill))
     }
 
     /// A failure of the page is stored as a session, so that `doctor --session` can report on it.

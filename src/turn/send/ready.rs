@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::heal;
 use crate::base::caller::Progress;
 use crate::base::error::{Code, Error, Result};
 use crate::base::part::Part;
 use crate::base::poller::Poller;
-use crate::base::timing::{DEFAULT_GRACE, GRACE_AFTER_RELOAD, HISTORY_QUIET, LOAD_INTERVAL, MISMATCH_TIMEOUT};
+use crate::base::timing::{
+    DEFAULT_GRACE, GRACE_AFTER_RELOAD, HEAL_INTERVAL, HISTORY_QUIET, LOAD_INTERVAL, MISMATCH_TIMEOUT,
+};
 use crate::interstitial::{self, Kind, Observation, Settled, Verdict};
 use crate::page::Page;
 use crate::page::composer::{ComposerState, Control};
@@ -37,12 +40,29 @@ pub async fn load_new_chat(tab: &mut OwnTab) -> Result<Option<usize>> {
 
 /// `chat_url` is the chat that must be on show; `None` takes the tab as it is.
 pub async fn await_composer(tab: &mut OwnTab, chat_url: Option<&str>, grace: Duration) -> Result<ComposerState> {
-    let (caller, page, is_new) = (tab.context.caller.clone(), tab.page.clone(), tab.state == LoadState::Loaded);
-    let (poller, obstacle, profile) = (Poller::slowing_to(LOAD_INTERVAL), caller.obstacle(), &page.profile);
-    let (mut grace_ends, mut reloads, mut mismatch_since) = (Instant::now() + grace, 0, None);
+    let (caller, is_new) = (tab.context.caller.clone(), tab.state == LoadState::Loaded);
+    let (poller, obstacle) = (Poller::slowing_to(LOAD_INTERVAL), caller.obstacle());
+    let first_grace = if grace.is_zero() { grace } else { grace.max(tab.page.any_layout().behaviour.load_wait) };
+    let (mut grace_ends, mut reloads, mut mismatch_since) = (Instant::now() + first_grace, 0, None);
+    let mut heal_at = Instant::now() + MISMATCH_TIMEOUT;
     caller.report(Progress::Loading);
     loop {
+        let page = tab.page.clone();
+        let profile = &page.profile;
         let Observation { verdict, facts, url } = interstitial::observe(&page, page.composer_state()).await?;
+        // A page whose chat has moved into a frame or a shadow root looks empty, and so does one that is still loading.
+        let may_be_chat = verdict.allows_sending() || matches!(verdict.kind, Kind::Loading | Kind::EmptyShell);
+        let is_here = profile.owns(&url) && chat_url.is_none_or(|chat| profile.is_same_chat(chat, &url));
+        if let Some(state) = facts.as_ref().filter(|state| state.composer.is_some() || !state.signals.editor)
+            && may_be_chat
+            && is_here
+            && Instant::now() > heal_at
+        {
+            heal_at = Instant::now() + HEAL_INTERVAL;
+            if heal::loaded_page(tab, state, chat_url.is_some()).await? {
+                continue;
+            }
+        }
         let is_in_grace = Instant::now() < grace_ends;
         let may_pass = verdict.settled == Settled::No || (is_new && verdict.settled == Settled::UnlessNew);
         match facts {
@@ -62,6 +82,11 @@ pub async fn await_composer(tab: &mut OwnTab, chat_url: Option<&str>, grace: Dur
                 let is_mismatch = state.signals.editor && (has_left || state.composer.is_none());
                 mismatch_since = is_mismatch.then(|| mismatch_since.unwrap_or_else(Instant::now));
                 let has_lasted = mismatch_since.is_some_and(|since: Instant| since.elapsed() > MISMATCH_TIMEOUT);
+                if (has_lasted || !is_in_grace) && is_here && heal::loaded_page(tab, &state, chat_url.is_some()).await?
+                {
+                    mismatch_since = None;
+                    continue;
+                }
                 if has_left && (has_lasted || !is_in_grace) {
                     return Err(left_chat(&page, &state.signals, &verdict));
                 }

@@ -1,8 +1,9 @@
 //! Brings up the chat that a prompt goes into, or a fresh one if that no longer holds its transcript.
 
 use super::prepare::{Opened, TargetChat, check_start_page};
-use super::{modes, ready};
+use super::{modes, new_chat, ready};
 use crate::base::error::{Code, Result};
+use crate::base::part::Part;
 use crate::base::warning::{Warning, WarningCode};
 use crate::interstitial;
 use crate::page::PageError;
@@ -40,8 +41,10 @@ impl Opened<'_> {
     async fn show_new_chat(&mut self) -> Result<ComposerState> {
         let (profile, send) = (&self.context.profile, &self.request.send);
         self.tab.load(&self.request.new_chat_url(profile)).await?;
-        let state = self.await_composer(None).await?;
-        if state.signals.turns || profile.lasting_url(&state.signals.url).is_some() {
+        let mut state = self.await_composer(None).await?;
+        if self.tab.page.any_layout().supports(Part::NewChatButton) && send.start_url.is_none() {
+            state = new_chat::begin(&mut self.tab, self.request.follow.grace).await?;
+        } else if state.signals.turns || profile.lasting_url(&state.signals.url).is_some() {
             return Err(page_changed("The site opened an existing chat instead of a new one"));
         }
         check_start_page(send.start_url.as_deref(), &state)?;

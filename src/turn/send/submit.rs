@@ -4,9 +4,10 @@ use crate::base::caller::Progress;
 use crate::base::error::Result;
 use crate::page::Page;
 use crate::page::composer::{ComposerState, Expected, PageDraft};
+use crate::page::experiment::RecordedPrompt;
 use crate::prompt::replay::Plan;
 use crate::store::{Conversation, Event, Session, Text};
-use crate::turn::context::TurnContext;
+use crate::turn::context::{Healing, TurnContext};
 use crate::turn::controls::composer::Draft;
 use crate::turn::failure::{self, page_changed};
 use crate::turn::tabs::OwnTab;
@@ -36,16 +37,16 @@ pub struct Recorded {
 impl Composed {
     pub async fn record_and_click(self, tab: OwnTab, session: Session, options: FollowOptions) -> Result<Following> {
         let (context, page) = (tab.context.clone(), tab.page.clone());
-        if let Some(listener) = &tab.listener {
-            context
-                .caller
-                .bounded(async {
-                    listener.begin(context.profile.stream()).await;
-                    Ok(())
-                })
-                .await
-                .map_err(failure::without_session)?;
-        }
+        let begin_watching = async {
+            if context.healing != Healing::Off {
+                page.begin_recording(&RecordedPrompt { id: session.id.clone(), text: self.plan.text.clone() }).await?;
+            }
+            if let Some(listener) = &tab.listener {
+                listener.begin(context.profile.stream(), context.healing == Healing::On).await;
+            }
+            Ok(())
+        };
+        context.caller.bounded(begin_watching).await.map_err(failure::without_session)?;
         let (following, recorded) = self.record(tab, session, options).await?;
         if let Err(cut_short) = context.caller.check() {
             return Err(following.fail_unsent(cut_short).await);
@@ -67,6 +68,7 @@ impl Composed {
         let is_temporary = session.asked.is_temporary && session.chat.preceding_turns.is_empty();
         session.apply(Event::ToolLeftOn(draft.tool.map(|(_, sign)| sign)));
         session.apply(Event::InTab(tab.id()));
+        session.apply(Event::Patched(tab.patch()));
         let picker_label = state.picker.clone().filter(|label| !label.is_empty());
         session.apply(Event::Typed { composer: state.draft.as_ref().map(PageDraft::summary), picker_label });
         let context = tab.context.clone();

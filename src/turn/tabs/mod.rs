@@ -9,11 +9,14 @@ use crate::base::error::Result;
 use crate::base::timing::{BRIEF_CLOSE_TIMEOUT, NAVIGATION_TIMEOUT, PAGE_TIMEOUT};
 use crate::base::warning::WarningCode;
 use crate::browser::{ChromeProfile, Fault, TabPosition};
+use crate::locate::{Mender, ProfileDraft};
 use crate::page::{Page, PageError};
+use crate::profile::patch::Patch;
 use crate::profile::{ChatKey, Place, Profile};
 use crate::store::{Session, TabRecord};
 use crate::stream::Listener;
-use crate::turn::context::TurnContext;
+use crate::turn::context::{Healing, TurnContext};
+use crate::turn::controls::Controls;
 
 pub use account::{has_several_profiles, several_profiles_warning, wrong_profile};
 pub use cleanup::close_unused;
@@ -23,6 +26,8 @@ pub use cleanup::close_unused;
 pub struct OwnTab {
     pub context: TurnContext,
     pub page: Page,
+    /// The profile that the page uses, which is the context's with what this turn has mended.
+    pub draft: ProfileDraft,
     /// The key of its [`TabRecord`].
     pub token: String,
     pub state: LoadState,
@@ -156,6 +161,7 @@ impl OwnTab {
         Self {
             context: context.clone(),
             page,
+            draft: ProfileDraft::new(&context.home, context.profile.clone(), Vec::new()),
             token: record.token.clone(),
             state,
             loaded_url: None,
@@ -167,6 +173,29 @@ impl OwnTab {
 
     pub fn id(&self) -> String {
         self.page.tab.id.clone()
+    }
+
+    /// `None` unless the turn may heal.
+    pub fn mender(&mut self) -> Option<Mender<'_>> {
+        (self.context.healing == Healing::On).then_some(Mender { page: &mut self.page, draft: &mut self.draft })
+    }
+
+    pub fn controls(&mut self) -> Controls<'_> {
+        let may_mend = self.context.healing == Healing::On;
+        Controls { mender: Mender { page: &mut self.page, draft: &mut self.draft }, may_mend }
+    }
+
+    /// What this turn has mended so far.
+    pub fn patch(&self) -> Option<Patch> {
+        self.draft.is_changed().then(|| Patch::new(&self.context.profile, self.draft.edits.clone()))
+    }
+
+    /// Reads the page with these changes to the profile, and no others.
+    pub fn use_patch(&mut self, patch: Option<&Patch>) -> Result<()> {
+        self.draft = ProfileDraft::new(&self.context.home, self.context.profile.clone(), Vec::new());
+        let mut edits = patch.into_iter().flat_map(|patch| patch.edits.clone());
+        Mender { page: &mut self.page, draft: &mut self.draft }
+            .change(|draft| edits.try_for_each(|edit| draft.edit(edit)))
     }
 
     pub async fn load(&mut self, url: &str) -> Result<()> {

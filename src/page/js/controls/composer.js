@@ -1,6 +1,16 @@
 // Typing, attaching and pressing Send.
 
-import { containerOf, draftOf, draftState, isDisabled, isRendered, outermost, pageUrl, textOf } from '../core/dom.js';
+import {
+  choiceOf,
+  containerOf,
+  draftOf,
+  draftState,
+  isDisabled,
+  isRendered,
+  isSpinning,
+  outermost,
+  pageUrl,
+} from '../core/dom.js';
 import { pillSelector } from '../core/profile.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
@@ -28,8 +38,7 @@ function controlState(scene, part) {
 const attachmentsOf = (scene) => outermost(scene.shown('attachment')).filter((chip) => !scene.isInPrompt(chip));
 
 /** @type {(scene: Scene) => string | null} */
-const pickerLabel = (scene) =>
-  scene.control('model-picker').usable.map((picker) => textOf(picker, '[aria-hidden="true"]', 200))[0] ?? null;
+const pickerLabel = (scene) => scene.control('model-picker').usable.map(choiceOf)[0] ?? null;
 
 export function composerState() {
   const scene = new Scene();
@@ -37,7 +46,9 @@ export function composerState() {
   const progress = editor ? within(containerOf(editor), '[role="progressbar"], progress') : [];
   const chips = attachmentsOf(scene);
   const isBusy = (/** @type {Element} */ chip) =>
-    chip.matches('[aria-busy="true"]') || firstWithin(chip, '[role="progressbar"], [aria-busy="true"]') !== null;
+    chip.matches('[aria-busy="true"]') ||
+    firstWithin(chip, '[role="progressbar"], [aria-busy="true"]') !== null ||
+    isSpinning(chip);
   return {
     signals: gatherSignals(scene, scene.newest),
     composer: controlState(scene, 'composer'),

@@ -1,6 +1,6 @@
 // The model picker's menus.
 
-import { anyOf, collapseSpaces, isA, isDisabled, isInside, isVisible } from '../core/dom.js';
+import { anyOf, choiceOf, collapseSpaces, isA, isDisabled, isInside, isLabel, isVisible } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
 import { closest, contentOf, within } from '../core/tree.js';
 import { press, settle } from './press.js';
@@ -16,7 +16,9 @@ function menuItems(scene, part) {
   const items = part === 'model-submenu' ? scene.live(anyOf(SUBMENUS, scene.selector(part))) : scene.all(part);
   const isEffort = (/** @type {Element} */ item) =>
     part === 'model-submenu' && isA(item, scene.selector('effort-menu'));
-  return items.filter((item) => isVisible(item) && !isInside(item, '[inert]') && !isEffort(item));
+  // The options of a native list are never drawn in the page.
+  const isShown = (/** @type {Element} */ item) => isVisible(closest(item, 'select') ?? item);
+  return items.filter((item) => isShown(item) && !isInside(item, '[inert]') && !isEffort(item));
 }
 
 /**
@@ -25,6 +27,7 @@ function menuItems(scene, part) {
  * @param {Element} item
  */
 function itemLabel(scene, item) {
+  if (item instanceof HTMLOptionElement) return collapseSpaces(item.label);
   const named = within(item, scene.selector('model-label'))[0] ?? item;
   const lines = named instanceof HTMLElement ? named.innerText.split('\n') : [];
   // Icon fonts draw from the private use area.
@@ -54,10 +57,15 @@ function sliderState(slider) {
 export function menuState(part) {
   const scene = new Scene();
   const slider = scene.shown('effort-slider')[0];
+  const items = menuItems(scene, part);
+  const statesChoice = items.some((item) => item.matches('[aria-checked], [aria-selected], option'));
+  const shown = scene.control('model-picker').usable.map(choiceOf);
   return {
-    items: menuItems(scene, part).map((item) => ({
+    items: items.map((item) => ({
       label: itemLabel(scene, item),
-      current: item.matches('[aria-checked="true"], [aria-selected="true"]'),
+      current: statesChoice
+        ? item.matches('[aria-checked="true"], [aria-selected="true"], option:checked')
+        : shown.some((choice) => isLabel(choice, itemLabel(scene, item))),
       locked: isDisabled(item) || isA(item, scene.selector('model-locked')),
     })),
     submenus: menuItems(scene, 'model-submenu').length,
@@ -74,9 +82,11 @@ export function menuState(part) {
  * @param {number} index
  */
 export function pressItem(part, index) {
-  menuItems(new Scene(), part)
-    .slice(index, index + 1)
-    .forEach(press);
+  const item = menuItems(new Scene(), part).at(index);
+  if (item instanceof HTMLOptionElement) {
+    item.selected = true;
+    for (const type of ['input', 'change']) closest(item, 'select')?.dispatchEvent(new Event(type, { bubbles: true }));
+  } else if (item) press(item);
 }
 
 /** @type {(target: Element, key: string) => void} */
@@ -85,11 +95,14 @@ export const pressKey = (target, key) => {
     target.dispatchEvent(new KeyboardEvent(type, { key, code: key, bubbles: true, cancelable: true }));
 };
 
+export async function escapeMenu() {
+  const menu = within(document, '[role="menu"], [role="listbox"]').findLast(isVisible);
+  pressKey(menu ?? document.activeElement ?? document.body, 'Escape');
+  await settle();
+}
+
 export async function closeMenus() {
-  for (let attempt = 0; attempt < 3 && menuState('model-item').isOpen; attempt += 1) {
-    pressKey(within(document, '[role="menu"]').findLast(isVisible) ?? document.body, 'Escape');
-    await settle();
-  }
+  for (let attempt = 0; attempt < 3 && menuState('model-item').isOpen; attempt += 1) await escapeMenu();
 }
 
 /** @param {string} key */

@@ -3,6 +3,7 @@
 import { buttonAround } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
 import { contains, targetOf } from '../core/tree.js';
+import { stopButtons } from '../turn/stop-press.js';
 /** @import { Part } from '../generated/rust.js' */
 
 /** Lets the editor's own observers run. Timers would be slower, and throttled in a background tab. */
@@ -62,7 +63,8 @@ export function guardRealInput(target, isStillRight) {
  * @returns {Press}
  */
 export function pressButton(scene, element, isStillRight) {
-  if (scene.layout.submit === 'click') {
+  // A real click would open the browser's own list, outside the page.
+  if (scene.layout.submit === 'click' || element instanceof HTMLSelectElement) {
     press(element);
     return { kind: 'done' };
   }
@@ -86,6 +88,6 @@ export function pressButton(scene, element, isStillRight) {
  */
 export function pressPart(part) {
   const scene = new Scene();
-  const { usable } = scene.control(part);
+  const usable = part === 'streaming-indicator' ? stopButtons(scene) : scene.control(part).usable;
   return usable.length === 1 ? pressButton(scene, usable[0], () => true) : { kind: 'none' };
 }

@@ -212,3 +212,18 @@ export function isCodeButton(button) {
   const code = firstWithin(box, CODE);
   return !code || (precedes(button, code) && textOf(box, `${CODE}, ${BUTTONS}`, 40).length < 40);
 }
+
+/**
+ * What a closed picker shows as chosen.
+ * @param {Element} picker
+ */
+export function choiceOf(picker) {
+  if (picker instanceof HTMLSelectElement) return collapseSpaces(picker.selectedOptions[0]?.label ?? '');
+  return picker instanceof HTMLInputElement ? picker.value : textOf(picker, '[aria-hidden="true"]', 200);
+}
+
+/** @type {(element: Element) => boolean} something in it moves without end, as a spinner does */
+export const isSpinning = (element) =>
+  element
+    .getAnimations({ subtree: true })
+    .some((motion) => motion.playState === 'running' && motion.effect?.getTiming().iterations === Infinity);

@@ -11,6 +11,7 @@ import { contentOf } from './tree.js';
  * @property {number} at
  * @property {string} path of the chat that it went into
  * @property {boolean} isNewChat
+ * @property {boolean} hadStop something looked like Stop before it
  * @property {Map<Element, string | null>} alerts those that showed before it, with their text
  * @property {string | null} panel the mark of the document that was open before it
  * @property {ClickEvent[]} events
@@ -27,7 +28,8 @@ import { contentOf } from './tree.js';
  * @property {Click} [click] the latest one
  * @property {AlertLog} [alertLog]
  * @property {number} [copiedAt] when we last pressed Copy
- * @property {Recording[]} [recordings] of the test turns, oldest first
+ * @property {Recording[]} [recordings] of the test turns or of the latest turn, oldest first
+ * @property {WeakSet<Element>} [shownBefore] what the page showed before a press or an upload
  * @property {AbortController} [clickListeners]
  * @property {AbortController} [stopListeners]
  * @property {Set<StopPress>} stopPresses
@@ -49,7 +51,11 @@ export const clickOf = (sessionId) => (memory().click?.sessionId === sessionId ?
 export const alertsBeforeClick = (sessionId) =>
   Array.from(clickOf(sessionId)?.alerts ?? []).flatMap(([alert, text]) => (contentOf(alert) === text ? [alert] : []));
 
-/** These two leave no global behind, so `doctor` may ask. */
+/** These three leave no global behind, so `doctor` may ask. */
 export const awaitsSign = () => world.webAiMemory?.click?.awaitsSign ?? false;
 
 export const msSinceCopy = () => (world.webAiMemory?.copiedAt ? Date.now() - world.webAiMemory.copiedAt : null);
+
+/** @type {(row: Element) => boolean} */
+export const holdsRecordedPrompt = (row) =>
+  world.webAiMemory?.recordings?.some(({ prompt }) => row.textContent.includes(prompt.id)) ?? false;

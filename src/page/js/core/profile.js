@@ -1,6 +1,7 @@
 // The vendor's profile, as Rust hands it over.
 
-import { followShadowRoots } from './tree.js';
+import { holdsRecordedPrompt } from './memory.js';
+import { chooseTree } from './tree.js';
 
 /** @import { Layout } from '../generated/rust.js' */
 
@@ -17,7 +18,12 @@ export let testIdAttribute = 'data-testid';
 export function setLayouts(json) {
   testIdAttribute = json.includes('[data-testid') ? 'data-testid' : 'data-test-id';
   layouts = JSON.parse(json);
-  followShadowRoots(anyLayout().shadowRoots);
+  const { shadowRoots, feedOrder, selectors } = anyLayout();
+  const prompts = selectors['user-turn']?.join();
+  /** @param {Element} row */
+  const holdsPrompt = (row) =>
+    prompts ? row.matches(prompts) || row.querySelector(prompts) !== null : holdsRecordedPrompt(row);
+  chooseTree(shadowRoots, feedOrder ? { ...feedOrder, holdsPrompt } : undefined);
 }
 
 /** @returns {Layout} */

@@ -218,7 +218,12 @@ export class Scene {
   get answers() {
     /** @param {Element[]} matches */
     const accept = (matches) => {
-      const turns = outermost(matches).filter((turn) => !this.layout.userLabel || !this.hasUserLabel(turn));
+      const [body, notText] = [this.selector('answer-body'), this.selector('not-text')];
+      // A selector for the text itself may also match thinking that is drawn alike.
+      const isAside = (/** @type {Element} */ turn) => isA(turn, body) && isInside(turn, notText);
+      const turns = outermost(matches).filter(
+        (turn) => !isAside(turn) && !(this.layout.userLabel && this.hasUserLabel(turn)),
+      );
       if (!this.layout.greeting) return turns;
       return this.userTurns.length > 0 ? between(turns, this.userTurns[0]) : [];
     };

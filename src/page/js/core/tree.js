@@ -1,20 +1,29 @@
 // The scripts' ways through the page. The DOM's own stop at each shadow root, so on a site that is built of open ones,
-// these follow the tree as it is drawn.
+// these follow the tree as it is drawn. They also put a feed that has its newest turn first into the order of the chat.
 //
 // A selector is still matched within one root. `:host(.name) > p` names a root's children by their host.
 
 /** @typedef {Node | null | undefined} MaybeNode */
 
+/** @typedef {import('../generated/rust.js').FeedOrder & { holdsPrompt: (row: Element) => boolean }} Order */
+
 let isFollowing = false;
+/** @type {Order | undefined} */
+let order;
 
 /**
- * Once asked for, it holds for as long as the document lasts, since `learn` finds out only later whether it is needed.
- * @param {boolean} isWanted
+ * What is asked for holds for as long as the document lasts, and for the scripts that are already watching it.
+ * @param {boolean} [followsRoots]
+ * @param {Order} [feedOrder]
+ * @returns {boolean} whether a feed is put in order
  */
-export function followShadowRoots(isWanted) {
-  const world = /** @type {{ webAiFollowsRoots?: boolean }} */ (globalThis);
-  if (isWanted) world.webAiFollowsRoots = true;
-  isFollowing = world.webAiFollowsRoots ?? false;
+export function chooseTree(followsRoots, feedOrder) {
+  const world = /** @type {{ webAiFollowsRoots?: boolean, webAiFeedOrder?: Order }} */ (globalThis);
+  if (followsRoots) world.webAiFollowsRoots = true;
+  if (feedOrder) world.webAiFeedOrder = feedOrder;
+  order = world.webAiFeedOrder;
+  isFollowing = world.webAiFollowsRoots === true || order !== undefined;
+  return order !== undefined;
 }
 
 /** @type {(node: MaybeNode) => node is Element} */
@@ -26,12 +35,30 @@ function drawnParent(node) {
   return parent instanceof ShadowRoot ? parent.host : parent;
 }
 
+/** @type {(node: Node) => boolean} */
+const isOutOfOrder = (node) => order !== undefined && isElement(node) && node.matches(order.feed);
+
+/** @type {(rows: Node[]) => Node[]} */
+function oldestFirst(rows) {
+  /** @type {Node[][]} */
+  const groups = [];
+  for (const row of rows) {
+    const beginsGroup = order?.answer === 'before' || (isElement(row) && order?.holdsPrompt(row));
+    if (beginsGroup || groups.length === 0) groups.unshift([]);
+    groups[0].push(row);
+  }
+  return groups.flat();
+}
+
 /** @type {(node: Node) => Node[]} */
 function drawnNodes(node) {
-  if (isElement(node) && node.shadowRoot)
-    return drawnNodes(node.shadowRoot).filter((child) => child.nodeName !== 'STYLE');
   const assigned = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
-  return assigned.length > 0 ? assigned : Array.from(node.childNodes);
+  const own = assigned.length > 0 ? assigned : Array.from(node.childNodes);
+  const nodes =
+    isElement(node) && node.shadowRoot
+      ? drawnNodes(node.shadowRoot).filter((child) => child.nodeName !== 'STYLE')
+      : own;
+  return isOutOfOrder(node) ? oldestFirst(nodes) : nodes;
 }
 
 /** @param {Node} node */
@@ -56,7 +83,7 @@ function drawnDescendants(root, found = []) {
  */
 function drawnNeighbours(node) {
   const parent = isFollowing ? drawnParent(node) : null;
-  if (!parent || parent === node.parentNode) return undefined;
+  if (!parent || (parent === node.parentNode && !isOutOfOrder(parent))) return undefined;
   const all = drawnNodes(parent);
   return { before: all.slice(0, Math.max(all.indexOf(node), 0)), after: all.slice(all.indexOf(node) + 1) };
 }
@@ -122,7 +149,7 @@ export function contains(outer, inner) {
 
 /** @type {(a: Node, b: Node) => boolean} */
 export function precedes(a, b) {
-  if (!areApart(a, b)) return (a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING) !== 0;
+  if (!order && !areApart(a, b)) return (a.compareDocumentPosition(b) & Node.DOCUMENT_POSITION_FOLLOWING) !== 0;
   const [toA, toB] = [drawnPath(a).toReversed(), drawnPath(b).toReversed()];
   const fork = toB.findIndex((at, depth) => at !== toA[depth]);
   const siblings = fork > 0 ? drawnNodes(toB[fork - 1]) : [];
@@ -130,7 +157,8 @@ export function precedes(a, b) {
 }
 
 /** @type {(element: Element) => boolean} */
-const leadsElsewhere = (element) => element.shadowRoot !== null || element instanceof HTMLSlotElement;
+const leadsElsewhere = (element) =>
+  element.shadowRoot !== null || element instanceof HTMLSlotElement || isOutOfOrder(element);
 
 /** @type {(root: Element) => boolean} */
 const holdsRoots = (root) => leadsElsewhere(root) || Array.from(root.querySelectorAll('*')).some(leadsElsewhere);

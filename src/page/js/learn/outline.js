@@ -1,26 +1,31 @@
-// With two test prompts on the page, what lies between them is an answer. This finds the elements that hold each text.
+// Finds the elements that hold a recorded prompt and its answer. That is what lies between two test prompts, or else the
+// new text after the only one.
 
 import { BUTTONS, WRITTEN_BLOCKS, ancestry } from '../core/dom.js';
+import { Scene } from '../core/scene.js';
 import { childrenOf, closest, contains, firstWithin, parentOf, precedes, within } from '../core/tree.js';
 import { hooksOf } from '../locate/hooks.js';
 import { CODE_SOURCES } from '../turn/code.js';
+import { blockOf, boxesApart, kindsOf } from './kinds.js';
 import { commonAncestor, copiesOf, isAfter, lettersIn, lettersOf, textNodesIn } from './prompt.js';
 import { recordingOf } from './recorder.js';
-/** @import { TestPrompt } from './prompt.js' */
+/** @import { Recording } from './recorder.js' */
 
 export const PROSE = `p, li, h4, h5, h6, tr, td, th, thead, tbody, code, ${WRITTEN_BLOCKS}`;
 const THINKING = /think|thought|reasoning/i;
 /** Names, times and captions are shorter. */
-const LABEL_LETTERS = 28;
+export const LABEL_LETTERS = 28;
 /** A feed needs this long to mount what has scrolled into view. */
 const MOUNT_MS = 500;
 
 /**
  * @typedef {object} Outline
- * @property {Element} feed holds both turns
+ * @property {Element} feed holds the turns
  * @property {Element[]} prompts the element around the text of each
  * @property {Element[]} answers the same for each message of the first answer
  * @property {Text[]} secondAnswer all text after the second prompt
+ * @property {Element[]} leftOut the boxes of the other kinds of text
+ * @property {number} kinds how many kinds of text the first answer's turn has
  * @property {Element[]} asides thinking, labels and hidden captions inside `answers`
  * @property {(element: Element) => Element[]} branchOf it and its ancestors that hold nothing of the other side
  */
@@ -30,12 +35,6 @@ const tagPath = (element) =>
   ancestry(element)
     .map((at) => at.localName)
     .join();
-
-/** @param {Text} node */
-function blockOf(node) {
-  const chain = ancestry(parentOf(node) ?? document.body);
-  return chain.find((at) => !/^(inline|contents)$/.test(getComputedStyle(at).display)) ?? chain[0];
-}
 
 /** @param {Element} element */
 function isForScreenReaders(element) {
@@ -102,24 +101,51 @@ function textHolder(nodes, branch) {
   return isOneBlock && around.length > 0 && addsNothing(around[0], holder) ? around[0] : holder;
 }
 
-/**
- * @param {TestPrompt[]} prompts two of them
- * @returns {Outline | 'user-turn' | 'response-feed'} or the part that is not on the page
- */
-export function outlineOf(prompts) {
-  const [firsts, [second]] = prompts.map((prompt) => copiesOf(prompt, recordingOf(prompt).composerRect));
+/** @typedef {{ prompts: Element[], feed: Element, between: Text[], secondAnswer: Text[] }} Turns */
+
+/** @type {(recordings: Recording[]) => Turns | undefined} */
+function twoTurns(recordings) {
+  const [firsts, [second]] = recordings.map(({ prompt, composerRect }) => copiesOf(prompt, composerRect));
   const earlier = second ? firsts.filter((copy) => precedes(copy, second)) : [];
   const first = earlier.find((copy) => tagPath(copy) === tagPath(second)) ?? earlier[0];
-  if (!first) return 'user-turn';
+  if (!first) return undefined;
   const feed = commonAncestor([first, second]);
   const texts = textNodesIn(feed);
-  const [between, secondAnswer] = [
-    texts.filter((node) => isAfter(first, node) && precedes(node, second) && !contains(second, node)),
-    texts.filter((node) => isAfter(second, node)),
-  ];
+  return {
+    prompts: [first, second],
+    feed,
+    between: texts.filter((node) => isAfter(first, node) && precedes(node, second) && !contains(second, node)),
+    secondAnswer: texts.filter((node) => isAfter(second, node)),
+  };
+}
+
+/** @type {(recording: Recording) => Turns | undefined} */
+function oneTurn(recording) {
+  const prompt = recording.promptElement;
+  if (!prompt) return undefined;
+  const [editor] = new Scene().control('composer').usable;
+  const after = recording
+    .textsAfter(prompt)
+    .filter((node) => !editor || precedes(editor, prompt) || precedes(node, editor));
+  const apart = ancestry(prompt).findLast((at) => !contains(at, editor ?? null)) ?? prompt;
+  const feed = after.some((node) => contains(apart, node)) ? apart : commonAncestor([prompt, ...after.slice(0, 1)]);
+  return { prompts: [prompt], feed, between: after.filter((node) => contains(feed, node)), secondAnswer: [] };
+}
+
+/**
+ * @param {string[]} ids of one recording or of two
+ * @param {number | null} kind which kind of text is the answer, counted from the last; null for all
+ * @returns {Outline | 'user-turn' | 'response-feed'} or the part that is not on the page
+ */
+export function outlineOf(ids, kind) {
+  const recordings = ids.flatMap((id) => recordingOf(id) ?? []);
+  if (recordings.length < ids.length) return 'user-turn';
+  const turns = ids.length > 1 ? twoTurns(recordings) : oneTurn(recordings[0]);
+  if (!turns) return 'user-turn';
+  const { prompts, feed, between, secondAnswer } = turns;
   const apartFrom = (/** @type {Element} */ element, /** @type {Element[]} */ others) =>
     ancestry(element).filter((at) => !others.some((other) => contains(at, other)));
-  const rowOf = (/** @type {Text} */ node) => apartFrom(parentOf(node) ?? feed, [first, second]);
+  const rowOf = (/** @type {Text} */ node) => apartFrom(parentOf(node) ?? feed, prompts);
 
   const asides = new Set(between.flatMap((node) => asideAround(node, rowOf(node)) ?? []));
   const readable = between.filter(
@@ -136,8 +162,15 @@ export function outlineOf(prompts) {
     return isShort && (recurring.has(lettersIn(block)) || !element.matches('p, h1, h2, h3'));
   };
   const longest = blocks.toSorted((a, b) => lettersIn(b).length - lettersIn(a).length).at(0);
-  const content = blocks.filter((block) => !isLabel(block) && lettersIn(block) !== '');
+  const said = blocks.filter((block) => !isLabel(block) && lettersIn(block) !== '');
   if (!longest || lettersIn(longest) === '') return 'response-feed';
+  const kinds = kindsOf(said.flat(), feed);
+  const chosen = kind === null ? undefined : kinds.at(-1 - kind);
+  const others = chosen ? kinds.filter((other) => other !== chosen).flat() : [];
+  const leftOut = boxesApart(others, [...prompts, ...(chosen ?? [])]);
+  const content = said.filter((block) => !leftOut.some((box) => contains(box, block[0])));
+  // What comes after the answer may be an error, and must stay in sight.
+  for (const box of leftOut) if (chosen && precedes(box, chosen[0])) asides.add(box);
   const rows = Map.groupBy((content.length > 0 ? content : [longest]).flat(), (node) => rowOf(node).at(-1));
   const answers = Array.from(rows.values(), (nodes) => textHolder(nodes, rowOf(nodes[0])));
   // What is drawn as the text around it is drawn may be a short paragraph.
@@ -158,13 +191,15 @@ export function outlineOf(prompts) {
   };
   /** @param {Element} element */
   const branchOf = (element) => {
-    const otherPrompts = [first, second].filter((prompt) => !contains(element, prompt));
-    return apartFrom(element, otherPrompts.length < 2 ? [...otherPrompts, ...answers] : otherPrompts);
+    const otherPrompts = prompts.filter((prompt) => !contains(element, prompt));
+    return apartFrom(element, otherPrompts.length < prompts.length ? [...otherPrompts, ...answers] : otherPrompts);
   };
-  const secondRow = (/** @type {Element} */ prompt) => branchOf(prompt).slice(0, branchOf(first).length);
+  const ownRow = (/** @type {Element} */ prompt) => branchOf(prompt).slice(0, branchOf(prompts[0]).length);
   return {
     feed,
-    prompts: [first, second].map((prompt) => holderIn(prompt, secondRow(prompt))),
+    leftOut,
+    kinds: kinds.length,
+    prompts: prompts.map((prompt) => holderIn(prompt, ownRow(prompt))),
     answers,
     secondAnswer,
     asides: [
@@ -189,10 +224,10 @@ export function addsNothing(box, inner) {
 
 /**
  * Some feeds unmount an answer that has scrolled away. If only a label is left of the first, this scrolls back to it.
- * @param {TestPrompt[]} prompts
+ * @param {string[]} ids
  */
-export async function revealFirstAnswer(prompts) {
-  const outline = outlineOf(prompts);
+export async function revealFirstAnswer(ids) {
+  const outline = outlineOf(ids, null);
   if (typeof outline === 'string') return;
   const isLabel = (/** @type {Text[]} */ nodes) => lettersIn(nodes).length < LABEL_LETTERS;
   if (!isLabel(outline.answers.flatMap((answer) => textNodesIn(answer))) || isLabel(outline.secondAnswer)) return;
@@ -200,4 +235,10 @@ export async function revealFirstAnswer(prompts) {
   outline.prompts[0].dispatchEvent(new WheelEvent('wheel', { deltaY: -100, bubbles: true, composed: true }));
   outline.prompts[0].scrollIntoView({ block: 'start', behavior: 'instant' });
   await new Promise((resolve) => setTimeout(resolve, MOUNT_MS));
+}
+
+/** @param {string[]} ids */
+export function answerKinds(ids) {
+  const outline = outlineOf(ids, null);
+  return typeof outline === 'string' ? 0 : outline.kinds;
 }

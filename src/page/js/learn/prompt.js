@@ -1,9 +1,23 @@
-// Finds a test prompt on a page of which nothing is known, by the random word that it ends with.
+// Finds a prompt on a page of which nothing is known: a test prompt by its random last word, any other by its text.
 
-import { BUTTONS, EDITORS, NEVER_TEXT, SIDEBARS, ancestry, isInside, isRendered, isVisible } from '../core/dom.js';
+import {
+  BUTTONS,
+  EDITORS,
+  NEVER_TEXT,
+  SIDEBARS,
+  ancestry,
+  isInside,
+  isRendered,
+  isVisible,
+  outermost,
+} from '../core/dom.js';
 import { childrenOf, contains, contentOf, nodesOf, parentOf, precedes } from '../core/tree.js';
 
-/** @typedef {{ text: string, marker: string }} TestPrompt */
+/** @import { RecordedPrompt } from '../generated/rust.js' */
+
+const OPENING_LETTERS = 20;
+/** A folded prompt shows at least this much. */
+const FOLDED_LETTERS = 40;
 
 /**
  * Texts are compared by their letters and emoji, with `0` for any number: Markdown changes signs and spaces, and
@@ -30,7 +44,7 @@ function holdersOf(root, word) {
  * @param {Element} element
  * @param {DOMRect} composer
  */
-function isTitle(element, composer) {
+export function isTitle(element, composer) {
   const box = element.getBoundingClientRect();
   const isBeside = box.right < composer.left || box.left > composer.right + composer.width;
   const isCutOff = ancestry(element)
@@ -50,15 +64,56 @@ function scrollerOf(element) {
 }
 
 /**
+ * How many letters of these texts are those of a prompt, in its order.
+ * @param {Text[]} nodes
+ * @param {string} wanted the letters of the prompt
+ */
+function lettersFrom(nodes, wanted) {
+  let [place, count] = [0, 0];
+  for (const letters of nodes.map((node) => lettersOf(node.data))) {
+    // A site drops some of the Markdown, and may end a folded text with words of its own.
+    const found = wanted.indexOf(letters.slice(0, FOLDED_LETTERS), place);
+    if (found >= 0) [place, count] = [found + Math.min(letters.length, FOLDED_LETTERS), count + letters.length];
+  }
+  return count;
+}
+
+/**
+ * The elements that open as a prompt does, each with as much of it as the page shows there.
+ * @param {string} wanted the letters of the prompt
+ */
+function holdersOfText(wanted) {
+  const opens = (/** @type {string} */ letters) =>
+    letters !== '' && wanted.slice(0, 2 * FOLDED_LETTERS).includes(letters.slice(0, OPENING_LETTERS));
+  const openings = textNodesIn(document.body).filter((node) => opens(lettersOf(node.data.slice(0, 2000))));
+  const holders = openings.flatMap((opening) => {
+    let best = { element: parentOf(opening) ?? document.body, count: 0 };
+    for (const element of ancestry(best.element)) {
+      const nodes = textNodesIn(element);
+      const count = lettersFrom(nodes, wanted);
+      if (count < 0.8 * lettersIn(nodes).length || best.count >= wanted.length) break;
+      if (count > best.count) best = { element, count };
+    }
+    return best.count >= Math.min(0.6 * wanted.length, FOLDED_LETTERS) ? [best.element] : [];
+  });
+  return outermost([...new Set(holders)]).filter(isVisible);
+}
+
+/** @type {(prompt: RecordedPrompt) => boolean} */
+export const isTestPrompt = ({ id, text }) => text.endsWith(id);
+
+/**
  * The elements that hold the whole prompt and little else, titles last. An answer that repeats it comes after it.
- * @param {TestPrompt} prompt
+ * @param {RecordedPrompt} prompt
  * @param {DOMRect} composer where it was when the prompt was sent
  */
-export function copiesOf({ text, marker }, composer) {
-  const opening = lettersOf(text).slice(0, 20);
-  const copies = holdersOf(document.body, marker).flatMap(
-    (end) => ancestry(end).find((at) => lettersOf(contentOf(at)).includes(opening)) ?? [],
-  );
+export function copiesOf(prompt, composer) {
+  const wanted = lettersOf(prompt.text);
+  const holdsOpening = (/** @type {Element} */ at) =>
+    lettersOf(contentOf(at)).includes(wanted.slice(0, OPENING_LETTERS));
+  const copies = isTestPrompt(prompt)
+    ? holdersOf(document.body, prompt.id).flatMap((end) => ancestry(end).find(holdsOpening) ?? [])
+    : holdersOfText(wanted);
   // A title stays in place while the turns scroll below it.
   const isAboveFeed = (/** @type {Element} */ copy) =>
     copies.some(

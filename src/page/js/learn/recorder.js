@@ -1,23 +1,30 @@
-// Records what a page does during a test turn: how its text grows, and when each selector begins and ceases to match.
+// Records what a page does during a turn: how its text grows, and when each selector begins and ceases to match.
 
-import { BUTTONS, buttonAround, isRendered, pageUrl } from '../core/dom.js';
+import { BUTTONS, DIALOGS, SIDEBARS, buttonAround, isInside, isRendered, pageUrl } from '../core/dom.js';
 import { memory } from '../core/memory.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
-import { contains, observe, precedes } from '../core/tree.js';
+import { chooseTree, contains, observe, parentOf, precedes } from '../core/tree.js';
 import { composerBox } from '../locate/find-controls.js';
-import { copiesOf, isAfter, lettersIn, nodesAfter, textNodesIn } from './prompt.js';
+import { feedOrderOf } from './feed-order.js';
+import { copiesOf, isAfter, isTestPrompt, isTitle, lettersIn, nodesAfter, textNodesIn } from './prompt.js';
 import { statesOfPage } from './states.js';
-/** @import { TestPrompt } from './prompt.js' */
-/** @import { Appearance, Part } from '../generated/rust.js' */
+/** @import { Appearance, Part, RecordedPrompt } from '../generated/rust.js' */
 
 const ENDING_PARTS = /** @type {const} */ (['streaming-indicator', 'busy', 'working', 'finished']);
 const AT_REST = /="false"|^\[[\w-]+]$|not-?(running|busy|loading)/i;
 const BUSY_NAME = /stop|running|busy|loading|streaming|pending|generating|spin|progress|typing|thinking|\[disabled]$/i;
 /** Sampling may take this share of the page's time. */
 const SAMPLING_SHARE = 0.25;
+/** The same once the profile is seen to follow the answer, so that only its ending may yet be lost. */
+const FOLLOWED_SHARE = 0.03;
+/** Such a turn is sampled only on request once a sample takes this long. */
+const SLOW_SAMPLE_MS = 50;
+/** A profile that finds this many turns in a chat needs no recording, which would be slow there. */
+const PROVEN_TURNS = 10;
 const SAME_MOMENT_MS = 300;
-const MOST_LETTERS = 20000;
+export const MOST_LETTERS = 20000;
+const ENDING_LETTERS = 400;
 
 /**
  * The times at which a selector matched, in milliseconds since the click. An open span has no end.
@@ -33,13 +40,23 @@ const MOST_LETTERS = 20000;
  */
 
 export class Recording {
-  /** @param {TestPrompt} prompt */
-  constructor(prompt) {
+  /**
+   * @param {RecordedPrompt} prompt
+   * @param {Scene} scene
+   */
+  constructor(prompt, scene) {
     this.prompt = prompt;
-    const [editor] = new Scene().control('composer').usable;
+    const [editor] = scene.control('composer').usable;
     this.composerRect = (editor ?? document.body).getBoundingClientRect();
-    /** An inert copy of the page before the turn, in which a greeting can be sought later. */
-    this.pageBefore = document.implementation.createHTMLDocument().importNode(document.body, true);
+    this.isFirstTurn = scene.userTurns.length === 0;
+    /** An inert copy of a new chat's page, in which a greeting can be sought later. */
+    this.pageBefore = this.isFirstTurn
+      ? document.implementation.createHTMLDocument().importNode(document.body, true)
+      : null;
+    /** The same words may have been sent before. */
+    this.earlierCopies = isTestPrompt(prompt) ? [] : copiesOf(prompt, this.composerRect);
+    this.isInOrder = chooseTree();
+    this.isFollowed = false;
     /** @type {Map<string, number>} */
     this.stopSelectors = new Map();
     const shownBefore = Array.from(statesOfPage(undefined, new Map()).matches).filter(([, { elements }]) =>
@@ -50,12 +67,13 @@ export class Recording {
     this.oldTexts = new Map(textNodesIn(document.body).map((node) => [node, node.data]));
     /** @type {Map<string, Track>} */
     this.tracks = new Map();
-    /** @type {{ at: number, letters: string }[]} what followed the prompt, each time that it changed */
+    /** @type {{ at: number, letters: string, length: number }[]} what followed the prompt, without the middle if long */
     this.texts = [];
     this.startedAt = performance.now();
     this.changedAt = 0;
     this.nextSampleAt = 0;
     this.isSampleDue = false;
+    this.isPaused = false;
     this.isOver = false;
     /** @type {string[]} an address may last for less time than lies between two looks at the tab */
     this.addresses = [];
@@ -75,11 +93,29 @@ export class Recording {
   }
 
   get promptElement() {
-    return copiesOf(this.prompt, this.composerRect).at(0);
+    const fresh = copiesOf(this.prompt, this.composerRect).filter((copy) => !this.earlierCopies.includes(copy));
+    // A page that draws its turns anew has replaced the earlier copies by others.
+    const replaced = this.earlierCopies.filter((copy) => !copy.isConnected && !isInside(copy, SIDEBARS)).length;
+    return fresh.at(this.isFirstTurn ? 0 : replaced);
+  }
+
+  /** @param {Text} node */
+  isNew(node) {
+    const parent = parentOf(node);
+    return this.oldTexts.get(node) !== node.data && parent !== null && !isInside(parent, '[role="tooltip"]');
+  }
+
+  /** @param {Element} prompt */
+  textsAfter(prompt) {
+    const isBeside = (/** @type {Node} */ node) => node instanceof Element && node.matches(`${DIALOGS}, ${SIDEBARS}`);
+    return nodesAfter(prompt)
+      .filter((node) => !isBeside(node))
+      .flatMap((node) => textNodesIn(node))
+      .filter((node) => this.isNew(node));
   }
 
   requestSample() {
-    if (this.isSampleDue) return;
+    if (this.isSampleDue || this.isPaused) return;
     this.isSampleDue = true;
     // The page finishes the change that it is making first.
     setTimeout(() => {
@@ -90,19 +126,14 @@ export class Recording {
 
   sample() {
     const at = this.now;
-    const prompt = this.promptElement;
-    const letters =
-      prompt &&
-      lettersIn(
-        nodesAfter(prompt)
-          .flatMap((node) => textNodesIn(node))
-          .filter((node) => this.oldTexts.get(node) !== node.data),
-      ).slice(0, MOST_LETTERS);
-    if (letters !== undefined && letters !== this.texts.at(-1)?.letters) {
-      this.texts.push({ at, letters });
-      this.changedAt = at;
+    if (chooseTree() !== this.isInOrder) {
+      // Until now, something else has followed the prompt.
+      [this.isInOrder, this.texts] = [true, []];
+      for (const track of this.tracks.values()) track.afterPrompt = [];
     }
-    const seen = this.matchesNow(prompt);
+    const [prompt, scene] = [this.promptElement, new Scene()];
+    if (prompt) this.noteText(lettersIn(this.textsAfter(prompt)), at);
+    const seen = this.matchesNow(scene, prompt);
     for (const [key, { selector, rank, part, isStop }] of seen) {
       const track = this.tracks.get(key) ?? { selector, rank, part, isStop, anywhere: [], afterPrompt: [] };
       this.tracks.set(key, { ...track, isStop: track.isStop && isStop });
@@ -115,15 +146,32 @@ export class Recording {
       extend(track.afterPrompt, elements.some(isMark), at);
       if (hasChanged && this.saysBusy(track)) this.changedAt = at;
     }
-    this.nextSampleAt = at + (this.now - at) / SAMPLING_SHARE;
+    const isWriting = [...seen.values()].some(({ part }) => part !== null && part !== 'finished');
+    const hasBody = () => scene.newest.answers.some((answer) => scene.bodiesOf(answer).length > 0);
+    this.isFollowed ||=
+      !isTestPrompt(this.prompt) && isWriting && contains(scene.newest.user, prompt ?? null) && hasBody();
+    this.isPaused = this.isFollowed && this.now - at > SLOW_SAMPLE_MS;
+    this.nextSampleAt = at + (this.now - at) / (this.isFollowed ? FOLLOWED_SHARE : SAMPLING_SHARE);
   }
 
   /**
+   * @param {string} all
+   * @param {number} at
+   */
+  noteText(all, at) {
+    const letters = all.slice(0, MOST_LETTERS) + all.slice(MOST_LETTERS).slice(-ENDING_LETTERS);
+    const last = this.texts.at(-1);
+    if (letters === last?.letters && all.length === last.length) return;
+    this.texts.push({ at, letters, length: all.length });
+    this.changedAt = at;
+  }
+
+  /**
+   * @param {Scene} scene
    * @param {Element | undefined} prompt
    * @returns {Map<string, Omit<Track, 'anywhere' | 'afterPrompt'> & { elements: Element[] }>}
    */
-  matchesNow(prompt) {
-    const scene = new Scene();
+  matchesNow(scene, prompt) {
     const { matches, stops } = statesOfPage(this.before, this.stopSelectors);
     const [editor] = scene.control('composer').usable;
     const isInTurn = (/** @type {Element} */ stop) =>
@@ -178,7 +226,7 @@ export class Recording {
     const tracks = Array.from(this.tracks.values()).filter(
       (track) => track.anywhere.length > 0 && (track.part !== null || !this.before.has(track.selector)),
     );
-    const lengthAt = (/** @type {number} */ time) => this.texts.findLast(({ at }) => at <= time)?.letters.length ?? 0;
+    const lengthAt = (/** @type {number} */ time) => this.texts.findLast(({ at }) => at <= time)?.length ?? 0;
     const isOn = (/** @type {Track} */ track) => track.anywhere.at(-1)?.to === null;
     const hasEndedLate = (/** @type {Track} */ track) =>
       !isOn(track) && lengthAt((track.anywhere.at(-1)?.to ?? 0) + SAME_MOMENT_MS) >= lengthAt(Infinity) / 2;
@@ -193,7 +241,7 @@ export class Recording {
   }
 
   stop() {
-    if (!this.isOver) this.sample();
+    if (!this.isOver && isTestPrompt(this.prompt)) this.sample();
     this.isOver = true;
     this.observer.disconnect();
   }
@@ -215,34 +263,64 @@ function extend(spans, isOn, at) {
 /** @returns {Recording[]} oldest first */
 export const recordings = () => (memory().recordings ??= []);
 
-/** @param {TestPrompt} prompt */
-export function beginRecording(prompt) {
-  for (const earlier of recordings()) earlier.stop();
-  recordings().push(new Recording(prompt));
-}
+/** @type {(id: string) => Recording | undefined} a page that is loaded anew forgets its recordings */
+export const recordingOf = (id) => recordings().find((recording) => recording.prompt.id === id);
 
 /**
- * A page that is loaded anew forgets its recordings, and what it does from then on is all that can be had.
- * @param {TestPrompt} prompt
+ * Test turns are compared with each other later, so their recordings are kept.
+ * @param {RecordedPrompt} prompt
  */
-export function recordingOf(prompt) {
-  if (!recordings().some((recording) => recording.prompt.marker === prompt.marker))
-    recordings().push(new Recording(prompt));
-  return /** @type {Recording} */ (recordings().find((recording) => recording.prompt.marker === prompt.marker));
+export function beginRecording(prompt) {
+  for (const earlier of recordings()) earlier.stop();
+  const scene = new Scene();
+  if (!isTestPrompt(prompt)) {
+    memory().recordings = [];
+    const last = scene.newest.answers.at(-1);
+    const isProven = last && scene.bodiesOf(last).length > 0 && scene.marksOf('finished', last).length > 0;
+    if (scene.userTurns.length >= PROVEN_TURNS || isProven) return;
+  }
+  recordings().push(new Recording(prompt, scene));
 }
 
-/** @param {TestPrompt} prompt */
-export function turnProgress(prompt) {
-  const recording = recordingOf(prompt);
+/** @param {RecordedPrompt} prompt */
+export function recallTurn(prompt) {
+  for (const earlier of recordings()) earlier.stop();
+  const recording = new Recording(prompt, new Scene());
+  recording.stop();
+  const last = recording.earlierCopies.findLast(
+    (copy) => !isTitle(copy, recording.composerRect) && !isInside(copy, `${SIDEBARS}, header`),
+  );
+  recording.earlierCopies = recording.earlierCopies.filter((copy) => copy !== last);
+  recording.oldTexts.clear();
+  recording.isFirstTurn = false;
+  memory().recordings = [recording];
+}
+
+/** Ends the recordings, whose signs the profile now knows. The click was watched with one that did not. */
+export function endRecording() {
+  for (const recording of recordings()) recording.stop();
+  const { click } = memory();
+  if (click) click.awaitsSign = false;
+}
+
+/** @param {string} id */
+export function turnProgress(id) {
+  const [recording, scene] = [recordingOf(id), new Scene()];
+  const signals = gatherSignals(scene, scene.newest);
+  if (!recording) return { signals, recorded: null };
   // Styles change without a mutation.
-  if (!recording.isOver && recording.now >= recording.nextSampleAt) recording.sample();
-  const scene = new Scene();
-  return {
-    signals: gatherSignals(scene, scene.newest),
-    hasPrompt: recording.promptElement !== undefined,
-    letters: recording.texts.at(-1)?.letters.length ?? 0,
+  const isDue = recording.isFollowed || recording.now >= recording.nextSampleAt;
+  if (isDue && !recording.isOver) recording.sample();
+  const prompt = recording.promptElement;
+  const recorded = {
+    hasPrompt: prompt !== undefined,
+    isPromptKnown: scene.userTurns.some((turn) => contains(turn, prompt ?? null)),
+    letters: recording.texts.at(-1)?.length ?? 0,
+    changedAt: recording.changedAt,
     quietMs: recording.now - recording.changedAt,
     state: recording.state,
     addresses: recording.addresses.splice(0),
+    feedOrder: prompt && !recording.isInOrder ? feedOrderOf(recording, prompt, recordings()[0]) : null,
   };
+  return { signals, recorded };
 }

@@ -1,10 +1,10 @@
 // Describes the state of a page as the set of selectors that match in it. A sign is a selector that comes and goes.
 
-import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, isDisabled, isRendered, textOf } from '../core/dom.js';
+import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, isRendered } from '../core/dom.js';
 import { firstWithin, within } from '../core/tree.js';
-import { hasSquareIcon } from '../locate/find-controls.js';
+import { looksLikeStop } from '../locate/find-controls.js';
 import { RANK, STATE_NAME, hooksOf, lastResortHooks, quoted } from '../locate/hooks.js';
-import { looksGenerated, purposesOf } from '../locate/words.js';
+import { looksGenerated } from '../locate/words.js';
 /** @import { Hook } from '../locate/hooks.js' */
 
 /** @type {WeakMap<Element, { markup: string, hooks: Hook[] }>} */
@@ -53,21 +53,6 @@ function hooksWithStates(element) {
   const hooks = [...own.filter((hook) => hook.rank < RANK.plain), ...states, ...tied, ...generated];
   known.set(element, { markup, hooks });
   return hooks;
-}
-
-/** @param {Element} button */
-function looksLikeStop(button) {
-  const names = [button, ...within(button, '*').slice(0, 6)].flatMap((at) =>
-    Array.from(at.attributes, ({ name, value }) => (/^(id|class|aria-label|title|data-.*)$/.test(name) ? value : '')),
-  );
-  const purposes = purposesOf([...names, textOf(button, '', 30)].join(' '));
-  const isBesideEditor = ancestry(button)
-    .slice(1, 6)
-    .some((box) => firstWithin(box, `${EDITORS}, ${ONE_LINE_INPUTS}`) !== null);
-  return (
-    !isDisabled(button) &&
-    (purposes.has('streaming-indicator') || (hasSquareIcon(button) && isBesideEditor && !purposes.has('copy-fallback')))
-  );
 }
 
 /**

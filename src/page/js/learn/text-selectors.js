@@ -1,17 +1,21 @@
 // Writes the selectors for what is inside the turns: their text, their code, and what is not text.
 
-import { BUTTONS, ancestry, isRendered, outermost, textOf } from '../core/dom.js';
+import { BUTTONS, ancestry, anyOf, isRendered, outermost, textOf } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
 import { closest, contains, contentOf, firstWithin, nextOf, parentOf, precedes, within } from '../core/tree.js';
 import { RANK, hooksOf } from '../locate/hooks.js';
 import { CODE_SOURCES } from '../turn/code.js';
-import { best, favouring, turnHooks } from './options.js';
-import { PROSE, addsNothing, outlineOf } from './outline.js';
+import { findExchange } from '../turn/find-exchange.js';
+import { blockOf, boxesApart, kindsOf } from './kinds.js';
+import { best, favouring, turnHooks, withStatesLast } from './options.js';
+import { LABEL_LETTERS, PROSE, addsNothing, outlineOf } from './outline.js';
 import { lettersIn, lettersOf, textNodesIn } from './prompt.js';
+import { recordingOf } from './recorder.js';
 import { exchangeOf } from './timeline.js';
 /** @import { Hook } from '../locate/hooks.js' */
 /** @import { Outline } from './outline.js' */
-/** @import { TestPrompt } from './prompt.js' */
+/** @import { Recording } from './recorder.js' */
+/** @import { TurnKey } from '../generated/rust.js' */
 
 const BODY_WORDS = /markdown|prose|content|body|text/i;
 
@@ -37,26 +41,27 @@ function textOptions(text, turn) {
 /**
  * @param {Scene} scene
  * @param {Outline} outline
- * @param {Element[]} turns the answers to both test prompts
+ * @param {Element[]} turns the answers to the recorded prompts
+ * @param {Recording} recording of the first
  */
-function bodySelector(scene, { answers, prompts }, turns) {
+function bodySelector(scene, { answers, prompts }, turns, recording) {
   const turnOf = (/** @type {Element} */ text) => turns.find((turn) => contains(turn, text)) ?? text;
   const bodiesBy = (/** @type {string} */ selector) =>
     turns.flatMap((turn) => (turn.matches(selector) ? [turn] : outermost(within(turn, selector)).filter(isRendered)));
   /** @param {string} selector */
   const isRight = (selector) => {
     const [first, second] = [true, false].map((isFirst) =>
-      bodiesBy(selector).filter((body) => precedes(body, prompts[1]) === isFirst),
+      bodiesBy(selector).filter((body) => (prompts.length === 1 || precedes(body, prompts[1])) === isFirst),
     );
     const isExact = (/** @type {Element} */ body) =>
       textOf(body, '', 1) === '' || answers.some((answer) => contains(body, answer) && addsNothing(body, answer));
     return (
-      second.length > 0 &&
+      (prompts.length === 1 || second.length > 0) &&
       first.every(isExact) &&
       answers.every((answer) => first.some((body) => contains(body, answer)))
     );
   };
-  const options = textOptions(answers[0], turnOf(answers[0]));
+  const options = withStatesLast(textOptions(answers[0], turnOf(answers[0])), recording);
   const turnSelector = scene.layout.selectors['response-feed']?.find((selector) => turns[0].matches(selector));
   const scoped = turnSelector
     ? options.map((hook) => ({ selector: `${turnSelector} ${hook.selector}`, rank: hook.rank + 1.5 }))
@@ -101,10 +106,13 @@ function codeBlockSelector(scene, bodies) {
  * reported as missing from every answer.
  * @param {Element[]} turns
  * @param {string} body
+ * @param {boolean} isProven two healthy turns have them, so that one after the text is no error
  */
-function besideText(turns, body) {
+function besideText(turns, body, isProven) {
   const paragraphs = turns
-    .flatMap((turn) => within(turn, 'p, pre, table, li'))
+    .flatMap((turn) =>
+      within(turn, 'p, pre, table, li').filter((block) => isProven || precedes(block, firstWithin(turn, body) ?? turn)),
+    )
     .filter((block) => !closest(block, `${body}, ${BUTTONS}`) && textOf(block, '', 1) !== '');
   return paragraphs.flatMap((paragraph) => {
     const boxes = ancestry(paragraph).filter((box) => !firstWithin(box, body));
@@ -121,13 +129,15 @@ function besideText(turns, body) {
 }
 
 /**
- * What the profile still needs, once it finds the test turns.
- * @param {TestPrompt[]} prompts
+ * What the profile still needs, once it finds the recorded turns.
+ * @param {string[]} ids
+ * @param {number | null} kind
  */
-export function textSelectors(prompts) {
-  const [scene, outline] = [new Scene(), outlineOf(prompts)];
-  const exchanges = prompts.flatMap((prompt) => exchangeOf(scene, prompt) ?? []);
-  if (typeof outline === 'string' || exchanges.length < 2) return null;
+export function textSelectors(ids, kind) {
+  const [scene, outline] = [new Scene(), outlineOf(ids, kind)];
+  const recordings = ids.flatMap((id) => recordingOf(id) ?? []);
+  const exchanges = recordings.flatMap((recording) => exchangeOf(scene, recording) ?? []);
+  if (typeof outline === 'string' || exchanges.length < ids.length) return null;
   const turns = exchanges.flatMap((exchange) => exchange.answers);
   const known = turns.flatMap((turn) => scene.bodiesOf(turn));
   const isRead = (/** @type {Text} */ node) =>
@@ -138,7 +148,8 @@ export function textSelectors(prompts) {
   const users = exchanges.map((exchange) => exchange.user);
   const isBare = users.every(
     (user, index) =>
-      lettersIn(textNodesIn(user)) === lettersOf(prompts[index].text) && addsNothing(user, outline.prompts[index]),
+      lettersIn(textNodesIn(user)) === lettersOf(recordings[index].prompt.text) &&
+      addsNothing(user, outline.prompts[index]),
   );
   const isPromptText = (/** @type {string} */ selector) =>
     users.every((user, index) => {
@@ -163,7 +174,7 @@ export function textSelectors(prompts) {
     nextOf(aside)?.matches(CODE_SOURCES) ||
     (firstWithin(parentOf(aside), CODE_SOURCES) && !outline.answers.some((answer) => answer === parentOf(aside)));
   const asides = hasBody ? [] : outline.asides.filter((aside) => !isCode(aside));
-  const answerBody = hasBody ? null : bodySelector(scene, outline, turns);
+  const answerBody = hasBody ? null : bodySelector(scene, outline, turns, recordings[0]);
   const inText = asides.flatMap(
     (aside) =>
       best(
@@ -175,9 +186,9 @@ export function textSelectors(prompts) {
     hasBody,
     answerBody,
     userText: isBare || hasUserText ? null : best(textOptions(outline.prompts[0], users[0]), isPromptText),
-    notText: [...new Set([...inText, ...(answerBody ? besideText(turns, answerBody) : [])])],
+    notText: [...new Set([...inText, ...(answerBody ? besideText(turns, answerBody, ids.length > 1) : [])])],
     codeBlock: scene.all('code-block').length > 0 ? null : codeBlockSelector(scene, outline.answers),
-    idAttribute: idAttributeOf(users),
+    idAttribute: users.length > 1 ? idAttributeOf(users) : null,
     isInShadowRoot: [...users, ...turns, ...outline.answers].some(
       (element) =>
         element.getRootNode() instanceof ShadowRoot ||
@@ -201,4 +212,31 @@ function idAttributeOf(users) {
     if (values.length > 0 && values.every(isRandom) && values[0] !== values[1]) return name;
   }
   return null;
+}
+
+/**
+ * Selectors for the text of another kind that an answer's turn opens with, which may be thinking that no earlier turn
+ * had. Only a second witness can tell.
+ * @param {TurnKey} key
+ */
+export function leadSelectors(key) {
+  const { scene, exchange } = findExchange(key);
+  if (!exchange?.user || !scene.feed) return [];
+  const skip = anyOf(scene.selector('not-text'), 'details, a');
+  const nodes = exchange.answers
+    .flatMap((answer) => textNodesIn(answer))
+    .filter((node) => !closest(parentOf(node), skip));
+  const isWritten = (/** @type {Text[]} */ block) =>
+    closest(blockOf(block[0]), PROSE) !== null || lettersIn(block).length >= LABEL_LETTERS;
+  const kinds = kindsOf(Array.from(Map.groupBy(nodes, blockOf).values()).filter(isWritten).flat(), scene.feed);
+  const last = kinds.at(-1) ?? [];
+  const lead = kinds.slice(0, -1).flat();
+  const boxes = boxesApart(lead, [exchange.user, ...last]);
+  const isApart = (/** @type {Element} */ match) =>
+    !scene.isInPrompt(match) && !last.some((node) => contains(match, node)) && !closest(parentOf(match), PROSE);
+  return boxes.flatMap((box) => {
+    const hooks = [box, ...within(box, '*').filter((inner) => addsNothing(box, inner))].flatMap(turnHooks);
+    const named = hooks.filter((hook) => hook.rank < RANK.utility || hook.rank === RANK.generated);
+    return best(named, (selector) => scene.live(selector).every(isApart)) ?? [];
+  });
 }

@@ -1,25 +1,40 @@
 // Reads the recordings again, now that the profile knows the turns and so the text of each answer.
 
-import { BUTTONS, isRendered, textOf } from '../core/dom.js';
-import { memory } from '../core/memory.js';
+import { BUTTONS, ancestry, isRendered, textOf } from '../core/dom.js';
 import { Scene, between } from '../core/scene.js';
-import { closest, contains, contentOf, parentOf } from '../core/tree.js';
+import { closest, contains, parentOf, within } from '../core/tree.js';
 import { purposesOf } from '../locate/words.js';
-import { lettersIn, textNodesIn } from './prompt.js';
-import { recordingOf } from './recorder.js';
-/** @import { TestPrompt } from './prompt.js' */
+import { identifyUserTurns, promptLines } from '../turn/turn-ids.js';
+import { copiesOf, isTestPrompt, lettersIn, lettersOf, textNodesIn } from './prompt.js';
+import { MOST_LETTERS, recordingOf } from './recorder.js';
+/** @import { Recording } from './recorder.js' */
 
 /** Enough to tell an answer's opening and ending from other text. */
 const SAMPLE_LETTERS = 16;
 
+/** @type {(scene: Scene, recording: Recording) => Element | undefined} */
+function userTurnOf(scene, recording) {
+  const { prompt, composerRect } = recording;
+  const copies = isTestPrompt(prompt) ? copiesOf(prompt, composerRect) : [recording.promptElement ?? null];
+  return scene.userTurns.findLast((turn) => copies.some((copy) => contains(turn, copy)));
+}
+
+/** @param {string} id */
+export function recordedTurn(id) {
+  const [scene, recording] = [new Scene(), recordingOf(id)];
+  const user = recording && userTurnOf(scene, recording);
+  const found = identifyUserTurns(scene).find(({ turn }) => turn === user);
+  return found && { id: found.id, lines: promptLines(scene, found.turn) };
+}
+
 /**
- * A test turn as the profile sees it, if it sees it rightly.
+ * A recorded turn as the profile sees it, if it sees it rightly.
  * @param {Scene} scene
- * @param {TestPrompt} prompt
+ * @param {Recording} recording
  */
-export function exchangeOf(scene, prompt) {
+export function exchangeOf(scene, recording) {
   const [editor] = scene.control('composer').usable;
-  const user = scene.userTurns.findLast((turn) => contentOf(turn).includes(prompt.marker));
+  const user = userTurnOf(scene, recording);
   if (!user || contains(user, editor ?? null)) return undefined;
   const { answers, next } = scene.answersTo(user);
   const isRight =
@@ -53,13 +68,54 @@ function marksOf(scene, { answers, bodies, next }, selector) {
 }
 
 /**
- * @param {TestPrompt} prompt
+ * Whether a button is one of a row of icons, as an answer's actions are and a lone Retry is not.
+ * @param {Element} button
+ */
+function isInRow(button) {
+  const row = ancestry(button)
+    .slice(0, 5)
+    .findLast((at) => textOf(at, '', 1) === '');
+  return within(row, BUTTONS).length > 1;
+}
+
+/**
+ * Whether `answer` holds what was seen to arrive: one of the last long pieces, or the longest.
+ * @param {Recording} recording
+ * @param {string} answer its letters
+ */
+function holdsWhatGrew({ texts }, answer) {
+  const pieces = texts.map(({ letters }, index) => {
+    const before = texts[index - 1]?.letters ?? '';
+    let [start, end] = [0, 0];
+    while (start < before.length && before[start] === letters[start]) start += 1;
+    while (start + end < before.length && before.at(-1 - end) === letters.at(-1 - end)) end += 1;
+    return letters.slice(start, letters.length - end);
+  });
+  const sampleOf = (/** @type {string} */ piece) => piece.slice(piece.length / 2).slice(0, SAMPLE_LETTERS);
+  const arrived = pieces.filter((piece) => piece.length > 3);
+  const longest = arrived.toSorted((a, b) => b.length - a.length).slice(0, 1);
+  const held = [...arrived.slice(-5), ...longest].filter((piece) => answer.includes(sampleOf(piece)));
+  const isAllThereIs = answer.length >= (texts.at(-1)?.length ?? 0) / 2;
+  return isAllThereIs || (held.length > 0 && answer.length > 2 * SAMPLE_LETTERS);
+}
+
+/**
+ * The indented lines of an answer's code, as a reader sees them.
+ * @param {Element[]} bodies
+ */
+function indentedLines(bodies) {
+  const blocks = bodies.flatMap((body) => within(body, 'pre')).filter((block) => block instanceof HTMLElement);
+  const lines = blocks.flatMap((block) => block.innerText.replaceAll('\u00a0', ' ').split('\n'));
+  return lines.filter((line) => /^ +\S/.test(line) && lettersOf(line).length > 3).slice(0, 20);
+}
+
+/**
+ * @param {string} id
  * @returns {import('../generated/rust.js').Recording | null} null if the profile does not find the turn, or finds no text in its answer
  */
-export function timeline(prompt) {
-  const scene = new Scene();
-  const recording = recordingOf(prompt);
-  const exchange = exchangeOf(scene, prompt);
+export function timeline(id) {
+  const [scene, recording] = [new Scene(), recordingOf(id)];
+  const exchange = recording && exchangeOf(scene, recording);
   const notText = scene.selector('not-text');
   const nodes =
     exchange?.bodies
@@ -67,18 +123,20 @@ export function timeline(prompt) {
       .filter((node) => !notText || !closest(parentOf(node), notText)) ?? [];
   const answer = lettersIn(nodes);
   if (!exchange || answer === '') return null;
-  recording.stop();
+  if (!recording.isOver) recording.sample();
   const { texts, tracks, before } = recording;
-  const finalLength = texts.at(-1)?.letters.length ?? 0;
-  const shareOf = (/** @type {string} */ letters) => 1 - Math.max(0, finalLength - letters.length) / answer.length;
-  const begun = texts.filter(({ letters }) => letters.includes(answer.slice(0, SAMPLE_LETTERS)));
+  const finalLength = texts.at(-1)?.length ?? 0;
+  const shareOf = (/** @type {number} */ length) => 1 - Math.max(0, finalLength - length) / answer.length;
+  const begun = texts.filter(
+    ({ letters, length }) => length > MOST_LETTERS || letters.includes(answer.slice(0, SAMPLE_LETTERS)),
+  );
   const whole = begun.findIndex(
-    ({ letters }) =>
-      letters.includes(answer.slice(-SAMPLE_LETTERS)) && (letters.includes(answer) || shareOf(letters) > 0.9),
+    ({ letters, length }) =>
+      letters.includes(answer.slice(-SAMPLE_LETTERS)) && (letters.includes(answer) || shareOf(length) > 0.9),
   );
   const growth = begun
     .slice(0, whole + 1)
-    .map(({ at, letters }, index) => ({ at, share: index === whole ? 1 : shareOf(letters) }));
+    .map(({ at, length }, index) => ({ at, share: index === whole ? 1 : shareOf(length) }));
   const isCopy = (/** @type {Element} */ mark) =>
     purposesOf(
       ['aria-label', 'title', 'class', 'data-testid'].map((name) => mark.getAttribute(name)).join(' ') +
@@ -110,15 +168,15 @@ export function timeline(prompt) {
               firstAt: track.afterPrompt[0].from,
               isButton,
               isCopy: isButton && marks.some(isCopy),
+              isInRow: isButton && marks.some(isInRow),
             },
           ]
         : [];
     });
-  const { click } = memory();
-  // The click was watched with a profile that did not know these signs yet.
-  if (click && signs.length > 0) click.awaitsSign = false;
   return {
     growth,
+    holdsWhatGrew: holdsWhatGrew(recording, answer),
+    indentedLines: indentedLines(exchange.bodies),
     signs: signs.map((track) => ({
       selector: track.selector,
       rank: track.rank,

@@ -1,16 +1,15 @@
-// Writes the selectors for the turns. Each is kept only if it reads both test turns rightly.
+// Writes the selectors for the turns. Each is kept only if it reads the recorded turns rightly.
 
 import { BUTTONS, isRendered, outermost, textOf } from '../core/dom.js';
 import { Scene } from '../core/scene.js';
 import { closest, contains, parentOf, precedes, within } from '../core/tree.js';
 import { ANSWER_WORDS, USER_WORDS, selectorsFor } from '../locate/hooks.js';
-import { best, favouring, turnHooks } from './options.js';
+import { best, favouring, turnHooks, withStatesLast } from './options.js';
 import { outlineOf } from './outline.js';
 import { isAfter, lettersOf, textNodesIn } from './prompt.js';
 import { recordingOf } from './recorder.js';
 /** @import { Hook } from '../locate/hooks.js' */
 /** @import { Outline } from './outline.js' */
-/** @import { TestPrompt } from './prompt.js' */
 /** @import { Part } from '../generated/rust.js' */
 
 /**
@@ -50,13 +49,15 @@ function turnOptions(text, branch) {
   });
 }
 
-/** Judges a set of elements as the prompts or the answers of the test turns. Earlier turns may stand above them. */
+/** Judges a set of elements as the prompts or the answers of the recorded turns. Earlier turns may stand above them. */
 class Judge {
   /**
    * @param {Scene} scene
    * @param {Outline} outline
+   * @param {boolean} isAlone the chat has no turn but the one that was recorded
    */
-  constructor(scene, outline) {
+  constructor(scene, outline, isAlone) {
+    this.isAlone = isAlone;
     this.scene = scene;
     this.outline = outline;
     this.editor = scene.control('composer').usable.at(0) ?? null;
@@ -83,25 +84,27 @@ class Judge {
   /** @param {Element[]} turns */
   arePrompts(turns) {
     const { prompts, answers } = this.outline;
-    const ours = turns.slice(-2);
+    const ours = this.isAlone ? turns : turns.slice(-prompts.length);
     return (
-      this.isApart(turns, answers) && ours.length === 2 && ours.every((turn, index) => contains(turn, prompts[index]))
+      this.isApart(turns, answers) &&
+      ours.length === prompts.length &&
+      ours.every((turn, index) => contains(turn, prompts[index]))
     );
   }
 
   /** @param {Element[]} turns */
   areAnswers(turns) {
-    const { prompts, answers, secondAnswer } = this.outline;
+    const { prompts, answers, secondAnswer, leftOut } = this.outline;
     const ours = turns.filter((turn) => isAfter(prompts[0], turn));
     const isBesidePrompt = (/** @type {Element} */ turn) =>
-      precedes(turn, prompts[1]) &&
+      (prompts.length === 1 || precedes(turn, prompts[1])) &&
       !answers.some((answer) => contains(turn, answer)) &&
       textOf(turn, BUTTONS, 1) === '';
-    const hasSecond = ours.some((turn) => secondAnswer.some((node) => contains(turn, node)));
+    const hasSecond = prompts.length === 1 || ours.some((turn) => secondAnswer.some((node) => contains(turn, node)));
     return (
       this.isApart(turns, prompts) &&
       hasSecond &&
-      !ours.some(isBesidePrompt) &&
+      !ours.some((turn) => isBesidePrompt(turn) || leftOut.some((box) => contains(box, turn))) &&
       answers.every((answer) => ours.some((turn) => contains(turn, answer)))
     );
   }
@@ -134,26 +137,30 @@ function labelledTurns(judge) {
     });
   const selector = best(
     turnOptions(prompts[0], branch),
-    (option) => judge.matches(option).length >= 4 && labelFor(option) !== undefined,
+    (option) => judge.matches(option).length >= 2 * prompts.length && labelFor(option) !== undefined,
   );
   return selector ? { userTurn: selector, responseFeed: selector, userLabel: labelFor(selector) } : undefined;
 }
 
 /**
- * What the profile needs, and what it must lose, to find the test turns. A null selector is one that it already has.
- * @param {TestPrompt[]} prompts
+ * What the profile needs, and what it must lose, to find the recorded turns. A null selector is one that it already has.
+ * @param {string[]} ids
+ * @param {number | null} kind
  * @returns {import('../generated/rust.js').TurnSearch}
  */
-export function turnSelectors(prompts) {
-  const outline = outlineOf(prompts);
+export function turnSelectors(ids, kind) {
+  const [outline, recording] = [outlineOf(ids, kind), recordingOf(ids[0])];
   if (typeof outline === 'string') return { missing: outline };
   const scene = new Scene();
-  const judge = new Judge(scene, outline);
+  const judge = new Judge(scene, outline, ids.length === 1 && recording?.isFirstTurn === true);
   const { branchOf, answers } = outline;
   const [hasPrompts, hasAnswers] = [judge.arePrompts(scene.userTurns), judge.areAnswers(scene.answerTurns)];
   const userOptions = favouring(turnOptions(outline.prompts[0], branchOf(outline.prompts[0])), USER_WORDS);
   const userTurn = best(userOptions, (selector) => judge.arePrompts(judge.matches(selector)));
-  const answerOptions = favouring(turnOptions(answers[0], branchOf(answers[0])), ANSWER_WORDS);
+  const answerOptions = withStatesLast(
+    favouring(turnOptions(answers[0], branchOf(answers[0])), ANSWER_WORDS),
+    recording,
+  );
   // An answer may be a turn that merely lacks what marks a prompt.
   const byExclusion = userTurn
     ? branchOf(answers[0])
@@ -177,13 +184,13 @@ export function turnSelectors(prompts) {
     (scene.layout.selectors[part] ?? [])
       .filter((selector) => judge.matches(selector).length > 0 && !isRight(judge.matches(selector)))
       .map((selector) => [part, selector]);
-  const hasEarlierPrompts = judge.matches(userTurn ?? ':not(*)').length > 2;
+  const hasEarlierPrompts = judge.matches(userTurn ?? ':not(*)').length > ids.length;
   const greetings = found.responseFeed
     ? [
         ...judge
           .matches(found.responseFeed)
           .filter((turn) => precedes(turn, outline.prompts[0]) && !contains(turn, outline.prompts[0])),
-        ...within(recordingOf(prompts[0]).pageBefore, found.responseFeed),
+        ...within(recording?.pageBefore, found.responseFeed),
       ]
     : [];
   return {

@@ -4,8 +4,10 @@ import {
   BUTTONS,
   DIALOGS,
   EDITORS,
+  ONE_LINE_INPUTS,
   SIDEBARS,
   ancestry,
+  choiceOf,
   containerOf,
   draftOf,
   isA,
@@ -17,12 +19,19 @@ import {
 import { anyLayout } from '../core/profile.js';
 import { between } from '../core/scene.js';
 import { contains, firstWithin, within } from '../core/tree.js';
+import { useClues } from './editor-use.js';
 import { UTILITY_CLASS, hooksOf } from './hooks.js';
 import { purposesOf } from './words.js';
 /** @import { Scene } from '../core/scene.js' */
 /** @import { Part } from '../generated/rust.js' */
 
 const MODEL_NAME = /\d|\b(auto|fast|flash|pro|expert|thinking|instant|mini|max|medium|high|low)\b/i;
+
+const CHOOSERS = 'select, [role="combobox"]:not(textarea, [contenteditable])';
+
+/** @type {(control: Element) => Element} */
+const labelOf = (control) =>
+  (control instanceof HTMLSelectElement || control instanceof HTMLInputElement ? control.labels?.[0] : null) ?? control;
 
 /** @typedef {{ element: Element, clues: Record<string, boolean> }} Contender */
 
@@ -34,7 +43,7 @@ const MODEL_NAME = /\d|\b(auto|fast|flash|pro|expert|thinking|instant|mini|max|m
  */
 function purposeClues(scene, button, purpose) {
   const label = purposesOf(
-    ['aria-label', 'title'].map((name) => button.getAttribute(name)).join(' ') + textOf(button, '', 30),
+    ['aria-label', 'title'].map((name) => button.getAttribute(name)).join(' ') + textOf(labelOf(button), '', 30),
   );
   const controls = `${BUTTONS}, ${EDITORS}`;
   const wrappers = ancestry(button)
@@ -65,7 +74,7 @@ function purposeClues(scene, button, purpose) {
     hint: isA(button, icon) || within(button, icon).length > 0,
     other:
       isStopping || isMixed || (!label.has(purpose) && (label.size > 0 || (hooks.size > 0 && !hooks.has(purpose)))),
-    popup: button.matches('[aria-haspopup]:not([aria-haspopup="false"])'),
+    popup: button.matches(`[aria-haspopup]:not([aria-haspopup="false"]), ${CHOOSERS}`),
   };
 }
 
@@ -93,7 +102,7 @@ export function composerContenders(scene) {
       line: oneLine.includes(element),
       low: oneLine.includes(element) && element.getBoundingClientRect().top > innerHeight / 2,
       named: oneLine.includes(element) && /message|chat|prompt|ask|question/i.test(nameOf(element)),
-      search: oneLine.includes(element) && /search|filter/i.test(nameOf(element)),
+      ...useClues(element),
       unfocusable: element.getAttribute('tabindex') === '-1' || isDisabled(element),
       aside: isInside(element, `${DIALOGS}, ${SIDEBARS}`),
     },
@@ -135,6 +144,21 @@ export function hasSquareIcon(button) {
     Math.abs(width - height) < width / 10 &&
     !shape.matches('circle') &&
     inside.every((point) => shape.isPointInFill(point))
+  );
+}
+
+/** @param {Element} button */
+export function looksLikeStop(button) {
+  const names = [button, ...within(button, '*').slice(0, 6)].flatMap((at) =>
+    Array.from(at.attributes, ({ name, value }) => (/^(id|class|aria-label|title|data-.*)$/.test(name) ? value : '')),
+  );
+  const purposes = purposesOf([...names, textOf(button, '', 30)].join(' '));
+  const isBesideEditor = ancestry(button)
+    .slice(1, 6)
+    .some((box) => firstWithin(box, `${EDITORS}, ${ONE_LINE_INPUTS}`) !== null);
+  return (
+    !isDisabled(button) &&
+    (purposes.has('streaming-indicator') || (hasSquareIcon(button) && isBesideEditor && !purposes.has('copy-fallback')))
   );
 }
 
@@ -198,14 +222,14 @@ export function uploadContenders(scene, box) {
  * @returns {Contender[]}
  */
 export function pickerContenders(scene, box, firstTurn) {
-  const buttons = scene.live(BUTTONS);
+  const buttons = scene.live(`${BUTTONS}, ${CHOOSERS}`);
   const above = firstTurn ? buttons.slice(0, buttons.length - between(buttons, firstTurn).length) : buttons;
   const pool = new Set([
-    ...(box ? within(box, BUTTONS) : []),
+    ...(box ? within(box, `${BUTTONS}, ${CHOOSERS}`) : []),
     ...above.filter((button) => !isInside(button, `${SIDEBARS}, ${DIALOGS}`)).slice(0, 60),
   ]);
   return [...pool].filter(isVisible).map((element) => {
-    const text = textOf(element, '[aria-hidden="true"]', 60);
+    const text = choiceOf(element).slice(0, 60);
     const clues = { text: text !== '' && text.length < 40, name: MODEL_NAME.test(text), near: contains(box, element) };
     return { element, clues: { ...purposeClues(scene, element, 'model-picker'), ...clues } };
   });

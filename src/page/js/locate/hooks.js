@@ -6,7 +6,7 @@ import { TEST_ID, isConstant } from './constants.js';
 import { isInterfaceWord, isStockLabel, looksGenerated, purposesOf, roleLabel, wordsOf } from './words.js';
 
 export const STATE_NAME =
-  /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?|hover|empty|blank|busy|loading|disabled|enabled|checked|expanded|collapsed|hidden|visible|complete|last|first|has|ng|animated?|gramm|index|position|count|layout|rows|start|end)($|[-_])/i;
+  /(^|[-_])(state|status|active|selected|open|closed|focus(ed)?|hover|empty|blank|busy|loading|disabled|enabled|checked|expanded|collapsed|hidden|visible|complete(d)?|success(ful)?|done|finished|pending|streaming|latest|last|first|has|ng|animated?|gramm|index|position|count|layout|rows|start|end)($|[-_])/i;
 /** A bug's leftover, the person's theme, or the name of something that the element is not. */
 const ACCIDENTAL_NAME =
   /^(undefined|null|true|false)$|(^|[-_])(light|dark|theme)($|[-_])|(^|[-_])(no|not|non|with|without)[-_]/i;

@@ -14,6 +14,7 @@ import {
   pickerContenders,
   uploadContenders,
 } from './find-controls.js';
+import { newChatContenders, toolMenuContenders } from './find-openers.js';
 import { Transcript } from './find-turns.js';
 import { RANK, hooksOf, lastResortHooks, positionalSelectors, selectorsFor, verified } from './hooks.js';
 import { forgetNames } from './names.js';
@@ -51,12 +52,12 @@ export function rememberButtons() {
 const transcriptOf = () => (survey.transcript ??= new Transcript(survey.scene, survey.box));
 
 /**
- * Turns that look alike form no pattern, but the profile may tell them apart by their label.
+ * Turns may form no pattern by their looks, and yet be known to the profile.
  * @returns {Sides | undefined}
  */
 function sidesForCopy() {
   const { scene, pattern } = survey;
-  if (pattern || !scene.layout.userLabel) return pattern;
+  if (pattern) return pattern;
   /** @type {(part: Part, turns: Element[]) => TurnSet} */
   const setOf = (part, turns) => ({
     selector: `:is(${scene.selector(part)})`,
@@ -84,6 +85,10 @@ function findContenders(part) {
       return boxContenders(scene, part, box, earlierHooks);
     case 'upload':
       return uploadContenders(scene, box);
+    case 'tool-menu':
+      return toolMenuContenders(scene, box);
+    case 'new-chat-button':
+      return newChatContenders(scene);
     case 'model-picker':
       return pickerContenders(scene, box, scene.userTurns[0] ?? (pattern && scene.live(pattern.user.selector)[0]));
     case 'copy-fallback': {
@@ -134,7 +139,7 @@ export function adopt(part, index, write) {
     // Responsive layouts keep a hidden twin of a button.
     const matches = scene
       .live(selector)
-      .filter((match) => match === element || part !== 'model-picker' || isRendered(match));
+      .filter((match) => match === element || !['model-picker', 'new-chat-button'].includes(part) || isRendered(match));
     return matches.length === 1 && matches[0] === element;
   };
   if (part !== 'send-button' && part !== 'streaming-indicator')

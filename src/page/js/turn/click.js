@@ -10,7 +10,7 @@ import { panelMark } from './documents.js';
 import { progressOf } from './find-exchange.js';
 import { clickOf, memory } from '../core/memory.js';
 import { closest, contentOf, firstWithin, observe, targetOf } from '../core/tree.js';
-import { watchStop } from './stop-press.js';
+import { stopLookalikes, watchStop } from './stop-press.js';
 import { identifyUserTurns, promptLines } from './turn-ids.js';
 /** @import { Click } from '../core/memory.js' */
 
@@ -49,6 +49,7 @@ export function watchClick(scene, sessionId, prompt) {
     at: Date.now(),
     path: pathOf(location.href),
     isNewChat: scene.userTurns.length === 0,
+    hadStop: stopLookalikes(scene).length > 0,
     alerts,
     panel: panelMark(scene),
     events: [],
@@ -178,6 +179,7 @@ const lastState = (/** @type {Scene} */ scene) => scene.userTurns.slice(-1).map(
 export const logOf = (click, sessionId) =>
   click && {
     isOurs: click.sessionId === sessionId,
+    sessionId: click.sessionId,
     path: click.path,
     isNewChat: click.isNewChat,
     events: click.events,

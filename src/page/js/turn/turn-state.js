@@ -13,7 +13,7 @@ import { endingSigns } from './ending.js';
 import { findExchange, hasPlan, progressOf } from './find-exchange.js';
 import { alertsBeforeClick, memory } from '../core/memory.js';
 import { contentOf, nextOf, within } from '../core/tree.js';
-import { watchStop } from './stop-press.js';
+import { stopButtons, watchStop } from './stop-press.js';
 import { siteId } from './turn-ids.js';
 /** @import { TurnKey } from '../generated/rust.js' */
 
@@ -60,6 +60,8 @@ export function turnState(key) {
   scene.oldAlerts = alertsBeforeClick(key.sessionId);
   // A notice in somebody else's turn is not about ours, and must not pass for one about the whole page.
   const signals = gatherSignals(scene, exchange ?? scene.newest);
+  const hasUnknownStop = !next && !signals.activity.stop && stopButtons(scene).length > 0;
+  signals.activity.stop ||= hasUnknownStop;
   const { stop, busy, marker, cancelled } = signals.activity;
   const stopPresses = [...memory().stopPresses];
   // What only an ending needs is not gathered while the page plainly writes.
@@ -83,6 +85,8 @@ export function turnState(key) {
     endingSigns: mayHaveEnded ? endingSigns(scene, exchange) : [],
     seenWriting: memory().seenWriting.get(key.turnId ?? ''),
     stopPresses,
+    hasUnknownStop,
+    lacksCopy: mayHaveEnded && answers.length > 0 && scene.copyButtons(answers[0], next).usable.length === 0,
     hasDrawn: (mayHaveEnded || stopPresses.length > 0) && hasDrawn(),
     hasRivals: mayHaveEnded && hasRivals(scene, exchange),
     hasContentElsewhere,
@@ -97,7 +101,7 @@ export function turnState(key) {
 export function scrollBack() {
   const scene = new Scene();
   const turn = scene.userTurns[0] ?? scene.answerTurns[0];
-  const scroller = (turn && ancestry(turn).find((at) => at.scrollTop > 0)) ?? document.scrollingElement;
+  const scroller = (turn && ancestry(turn).find((at) => at.scrollTop !== 0)) ?? document.scrollingElement;
   const before = scroller?.scrollTop;
   // A feed that follows its newest text jumps back unless the reader seems to have turned the wheel.
   turn?.dispatchEvent(new WheelEvent('wheel', { deltaY: -100, bubbles: true, composed: true }));

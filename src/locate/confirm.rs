@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use url::Url;
 
-use super::ProfileDraft;
+use super::draft::ProfileDraft;
 use super::supplied::Supplied;
+use super::survey::Survey;
 use crate::base::error::{Code, Result};
 use crate::base::part::{Candidate, Part};
-use crate::locate::Survey;
 use crate::page::Page;
 use crate::profile::edit::{self, Edit};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Supplied;
+use super::supplied::Supplied;
 use crate::base::error::Result;
 use crate::base::home::Home;
 use crate::base::part::{Candidate, Part};
@@ -30,7 +30,7 @@ pub struct ProfileDraft {
     pub supplied: Vec<Supplied>,
     /// The parts that were given by hand. No other selector is proposed for them.
     given: Vec<Part>,
-    edits: Vec<Edit>,
+    pub edits: Vec<Edit>,
 }
 
 impl ProfileDraft {
@@ -53,8 +53,8 @@ impl ProfileDraft {
         Ok(())
     }
 
-    pub fn set(&mut self, setting: &'static str, value: impl Into<Value>) -> Result<()> {
-        self.edit(Edit::Set(setting, value.into()))
+    pub fn set(&mut self, setting: &str, value: impl Into<Value>) -> Result<()> {
+        self.edit(Edit::Set(setting.into(), value.into().to_string()))
     }
 
     /// Adds a selector, unless one for this part was given by hand.
@@ -68,8 +68,8 @@ impl ProfileDraft {
         Ok(())
     }
 
-    /// Proposes a selector that test turns have confirmed.
-    pub(super) fn propose_seen(&mut self, part: Part, selector: String, why: &str) -> Result<()> {
+    /// Proposes a selector that an experiment has confirmed.
+    pub fn propose_seen(&mut self, part: Part, selector: String, why: &str) -> Result<()> {
         self.propose(part, Candidate { selector, confidence: 1.0, why: Some(why.into()) })
     }
 
@@ -88,6 +88,12 @@ impl ProfileDraft {
             )?;
         }
         if kind.is_in_shadow_root { self.set("shadow-roots", true) } else { Ok(()) }
+    }
+
+    /// Notes that a redesign may have reached the controls that no look at the page can judge.
+    pub fn doubt_controls(&mut self, page: &Page) -> Result<()> {
+        let used = Part::ON_REQUEST.into_iter().filter(|&part| page.any_layout().supports(part));
+        used.into_iter().try_for_each(|part| self.edit(Edit::Unproven(part, true)))
     }
 
     /// Makes the changes in the user's file.
