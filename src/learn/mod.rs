@@ -114,7 +114,14 @@ impl Experiment {
         let (mut endings, page) = (Vec::new(), &self.tab.page);
         for (prompt, turn) in &mut self.turns {
             let collected = turn.collect(&self.tab, &prompt.id).await.map_err(|error| match error.cause {
-                Some(Cause::ContentMissing) => unlearned(page, Part::AnswerBody, "a test turn could not be read whole"),
+                Some(Cause::ContentMissing) => {
+                    let missing = error.evidence["missing"][0].as_str().unwrap_or("a part");
+                    unlearned(
+                        page,
+                        Part::AnswerBody,
+                        &format!("a test answer could not be read whole, and lacked {missing}"),
+                    )
+                }
                 _ => error,
             });
             let why = "the answer was still changing when the page seemed to have ended it";

@@ -40,7 +40,15 @@ impl Experiment {
         let session_id = test.session_id();
         let key = TurnKey::new(&session_id, &turn.id);
         let answer = mender.page.drawn_answer(&key).await?;
-        let rule = self.frames.last().and_then(|frames| reading::rule_for(mender.page, frames, &answer));
+        // A rule that the draft has gained has given every test answer already.
+        let learned = mender
+            .draft
+            .edits
+            .iter()
+            .rev()
+            .find_map(|edit| if let Edit::Stream(rule) = edit { Some(rule.clone()) } else { None });
+        let search = || self.frames.last().and_then(|frames| reading::rule_for(mender.page, frames, &answer));
+        let rule = learned.flatten().or_else(search);
         reading::consult(mender, &key, &answer, rule).await.map(|evidence| Some((answer, evidence)))
     }
 

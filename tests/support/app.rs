@@ -10,18 +10,37 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
 
-use super::{Sandbox, eventually, repository};
+use super::{Ran, Sandbox, eventually, repository};
 
 pub const APPS: [&str; 6] = ["gradio", "chainlit", "streamlit", "shiny", "panel", "nicegui"];
 
 /// scripts/install-more-apps installs these, which only the benchmarks use.
 pub const MORE_APPS: [&str; 3] = ["llama", "nanobot", "copilotkit"];
 
+/// The same script installs these, on which `learn` is measured.
+pub const OTHER_APPS: [&str; 14] = [
+    "gptme",
+    "ragbits",
+    "wave",
+    "taipy",
+    "llamaindex",
+    "writer",
+    "dash",
+    "n8n",
+    "modelscope",
+    "sillytavern",
+    "nicechat",
+    "patternfly",
+    "llms",
+    "solara",
+];
+
 pub struct App {
     pub name: String,
     pub url: String,
     /// Its working folder.
     pub folder: Sandbox,
+    port: u16,
     process: Child,
 }
 
@@ -32,7 +51,9 @@ fn program(environment: &str, name: &str) -> PathBuf {
     path
 }
 
-fn command(name: &str, port: u16) -> Command {
+/// `year` is empty for today's versions.
+fn command(name: &str, year: &str, port: u16) -> Command {
+    let program = |environment: &str, name| program(&format!("{environment}{year}"), name);
     let (program, flags) = match name {
         "chainlit" => (program("chainlit", "chainlit"), format!("run --headless --host 127.0.0.1 --port {port}")),
         "streamlit" => (
@@ -59,11 +80,27 @@ fn free_port() -> u16 {
 
 impl App {
     pub fn start(name: &str) -> Self {
-        let port = free_port();
+        Self::start_on(name, "", free_port())
+    }
+
+    /// The app as its framework drew it in October 2024. scripts/install-more-apps installs those versions.
+    pub fn start_old(name: &str) -> Self {
+        Self::start_on(name, "-2024", free_port())
+    }
+
+    /// Puts today's version in this one's place.
+    pub fn upgrade(self) -> Self {
+        let (name, port) = (self.name.clone(), self.port);
+        drop(self);
+        eventually(|| TcpStream::connect(("127.0.0.1", port)).err());
+        Self::start_on(&name, "", port)
+    }
+
+    fn start_on(name: &str, year: &str, port: u16) -> Self {
         let folder = Sandbox::new();
         folder.write("prompts.jsonl", "");
         let output = File::create(folder.path("output")).unwrap();
-        let mut command = command(name, port);
+        let mut command = command(name, year, port);
         command.env("PORT", port.to_string()).env("PROMPT_LOG", folder.path("prompts.jsonl"));
         command.env("PYTHONPATH", repository().join("fixtures/apps")).env("PYTHONDONTWRITEBYTECODE", "1");
         command.current_dir(folder.path("")).process_group(0);
@@ -73,6 +110,7 @@ impl App {
             url: format!("http://127.0.0.1:{port}/"),
             process: command.spawn().unwrap(),
             folder,
+            port,
         };
         eventually(|| {
             let has_ended = app.process.try_wait().unwrap().is_some();
@@ -86,6 +124,40 @@ impl App {
     pub fn turns(&self) -> Vec<Value> {
         let log = String::from_utf8(self.folder.read("prompts.jsonl")).unwrap();
         log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+/// What became of one prompt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Whole,
+    Failed,
+    /// It exited with 0 and another text, went into the wrong chat, or reached the model twice.
+    Wrong,
+}
+
+impl App {
+    /// A drawing may lose the language of a block of code and the padding of a table, and nothing else.
+    pub fn judge(&self, ran: &Ran, prompt: &str, earlier_prompts: usize) -> Outcome {
+        let is_ours = |turn: &Value| {
+            turn["prompt"].as_str().is_some_and(|its| its.trim_end().ends_with(prompt) && its.len() < 200)
+        };
+        let turns: Vec<Value> = self.turns().into_iter().filter(is_ours).collect();
+        let words = |text: &str| {
+            let text = text.replace("```python", "```");
+            text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+        };
+        let is_whole = |turn: &Value| {
+            let (answer, text) = (turn["answer"].as_str().unwrap(), ran.text("answerText"));
+            let has_code =
+                answer.lines().filter(|line| line.starts_with("    ")).all(|line| text.lines().any(|own| own == line));
+            words(answer) == words(text) && has_code && turn["earlierPrompts"] == earlier_prompts
+        };
+        match &turns[..] {
+            [] | [_] if ran.exit != Some(0) => Outcome::Failed,
+            [turn] if is_whole(turn) => Outcome::Whole,
+            _ => Outcome::Wrong,
+        }
     }
 }
 

@@ -8,12 +8,13 @@ use crate::base::timing::HEAL_QUIET_WITHOUT_ROW;
 use crate::interstitial;
 use crate::locate::ending::{self, Shown};
 use crate::locate::{Mender, unlearned};
+use crate::markdown::agreement::{self, Agreement};
 use crate::page::facts::Notice;
 use crate::page::turn::{Answer, TurnKey};
 use crate::profile::edit::Edit;
 use crate::profile::{FinishedBy, StreamRule};
 use crate::store::Session;
-use crate::stream::StreamEnding;
+use crate::stream::{Listener, StreamEnding};
 use crate::turn::answer::reading::{self, Evidence};
 use crate::turn::answer::witness;
 use crate::turn::identity::echoes;
@@ -128,7 +129,15 @@ fn is_notice(tab: &OwnTab, answer: &Answer) -> bool {
 /// Asks both witnesses, and puts those that have changed into the tab's draft.
 pub async fn consult(tab: &mut OwnTab, key: &TurnKey<'_>, answer: &Answer) -> Result<Evidence> {
     let find = |frames: &[_]| reading::rule_for(&tab.page, frames, answer);
-    let rule = tab.listener.as_ref().and_then(|listener| listener.with_frames(find)).flatten();
+    let agrees =
+        |text: &str| agreement::compare(&witness::cleaned(&tab.page, text), &answer.drawing()) == Agreement::Same;
+    let is_heard = |listener: &Listener| listener.with_tracks(|tracks| tracks.text().is_some_and(agrees)) == Some(true);
+    let rule = match &tab.listener {
+        Some(listener) if is_heard(listener) && witness::stream_ending(tab) != StreamEnding::Open => {
+            tab.page.profile.stream().cloned()
+        }
+        listener => listener.as_ref().and_then(|listener| listener.with_frames(find)).flatten(),
+    };
     let new_rule = rule.clone().filter(|rule| answer.letters >= FEWEST_STREAM_LETTERS && is_better(tab, rule));
     let mut mender = Mender { page: &mut tab.page, draft: &mut tab.draft };
     if new_rule.is_some() {

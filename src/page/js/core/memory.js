@@ -29,6 +29,7 @@ import { contentOf } from './tree.js';
  * @property {AlertLog} [alertLog]
  * @property {number} [copiedAt] when we last pressed Copy
  * @property {Recording[]} [recordings] of the test turns or of the latest turn, oldest first
+ * @property {boolean} [hasMessageButtons] a test prompt was drawn as paragraphs in a button
  * @property {WeakSet<Element>} [shownBefore] what the page showed before a press or an upload
  * @property {AbortController} [clickListeners]
  * @property {AbortController} [stopListeners]

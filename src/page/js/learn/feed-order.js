@@ -41,7 +41,7 @@ export function feedOrderOf(recording, prompt, first) {
     (node) => recording.isNew(node) && precedes(node, prompt) && !contains(prompt, node) && mayBeAnswer(node),
   );
   if (lettersIn(before).length < ANSWER_LETTERS) return null;
-  const list = commonAncestor([prompt, before[before.length - 1]]);
+  const list = commonAncestor([prompt, before.toSorted((a, b) => b.length - a.length)[0]]);
   const holdsComposer = within(list, 'textarea, [contenteditable="true"]').some((editor) => !precedes(editor, prompt));
   const feed = holdsComposer ? null : selectorOf(list);
   return feed ? { feed, answer: 'before' } : null;

@@ -5,13 +5,15 @@ import {
   EDITORS,
   NEVER_TEXT,
   SIDEBARS,
+  WRITTEN_BLOCKS,
   ancestry,
   isInside,
   isRendered,
   isVisible,
   outermost,
 } from '../core/dom.js';
-import { childrenOf, contains, contentOf, nodesOf, parentOf, precedes } from '../core/tree.js';
+import { memory } from '../core/memory.js';
+import { childrenOf, contains, contentOf, firstWithin, nodesOf, parentOf, precedes } from '../core/tree.js';
 
 /** @import { RecordedPrompt } from '../generated/rust.js' */
 
@@ -126,6 +128,10 @@ export function copiesOf(prompt, composer) {
   return copies.filter((copy) => doubt(copy) < 3).toSorted((a, b) => doubt(a) - doubt(b));
 }
 
+/** @type {(element: Element) => boolean} a button, unless the page draws each message in one */
+const isControl = (element) =>
+  element.matches(BUTTONS) && !(memory().hasMessageButtons && firstWithin(element, `p, ${WRITTEN_BLOCKS}`));
+
 /**
  * The text nodes that a reader sees in `root`, without those of buttons and editors.
  * @param {Node} root
@@ -133,7 +139,7 @@ export function copiesOf(prompt, composer) {
  */
 export function textNodesIn(root, found = []) {
   if (root instanceof Text && root.data.trim() !== '') found.push(root);
-  if (root instanceof Element && !root.matches(`${NEVER_TEXT}, ${EDITORS}, ${BUTTONS}`) && isRendered(root)) {
+  if (root instanceof Element && !root.matches(`${NEVER_TEXT}, ${EDITORS}`) && !isControl(root) && isRendered(root)) {
     for (const child of nodesOf(root)) textNodesIn(child, found);
   }
   return found;

@@ -4,7 +4,7 @@ import { BUTTONS, DIALOGS, SIDEBARS, buttonAround, isInside, isRendered, pageUrl
 import { memory } from '../core/memory.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
-import { chooseTree, contains, observe, parentOf, precedes } from '../core/tree.js';
+import { chooseTree, closest, contains, firstWithin, observe, parentOf, precedes } from '../core/tree.js';
 import { composerBox } from '../locate/find-controls.js';
 import { feedOrderOf } from './feed-order.js';
 import { copiesOf, isAfter, isTestPrompt, isTitle, lettersIn, nodesAfter, textNodesIn } from './prompt.js';
@@ -132,6 +132,7 @@ export class Recording {
       for (const track of this.tracks.values()) track.afterPrompt = [];
     }
     const [prompt, scene] = [this.promptElement, new Scene()];
+    memory().hasMessageButtons ||= firstWithin(closest(prompt, BUTTONS), 'p') !== null;
     if (prompt) this.noteText(lettersIn(this.textsAfter(prompt)), at);
     const seen = this.matchesNow(scene, prompt);
     for (const [key, { selector, rank, part, isStop }] of seen) {

@@ -26,7 +26,8 @@ const BODY_WORDS = /markdown|prose|content|body|text/i;
  * @returns {Hook[]}
  */
 function textOptions(text, turn) {
-  const boxes = ancestry(text).filter((box) => contains(turn, box) && addsNothing(box, text));
+  // A turn reads nothing in a button, so text that stands in one is named from within.
+  const boxes = ancestry(text).filter((box) => contains(turn, box) && addsNothing(box, text) && !box.matches(BUTTONS));
   return boxes.flatMap((box, distance) => {
     const children = turnHooks(parentOf(box) ?? box)
       .slice(0, 3)
@@ -148,6 +149,7 @@ export function textSelectors(ids, kind) {
   const users = exchanges.map((exchange) => exchange.user);
   const isBare = users.every(
     (user, index) =>
+      !closest(outline.prompts[index], BUTTONS) &&
       lettersIn(textNodesIn(user)) === lettersOf(recordings[index].prompt.text) &&
       addsNothing(user, outline.prompts[index]),
   );

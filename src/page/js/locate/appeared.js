@@ -109,6 +109,10 @@ export function modelRows() {
   const current = fresh.findLast((element) => firstLineOf(element) !== '' && isCurrent(element));
   if (!current) return undefined;
   const { row, rows } = rowsAround(current, fresh);
+  // A dialog's title may say what the picker says, and the boxes beside it are then no models.
+  const isChoice = (/** @type {Element} */ other) =>
+    (other.matches(BUTTONS) || getComputedStyle(other).cursor === 'pointer') && !firstWithin(other, 'h1, h2, input');
+  if (!rows.every(isChoice)) return undefined;
   return selectorOfAll(scene, rows, optionsFor(row));
 }
 

@@ -126,9 +126,11 @@ export function contentElsewhere(scene, exchange, handled = []) {
       .filter((embed) => !embed.matches(FRAMES))
       .flatMap((embed) => named(`embedded content (${embed.localName})`, [embed])),
   ]);
+  const bodies = exchange.answers.flatMap((answer) => scene.bodiesOf(answer));
   const cards = find(BUTTONS).filter(
     (button) =>
       isCard(button) &&
+      !bodies.some((body) => contains(button, body)) &&
       !isSuggestion(button) &&
       ![...media].some(
         ([element, name]) => name === 'a file' && (contains(button, element) || contains(element, button)),
