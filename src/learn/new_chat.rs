@@ -65,7 +65,7 @@ impl Experiment {
         self.press_new_chat(draft).await
     }
 
-    /// The button is kept only if it leaves an empty chat, with no dialog to answer.
+    /// The button is kept only if it leaves a chat that stays empty, with no dialog to answer.
     async fn press_new_chat(&mut self, draft: &mut ProfileDraft) -> Result<bool> {
         let mut trial = draft.clone();
         self.adopt(&trial);
@@ -77,8 +77,10 @@ impl Experiment {
             Err(error) if error.code.class() == Class::Page => false,
             begun => {
                 begun?;
-                let poller = Poller::every(HISTORY_INTERVAL).for_at_most(CONTROL_TIMEOUT);
-                !poller.until(|| shows_chat(&self.tab.page), |shows| !shows).await?
+                let (page, within) = (&self.tab.page, |time| Poller::every(HISTORY_INTERVAL).for_at_most(time));
+                // A link to the start address empties the page too, until the last chat is drawn again.
+                !within(CONTROL_TIMEOUT).until(|| shows_chat(page), |shows| !shows).await?
+                    && !within(RELOAD_TIMEOUT).until(|| shows_chat(page), |shows| *shows).await?
             }
         };
         if is_new {

@@ -13,6 +13,8 @@ use crate::base::part::Part;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Patch {
     pub edits: Vec<Edit>,
+    /// The turn has been seen to end as the patched profile says.
+    pub is_proved: bool,
     /// The user's selectors for each part that the edits add to, as they were before.
     replaced: BTreeMap<Part, Vec<String>>,
 }
@@ -20,7 +22,7 @@ pub struct Patch {
 impl Patch {
     pub fn new(original: &Profile, edits: Vec<Edit>) -> Self {
         let added = edits.iter().filter_map(|edit| if let Edit::Add(part, _) = edit { Some(*part) } else { None });
-        Self { replaced: added.map(|part| (part, original.own_selectors(part))).collect(), edits }
+        Self { replaced: added.map(|part| (part, original.own_selectors(part))).collect(), edits, is_proved: false }
     }
 
     pub fn mends(&self, part: Part) -> bool {

@@ -94,11 +94,12 @@ fn a_conversation_stays_in_its_chrome_profile() {
     // A second start hands its request to the running browser, whose new window is then the one used last.
     let open_window = |profile: &str| {
         let remote = Remote::connect(&desktop.folder);
-        let count = remote.tabs().len();
+        let known: Vec<String> = remote.tabs().into_iter().map(|(id, _)| id).collect();
         let arguments =
             format!("--no-sandbox --user-data-dir='{}' --profile-directory='{profile}'", desktop.folder.display());
         sandbox.shell(&format!("./wrapper {arguments} --new-window about:blank")).ok();
-        eventually(|| (remote.tabs().len() > count).then_some(()));
+        // A count would miss the new tab if an old one were still closing.
+        eventually(|| remote.tabs().into_iter().find(|(id, _)| !known.contains(id)));
     };
     run(&["open", "--open-port"]).ok();
     let url = say("Private").ok()["conversationUrl"].clone();

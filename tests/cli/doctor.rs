@@ -341,8 +341,9 @@ fn a_failure_on_a_sound_page_still_has_a_next_step() {
     let report = world.shell(&format!("{} --json", failed.text("next")));
     assert!(report.ok().text("next").contains("web-ai models"), "{report:?}");
     world.site.set(json!({ "rename": ["picker"] }));
-    let unlisted = world.run(&["models", "--vendor", "grok"]);
-    let proposed = world.shell(&format!("{} --json", unlisted.text("next")));
+    let unlisted = world.query("grok", "Hi", &["--model", "Fast", "--no-heal"]);
+    let report = world.shell(&format!("{} --json", unlisted.text("next")));
+    let proposed = world.shell(&format!("{} --json", report.text("next")));
     assert_eq!(proposed.ok()["proposals"][0]["feature"], "model-picker", "{proposed:?}");
 }
 

@@ -134,7 +134,7 @@ fn an_unmarked_answer_is_a_missing_feature_and_is_collected_after_the_repair() {
     let world = World::new();
     world.write("home/vendors/grok.toml", "format = 1\n# Keep me\n[settings]\nstall = '1s'\n");
     world.site.set(json!({ "rename": ["finished"] }));
-    let stalled = world.query("grok", "Hi", &[]);
+    let stalled = world.query("grok", "Hi", &["--no-heal"]);
     assert_eq!(
         (&stalled.fails(1, "provider.feature-missing")["evidence"]["part"], &stalled["status"]),
         (&json!("finished"), &json!("polling"))

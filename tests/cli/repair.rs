@@ -30,14 +30,14 @@ fn following_next_unattended_mends_a_redesign() {
         world.write(&format!("home/vendors/{vendor}.toml"), "format = 1\n[settings]\nturn-wait = '2s'\n");
         world.site.set(json!({ "rename": rename, "language": "fr", "frameMs": 400 }));
         let prompt = format!("Hello after {rename}");
-        let mut steps = vec![world.query(vendor, &prompt, &[])];
+        let mut steps = vec![world.query(vendor, &prompt, &["--no-heal"])];
         assert_ne!(steps[0].exit, Some(0), "{rename}");
         while let Some(next) = steps.last().unwrap()["next"].as_str().filter(|next| next.starts_with("web-ai ")) {
             steps.push(world.shell(&format!("{next} --json")));
             assert!(steps.len() < 6, "{steps:#?}");
         }
         let is_answered = steps.last().unwrap()["answerText"].is_string();
-        let ran = if is_answered { steps.pop().unwrap() } else { world.query(vendor, &prompt, &[]) };
+        let ran = if is_answered { steps.pop().unwrap() } else { world.query(vendor, &prompt, &["--no-heal"]) };
         assert_eq!(ran.exit, Some(0), "{rename}: {steps:#?} {ran:?}");
         assert_eq!(world.answered(&ran)["prompt"], prompt);
         assert_eq!(world.site.submissions().iter().filter(|submitted| submitted["prompt"] == prompt && submitted["url"].as_str().unwrap().contains(vendor)).count(), 1);

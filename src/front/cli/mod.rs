@@ -123,7 +123,7 @@ enum Command {
     /// List, show, fork or forget named conversations
     #[command(subcommand, after_help = "Examples:\n  web-ai conversations list")]
     Conversations(conversations::Command),
-    /// Make a profile for any chat page, by sending it up to four test prompts
+    /// Make a profile for any chat page, by sending it up to five test prompts
     #[command(
         after_help = "Examples:\n  web-ai learn https://chat.deepseek.com/\n  web-ai learn http://localhost:7860 --name lab"
     )]

@@ -10,7 +10,7 @@ pub struct Args {
     /// Save the proposals in your profile, then run `doctor` again
     #[arg(long)]
     apply: bool,
-    /// Type a probe in a tab of web-ai's own to see Send; with --apply, also send up to four test prompts
+    /// Type a probe in a tab of web-ai's own to see Send; with --apply, also send up to five test prompts
     #[arg(long, conflicts_with_all = ["html", "tab"])]
     pub exercise: bool,
     /// Supply a selector yourself; it is verified on the page first (repeatable)

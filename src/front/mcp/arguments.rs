@@ -87,7 +87,7 @@ pub struct Repair {
     /// Save the proposals in the user's profile. Without it nothing is written.
     #[serde(default)]
     pub apply: bool,
-    /// Type in a tab of web-ai's own. With `apply`, also send up to four test prompts, which may take minutes.
+    /// Type in a tab of web-ai's own. With `apply`, also send up to five test prompts, which may take minutes.
     #[serde(default)]
     pub exercise: bool,
     /// Your own selector for a feature, by its name. It is verified on the page first.

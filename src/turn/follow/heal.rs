@@ -65,8 +65,10 @@ impl Healer {
         }
         self.has_seen_unknown_stop |= state.has_unknown_stop;
         let (activity, rules) = (&state.signals.activity, &tab.page.layout(state.signals.layout).behaviour);
+        self.is_proved |= session.patch.as_ref().is_some_and(|patch| patch.is_proved);
         // A redesign may leave an old sign of writing in place that no longer lasts as long as the answer.
-        let needs_proof = self.is_provisional || (tab.draft.is_changed() && rules.finished_by == FinishedBy::SignEnd);
+        let has_unproved_sign = tab.draft.is_changed() && rules.finished_by == FinishedBy::SignEnd && !self.is_proved;
+        let needs_proof = self.is_provisional || has_unproved_sign;
         let is_lost = !state.found || (!state.is_working(rules) && (!activity.finished || state.chars == 0));
         let is_worth_study = tab.draft.is_changed() || (is_collecting && self.has_seen_unknown_stop);
         self.lost_since = is_lost.then(|| self.lost_since.unwrap_or_else(Instant::now));
@@ -78,6 +80,7 @@ impl Healer {
         let Some(recorded) = recorded.filter(|recorded| recorded.has_prompt) else {
             return match step {
                 Step::Collect if self.is_provisional => Ok(self.failure(Part::ResponseFeed)),
+                Step::Collect if has_unproved_sign && !is_at_our_click => Ok(self.failure(Part::Finished)),
                 Step::Collect => self.mend_witnesses(look).await,
                 step => Ok(step),
             };
@@ -223,7 +226,9 @@ async fn adopt(look: Look<'_>, healed: OwnTab, event: Option<Event>) -> Result<(
         listener.hear_again(rule.clone());
     }
     *look.tab = healed;
-    let patch = look.tab.patch();
+    let mut patch = look.tab.patch();
+    // The watch had taken the answer as ended, or the recording has shown that.
+    patch.iter_mut().for_each(|patch| patch.is_proved = true);
     look.session
         .caller
         .note(format!("heals {}", patch.iter().flat_map(|patch| patch.mended()).collect::<Vec<_>>().join(", ")));

@@ -32,7 +32,12 @@ pub async fn press_and_await(tab: &mut OwnTab, grace: Duration) -> Result<Compos
     await_state(&tab.page, CONTROL_TIMEOUT, is_new).await?;
     // The press may have begun a load or a request, after which the composer is another.
     tokio::time::sleep(HISTORY_QUIET).await;
-    let state = ready::await_composer(tab, None, grace).await?;
+    let mut state = ready::await_composer(tab, None, grace).await?;
+    if tab.draft.is_proposed(Part::NewChatButton) {
+        // A guess may be a link to the start address, which draws the last chat again.
+        let wait = tab.page.any_layout().behaviour.history_wait;
+        state = await_state(&tab.page, wait, |state| state.signals.turns).await?;
+    }
     if is_new(&state) { Ok(state) } else { Err(page_changed("The site stayed in an existing chat")) }
 }
 

@@ -10,6 +10,7 @@ import { commonAncestor, isTitle, lettersIn, lettersOf, textNodesIn } from './pr
 
 /** A title or a line of status is shorter. */
 const ANSWER_LETTERS = 40;
+const GROWTH_STEPS = 3;
 
 /** @param {Element} feed */
 function selectorOf(feed) {
@@ -42,6 +43,9 @@ export function feedOrderOf(recording, prompt, first) {
   );
   if (lettersIn(before).length < ANSWER_LETTERS) return null;
   const list = commonAncestor([prompt, before.toSorted((a, b) => b.length - a.length)[0]]);
+  // A note that the page puts above a first prompt does not grow.
+  const lengths = recording.lengthsBefore.add(lettersIn(before).length);
+  if (getComputedStyle(list).flexDirection !== 'column-reverse' && lengths.size < GROWTH_STEPS) return null;
   const holdsComposer = within(list, 'textarea, [contenteditable="true"]').some((editor) => !precedes(editor, prompt));
   const feed = holdsComposer ? null : selectorOf(list);
   return feed ? { feed, answer: 'before' } : null;

@@ -56,6 +56,8 @@ export class Recording {
     /** The same words may have been sent before. */
     this.earlierCopies = isTestPrompt(prompt) ? [] : copiesOf(prompt, this.composerRect);
     this.isInOrder = chooseTree();
+    /** @type {Set<number>} those that the new text before the prompt has had */
+    this.lengthsBefore = new Set();
     this.isFollowed = false;
     /** @type {Map<string, number>} */
     this.stopSelectors = new Map();
