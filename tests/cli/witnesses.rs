@@ -178,6 +178,17 @@ fn a_site_that_ends_an_answer_only_in_its_stream_and_unmounts_it_is_learned() {
 }
 
 #[test]
+fn numbered_classes_and_the_ripple_of_a_click_are_not_learned() {
+    let world = World::new();
+    let profile = learn_bare(&world, json!({ "componentKit": true }), &[]).text("profile").to_owned();
+    assert!(profile.contains(r#"streaming-indicator = ['button[aria-label^="Stop"]']"#), "{profile}");
+    assert!(profile.contains(r#"response-feed = ['[class*="botEntry-"]']"#), "{profile}");
+    let ran = world.query("bare", "Hi", &[]);
+    assert_answer(&ran, "stream", ANSWER);
+    assert!(!ran.warns("healed"), "{ran:?}");
+}
+
+#[test]
 fn a_stream_gives_the_text_and_the_ending_of_a_page_that_shows_neither() {
     let world = World::new();
     world.write("home/vendors/bare.toml", format!("{PROFILE}{STREAM}"));

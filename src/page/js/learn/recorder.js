@@ -5,7 +5,7 @@ import { memory } from '../core/memory.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
 import { chooseTree, closest, contains, firstWithin, observe, parentOf, precedes } from '../core/tree.js';
-import { composerBox } from '../locate/find-controls.js';
+import { composerBox, looksLikeStop } from '../locate/find-controls.js';
 import { feedOrderOf } from './feed-order.js';
 import { copiesOf, isAfter, isTestPrompt, isTitle, lettersIn, nodesAfter, textNodesIn } from './prompt.js';
 import { statesOfPage } from './states.js';
@@ -35,6 +35,7 @@ const ENDING_LETTERS = 400;
  * @property {number} rank
  * @property {Part | null} part the part of the profile that it is known as
  * @property {boolean} isStop all that it ever matched was one Stop button, outside the conversation
+ * @property {Element} [stop] that button, while it matches
  * @property {Span[]} anywhere
  * @property {Span[]} afterPrompt on an element that follows our prompt or is around it
  */
@@ -137,11 +138,16 @@ export class Recording {
     memory().hasMessageButtons ||= firstWithin(closest(prompt, BUTTONS), 'p') !== null;
     if (prompt) this.noteText(lettersIn(this.textsAfter(prompt)), at);
     const seen = this.matchesNow(scene, prompt);
-    for (const [key, { selector, rank, part, isStop }] of seen) {
+    for (const [key, { selector, rank, part, isStop, elements }] of seen) {
       const track = this.tracks.get(key) ?? { selector, rank, part, isStop, anywhere: [], afterPrompt: [] };
-      this.tracks.set(key, { ...track, isStop: track.isStop && isStop });
+      const stop = isStop && part === null ? buttonAround(elements[0]) : undefined;
+      this.tracks.set(key, { ...track, isStop: track.isStop && isStop, stop });
     }
     for (const [key, track] of this.tracks) {
+      // What leaves a Stop that still shows, as the ripple of a click does, is no name for it.
+      if (!seen.has(key) && track.stop?.isConnected && isRendered(track.stop) && looksLikeStop(track.stop))
+        track.isStop = false;
+      if (!seen.has(key)) track.stop = undefined;
       const elements = seen.get(key)?.elements ?? [];
       const isMark = (/** @type {Element} */ element) =>
         prompt !== undefined && (contains(element, prompt) || isAfter(prompt, element));

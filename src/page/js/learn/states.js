@@ -4,7 +4,7 @@ import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, isRendered } from '../core
 import { firstWithin, within } from '../core/tree.js';
 import { looksLikeStop } from '../locate/find-controls.js';
 import { RANK, STATE_NAME, hooksOf, lastResortHooks, quoted } from '../locate/hooks.js';
-import { looksGenerated } from '../locate/words.js';
+import { looksGenerated, purposesOf } from '../locate/words.js';
 /** @import { Hook } from '../locate/hooks.js' */
 
 /** @type {WeakMap<Element, { markup: string, hooks: Hook[] }>} */
@@ -85,6 +85,10 @@ export function statesOfPage(before, stopSelectors) {
   for (const stop of stops) {
     for (const hook of hooksOf(stop).filter(({ rank }) => rank <= RANK.label))
       stopSelectors.set(`${hook.selector}:not([disabled])`, hook.rank + 1);
+    // A button that is Send at other times may differ in its label alone.
+    const [verb] = /^\p{L}+/u.exec(stop.getAttribute('aria-label') ?? '') ?? [];
+    if (verb && purposesOf(verb).has('streaming-indicator'))
+      stopSelectors.set(`${stop.localName}[aria-label^=${quoted(verb)}]`, RANK.icon);
     // A Stop with no hook of its own may come in a box that has one.
     const boxes = ancestry(stop)
       .slice(1, 5)

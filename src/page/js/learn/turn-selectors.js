@@ -49,6 +49,19 @@ function turnOptions(text, branch) {
   });
 }
 
+/**
+ * Ways to name a turn that merely lacks what marks the other side.
+ * @param {Element[]} branch
+ * @param {string | null} other the other side's selector
+ * @returns {Hook[]}
+ */
+function lacking(branch, other) {
+  const marks = other ? [other, `:has(${other})`].filter((mark) => mark.split(':has(').length <= 2) : [];
+  return branch
+    .flatMap(turnHooks)
+    .flatMap(({ selector, rank }) => marks.map((mark) => ({ selector: `${selector}:not(${mark})`, rank: rank + 4 })));
+}
+
 /** Judges a set of elements as the prompts or the answers of the recorded turns. Earlier turns may stand above them. */
 class Judge {
   /**
@@ -156,23 +169,15 @@ export function turnSelectors(ids, kind) {
   const { branchOf, answers } = outline;
   const [hasPrompts, hasAnswers] = [judge.arePrompts(scene.userTurns), judge.areAnswers(scene.answerTurns)];
   const userOptions = favouring(turnOptions(outline.prompts[0], branchOf(outline.prompts[0])), USER_WORDS);
-  const userTurn = best(userOptions, (selector) => judge.arePrompts(judge.matches(selector)));
   const answerOptions = withStatesLast(
     favouring(turnOptions(answers[0], branchOf(answers[0])), ANSWER_WORDS),
     recording,
   );
-  // An answer may be a turn that merely lacks what marks a prompt.
-  const byExclusion = userTurn
-    ? branchOf(answers[0])
-        .flatMap(turnHooks)
-        .flatMap(({ selector, rank }) =>
-          [userTurn, `:has(${userTurn})`].map((prompt) => ({ selector: `${selector}:not(${prompt})`, rank: rank + 4 })),
-        )
-    : [];
-  const isNestable = (/** @type {Hook} */ hook) => hook.selector.split(':has(').length <= 2;
-  const responseFeed = best([...answerOptions, ...byExclusion.filter(isNestable)], (selector) =>
-    judge.areAnswers(judge.matches(selector)),
-  );
+  const findsPrompts = (/** @type {string} */ selector) => judge.arePrompts(judge.matches(selector));
+  const findsAnswers = (/** @type {string} */ selector) => judge.areAnswers(judge.matches(selector));
+  const markedPrompt = best(userOptions, findsPrompts);
+  const responseFeed = best([...answerOptions, ...lacking(branchOf(answers[0]), markedPrompt)], findsAnswers);
+  const userTurn = markedPrompt ?? best(lacking(branchOf(outline.prompts[0]), responseFeed), findsPrompts);
 
   const isFound = (hasPrompts || userTurn) && (hasAnswers || responseFeed);
   const found = isFound

@@ -13,6 +13,9 @@ const ACCIDENTAL_NAME =
 export const UTILITY_CLASS =
   /^-?([pm][xytblrse]?|[wh]|min|max|text|bg|gap|flex|grid|items|self|justify|rounded|border|font|overflow|shrink|grow|z|top|inset|opacity|transition|cursor|select|whitespace|break|leading|relative|absolute|sticky|inline|block|group|contents|size|mat|mdc|outline|pointer|duration|col|row|ring|shadow|space|ease|animate|aspect|bottom|left|right|fill|stroke|tracking|truncate|fixed|order|translate|appearance|underline|resize|align|cdk)(-|$)/;
 
+/** What a programmer wrote of a class that a build has numbered or hashed, as in `botMsg-102` or `Chat_user__x3fA2`. */
+const WRITTEN_STEM = /^_?[a-z][a-z_-]{3,}?[a-z](__|[-_](?=[a-z]*\d))/i;
+
 /** How long a kind of hook tends to last; lower is better. */
 export const RANK = {
   testId: 0,
@@ -98,9 +101,12 @@ export function hooksOf(element) {
  * @returns {Hook[]}
  */
 export function lastResortHooks(element) {
-  const classes = Array.from(element.classList)
-    .filter(looksGenerated)
-    .map((name) => `.${CSS.escape(name)}`);
+  const generated = Array.from(element.classList).filter(looksGenerated);
+  const classes = generated.map((name) => `.${CSS.escape(name)}`);
+  const stems = generated
+    .flatMap((name) => WRITTEN_STEM.exec(name)?.[0] ?? [])
+    .filter((stem) => !looksGenerated(stem) && !UTILITY_CLASS.test(stem) && !STATE_NAME.test(stem))
+    .map((stem) => ({ selector: `[class*=${quoted(stem)}]`, rank: RANK.generated - 0.5 }));
   const rules = (element.getAttribute('style') ?? '')
     .split(';')
     .map((rule) => rule.trim())
@@ -109,10 +115,8 @@ export function lastResortHooks(element) {
         rule,
       ),
     );
-  return [...classes, ...rules.map((rule) => `[style*=${quoted(rule)}]`)].map((selector) => ({
-    selector,
-    rank: RANK.generated,
-  }));
+  const others = [...classes, ...rules.map((rule) => `[style*=${quoted(rule)}]`)];
+  return [...stems, ...others.map((selector) => ({ selector, rank: RANK.generated }))];
 }
 
 /**

@@ -50,7 +50,9 @@ export function watchStop() {
   /** @param {MouseEvent} event */
   const onPress = (event) => {
     const target = targetOf(event);
-    if (!(target instanceof Element) || event.button !== 0) return;
+    // A press of the mouse counts as it begins. By its end, Send may have turned into Stop.
+    const isEndOfPress = event.type === 'click' && event.detail > 0;
+    if (!(target instanceof Element) || event.button !== 0 || isEndOfPress) return;
     const scene = new Scene();
     if (stopButtons(scene).some((stop) => contains(buttonAround(stop), target))) notePress(scene);
   };
