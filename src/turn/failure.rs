@@ -18,6 +18,11 @@ pub(super) fn page_changed(what: &str) -> Error {
     Code::PageChanged.because(format!("{what} before the prompt was sent"))
 }
 
+/// `what` says how the site came to show a chat that has begun, where a new one was asked for.
+pub(super) fn existing_chat(what: &str) -> Error {
+    page_changed(what).evidence(serde_json::json!({ "existingChat": true }))
+}
+
 /// Completes the error of a turn that failed before it had a session.
 pub fn without_session(error: Error) -> Error {
     if !error.code.is_cut_short() {

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 /// Each is markup as a site draws it, and the Markdown that it must become.
-const CASES: [(&str, &str); 39] = [
+const CASES: [(&str, &str); 40] = [
     ("<pre><code><span class='token header'>Title</span>&#10;=====</code></pre>", "```\nTitle\n=====\n```"),
     ("<div>Call <b><code style=white-space:pre>foo</code></b> now.</div>", "Call **`foo`** now."),
     (
@@ -47,6 +47,7 @@ const CASES: [(&str, &str); 39] = [
     ),
     ("<table><tr><td rowspan=2>a<td>b<tr><td>c<br>d</table>", "| a   | b      |\n| --- | ------ |\n|     | c<br>d |"),
     ("<div><div><button>Copy table</button></div><table><tr><th>a</table></div>", "| a   |\n| --- |"),
+    ("<table><thead style=display:none><tr><th>a</thead><tr><td>1</table>", "| a   |\n| --- |\n| 1   |"),
     ("<ol start=0><li>zero<li>one</ol>", "0. zero\n1. one"),
     ("<ul><li>run<pre><code>a  &#10;&#10;  b </code></pre></ul>", "- run\n  ```\n  a  \n\n    b \n  ```"),
     ("<ul><li><input type=checkbox checked> done</li><ul><li>inner</ul></ul>", "- [x] done\n  - inner"),

@@ -178,7 +178,7 @@ fn a_site_that_ends_an_answer_only_in_its_stream_and_unmounts_it_is_learned() {
 }
 
 #[test]
-fn numbered_classes_and_the_ripple_of_a_click_are_not_learned() {
+fn numbered_classes_portraits_and_the_ripple_of_a_click_are_seen_through() {
     let world = World::new();
     let profile = learn_bare(&world, json!({ "componentKit": true }), &[]).text("profile").to_owned();
     assert!(profile.contains(r#"streaming-indicator = ['button[aria-label^="Stop"]']"#), "{profile}");

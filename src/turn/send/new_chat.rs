@@ -8,7 +8,7 @@ use crate::base::part::Part;
 use crate::base::timing::{CONTROL_TIMEOUT, HISTORY_QUIET};
 use crate::page::composer::ComposerState;
 use crate::turn::controls::{await_state, missing};
-use crate::turn::failure::page_changed;
+use crate::turn::failure::existing_chat;
 use crate::turn::tabs::OwnTab;
 
 /// The tab must show its composer. Gives the state of the new chat.
@@ -38,7 +38,7 @@ pub async fn press_and_await(tab: &mut OwnTab, grace: Duration) -> Result<Compos
         let wait = tab.page.any_layout().behaviour.history_wait;
         state = await_state(&tab.page, wait, |state| state.signals.turns).await?;
     }
-    if is_new(&state) { Ok(state) } else { Err(page_changed("The site stayed in an existing chat")) }
+    if is_new(&state) { Ok(state) } else { Err(existing_chat("The site stayed in an existing chat")) }
 }
 
 async fn press(tab: &mut OwnTab) -> Result<bool> {

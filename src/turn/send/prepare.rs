@@ -22,7 +22,7 @@ use crate::turn::controls::composer::{self, Draft, reads_as};
 use crate::turn::controls::picker::Chosen;
 use crate::turn::controls::upload::Attachment;
 use crate::turn::controls::{self, mend, picker, tools, upload};
-use crate::turn::failure::{self, page_changed};
+use crate::turn::failure::{self, existing_chat, page_changed};
 use crate::turn::tabs::{self, ChatLocation, OwnTab};
 use crate::turn::{ContextAs, Destination, SendOptions, StoredSession, TurnRequest, conversation};
 
@@ -126,7 +126,7 @@ impl Opened<'_> {
             }
             // A profile that has lost the composer may not see the turns either.
             if self.tab.draft.is_proposed(Part::Composer) && Survey::begin(&page).await?.shows_prompt().await? {
-                return Err(page_changed("The site drew an existing chat instead of a new one"));
+                return Err(existing_chat("The site drew an existing chat instead of a new one"));
             }
         }
         let state = composer::await_send_button(&page).await?;
@@ -252,7 +252,7 @@ impl Opened<'_> {
             return Err(page_changed("The tab went to another page"));
         }
         if now.signals.turns && !loaded.signals.turns {
-            return Err(page_changed("The site drew an existing chat instead of a new one"));
+            return Err(existing_chat("The site drew an existing chat instead of a new one"));
         }
         if !reads_as(now.text(), &self.plan.text) || now.attachments != files {
             return Err(page_changed("The composer's content changed"));

@@ -11,7 +11,7 @@ use crate::page::composer::ComposerState;
 use crate::prompt::replay::StoredChat;
 use crate::turn::controls::composer::{self, OtherDraft};
 use crate::turn::controls::temporary;
-use crate::turn::failure::page_changed;
+use crate::turn::failure::{existing_chat, page_changed};
 use crate::turn::tabs::{self, ChatLocation, LoadState, OwnTab};
 use crate::turn::{Destination, identity};
 
@@ -45,7 +45,7 @@ impl Opened<'_> {
         if self.tab.page.any_layout().supports(Part::NewChatButton) && send.start_url.is_none() {
             state = new_chat::begin(&mut self.tab, self.request.follow.grace).await?;
         } else if state.signals.turns || profile.lasting_url(&state.signals.url).is_some() {
-            return Err(page_changed("The site opened an existing chat instead of a new one"));
+            return Err(existing_chat("The site opened an existing chat instead of a new one"));
         }
         check_start_page(send.start_url.as_deref(), &state)?;
         let is_asked_for = send.start_url.is_some() || send.as_is || profile.is_start_page(&profile.new_chat);

@@ -16,7 +16,17 @@ import {
   textOf,
 } from './dom.js';
 import { isUnderPrompt, regionOf } from './exchange.js';
-import { childrenOf, contains, firstWithin, lastChildOf, nextOf, parentOf, previousOf, within } from './tree.js';
+import {
+  childrenOf,
+  contains,
+  contentOf,
+  firstWithin,
+  lastChildOf,
+  nextOf,
+  parentOf,
+  previousOf,
+  within,
+} from './tree.js';
 /** @import { Exchange } from './exchange.js' */
 /** @import { Notice, NoticePlace } from '../generated/rust.js' */
 /** @import { Scene } from './scene.js' */
@@ -25,6 +35,8 @@ const NOTICE_CHARS = 600;
 /** A text of the model's that a site draws beside the message, by the names that sites give one. */
 export const DOCUMENTS =
   '[id*="textdoc" i], :is([id*="document" i], [id*="canvas" i], [class*="textdoc" i], [class*="writing-block" i], [role="document"]):has(p, li, pre, table)';
+/** Enough to know an answer by its ending. */
+const ENDING_LETTERS = 16;
 export const ALERTS = '[role="alert"], [role="alertdialog"], [aria-live="assertive"]';
 export const ERROR_STYLED = '[class*="error" i], [class*="danger" i]';
 /** These open or switch something. They offer no way out of a failure. */
@@ -129,6 +141,17 @@ export function describeNotice(scene, parts, place, skip) {
 }
 
 /**
+ * Whether a block is a live region that repeats an answer for screen readers.
+ * @param {Element} block
+ * @param {Element} body
+ */
+function readsOut(block, body) {
+  if (!block.matches('[aria-live="polite"]')) return false;
+  const [said, written] = [block, body].map((element) => contentOf(element).replace(/\P{L}/gu, ''));
+  return written !== '' && said.endsWith(written.slice(-ENDING_LETTERS));
+}
+
+/**
  * What follows the last text of an exchange, card by card. An error, a limit or an offer to go on stands here.
  * @param {Scene} scene
  * @param {Exchange} exchange
@@ -147,6 +170,7 @@ function endingOf(scene, { user, answers, next }) {
   /** @type {(block: Element, place: NoticePlace) => void} */
   const add = (block, place) => {
     if (isA(block, skip) || isA(block, copy) || !isRendered(block) || block.matches(WRITTEN_BLOCKS)) return;
+    if (body && readsOut(block, body)) return;
     if (isBar(block))
       return Array.from(childrenOf(block)).forEach((child) => add(child, place === 'ending' ? 'bar' : place));
     if (

@@ -7,7 +7,7 @@ import { childrenOf, closest, contains, firstWithin, parentOf, precedes, within 
 import { hooksOf } from '../locate/hooks.js';
 import { CODE_SOURCES } from '../turn/code.js';
 import { blockOf, boxesApart, kindsOf } from './kinds.js';
-import { commonAncestor, copiesOf, isAfter, lettersIn, lettersOf, textNodesIn } from './prompt.js';
+import { commonAncestor, copiesOf, isAfter, isForScreenReaders, lettersIn, lettersOf, textNodesIn } from './prompt.js';
 import { recordingOf } from './recorder.js';
 /** @import { Recording } from './recorder.js' */
 
@@ -35,17 +35,6 @@ const tagPath = (element) =>
   ancestry(element)
     .map((at) => at.localName)
     .join();
-
-/** @param {Element} element */
-function isForScreenReaders(element) {
-  const { width, height } = element.getBoundingClientRect();
-  return (
-    width <= 2 &&
-    height <= 2 &&
-    getComputedStyle(element).display !== 'contents' &&
-    getComputedStyle(element).overflow !== 'visible'
-  );
-}
 
 /**
  * The outermost element around a text that makes it no part of the answer.

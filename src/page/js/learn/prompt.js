@@ -128,6 +128,20 @@ export function copiesOf(prompt, composer) {
   return copies.filter((copy) => doubt(copy) < 3).toSorted((a, b) => doubt(a) - doubt(b));
 }
 
+/** @param {Element} element */
+export function isForScreenReaders(element) {
+  const { width, height } = element.getBoundingClientRect();
+  return (
+    width <= 2 &&
+    height <= 2 &&
+    getComputedStyle(element).display !== 'contents' &&
+    getComputedStyle(element).overflow !== 'visible'
+  );
+}
+
+/** @type {(element: Element) => boolean} it repeats the prompt or the answer, or says that one is loading */
+const isAnnouncer = (element) => element.hasAttribute('aria-live') && isForScreenReaders(element);
+
 /** @type {(element: Element) => boolean} a button, unless the page draws each message in one */
 const isControl = (element) =>
   element.matches(BUTTONS) && !(memory().hasMessageButtons && firstWithin(element, `p, ${WRITTEN_BLOCKS}`));
@@ -139,9 +153,8 @@ const isControl = (element) =>
  */
 export function textNodesIn(root, found = []) {
   if (root instanceof Text && root.data.trim() !== '') found.push(root);
-  if (root instanceof Element && !root.matches(`${NEVER_TEXT}, ${EDITORS}`) && !isControl(root) && isRendered(root)) {
-    for (const child of nodesOf(root)) textNodesIn(child, found);
-  }
+  if (!(root instanceof Element) || root.matches(`${NEVER_TEXT}, ${EDITORS}`) || isControl(root)) return found;
+  if (isRendered(root) && !isAnnouncer(root)) for (const child of nodesOf(root)) textNodesIn(child, found);
   return found;
 }
 

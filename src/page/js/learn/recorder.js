@@ -244,7 +244,10 @@ export class Recording {
     if (busy.some((track) => isOn(track) && track.part !== null)) return 'busy';
     // A name such as `thinking` may also be that of something which stays.
     if (busy.some(isOn)) return lengthAt(Infinity) > 0 && busy.some(hasEndedLate) ? 'may-have-ended' : 'busy';
-    if (busy.some(hasEndedLate)) return 'ended';
+    // Dots that go with the first words are followed by a run of pieces, and then perhaps by a pause.
+    const isOutrun = (/** @type {Track} */ track) =>
+      this.texts.filter(({ at }) => at > (track.anywhere.at(-1)?.to ?? 0)).length > Math.max(2, this.texts.length / 2);
+    if (busy.some((track) => hasEndedLate(track) && !isOutrun(track))) return 'ended';
     const isMarked = tracks.some((track) => track.part === 'finished' && track.afterPrompt.at(-1)?.to === null);
     return isMarked || (lengthAt(Infinity) > 0 && tracks.some(hasEndedLate)) ? 'may-have-ended' : 'silent';
   }

@@ -3,7 +3,7 @@
 import { BUTTONS, EDITORS, ONE_LINE_INPUTS, ancestry, isRendered } from '../core/dom.js';
 import { firstWithin, within } from '../core/tree.js';
 import { looksLikeStop } from '../locate/find-controls.js';
-import { RANK, STATE_NAME, hooksOf, lastResortHooks, quoted } from '../locate/hooks.js';
+import { RANK, STATE_NAME, hooksOf, lastResortHooks, positionalSelectors, quoted } from '../locate/hooks.js';
 import { looksGenerated, purposesOf } from '../locate/words.js';
 /** @import { Hook } from '../locate/hooks.js' */
 
@@ -85,6 +85,7 @@ export function statesOfPage(before, stopSelectors) {
   for (const stop of stops) {
     for (const hook of hooksOf(stop).filter(({ rank }) => rank <= RANK.label))
       stopSelectors.set(`${hook.selector}:not([disabled])`, hook.rank + 1);
+    for (const hook of positionalSelectors(stop).slice(0, 1)) stopSelectors.set(hook.selector, hook.rank);
     // A button that is Send at other times may differ in its label alone.
     const [verb] = /^\p{L}+/u.exec(stop.getAttribute('aria-label') ?? '') ?? [];
     if (verb && purposesOf(verb).has('streaming-indicator'))

@@ -175,7 +175,10 @@ export function turnSelectors(ids, kind) {
   );
   const findsPrompts = (/** @type {string} */ selector) => judge.arePrompts(judge.matches(selector));
   const findsAnswers = (/** @type {string} */ selector) => judge.areAnswers(judge.matches(selector));
-  const markedPrompt = best(userOptions, findsPrompts);
+  // What stood on the page of a new chat was a greeting, and must not pass for a prompt.
+  const isNew = (/** @type {string} */ selector) => within(recording?.pageBefore, selector).length === 0;
+  const markedPrompt =
+    best(userOptions, (selector) => findsPrompts(selector) && isNew(selector)) ?? best(userOptions, findsPrompts);
   const responseFeed = best([...answerOptions, ...lacking(branchOf(answers[0]), markedPrompt)], findsAnswers);
   const userTurn = markedPrompt ?? best(lacking(branchOf(outline.prompts[0]), responseFeed), findsPrompts);
 

@@ -57,6 +57,8 @@ export function hooksOf(element) {
       else if (isConstant(name, value))
         hooks.push({ selector: exact, rank: TEST_ID.test(name) ? RANK.testId : RANK.data });
       if (!TEST_ID.test(name)) hooks.push({ selector: `[${name}]`, rank: rankOfName(name, RANK.data + 0.5) });
+    } else if (/^is[-_]?(user|human|assistant|bot)$/.test(name) && /^(true|false)$/.test(value)) {
+      hooks.push({ selector: exact, rank: RANK.data });
     } else if (name === 'id' && isConstant('hook', value)) {
       hooks.push({ selector: `#${value}`, rank: RANK.id });
     } else if (

@@ -3,7 +3,7 @@
 import { ancestry, anyOf, isA, isRendered, textOf } from '../core/dom.js';
 import { contains, within } from '../core/tree.js';
 import { findBeside } from './beside.js';
-import { FILE_NAME, isIcon } from './elsewhere.js';
+import { FILE_NAME, isDecoration } from './elsewhere.js';
 import { checksum } from './turn-ids.js';
 /** @import { Exchange } from '../core/exchange.js' */
 /** @import { Scene } from '../core/scene.js' */
@@ -48,9 +48,9 @@ const isBlurred = (image) =>
 function picturesOf(scene, exchange) {
   const find = (/** @type {string} */ selector) => findBeside(scene, exchange, selector);
   const all = find('img').filter((image) => image instanceof HTMLImageElement);
-  const images = all.filter(
-    (image) => FETCHABLE.test(image.currentSrc || image.src) && (isA(image, scene.selector('image')) || !isIcon(image)),
-  );
+  const isWritten = (/** @type {HTMLImageElement} */ image) =>
+    isA(image, scene.selector('image')) || !isDecoration(scene, exchange, image);
+  const images = all.filter((image) => FETCHABLE.test(image.currentSrc || image.src) && isWritten(image));
   const marked = find(scene.selector('image-preview'));
   const isUnfinished = (/** @type {Element} */ image) =>
     isBlurred(image) || marked.some((mark) => contains(mark, image) || overlap(mark, image));

@@ -10,6 +10,7 @@ import {
   nextOf,
   nodesOf,
   parentOf,
+  precedes,
   previousOf,
   within,
 } from '../core/tree.js';
@@ -23,6 +24,7 @@ const FRAMES = 'iframe, object, embed';
 const PROSE = 'p, li, pre, table, h1, h2, h3, h4';
 const CARD_LABEL_CHARS = 30;
 export const ICON_PIXELS = 48;
+const PORTRAIT_PIXELS = 96;
 export const FILE_NAME = /\S\.[a-z\d]{1,5}$/i;
 
 /** @param {HTMLImageElement} image */
@@ -34,6 +36,20 @@ export function isIcon(image) {
     image.hasAttribute('width') ||
     (image.naturalWidth > 0 ? image.naturalWidth !== Math.round(width) : width === height && image.alt !== '');
   return isSmall && (isScaled || image.getAttribute('alt') === '' || isInside(image, 'a'));
+}
+
+/**
+ * An icon, or a small picture before an answer's text and outside it, which shows who is speaking.
+ * @param {Scene} scene
+ * @param {Exchange} exchange
+ * @param {HTMLImageElement} image
+ */
+export function isDecoration(scene, { answers }, image) {
+  if (isIcon(image)) return true;
+  const { width, height } = image.getBoundingClientRect();
+  if (width === 0 || Math.max(width, height) > PORTRAIT_PIXELS) return false;
+  const bodies = answers.flatMap((answer) => scene.bodiesOf(answer));
+  return !bodies.some((body) => contains(body, image)) && bodies.some((body) => precedes(image, body));
 }
 
 /**
@@ -116,7 +132,7 @@ export function contentElsewhere(scene, exchange, handled = []) {
     ),
     ...named(
       'an image',
-      find('img').filter((image) => image instanceof HTMLImageElement && !isIcon(image)),
+      find('img').filter((image) => image instanceof HTMLImageElement && !isDecoration(scene, exchange, image)),
     ),
     ...named(
       'a diagram',

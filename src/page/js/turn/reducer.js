@@ -54,6 +54,15 @@ export const UNLINKED_CITATIONS = 'the addresses of its citations';
 /** @type {(text: string) => TreeNode} */
 const textNode = (text) => ({ kind: 'text', text });
 
+/**
+ * A narrow table may hide its head, and repeat the titles beside each cell by a style.
+ * @param {Element} table
+ */
+function hiddenHead(table) {
+  const head = table instanceof HTMLTableElement ? table.tHead?.rows[0] : undefined;
+  return head && !isRendered(head) ? Array.from(head.cells, (cell) => contentOf(cell)) : [];
+}
+
 /** @type {(children: TreeNode[]) => TreeNode} */
 export const box = (children) => ({ kind: 'box', children });
 
@@ -117,10 +126,8 @@ export class Reducer {
     if (whole) return whole;
     const isDrawn = (/** @type {Node} */ child) =>
       child instanceof Element || !node.matches(`${EMBEDS}, details:not([open])`);
-    return Array.from(nodesOf(node.shadowRoot && !this.scene.layout.shadowRoots ? node.shadowRoot : node))
-      .filter(isDrawn)
-      .map((child) => this.visibleText(child))
-      .join(' ');
+    const children = Array.from(nodesOf(node.shadowRoot && !this.scene.layout.shadowRoots ? node.shadowRoot : node));
+    return [...hiddenHead(node), ...children.filter(isDrawn).map((child) => this.visibleText(child))].join(' ');
   }
 
   /** @type {(parent: Element, level: number) => TreeNode[]} */
@@ -307,6 +314,7 @@ export class Reducer {
           (cell.getAttribute('align') ?? cell.style.textAlign).includes(side),
         ) ?? 'none',
     );
+    if (hiddenHead(table).length > 0) grid.unshift(hiddenHead(table).map((title) => [textNode(title)]));
     const caption = table.caption ? this.node(table.caption, level) : [];
     return [...caption, { kind: 'table', rows: grid.map((cells) => Array.from(cells, (cell) => cell ?? [])), align }];
   }
