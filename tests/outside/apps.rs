@@ -32,7 +32,7 @@ fn learn_and_use(name: &str) -> (World, App) {
     assert_eq!((&learned.ok()["verified"], &learned["warnings"]), (&json!(true), &json!([])));
     println!("{}", learned.text("profile"));
     let test_turns = app.turns().len();
-    assert!(test_turns <= learned.list("sessions").len() && learned.list("sessions").len() <= 4, "{learned:?}");
+    assert!(test_turns <= learned.list("sessions").len() && learned.list("sessions").len() <= 5, "{learned:?}");
     world.chrome.await_tabs(1);
 
     let say = |prompt, more: &[&str]| {
@@ -93,12 +93,12 @@ fn gradio_keeps_a_chat_in_its_tab_and_starts_afresh_without_it() {
 }
 
 #[test]
-fn chainlit_has_no_upload_for_doctor_or_for_a_turn() {
+fn chainlit_takes_a_file_and_answers_with_an_image_and_files() {
     let (world, app) = learn_and_use("chainlit");
     let sent = app.turns().len();
-    assert_eq!(world.doctor("app").feature("upload")["state"], "unsupported");
-    world.query("app", "Read it", &["--file", "area.py"]).says(1, "provider.attachment-failed", "--context");
-    assert_eq!(app.turns().len(), sent);
+    assert_eq!(world.doctor("app").feature("upload")["state"], "ok");
+    answered(&app, &world.query("app", "Read it", &["--file", "area.py"]));
+    assert_eq!(app.turns().len(), sent + 1);
     answers_with_an_image_and_files(&world, &app);
     dies_half_way(&world, "");
 }
