@@ -109,7 +109,8 @@ impl Turn<'_> {
                     "its turn has several kinds of text, and no witness says which it is",
                 );
             }
-            if !has_grown && !(self.is_redesigned && evidence.is_confirmed && !is_notice(&tab, &answer)) {
+            let is_witnessed = self.is_redesigned && evidence.is_confirmed && !is_notice(&tab, &answer);
+            if !has_grown && !is_witnessed {
                 return unclear(Part::AnswerBody, "its text came all at once, as a notice of the site does");
             }
             reading::check(&page, &recording, &answer, &evidence)?;
