@@ -51,13 +51,23 @@ fn an_older_turn_with_the_same_text_does_not_replace_a_known_id() {
 #[test]
 fn a_later_turn_with_the_same_text_does_not_stand_in_for_ours() {
     let world = World::new();
-    world.tune("grok", "turn-wait = '1s'");
-    world.site.set(json!({ "mounted": 1 }));
-    let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Next part"]);
-    let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
-    world.chrome.until(&tab, "document.body.textContent.includes('That is all')");
-    world.chrome.eval(&tab, "site.type('Next part'); site.submit()");
-    assert_eq!(world.run(&["poll"]).fails(1, "provider.turn-failed")["retryHint"], "ask-user");
+    // Healing begins well within this time, and must not take the later turn either.
+    world.tune("grok", "turn-wait = '3s'");
+    let repeat_and_poll = |switches: Value, typing: &str| {
+        world.site.set(switches);
+        let sent = world.run(&["send", "--vendor", "grok", "--prompt", "Next part", "--again"]);
+        let tab = world.chrome.tab_at(&sent.ok()["conversationUrl"]);
+        let next = format!("Answer {}", world.site.submissions().len() + 1);
+        world.chrome.until(&tab, "document.body.textContent.includes('That is all')");
+        world.chrome.eval(&tab, &format!("(async () => {{ {typing}; await site.submit() }})()"));
+        world.chrome.until(&tab, &format!("/{next}[^]*That is all/.test(document.body.textContent)"));
+        world.run(&["poll", "--session", sent.text("sessionId")])
+    };
+    let known = repeat_and_poll(json!({ "mounted": 1 }), "site.type('Next part')");
+    assert_eq!(known.fails(1, "provider.turn-failed")["retryHint"], "ask-user");
+    let keys = "document.querySelector('[contenteditable=true]').focus(); document.execCommand('insertText', false, 'Next part'); await new Promise(setTimeout)";
+    let redesigned = repeat_and_poll(json!({ "mounted": 1, "rename": ["all"] }), keys);
+    assert_eq!((redesigned.exit, &redesigned["answerText"]), (Some(1), &Value::Null), "{redesigned:?}");
 }
 
 #[test]

@@ -73,7 +73,9 @@ impl Healer {
         let is_worth_study = tab.draft.is_changed() || (is_collecting && self.has_seen_unknown_stop);
         self.lost_since = is_lost.then(|| self.lost_since.unwrap_or_else(Instant::now));
         let has_lasted = self.lost_since.is_some_and(|since| since.elapsed() > LOSS_DELAY);
-        let is_at_our_click = state.click.as_ref().is_some_and(|click| click.is_ours && !click.has_left);
+        // The recording knows our prompt by its text alone, so it cannot tell a later one from it.
+        let is_at_our_click =
+            state.click.as_ref().is_some_and(|click| click.is_ours && !click.has_left && click.arrivals.len() <= 1);
 
         let is_due = !self.is_proved && (has_lasted || is_worth_study) && is_at_our_click;
         let recorded = if is_due { tab.page.turn_progress(&session.id).await?.recorded } else { None };

@@ -104,6 +104,10 @@ function holdersOfText(wanted) {
 /** @type {(prompt: RecordedPrompt) => boolean} */
 export const isTestPrompt = ({ id, text }) => text.endsWith(id);
 
+/** @type {(text: string, prompt: RecordedPrompt) => boolean} */
+export const opensAs = (text, prompt) =>
+  text.trim() !== '' && lettersOf(text).startsWith(lettersOf(prompt.text).slice(0, FOLDED_LETTERS));
+
 /**
  * The elements that hold the whole prompt and little else, titles last. An answer that repeats it comes after it.
  * @param {RecordedPrompt} prompt

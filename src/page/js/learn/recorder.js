@@ -1,13 +1,13 @@
 // Records what a page does during a turn: how its text grows, and when each selector begins and ceases to match.
 
-import { BUTTONS, DIALOGS, SIDEBARS, buttonAround, isInside, isRendered, pageUrl } from '../core/dom.js';
+import { BUTTONS, DIALOGS, SIDEBARS, buttonAround, draftState, isInside, isRendered, pageUrl } from '../core/dom.js';
 import { memory } from '../core/memory.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
-import { chooseTree, closest, contains, firstWithin, observe, parentOf, precedes } from '../core/tree.js';
+import { chooseTree, closest, contains, firstWithin, observe, parentOf, precedes, targetOf } from '../core/tree.js';
 import { composerBox, looksLikeStop } from '../locate/find-controls.js';
 import { feedOrderOf } from './feed-order.js';
-import { copiesOf, isAfter, isTestPrompt, isTitle, lettersIn, nodesAfter, textNodesIn } from './prompt.js';
+import { copiesOf, isAfter, isTestPrompt, isTitle, lettersIn, nodesAfter, opensAs, textNodesIn } from './prompt.js';
 import { statesOfPage } from './states.js';
 /** @import { Appearance, Part, RecordedPrompt } from '../generated/rust.js' */
 
@@ -84,6 +84,13 @@ export class Recording {
       'currententrychange',
       () => this.addresses.push(pageUrl()),
     );
+    /** Somebody has typed the prompt anew, so a copy of it on the page may be theirs. */
+    this.isRetyped = false;
+    this.listeners = new AbortController();
+    addEventListener('input', (event) => this.noteTyping(targetOf(event)), {
+      capture: true,
+      signal: this.listeners.signal,
+    });
     this.observer = observe(
       document.documentElement,
       { childList: true, subtree: true, attributes: true, characterData: true },
@@ -95,7 +102,14 @@ export class Recording {
     return Math.round(performance.now() - this.startedAt);
   }
 
+  /** @param {EventTarget | null | undefined} editor */
+  noteTyping(editor) {
+    const hasSeenPrompt = this.texts.length > 0;
+    this.isRetyped ||= hasSeenPrompt && editor instanceof Element && opensAs(draftState(editor).text, this.prompt);
+  }
+
   get promptElement() {
+    if (this.isRetyped) return undefined;
     const fresh = copiesOf(this.prompt, this.composerRect).filter((copy) => !this.earlierCopies.includes(copy));
     // A page that draws its turns anew has replaced the earlier copies by others.
     const replaced = this.earlierCopies.filter((copy) => !copy.isConnected && !isInside(copy, SIDEBARS)).length;
@@ -256,6 +270,7 @@ export class Recording {
     if (!this.isOver && isTestPrompt(this.prompt)) this.sample();
     this.isOver = true;
     this.observer.disconnect();
+    this.listeners.abort();
   }
 }
 
