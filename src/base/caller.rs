@@ -65,7 +65,8 @@ pub enum Progress {
     Saving,
     Writing {
         chars: usize,
-        newest_line: String,
+        /// The end of the answer so far, as plain text.
+        newest_text: String,
     },
     /// Standard input has not ended yet.
     AwaitingInput,
@@ -114,6 +115,8 @@ impl std::fmt::Display for Progress {
 pub enum Interrupt {
     /// Ctrl-C.
     User,
+    /// A limit that is shorter than the caller's deadline has passed.
+    Timeout,
     #[cfg(unix)]
     Terminate,
 }
@@ -122,6 +125,7 @@ impl Interrupt {
     pub fn code(self) -> Code {
         match self {
             Self::User => Code::Interrupted,
+            Self::Timeout => Code::Timeout,
             #[cfg(unix)]
             Self::Terminate => Code::Terminated,
         }
@@ -138,6 +142,8 @@ pub struct Caller {
     /// The next write to a session takes these along.
     notes: Arc<Mutex<Timeline>>,
     state: Arc<Mutex<State>>,
+    /// The session of its prompt, once that is on the page.
+    sent: watch::Sender<Option<String>>,
     /// Each running cleanup holds a receiver.
     cleanups: watch::Sender<()>,
     /// This names its vendor if the request asks several.
@@ -170,6 +176,7 @@ impl Caller {
             warnings: Arc::default(),
             notes: Arc::default(),
             state: Arc::default(),
+            sent: watch::Sender::default(),
             cleanups: watch::Sender::default(),
             one_of_several: None,
             span: tracing::error_span!("request", number = REQUESTS.fetch_add(1, Ordering::Relaxed)),
@@ -186,6 +193,7 @@ impl Caller {
     pub fn for_vendor(&self, vendor: &str) -> Self {
         Self {
             state: Arc::default(),
+            sent: watch::Sender::default(),
             cleanups: watch::Sender::default(),
             one_of_several: Some(vendor.to_owned()),
             span: tracing::error_span!(parent: &self.span, "vendor", name = vendor),
@@ -242,6 +250,9 @@ impl Caller {
     }
 
     pub fn report(&self, progress: Progress) {
+        if let Progress::Sent { session_id } = &progress {
+            self.sent.send_replace(Some(session_id.clone()));
+        }
         let last = lock(&self.state).last_progress.replace(progress.clone());
         let name: &str = (&progress).into();
         if last.as_ref().map(<&str>::from) != Some(name) {
@@ -255,6 +266,12 @@ impl Caller {
             // Nobody has to listen.
             self.progress.send(progress).ok();
         }
+    }
+
+    /// Gives the session's id once a prompt is on the page, which may be never.
+    pub async fn await_sent(&self) -> String {
+        let id = self.sent.subscribe().wait_for(Option::is_some).await.map(|id| id.clone());
+        id.ok().flatten().expect("this caller holds the sender")
     }
 
     /// Adds a line to the log, and to the timeline of the caller's session.

@@ -59,13 +59,15 @@ pub enum Code {
     /// web-ai's own script threw on this page. Reload the tab, and report a bug if it throws again.
     #[error("provider.script-failed")]
     ScriptFailed,
-    /// From `serve` only: even after a correction, the answer has no usable [tool call or JSON](api.md#tool-calls).
+    /// The answer has no code block for `-x`. Or, even after a correction, it has no JSON that fits `--schema`, or no
+    /// usable [tool call](api.md#tool-calls).
     #[error("provider.invalid-reply")]
     InvalidReply,
     /// A flag or an argument is wrong. The message names it.
     #[error("usage")]
     Usage,
-    /// A file or a text is wrong, or it holds [a secret](privacy.md#secrets). The message names it.
+    /// A file or a text is wrong, or it holds [a secret](privacy.md#secrets). The message names it, and for
+    /// `config.toml` or a template also the line.
     #[error("input.invalid")]
     InputInvalid,
     /// An input is over [its limit](input.md#sizes), or the site said that it is too long.
@@ -244,8 +246,8 @@ pub struct SessionNote {
     pub status: String,
     /// An answer may still come.
     pub is_open: bool,
-    /// It has ended without an answer.
-    pub has_failed: bool,
+    /// The sessions whose outcome is told with this failure.
+    pub settles: Vec<String>,
     pub vendor: String,
     pub conversation_url: Option<String>,
 }

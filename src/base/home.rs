@@ -69,6 +69,14 @@ impl Home {
         self.root.join("vendors")
     }
 
+    pub fn config(&self) -> PathBuf {
+        self.root.join("config.toml")
+    }
+
+    pub fn templates(&self) -> PathBuf {
+        self.root.join("templates")
+    }
+
     /// Its ending is that of a secret file, so `--context` skips it.
     pub fn token(&self) -> PathBuf {
         self.root.join("token.key")
@@ -87,6 +95,13 @@ impl Home {
     pub fn holders(&self) -> PathBuf {
         self.root.join("holders")
     }
+}
+
+/// For a path that no shell has expanded.
+pub fn expand_tilde(path: &Path) -> Result<PathBuf> {
+    let Ok(rest) = path.strip_prefix("~") else { return Ok(path.to_owned()) };
+    let no_home = || Code::Usage.because("This account has no home folder; give a full path.");
+    std::env::home_dir().map(|home| home.join(rest)).ok_or_else(no_home)
 }
 
 pub fn state_io(path: &Path, cause: impl std::fmt::Display) -> Error {

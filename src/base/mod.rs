@@ -14,6 +14,7 @@ pub mod sandbox;
 pub mod text;
 pub mod timeline;
 pub mod timing;
+pub mod toml_file;
 pub mod warning;
 
 /// The name that a plain enum value has in JSON and TOML.

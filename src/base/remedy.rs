@@ -29,9 +29,9 @@ pub enum Remedy {
     ExcludeLargest(String),
     NameEachFile,
     WriteOnOneLine,
-    GivePrompt {
-        is_context_first: bool,
-    },
+    GivePrompt,
+    /// A template's parameter of this name needs one.
+    GiveValue(String),
     CloseInput,
     ShortenTranscript,
     AllowFolder,
@@ -91,6 +91,8 @@ pub enum Command {
     ListSessions,
     ShowSession(String),
     ListConversations,
+    Stop(String),
+    ForgetConversation(String),
     CheckVendor(String),
     Repair(RepairCommand),
     Help,

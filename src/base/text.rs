@@ -15,6 +15,9 @@ use super::error::{Code, Error, Result};
 pub const KIB: u64 = 1024;
 pub const MIB: u64 = 1024 * KIB;
 
+/// For a configuration, a template or a schema.
+pub const TEXT_FILE_LIMIT: u64 = MIB;
+
 pub fn human_size(bytes: u64) -> String {
     let (unit, name) = match bytes {
         MIB.. => (MIB, "MiB"),

@@ -51,7 +51,7 @@ pub enum WarningCode {
     FallbackSelector,
     /// `open --headless` changed nothing. To lose the window, run `web-ai quit` first.
     AlreadyRunning,
-    /// A variable names a browser, so commands go there and not to the connected one. Unset it.
+    /// A variable or `config.toml` names a browser, so commands go there and not to the connected one.
     DefaultOverridden,
     /// The same request was under way or undelivered, so nothing was sent.
     JoinedSession,
@@ -79,6 +79,12 @@ pub enum WarningCode {
     ImageReduced,
     /// One of web-ai's tabs stays open until after a later turn.
     TabsNotClosed,
+    /// A glob of `--file` matched a secret, a link or a file that Git ignores, which was not uploaded.
+    FileSkipped,
+    /// No desktop took the notification of `--notify`.
+    NotNotified,
+    /// A conversation has its own copy of a deleted session's texts. `conversations forget` deletes that.
+    CopyKept,
     /// The piped input was empty.
     StdinEmpty,
     /// Piped input was not read, since a flag gave the prompt.

@@ -15,7 +15,7 @@ pub mod launch;
 mod link;
 mod miss;
 mod pool;
-mod process;
+pub mod process;
 mod program;
 mod quit;
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Starts a browser or a holder, and waits until it has come up.
+//! Starts a browser or a background process of our own, and waits until it has come up.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::fault::launch_failed;
 use super::link::{BrowserEnds, Link};
+use crate::base::caller::Interrupt;
 use crate::base::error::{Error, Result};
 use crate::base::home::state_io;
 use crate::base::poller::Poller;
@@ -128,6 +129,45 @@ pub fn spawn(
     }
     command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
     command.spawn_with(SpawnOptions::new().creation_flags(flags).drop_policy(drop_policy))
+}
+
+/// Runs this command line anew with `variable` set, and gives that process with its standard output.
+///
+/// As a shell's `&` would, it passes on piped input and open files, which the arguments may name.
+pub fn spawn_self(variable: &str) -> io::Result<(Child, impl io::Read + Send + use<>)> {
+    #[cfg(unix)]
+    use std::process::{Command, Stdio};
+
+    #[cfg(windows)]
+    use windows_spawn::{Command, CreationFlags, DropPolicy, SpawnOptions, Stdio};
+
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(std::env::args_os().skip(1)).env(variable, "1").stdout(Stdio::piped()).stderr(Stdio::null());
+    command.stdin(if io::IsTerminal::is_terminal(&io::stdin()) { Stdio::null() } else { Stdio::inherit() });
+    #[cfg(unix)]
+    let mut child = command.spawn()?;
+    #[cfg(windows)]
+    let mut child = {
+        let flags = CreationFlags::NEW_PROCESS_GROUP | CreationFlags::DETACHED_PROCESS;
+        command.spawn_with(SpawnOptions::new().creation_flags(flags).drop_policy(DropPolicy::Detach))?
+    };
+    let output = child.stdout.take().ok_or_else(|| io::Error::other("it has no output"))?;
+    Ok((child, output))
+}
+
+/// Passes a signal on to a process that has left the terminal.
+#[cfg(unix)]
+pub fn interrupt(child: &mut Child, interrupt: Interrupt) -> io::Result<()> {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let signal = if interrupt == Interrupt::Terminate { Signal::TERM } else { Signal::INT };
+    Ok(kill_process(Pid::from_child(child), signal)?)
+}
+
+/// A process without a console can only be killed.
+#[cfg(windows)]
+pub fn interrupt(child: &mut Child, _: Interrupt) -> io::Result<()> {
+    child.kill()
 }
 
 /// Keeps the closing of the terminal, and any signal to its jobs, away from this process.

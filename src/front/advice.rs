@@ -4,23 +4,56 @@ use crate::base::error::Error;
 use crate::base::escape::shell_word;
 use crate::base::remedy::{Advice, Argument, Command, PageChoice, Remedy, RepairCommand};
 use crate::base::warning::Warning;
+use crate::service::config::Origin;
 use crate::service::doctor::Report;
 use crate::service::repair::Repaired;
 
 #[derive(Debug, Clone)]
 pub enum Audience {
-    /// A suggested command needs `browser_flag` to reach the same browser. It is empty, or begins with a space.
-    CommandLine {
-        browser_flag: String,
-    },
+    CommandLine(CommandLine),
     Mcp,
     Http,
+}
+
+/// The command that is running. No advice may name a flag that it lacks, or have it run again as it is.
+#[derive(Debug, Clone, Default)]
+pub struct CommandLine {
+    /// Such as `poll` or `sessions show`.
+    pub name: String,
+    /// Gives the long flags of the command with a name. Few results need them, and they take time to gather.
+    pub flags_of: Option<fn(&str) -> Vec<String>>,
+    /// A suggested command needs this to reach the same browser. It is empty, or begins with a space.
+    pub browser_flag: String,
+    /// What has named the browser, if that was by an address.
+    pub address_origin: Option<Origin>,
+}
+
+impl CommandLine {
+    /// A flag inside backticks is part of another command.
+    fn has_flags_in(&self, advice: &str) -> bool {
+        let words = advice.split('`').step_by(2).flat_map(|text| text.split([' ', ',', ':']));
+        let named: Vec<&str> = words.filter_map(|word| word.strip_prefix("--")).collect();
+        let Some(flags_of) = self.flags_of.filter(|_| !named.is_empty()) else { return true };
+        let flags = flags_of(&self.name);
+        named.iter().all(|name| flags.iter().any(|flag| flag == name))
+    }
+
+    /// `open` cannot start a browser at an address, so this takes the place of advising it.
+    fn instead_of_opening(&self, next: Option<&Command>) -> Option<String> {
+        let undo = match self.address_origin.as_ref().filter(|_| next == Some(&Command::StartBrowser(None)))? {
+            Origin::Variable(name) => format!("unset {name}"),
+            Origin::File(place) => format!("take `browser` out of {place}"),
+            Origin::Flag(flag) if self.name == "open" => format!("leave {flag} out"),
+            Origin::Flag(_) | Origin::Default => return None,
+        };
+        Some(format!("start Chrome with that debugging port, or {undo} so that web-ai finds or starts a browser"))
+    }
 }
 
 impl Audience {
     fn pick<T>(&self, command_line: T, mcp: T, http: T) -> T {
         match self {
-            Self::CommandLine { .. } => command_line,
+            Self::CommandLine(_) => command_line,
             Self::Mcp => mcp,
             Self::Http => http,
         }
@@ -68,15 +101,36 @@ impl Audience {
     }
 
     /// Gives the `next` of a failure.
-    pub fn next(&self, command: &Command) -> String {
-        self.advice(&Advice::default().then_run(command.clone()))
+    pub fn next(&self, error: &Error) -> Option<String> {
+        let command = error.next.as_ref().filter(|command| self.can_help(command))?;
+        Some(self.advice(&Advice::default().then_run(command.clone())))
+    }
+
+    fn can_help(&self, command: &Command) -> bool {
+        let Self::CommandLine(running) = self else { return true };
+        // A second run of these goes on where the first ended, or has other arguments.
+        let may_repeat =
+            matches!(command, Command::Poll(_) | Command::PollWithCopy(_) | Command::Repair(_) | Command::Status(_));
+        let is_running = format!("{} ", self.command_line(command)).starts_with(&format!("web-ai {} ", running.name));
+        (may_repeat || !is_running) && running.instead_of_opening(Some(command)).is_none()
+    }
+
+    /// A command that lacks a flag of the remedy gets the words for a caller without flags.
+    fn fitting(&self, remedy: &Remedy) -> String {
+        match (self, self.remedy(remedy), remedy) {
+            (Self::CommandLine(running), words, _) if running.has_flags_in(&words) => words,
+            (Self::CommandLine(_), _, Remedy::Add(_) | Remedy::Change(_) | Remedy::LeaveOut(_)) => String::new(),
+            (Self::CommandLine(_), ..) => Self::Http.remedy(remedy),
+            (_, words, _) => words,
+        }
     }
 
     fn sentence(&self, message: &str, remedy: Option<&Remedy>, next: Option<&Command>) -> String {
+        let instead = if let Self::CommandLine(running) = self { running.instead_of_opening(next) } else { None };
         let clauses = [
             message.trim_end_matches('.').to_owned(),
-            remedy.map(|remedy| self.remedy(remedy)).unwrap_or_default(),
-            next.map(|command| self.command(command)).unwrap_or_default(),
+            instead.or(remedy.map(|remedy| self.fitting(remedy))).unwrap_or_default(),
+            next.filter(|command| self.can_help(command)).map(|command| self.command(command)).unwrap_or_default(),
         ];
         let mut sentence = clauses.into_iter().filter(|clause| !clause.is_empty()).collect::<Vec<_>>().join("; ");
         if let Some(first) = sentence.get_mut(..1).filter(|_| message.is_empty()) {
@@ -143,12 +197,8 @@ impl Audience {
             Remedy::WriteOnOneLine => {
                 format!("write the prompt on one, and give the rest with {}", self.argument(Argument::Context))
             }
-            Remedy::GivePrompt { is_context_first: false } => {
-                with_flag("give a prompt, or --prompt-file or --messages", "give a prompt")
-            }
-            Remedy::GivePrompt { is_context_first: true } => {
-                with_flag("give a prompt, before --context, or --prompt-file or --messages", "give a prompt")
-            }
+            Remedy::GivePrompt => with_flag("give a prompt, or --prompt-file or --messages", "give a prompt"),
+            Remedy::GiveValue(name) => format!("add -p {name}=VALUE, or write $$ there for a dollar sign"),
             Remedy::ShortenTranscript => with_flag(
                 "give a shorter one with --messages, or begin another conversation",
                 "begin another conversation",
@@ -167,7 +217,7 @@ impl Audience {
             Remedy::AcceptQuiet => {
                 with_flag("with `learn --accept-quiet 10s`, text that stands still for that long counts as whole", "")
             }
-            Remedy::StartHeadless => with_flag("where it can show no window, add --headless to `open`", ""),
+            Remedy::StartHeadless => with_flag("where it can show no window, use `web-ai open --headless`", ""),
             Remedy::AcceptHeadless => with_flag("--headless accepts it as it is", ""),
             Remedy::ConnectOrStart => by_audience(
                 "use your everyday one with `web-ai connect`, or let web-ai start its own",
@@ -175,7 +225,7 @@ impl Audience {
                 "the user can lend theirs with `web-ai connect`",
             ),
             Remedy::UpdateOrOpenPort => {
-                with_flag("update it, or on a machine that only you use add --open-port to `open`", "update it")
+                with_flag("update it, or on a machine that only you use run `web-ai open --open-port`", "update it")
             }
             Remedy::UseDataFolder(None) => with_flag("in that case try --user-data-dir instead of --cdp", ""),
             Remedy::UseDataFolder(Some(folder)) => {
@@ -208,7 +258,9 @@ impl Audience {
         let to_command = |subject: &str, name: &str| format!("ask the user to run `web-ai {name}` for {subject}");
         let by_session = |tool: &str, id: &str| format!("call `{tool}` with the sessionId {id}");
         match (command, self) {
-            (_, Self::CommandLine { .. }) | (Command::Help, _) => format!("run `{}`", self.command_line(command)),
+            (_, Self::CommandLine(_)) | (Command::Help | Command::Stop(_) | Command::ForgetConversation(_), _) => {
+                format!("run `{}`", self.command_line(command))
+            }
             (Command::OpenVendor(Some(site)) | Command::OpenUrl(site), _) => to_command(site, "open"),
             (Command::OpenVendor(None) | Command::StartBrowser(_), _) => by_user("open the browser", "open"),
             (Command::Quit, _) => by_user("end the browser", "quit"),
@@ -241,7 +293,7 @@ impl Audience {
     }
 
     fn command_line(&self, command: &Command) -> String {
-        let browser = if let Self::CommandLine { browser_flag } = self { browser_flag.as_str() } else { "" };
+        let browser = if let Self::CommandLine(running) = self { running.browser_flag.as_str() } else { "" };
         let arguments = match command {
             Command::OpenVendor(vendor) => format!("open{}{browser}", flag("vendor", vendor.as_deref())),
             Command::OpenUrl(url) => format!("open{}{browser}", flag("url", Some(url))),
@@ -255,6 +307,11 @@ impl Audience {
             Command::ListSessions => "sessions list".into(),
             Command::ShowSession(id) => format!("sessions show {id}"),
             Command::ListConversations => "conversations list".into(),
+            Command::Stop(id) => format!("stop --session {id}"),
+            Command::ForgetConversation(name) if name.starts_with('-') => {
+                format!("conversations forget -- {}", shell_word(name))
+            }
+            Command::ForgetConversation(name) => format!("conversations forget {}", shell_word(name)),
             Command::CheckVendor(vendor) => format!("vendors check {vendor}"),
             Command::Help => "--help".into(),
             Command::Repair(RepairCommand { vendor, page, exercise, apply, set }) => {

@@ -63,7 +63,7 @@ impl Failed {
             session_id: session.as_ref().map(|session| session.id.clone()),
             conversation_url: session.as_ref().and_then(|session| session.conversation_url.clone()),
             partial_text: error.partial_text.clone(),
-            next: error.next.as_ref().map(|command| audience.next(command)),
+            next: audience.next(error),
             error: ErrorBody {
                 error_code: error.code.to_string(),
                 stage: error.stage.clone(),

@@ -6,6 +6,7 @@ mod client_json;
 mod envelope;
 mod http;
 mod mcp;
+mod results;
 
 #[cfg(test)]
 pub use {advice::Audience, envelope::Envelope, envelope::Failed};

@@ -147,7 +147,7 @@ impl Experiment {
             draft.verify_supplied(&page).await?;
             if has_prompt && let Some((_, turn)) = self.turns.last_mut() {
                 turn.record_accepted(&self.tab, &url).await?;
-                let writing = Progress::Writing { chars: letters, newest_line: String::new() };
+                let writing = Progress::Writing { chars: letters, newest_text: String::new() };
                 let progress = if letters == 0 { Progress::Thinking } else { writing };
                 self.tab.context.caller.report(progress);
             }

@@ -20,7 +20,7 @@ mod table;
 mod tree;
 
 pub use blocks::fence_around;
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 pub use plain::as_typed;
 pub use site_marks::is_rewritten;
@@ -99,6 +99,23 @@ fn parse(markdown: &str) -> Parser<'_> {
     Parser::new_ext(markdown, extensions | Options::ENABLE_FOOTNOTES)
 }
 
+/// Its text ends with a line break. A block that holds nothing does not count.
+pub fn first_code_block(markdown: &str) -> Option<String> {
+    let mut code = None;
+    for event in parse(markdown) {
+        match (event, &mut code) {
+            (Event::Start(Tag::CodeBlock(_)), _) => code = Some(String::new()),
+            (Event::Text(text), Some(code)) => *code += &text,
+            (Event::End(TagEnd::CodeBlock), Some(code)) if !code.trim().is_empty() => {
+                return Some(format!("{}\n", code.strip_suffix('\n').unwrap_or(code)));
+            }
+            (Event::End(_), _) => code = None,
+            _ => {}
+        }
+    }
+    None
+}
+
 /// The first few words of `visible` that a reader of the Markdown would not find, in their order.
 pub fn missing_words<'a>(visible: &'a str, markdown: &str) -> Vec<&'a str> {
     let mut letters = String::new();
@@ -120,6 +137,19 @@ mod tests {
     fn a_link_to_a_saved_file_keeps_only_its_name() {
         let answer = "[![a](/home/me/a%20b.png)](C:/me/c.csv) [web](https://a.test/x) `[code](/y/z)`";
         assert_eq!(without_local_paths(answer), "[![a](a%20b.png)](c.csv) [web](https://a.test/x) `[code](/y/z)`");
+    }
+
+    #[test]
+    fn the_first_code_block_is_found_wherever_it_stands() {
+        for (answer, code) in [
+            ("Sure! Use `x`:\n\n```py\nif a:\n\tb\n\n```\n\n```\nsecond\n```", Some("if a:\n\tb\n\n")),
+            ("1. Run:\n\n   ~~~sh\n   ls\n     -l\n   ~~~", Some("ls\n  -l\n")),
+            ("```\n```\n\nThen\n\n> ````md\n> ```\n> a\n> ```\n> ````", Some("```\na\n```\n")),
+            ("```\nunclosed", Some("unclosed\n")),
+            ("Only `inline` code.", None),
+        ] {
+            assert_eq!(first_code_block(answer).as_deref(), code, "{answer}");
+        }
     }
 
     #[test]

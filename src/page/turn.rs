@@ -52,7 +52,7 @@ pub struct TurnState {
     pub chars: usize,
     /// The same without white space.
     pub letters: usize,
-    pub newest_line: String,
+    pub newest_text: String,
     /// Text follows our prompt without being a recognised answer.
     pub stray_text: bool,
     pub draft: Option<PageDraft>,

@@ -70,6 +70,7 @@ pub struct Wanted<'a> {
     pub private: &'a [PathBuf],
     pub roots: &'a [PathBuf],
     pub allows_secrets: bool,
+    pub numbers_lines: bool,
 }
 
 /// The text to append to a prompt of `used` bytes, in path order.
@@ -98,7 +99,8 @@ pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<
                     .because("The context on standard input is empty; check the command that feeds it."));
             }
             Content::Text(content) => {
-                let block = block(&entry.label, &content);
+                let block =
+                    block(&entry.label, &if input.numbers_lines { numbered(&content) } else { content.clone() });
                 total += block.len() as u64;
                 text += &block;
                 summary.included.push(Included { path, bytes: content.len() as u64 });
@@ -224,6 +226,11 @@ pub fn read_piped(warnings: &mut Vec<Warning>) -> Result<Option<String>> {
         return Ok(None);
     }
     Ok(Some(text))
+}
+
+fn numbered(content: &str) -> String {
+    let width = content.lines().count().to_string().len();
+    content.lines().zip(1..).map(|(line, number)| format!("{number:>width$} | {line}\n")).collect()
 }
 
 fn block(path: &str, content: &str) -> String {

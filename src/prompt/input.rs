@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::context_files::{self, Summary, Wanted};
 use super::replay::{Content, Lines};
+use super::template::Texts;
 use super::walk::Spec;
 use super::{TEXT_LIMIT, Transcript, secrets};
 use crate::base::error::{Code, Result};
@@ -30,6 +31,11 @@ pub struct Input {
     /// A file in one of these folders is labelled by its path from there.
     pub roots: Vec<PathBuf>,
     pub allows_secrets: bool,
+    pub numbers_lines: bool,
+    /// The prompt is its input.
+    pub template: Option<Texts>,
+    /// It says what form the answer must have, and follows the prompt.
+    pub instruction: Option<String>,
 }
 
 /// An [`Input`] that has been read, and can go to any site.
@@ -86,7 +92,7 @@ impl Input {
             let flag = crate::base::redact::shorten(flag, 40);
             return Err(Code::Usage
                 .because(format!("The prompt is the flag {flag} instead of a text"))
-                .remedy(Remedy::GivePrompt { is_context_first: false }));
+                .remedy(Remedy::GivePrompt));
         }
         let invalid = || Code::InputInvalid.because("The prompt is not valid UTF-8; give it as UTF-8.");
         self.prompt.as_ref().map(|text| text.to_str().map(text::unix_newlines).ok_or_else(invalid)).transpose()
@@ -108,8 +114,20 @@ impl Input {
         let (mut prompt, mut piped) = (self.read_prompt()?, None);
         match &prompt {
             _ if !self.takes_piped => {}
-            None => prompt = Some(read_prompt_file(Path::new("-"))?).filter(|text| !text.trim().is_empty()),
-            Some(_) => piped = context_files::read_piped(warnings)?,
+            None if !self.template.as_ref().is_some_and(|texts| texts.prompt.is_some() && !texts.takes_input()) => {
+                prompt = Some(read_prompt_file(Path::new("-"))?).filter(|text| !text.trim().is_empty());
+            }
+            _ => piped = context_files::read_piped(warnings)?,
+        }
+        let mut system = self.system.clone();
+        if let Some(texts) = &self.template {
+            if texts.takes_input() && prompt.as_deref().is_none_or(|input| input.trim().is_empty()) {
+                return Err(
+                    Code::Usage.because("The template has $input, and there is none; give a prompt or pipe a text in.")
+                );
+            }
+            system = system.or(texts.system_with(prompt.as_deref()));
+            prompt = texts.prompt_with(prompt.as_deref());
         }
         let has_several_lines = prompt.as_ref().is_some_and(|prompt| prompt.trim_end_matches('\n').contains('\n'));
         let mut content = Content::default();
@@ -123,15 +141,14 @@ impl Input {
             }
             content.is_whole = true;
         } else if prompt.is_none() {
-            let remedy = Remedy::GivePrompt { is_context_first: self.context.len() > 1 };
-            return Err(Code::Usage.because("There is nothing to send").remedy(remedy));
+            return Err(Code::Usage.because("There is nothing to send").remedy(Remedy::GivePrompt));
         }
-        if let Some(system) = self.system.as_deref().filter(|system| !system.trim().is_empty()) {
+        if let Some(system) = system.as_deref().filter(|system| !system.trim().is_empty()) {
             let both = format!("{}\n\n{}", text::unix_newlines(system), content.transcript.system);
             content.transcript.system = both.trim_end().to_owned();
         }
         self.refuse_secret("The prompt", self.prompt_path(), prompt.as_deref().unwrap_or_default())?;
-        self.refuse_secret("The system text", None, self.system.as_deref().unwrap_or_default())?;
+        self.refuse_secret("The system text", None, system.as_deref().unwrap_or_default())?;
         let mut summary = None;
         if !self.context.is_empty() || piped.is_some() {
             let used = prompt.as_ref().map_or(0, String::len);
@@ -141,11 +158,16 @@ impl Input {
                     private: &self.private,
                     roots: &self.roots,
                     allows_secrets: self.allows_secrets,
+                    numbers_lines: self.numbers_lines,
                 },
                 piped,
                 used,
             )?;
             (content.context, summary) = (text, Some(found));
+        }
+        if let Some(instruction) = &self.instruction {
+            let asking = prompt.as_mut().filter(|prompt| !prompt.trim().is_empty()).unwrap_or(&mut content.context);
+            *asking += &format!("\n\n{instruction}");
         }
         if let Some(mut prompt) = prompt {
             // In a stored conversation the files are part of the turn, so that a replay has them too.

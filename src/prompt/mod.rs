@@ -10,6 +10,8 @@ pub mod input;
 pub mod reach;
 pub mod replay;
 pub mod secrets;
+pub mod template;
+pub mod upload_globs;
 pub mod walk;
 pub mod words;
 pub mod write;

@@ -135,9 +135,7 @@ fn check_text(text: &str) -> Result<()> {
         return Err(text::too_large("The text to type", TEXT_LIMIT));
     }
     if text.trim().is_empty() {
-        return Err(Code::InputInvalid
-            .because("The prompt is empty")
-            .remedy(Remedy::GivePrompt { is_context_first: false }));
+        return Err(Code::InputInvalid.because("The prompt is empty").remedy(Remedy::GivePrompt));
     }
     Ok(())
 }

@@ -117,6 +117,12 @@ pub fn check_file(path: &Path) -> Result<()> {
     found.map_or(Ok(()), |secret| Err(secret.refuse(&what)))
 }
 
+pub fn is_secret_file(path: &Path) -> Result<bool> {
+    in_file(path)
+        .map(|secret| secret.is_some())
+        .map_err(|cause| text::unreadable(&text::describe("file", path), &cause))
+}
+
 /// Reads in pieces, since an upload may be large. A binary file is judged by its name alone.
 fn in_file(path: &Path) -> io::Result<Option<Secret>> {
     if has_secret_name(path) {

@@ -49,7 +49,7 @@ pub struct Walk {
 
 pub fn glob(pattern: &str) -> Result<Glob> {
     let glob = GlobBuilder::new(pattern).literal_separator(true).build();
-    glob.map_err(|cause| Code::InputInvalid.because(format!("The context has a malformed glob ({cause}); correct it.")))
+    glob.map_err(|cause| Code::InputInvalid.because(format!("A glob is malformed ({cause}); correct it.")))
 }
 
 /// Relative to the working folder where it can be.
@@ -80,7 +80,14 @@ impl Walk {
         Self { roots: roots.to_vec(), ..Self::default() }
     }
 
-    pub fn add(&mut self, Spec { text, is_listed }: &Spec) -> Result<()> {
+    pub fn add(&mut self, spec: &Spec) -> Result<()> {
+        let missing =
+            || Code::InputInvalid.because(format!("The context {} matches no file; check the path.", spec.text));
+        self.add_matches(spec)?.then_some(()).ok_or_else(missing)
+    }
+
+    /// False if there are none.
+    pub fn add_matches(&mut self, Spec { text, is_listed }: &Spec) -> Result<bool> {
         let path = Path::new(text);
         if text::is_stdin(path) {
             self.found
@@ -99,11 +106,9 @@ impl Walk {
             let is_missing =
                 text.is_empty() || pattern.as_ref().is_some_and(|rest| !rest.contains(['*', '?', '[', '{']));
             let matcher = pattern.as_deref().map(glob).transpose()?.map(|glob| glob.compile_matcher());
-            if is_missing || !self.add_folder(&root, matcher)? {
-                return Err(Code::InputInvalid.because(format!("The context {text} matches no file; check the path.")));
-            }
+            return Ok(!is_missing && self.add_folder(&root, matcher)?);
         }
-        Ok(())
+        Ok(true)
     }
 
     /// A path from outside the working folder is labelled from its root or from `named` on, since the rest may hold the user's name.

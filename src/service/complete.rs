@@ -93,8 +93,9 @@ impl Service {
         turn::check_offered(&profile, &profile.layouts_at(&profile.new_chat), &send).map_err(Error::before_sending)?;
         let (its_profile, browser_id) = (profile.clone(), self.browser_id(selection, None)?);
         let home = self.home.clone();
-        let completion =
+        let mut completion =
             caller.blocking(move || Completion::new(request, &home, &its_profile, label, send.tool)).await?;
+        completion.usual = selection.usual_model(&profile.name);
         Ok(Prepared { completion, profile, browser_id, healing: selection.healing })
     }
 

@@ -84,14 +84,16 @@ impl Service {
 
     async fn newest_session(&self, caller: &Caller, selection: &Selection) -> Result<Session> {
         let vendor = self.vendor_filter(selection)?;
-        let with = vendor.as_ref().map(|vendor| format!(" with {vendor}")).unwrap_or_default();
+        let model = selection.model.clone();
+        let names: Vec<&str> = vendor.iter().chain(&model).map(String::as_str).collect();
+        let with = if names.is_empty() { String::new() } else { format!(" with {}", names.join("/")) };
         let none = Code::SessionNotFound
             .because(format!("You have begun no chat{with} yet"))
             .remedy(Remedy::LeaveOut(Argument::Continue));
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Err(none) };
         let (session, prompt) = store
             .read(move |database| {
-                let session = database.newest_of_person(vendor.as_deref())?.ok_or(none)?;
+                let session = database.newest_of_person(vendor.as_deref(), model.as_deref())?.ok_or(none)?;
                 database.prompt(&session.id).map(|prompt| (session, prompt))
             })
             .await?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 
 use super::{PageSource, Selection, Service};
 use crate::base::caller::Caller;
@@ -42,13 +42,13 @@ pub struct Diagnosis {
 }
 
 impl Service {
-    /// One diagnosis for each vendor that has a tab.
+    /// A diagnosis, or the reason why there is none, for each vendor that has a tab.
     pub async fn doctor_all(
         &self,
         caller: &Caller,
         selection: &Selection,
         request: DoctorRequest,
-    ) -> Result<Vec<Diagnosis>> {
+    ) -> Result<Vec<(String, Result<Diagnosis>)>> {
         let listed = async {
             self.vendors_with_tabs(caller, &self.pool.connect(&self.browser_id(selection, None)?, caller).await?).await
         };
@@ -58,10 +58,10 @@ impl Service {
         }
         let each = vendors.into_iter().map(|vendor| async {
             let (caller, selection) =
-                (caller.for_vendor(&vendor), Selection { vendor: Some(vendor), ..selection.clone() });
-            self.doctor(&caller, &selection, request.clone()).await
+                (caller.for_vendor(&vendor), Selection { vendor: Some(vendor.clone()), ..selection.clone() });
+            (vendor, self.doctor(&caller, &selection, request.clone()).await)
         });
-        try_join_all(each).await
+        Ok(join_all(each).await)
     }
 
     pub(super) async fn vendors_with_tabs(&self, caller: &Caller, browser: &Browser) -> Result<Vec<String>> {

@@ -4,11 +4,17 @@
 //! dropped at any await. Warnings and progress go to the caller, and the result is what `--json` prints.
 
 pub mod background;
+mod collect;
+pub mod comparison;
 pub mod complete;
+pub mod config;
 pub mod connect;
 pub mod conversations;
+mod correction;
 mod destination;
 pub mod doctor;
+mod extract;
+mod history;
 pub mod learn;
 pub mod model_api;
 pub mod models;
@@ -24,7 +30,9 @@ pub mod send;
 pub mod sessions;
 mod source;
 pub mod status;
+pub mod templates;
 mod token;
+pub mod turns;
 pub mod vendors;
 
 #[cfg(test)]
@@ -42,12 +50,13 @@ use crate::base::error::Result;
 use crate::base::home::Home;
 use crate::browser::Pool;
 
-pub use crate::browser::{BrowserId, holder};
+pub use crate::browser::{BrowserId, holder, process};
+pub use crate::profile::DEFAULT as DEFAULT_VENDOR;
 
 pub use crate::prompt::reach::Reach;
 pub use crate::store::Source;
-pub use crate::turn::FollowOptions;
 pub use crate::turn::context::Healing;
+pub use crate::turn::{FollowOptions, Until};
 
 /// Its clones share one connection to each browser.
 #[derive(Clone)]
@@ -66,7 +75,7 @@ impl Service {
     pub fn reach(&self, selection: &Selection, folders: &[std::path::PathBuf]) -> Reach {
         let mut private =
             vec![self.home.store(), self.home.token(), self.home.chrome(), self.home.uploads(), self.home.holders()];
-        if let Some(BrowserId::DataDir(folder)) = selection.browser.as_ref() {
+        if let Some(BrowserId::DataDir(folder)) = selection.chosen_browser() {
             private.push(folder.clone());
         }
         Reach::new(folders, &private)

@@ -99,7 +99,7 @@ impl Service {
     }
 
     fn browser_to_open(&self, selection: &Selection, request: &OpenRequest) -> Result<BrowserId> {
-        match &selection.browser {
+        match selection.chosen_browser() {
             Some(BrowserId::Address { .. }) if request.debugging.is_some() => {
                 Err(Code::Usage.because("A browser that is named by its address keeps its port; name a data folder."))
             }

@@ -31,18 +31,19 @@ pub struct Reply {
 /// Until then, the same request joins the session and sends nothing.
 #[derive(Clone)]
 pub struct Receipt {
-    session_id: String,
+    pub(super) session_ids: Vec<String>,
 }
 
 impl Receipt {
     fn of(session: &Session) -> Self {
-        Self { session_id: session.id.clone() }
+        Self { session_ids: vec![session.id.clone()] }
     }
 
     /// Gives one if the error tells how a prompt that went out has ended.
     pub fn of_failure(error: &Error) -> Option<Self> {
-        let session = error.session.as_ref().filter(|session| session.has_failed && error.sent != Some(Sent::No))?;
-        Some(Self { session_id: session.id.clone() })
+        let session =
+            error.session.as_ref().filter(|session| !session.settles.is_empty() && error.sent != Some(Sent::No))?;
+        Some(Self { session_ids: session.settles.clone() })
     }
 }
 
@@ -114,7 +115,7 @@ impl Reply {
 }
 
 impl Service {
-    /// Waits for a session's answer. Without `session_id`, the one active session is meant.
+    /// Waits for a session's answer. Without `session_id`, the one active session is meant, or else the one uncollected.
     pub async fn poll(
         &self,
         caller: &Caller,
@@ -124,7 +125,13 @@ impl Service {
         output_dir: Option<&Path>,
     ) -> Result<Reply> {
         let output_dir = output_dir.map(output_folder::check).transpose()?;
-        let (store, mut session) = self.find_session(caller, selection, session_id).await?;
+        let (store, mut session) = match self.find_session(caller, selection, session_id).await {
+            Err(none) if session_id.is_none() && none.code == Code::SessionNotFound => {
+                let waiting = only_one(self.uncollected(caller, selection).await?, "uncollected")?.ok_or(none)?;
+                self.stored_session(caller, &waiting.id).await?
+            }
+            found => found?,
+        };
         if let Some(folder) = output_dir.clone().filter(|_| session.status.is_open()) {
             session = store.apply(&session.id, Event::OutputDir(folder)).await?;
         }
@@ -159,7 +166,8 @@ impl Service {
             caller.warn_all(session.warnings.clone());
             Reply::with_answer(&store, &session).await?.with_files_in(caller, output_dir).await
         };
-        Reply::or_partial(reply.await, &store, caller, options).await
+        let reply = Reply::or_partial(reply.await, &store, caller, options).await?;
+        if options.extracts_code { reply.with_code() } else { Ok(reply) }
     }
 
     /// Presses the page's Stop button for a session. Without `session_id`, the one active session is meant.
@@ -182,8 +190,11 @@ impl Service {
     }
 
     pub async fn confirm_delivery(&self, caller: &Caller, receipt: Receipt) -> Result<()> {
-        let (store, session) = self.stored_session(caller, &receipt.session_id).await?;
-        StoredSession::new(&store, caller, session).mark_delivered().await
+        for id in &receipt.session_ids {
+            let (store, session) = self.stored_session(caller, id).await?;
+            StoredSession::new(&store, caller, session).mark_delivered().await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn begin_turn(
@@ -205,15 +216,19 @@ impl Service {
         let store = Store::if_present(&self.home, caller).await?.ok_or_else(none_active)?;
         let mut active = store.read(|database| database.active()).await?;
         active.retain(|session| vendor.as_ref().is_none_or(|vendor| session.vendor == *vendor));
-        if active.len() > 1 {
-            let ids: Vec<&str> = active.iter().rev().take(10).map(|session| session.id.as_str()).collect();
-            let message = format!("{} sessions are active: {}", active.len(), ids.join(", "));
-            let candidates: Vec<SessionView> = active.iter().rev().take(50).map(SessionView::of).collect();
-            return Err(Code::TargetAmbiguous
-                .because(message)
-                .remedy(Remedy::Add(Argument::Session))
-                .evidence(json!({ "candidates": candidates })));
-        }
-        Ok((store, active.pop().ok_or_else(none_active)?))
+        Ok((store, only_one(active, "active")?.ok_or_else(none_active)?))
     }
+}
+
+/// `sessions` come oldest first, and `kind` says what they all are.
+fn only_one(mut sessions: Vec<Session>, kind: &str) -> Result<Option<Session>> {
+    if sessions.len() <= 1 {
+        return Ok(sessions.pop());
+    }
+    let ids: Vec<&str> = sessions.iter().rev().take(10).map(|session| session.id.as_str()).collect();
+    let candidates: Vec<SessionView> = sessions.iter().rev().take(50).map(SessionView::of).collect();
+    Err(Code::TargetAmbiguous
+        .because(format!("{} sessions are {kind}: {}", sessions.len(), ids.join(", ")))
+        .remedy(Remedy::Add(Argument::Session))
+        .evidence(json!({ "candidates": candidates })))
 }

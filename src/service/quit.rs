@@ -21,7 +21,7 @@ impl Service {
         let own = BrowserId::own(&self.home)?;
         let connected =
             default::connected(&self.home)?.filter(|folder| everyday::is_ours(folder)).map(BrowserId::DataDir);
-        let id = selection.browser.as_ref().or(connected.as_ref()).unwrap_or(&own);
+        let id = selection.chosen_browser().or(connected.as_ref()).unwrap_or(&own);
         let folder = match id {
             BrowserId::DataDir(folder) if *id == own || everyday::is_ours(folder) => folder,
             _ => return Err(Code::Usage.because(format!("The browser at {id} is not web-ai's own; quit it yourself."))),

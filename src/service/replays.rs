@@ -30,7 +30,7 @@ async fn query(case: &Case, browser: Browser) -> Value {
     let (caller, _) = Caller::new(Duration::from_secs(45));
     let reply = service.query(&caller, &selection, request).await;
     caller.await_cleanups().await;
-    let audience = Audience::CommandLine { browser_flag: String::new() };
+    let audience = Audience::CommandLine(Default::default());
     let warnings = audience.warnings(caller.take_warnings());
     match reply {
         Ok(reply) => json!(Envelope { ok: true, body: reply.session, warnings }),

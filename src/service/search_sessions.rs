@@ -12,7 +12,7 @@ use crate::base::remedy::{Argument, Remedy};
 use crate::base::warning::WarningCode;
 use crate::prompt::replay::question_in;
 use crate::prompt::words::{Found, Words};
-use crate::store::{Database, Filter, Status, Store, Text};
+use crate::store::{Database, Filter, Store, Text};
 
 const MOST_THREADS: u8 = 8;
 
@@ -23,11 +23,11 @@ impl Service {
         caller: &Caller,
         selection: &Selection,
         query: &str,
-        status: Option<Status>,
+        filter: Filter,
         limit: usize,
     ) -> Result<Listing> {
         let (words, filter) =
-            (Words::new(query)?, Filter { vendor: self.vendor_filter(selection)?, status, hides_temporary: true });
+            (Words::new(query)?, Filter { vendor: self.vendor_filter(selection)?, hides_temporary: true, ..filter });
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Ok(Listing::default()) };
         let ids = caller.bounded(self.candidates(caller, &words)).await?;
         let listed = store.read(move |database| {

@@ -1,5 +1,6 @@
 //! Which vendor and which browser a request means.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Service;
@@ -9,13 +10,19 @@ use crate::base::remedy::{Argument, Remedy};
 use crate::browser::{BrowserId, default};
 use crate::profile::{self, Profile};
 use crate::store::Source;
+use crate::turn::UsualModel;
 use crate::turn::context::Healing;
 
 /// What a request names. A session, a conversation or a default supplies the rest.
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
     pub vendor: Option<String>,
+    /// Only a session with this model counts as the vendor's newest.
+    pub model: Option<String>,
     pub browser: Option<BrowserId>,
+    /// Unlike `browser`, it gives way to the browser of a session or a conversation.
+    pub default_browser: Option<BrowserId>,
+    pub usual_models: Arc<BTreeMap<String, UsualModel>>,
     /// It serves a request that neither names a vendor nor continues something that has one.
     pub default_vendor: Option<String>,
     /// The front end that asks.
@@ -24,6 +31,14 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub(super) fn chosen_browser(&self) -> Option<&BrowserId> {
+        self.browser.as_ref().or(self.default_browser.as_ref())
+    }
+
+    pub(super) fn usual_model(&self, vendor: &str) -> UsualModel {
+        self.usual_models.get(vendor).cloned().unwrap_or_default()
+    }
+
     /// For a server, whose `--vendor` must give way to that of a request.
     pub fn for_server(self, source: Source) -> Self {
         Self { vendor: None, default_vendor: self.vendor.or(self.default_vendor), source, ..self }
@@ -57,13 +72,13 @@ impl Service {
     }
 
     /// `bound` is the browser of the session or conversation in hand, and no other may stand in for it.
-    pub(super) fn browser_id(&self, selection: &Selection, bound: Option<&BrowserId>) -> Result<BrowserId> {
+    pub fn browser_id(&self, selection: &Selection, bound: Option<&BrowserId>) -> Result<BrowserId> {
         match (selection.browser.as_ref(), bound) {
             (Some(named), Some(bound)) if !named.is_same(bound) => Err(bound.refuse(named)),
             // A folder outlasts a restart, and a port does not.
             (_, Some(folder @ BrowserId::DataDir(_))) => Ok(folder.clone()),
             (Some(browser), _) | (None, Some(browser)) => Ok(browser.clone()),
-            (None, None) => default::browser(&self.home),
+            (None, None) => selection.default_browser.clone().map_or_else(|| default::browser(&self.home), Ok),
         }
     }
 }

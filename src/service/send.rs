@@ -3,18 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures_util::future::join_all;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::time::timeout;
 
 use super::destination::Resolved;
+use super::extract::AnswerSchema;
 use super::{Reply, Selection, Service};
 use crate::base::caller::{Caller, Progress};
 use crate::base::error::{Code, Error, Result};
 use crate::base::remedy::{Argument, Remedy};
 use crate::base::timing::SLOW_INPUT;
-use crate::base::warning::Warning;
 use crate::browser::BrowserId;
 use crate::profile::Profile;
 use crate::prompt::input::Read;
@@ -29,6 +28,7 @@ use crate::turn::{self, FollowOptions, Until};
 pub use crate::prompt::TEXT_LIMIT;
 pub use crate::prompt::context_files::Summary;
 pub use crate::prompt::input::Input;
+pub use crate::prompt::upload_globs::expand as expand_globs;
 pub use crate::prompt::walk::Spec;
 
 pub use crate::turn::controls::composer::OtherDraft;
@@ -40,18 +40,12 @@ const LARGE_PROMPT_TOKENS: usize = 4000;
 pub struct SendRequest {
     pub input: Input,
     pub files: Vec<PathBuf>,
+    /// The file of a JSON Schema that the answer must fit.
+    pub schema: Option<PathBuf>,
     /// `None` for the chat of the newest prompt from the command line.
     pub destination: Option<Destination>,
     pub send: SendOptions,
     pub follow: FollowOptions,
-}
-
-/// What one of several vendors made of a request.
-pub struct OfVendor {
-    pub vendor: String,
-    pub title: String,
-    pub reply: Result<Reply>,
-    pub warnings: Vec<Warning>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -69,61 +63,31 @@ pub struct Rendered {
 }
 
 /// A request with all of its input read and checked.
-struct Checked {
+pub(super) struct Checked {
     request: turn::TurnRequest,
     /// What would be typed as things stand. A conversation's turn that is under way may yet change it.
     plan: Result<Plan>,
     summary: Option<Summary>,
-    profile: Arc<Profile>,
+    schema: Option<AnswerSchema>,
+    pub profile: Arc<Profile>,
     bound_browser: Option<BrowserId>,
 }
 
-impl Service {
-    /// Sends a prompt, and returns once it is on the page.
-    pub async fn send(&self, caller: &Caller, selection: &Selection, request: SendRequest) -> Result<Reply> {
-        self.take_turn(caller, selection, request, Until::OnPage).await
-    }
+/// What a request has named, read once for any number of vendors.
+pub(super) struct Gathered {
+    read: Read,
+    files: Vec<Attachment>,
+    schema: Option<AnswerSchema>,
+}
 
+impl Service {
     /// Sends a prompt and waits for its answer.
     pub async fn query(&self, caller: &Caller, selection: &Selection, request: SendRequest) -> Result<Reply> {
-        self.take_turn(caller, selection, request, Until::Answered).await
+        let checked = self.check(caller, selection, request).await.map_err(Error::before_sending)?;
+        self.take_checked(caller, selection, checked, Until::Answered).await
     }
 
-    /// Asks each vendor side by side. Nothing is sent unless the request is good for all of them.
-    pub async fn query_each(
-        &self,
-        caller: &Caller,
-        selection: &Selection,
-        vendors: &[String],
-        request: SendRequest,
-    ) -> Result<Vec<OfVendor>> {
-        if !matches!(request.destination, Some(Destination::NewChat) | None) {
-            let message = "A session, an address or a conversation is with one vendor; name only one.";
-            return Err(Code::Usage.because(message).before_sending());
-        }
-        let mut resolved = Vec::new();
-        for vendor in vendors {
-            let (caller, selection) =
-                (caller.for_vendor(vendor), Selection { vendor: Some(vendor.clone()), ..selection.clone() });
-            resolved.push((
-                self.resolve(&caller, &selection, request.destination.as_ref(), &request.input)
-                    .await
-                    .map_err(Error::before_sending)?,
-                caller,
-            ));
-        }
-        let read = read(caller, &request).await.map_err(Error::before_sending)?;
-        let checked = resolved.into_iter().map(|(resolved, caller)| Ok((resolved.check(&request, &read)?, caller)));
-        let checked: Vec<(Checked, Caller)> = checked.collect::<Result<_>>().map_err(Error::before_sending)?;
-        let turns = checked.into_iter().map(|(checked, caller)| async move {
-            let (vendor, title) = (checked.profile.name.clone(), checked.profile.title.clone());
-            let reply = Box::pin(self.take_checked(&caller, selection, checked, Until::Answered)).await;
-            OfVendor { vendor, title, reply, warnings: caller.take_warnings() }
-        });
-        Ok(join_all(turns).await)
-    }
-
-    /// What [`Self::send`] would type. It neither writes anything nor touches a browser.
+    /// What a request would type. It neither writes anything nor touches a browser.
     pub async fn render(&self, caller: &Caller, selection: &Selection, request: SendRequest) -> Result<Rendered> {
         let Checked { request, plan, summary, profile, .. } = self.check(caller, selection, request).await?;
         let plan = plan?;
@@ -134,24 +98,31 @@ impl Service {
         Ok(Rendered { attached, bytes: text.len(), estimated_tokens: estimate_tokens(&text), text, context: summary })
     }
 
-    async fn take_turn(
+    pub(super) async fn take_checked(
         &self,
         caller: &Caller,
         selection: &Selection,
-        request: SendRequest,
+        checked: Checked,
         until: Until,
     ) -> Result<Reply> {
-        let checked = self.check(caller, selection, request).await.map_err(Error::before_sending)?;
-        self.take_checked(caller, selection, checked, until).await
+        let (schema, send, follow) = (checked.schema.clone(), checked.request.send.clone(), checked.request.follow);
+        let reply = self.take_turn(caller, selection, checked, until).await;
+        match schema {
+            _ if until != Until::Answered => reply,
+            Some(schema) => Box::pin(self.with_json(caller, selection, reply, &schema, send, follow)).await,
+            None if follow.extracts_code => reply?.with_code(),
+            None => reply,
+        }
     }
 
-    async fn take_checked(
+    pub(super) async fn take_turn(
         &self,
         caller: &Caller,
         selection: &Selection,
         mut checked: Checked,
         until: Until,
     ) -> Result<Reply> {
+        checked.request.send.usual = selection.usual_model(&checked.profile.name);
         checked.request.send.source = selection.source;
         let browser_id = self.browser_id(selection, checked.bound_browser.as_ref()).map_err(Error::before_sending)?;
         let context = self
@@ -171,14 +142,14 @@ impl Service {
         Ok(reply)
     }
 
-    async fn check(&self, caller: &Caller, selection: &Selection, request: SendRequest) -> Result<Checked> {
+    pub(super) async fn check(&self, caller: &Caller, selection: &Selection, request: SendRequest) -> Result<Checked> {
         let resolved = self.resolve(caller, selection, request.destination.as_ref(), &request.input).await?;
-        resolved.check(&request, &read(caller, &request).await?)
+        resolved.check(&request, &gather(caller, &request).await?)
     }
 }
 
 impl Resolved {
-    fn check(self, request: &SendRequest, (read, files): &(Read, Vec<Attachment>)) -> Result<Checked> {
+    pub(super) fn check(self, request: &SendRequest, Gathered { read, files, schema }: &Gathered) -> Result<Checked> {
         let Self { destination, profile, bound_browser, conversation, start_url, is_temporary } = self;
         let content = read.content(Lines::of(&profile))?;
         let plan = match replay::plan(&content, conversation.as_ref(), StoredChat::Trusted) {
@@ -199,15 +170,17 @@ impl Resolved {
         turn::check_offered(&profile, &profile.layouts_at(&profile.new_chat), &send)?;
         send.output_dir = send.output_dir.as_deref().map(output_folder::check).transpose()?;
         let request = turn::TurnRequest { content, destination, files, send, follow, served: None, follows_newest };
-        Ok(Checked { request, plan, summary: read.summary.clone(), profile, bound_browser })
+        Ok(Checked { request, plan, summary: read.summary.clone(), schema: schema.clone(), profile, bound_browser })
     }
 }
 
-async fn read(caller: &Caller, request: &SendRequest) -> Result<(Read, Vec<Attachment>)> {
-    let (input, files, its_caller) = (request.input.clone(), request.files.clone(), caller.clone());
+pub(super) async fn gather(caller: &Caller, request: &SendRequest) -> Result<Gathered> {
+    let (SendRequest { mut input, files, schema, .. }, its_caller) = (request.clone(), caller.clone());
     let mut reading = Box::pin(caller.blocking(move || {
         let mut warnings = Vec::new();
-        let read = (input.read(&mut warnings)?, Attachment::check_all(&files)?);
+        let schema = schema.as_deref().map(AnswerSchema::read).transpose()?;
+        input.instruction = schema.as_ref().map(|schema| schema.instruction.clone());
+        let read = Gathered { read: input.read(&mut warnings)?, files: Attachment::check_all(&files)?, schema };
         files.iter().filter(|_| !input.allows_secrets).try_for_each(|file| secrets::check_file(file))?;
         its_caller.warn_all(warnings);
         Ok(read)

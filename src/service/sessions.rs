@@ -15,10 +15,10 @@ use crate::base::timing::PRUNE_PAUSE;
 use crate::base::warning::WarningCode;
 use crate::prompt::context_files::Summary;
 use crate::prompt::replay::question_in;
-use crate::store::{self, AnswerSource, Filter, SavedFile, Session, Source, Store, Text};
+use crate::store::{self, AnswerSource, Database, SavedFile, Session, Source, Store, Text};
 use crate::turn::SendOptions;
 
-pub use crate::store::Status;
+pub use crate::store::{Filter, Status};
 
 const LISTED_CHARS: usize = 80;
 
@@ -29,6 +29,8 @@ pub struct SessionView {
     pub status: Status,
     pub session_id: String,
     pub vendor: String,
+    /// What began it. `learn` stands for the test turns of `repair` too.
+    pub source: Source,
     pub conversation_url: Option<String>,
     pub conversation: Option<String>,
     pub sent: Sent,
@@ -64,6 +66,9 @@ pub struct SessionView {
     /// The whole answer, in Markdown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_text: Option<String>,
+    /// With `-x`, its first code block. With `--schema`, its JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extracted_text: Option<String>,
     /// `stream` and `copy` are the model's own text. `drawn` is rebuilt from the page.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_source: Option<AnswerSource>,
@@ -105,6 +110,7 @@ impl SessionView {
             conversation_url: session.chat.url.clone(),
             conversation: session.asked.conversation.clone(),
             sent: session.sent,
+            source: session.asked.source,
             created_at: session.created_at,
             deadline_at: session.deadline_at,
             model: session.asked.model.clone(),
@@ -130,6 +136,15 @@ impl SessionView {
         if self.partial { self.partial_text.as_deref() } else { self.answer_text.as_deref() }
     }
 
+    pub(super) fn with_texts(session: &Session, database: &Database) -> Result<Self> {
+        let typed = database.prompt(&session.id)?;
+        let prompt = question_in(&typed).to_owned();
+        let typed_text = (typed != prompt).then_some(typed);
+        let answer_text = database.text(&session.id, Text::Answer)?;
+        let partial_text = database.text(&session.id, Text::Partial)?.filter(|_| answer_text.is_none());
+        Ok(Self { prompt: Some(prompt), typed_text, answer_text, partial_text, ..Self::of(session) })
+    }
+
     /// Gives the view for a list. `typed` is the session's stored prompt.
     pub(super) fn listed(session: &Session, typed: &str) -> Self {
         Self { prompt: Some(question_in(typed).chars().take(LISTED_CHARS).collect()), ..Self::of(session) }
@@ -152,11 +167,11 @@ impl Service {
         &self,
         caller: &Caller,
         selection: &Selection,
-        status: Option<Status>,
+        filter: Filter,
         limit: usize,
     ) -> Result<Listing> {
         let hides_temporary = selection.source != Source::Cli;
-        let filter = Filter { vendor: self.vendor_filter(selection)?, status, hides_temporary };
+        let filter = Filter { vendor: self.vendor_filter(selection)?, hides_temporary, ..filter };
         let Some(store) = Store::if_present(&self.home, caller).await? else { return Ok(Listing::default()) };
         let sessions = store.read(move |database| {
             let listed = |session: &Session| Ok(SessionView::listed(session, &database.prompt(&session.id)?));
@@ -167,13 +182,8 @@ impl Service {
 
     pub async fn show_session(&self, caller: &Caller, selection: &Selection, id: &str) -> Result<SessionView> {
         let (store, session) = self.named_session(caller, selection, id).await?;
-        let typed = store.text(&session.id, Text::Prompt).await?.unwrap_or_default();
-        let prompt = question_in(&typed).to_owned();
-        let typed_text = (typed != prompt).then_some(typed);
-        let answer_text = store.text(&session.id, Text::Answer).await?;
-        let partial_text = store.text(&session.id, Text::Partial).await?.filter(|_| answer_text.is_none());
         caller.warn_all(session.warnings.clone());
-        Ok(SessionView { prompt: Some(prompt), typed_text, answer_text, partial_text, ..SessionView::of(&session) })
+        store.read(move |database| SessionView::with_texts(&session, database)).await
     }
 
     /// Active sessions stay, and so do those that a conversation ends on. Files go with them, unless they are elsewhere.
@@ -184,7 +194,7 @@ impl Service {
         status: Option<Status>,
         older_than: Duration,
     ) -> Result<Pruned> {
-        let filter = Filter { vendor: self.vendor_filter(selection)?, status, hides_temporary: false };
+        let filter = Filter { vendor: self.vendor_filter(selection)?, status, ..Filter::default() };
         if Store::if_present(&self.home, caller).await?.is_none() {
             return Ok(Pruned { pruned: 0 });
         }
@@ -208,7 +218,7 @@ impl Service {
         Ok(Pruned { pruned })
     }
 
-    fn delete_files_of(&self, caller: &Caller, id: &str) {
+    pub(super) fn delete_files_of(&self, caller: &Caller, id: &str) {
         let (folder, is_plain_name) = (self.home.files_of(id), !id.is_empty() && id.chars().all(char::is_alphanumeric));
         if is_plain_name
             && let Err(cause) = std::fs::remove_dir_all(&folder)

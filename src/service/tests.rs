@@ -134,6 +134,7 @@ impl Turn {
 
 pub(super) fn request(prompt: &str) -> SendRequest {
     SendRequest {
+        schema: None,
         input: Input { prompt: Some(prompt.into()), ..Input::default() },
         files: Vec::new(),
         destination: Some(Destination::NewChat),
@@ -234,7 +235,7 @@ async fn the_service_reconnects_after_the_browser_restarts() {
     turn.await_progress(|progress| matches!(progress, Progress::Writing { .. })).await;
     let has_address = |listing: &sessions::Listing| listing.sessions[0].conversation_url.is_some();
     let everything = Selection::default();
-    let list = || world.service.list_sessions(&turn.caller, &everything, None, 1);
+    let list = || world.service.list_sessions(&turn.caller, &everything, Default::default(), 1);
     let listing = Poller::every(Duration::from_millis(10)).for_at_most(LONG).until(list, has_address).await;
     assert!(has_address(&listing.unwrap()));
     world.chrome.stop();
@@ -255,7 +256,6 @@ fn every_use_case_is_send(service: &Service, caller: &Caller, selection: &Select
     is_send(service.doctor(caller, selection, any()));
     is_send(service.status(caller, selection, any()));
     is_send(service.open(caller, selection, any()));
-    is_send(service.send(caller, selection, any()));
     is_send(service.query(caller, selection, any()));
     is_send(service.render(caller, selection, any()));
     is_send(service.poll(caller, selection, any(), any(), any()));

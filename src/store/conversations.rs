@@ -88,6 +88,16 @@ impl Database {
         self.records("SELECT record FROM conversations ORDER BY last_session DESC", [])
     }
 
+    /// Those whose names begin with `prefix`, by name.
+    pub fn conversations_from(&self, prefix: &str) -> Result<Vec<Conversation>> {
+        self.records("SELECT record FROM conversations WHERE substr(name, 1, length(?1)) = ?1 ORDER BY name", [prefix])
+    }
+
+    /// The name of a conversation that ends on this session.
+    pub fn conversation_ending_on(&self, session_id: &str) -> Result<Option<String>> {
+        Ok(self.column("SELECT name FROM conversations WHERE last_session = ?", [session_id])?.pop())
+    }
+
     pub fn save_conversation(&self, conversation: &Conversation) -> Result<()> {
         let record = serde_json::json!(conversation).to_string();
         let row = [&conversation.name, &conversation.last_session, &record];

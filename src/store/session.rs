@@ -92,6 +92,8 @@ pub struct Asked {
     #[serde(rename = "request")]
     pub digest: String,
     pub source: Source,
+    /// The caller's working folder.
+    pub folder: Option<String>,
     pub conversation: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -171,14 +173,14 @@ pub enum AnswerSource {
 }
 
 /// Who began a session.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
     #[default]
     Cli,
     Serve,
     Mcp,
-    /// A test turn of `learn` or `repair`.
+    // The test turns of `repair` count too.
     Learn,
 }
 
@@ -293,11 +295,11 @@ impl Session {
 
     pub fn note(&self) -> SessionNote {
         let (id, vendor, conversation_url) = (self.id.clone(), self.vendor.clone(), self.chat.url.clone());
-        let has_failed = self.status.has_ended_without_answer();
+        let settles = self.status.has_ended_without_answer().then(|| id.clone()).into_iter().collect();
         SessionNote {
             id,
             is_open: self.status.is_open(),
-            has_failed,
+            settles,
             status: crate::base::wire_name(&self.status),
             vendor,
             conversation_url,

@@ -37,7 +37,9 @@ use crate::store::{Session, Status};
 pub use follow::following::Following;
 pub use follow::stop::already_ended;
 
-pub use request::{ContextAs, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, TurnRequest, Until};
+pub use request::{
+    ContextAs, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, TurnRequest, Until, UsualModel,
+};
 
 pub use send::modes::check_offered;
 pub use send::queue::exclude_copies;

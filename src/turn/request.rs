@@ -43,6 +43,13 @@ pub enum ContextAs {
     File,
 }
 
+/// What a new chat with one vendor gets unless the request says otherwise.
+#[derive(Debug, Clone, Default)]
+pub struct UsualModel {
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
 /// How a prompt is sent.
 #[derive(Debug, Clone)]
 pub struct SendOptions {
@@ -50,6 +57,8 @@ pub struct SendOptions {
     pub effort: Option<String>,
     /// Without `effort`, the site's level that is nearest to this is chosen, if it has one.
     pub effort_level: Option<Level>,
+    /// It is no part of the request's digest, so a repeated request finds its session whatever the defaults are by then.
+    pub usual: UsualModel,
     /// Without it, the profile and the length of the text decide.
     pub context_as: Option<ContextAs>,
     pub tool: Option<Tool>,
@@ -76,6 +85,7 @@ impl Default for SendOptions {
             model: None,
             effort: None,
             effort_level: None,
+            usual: UsualModel::default(),
             context_as: None,
             tool: None,
             is_temporary: false,
@@ -92,6 +102,20 @@ impl Default for SendOptions {
     }
 }
 
+impl SendOptions {
+    /// The labels of the model and the reasoning level to choose. A chat that has begun keeps its own.
+    pub(super) fn labels(&self, is_new_chat: bool) -> (Option<&str>, Option<&str>) {
+        let usual = is_new_chat.then_some(&self.usual);
+        let model = self.model.as_deref().or(usual.and_then(|usual| usual.model.as_deref()));
+        // The usual level goes with the usual model, and another may not offer it.
+        let is_for_model = |usual: &&UsualModel| {
+            usual.model.as_deref().is_none_or(|its| model.is_some_and(|model| model.eq_ignore_ascii_case(its)))
+        };
+        let usual = usual.filter(|_| self.effort_level.is_none()).filter(is_for_model);
+        (model, self.effort.as_deref().or(usual.and_then(|usual| usual.effort.as_deref())))
+    }
+}
+
 /// How a page is waited for and an answer is read.
 #[derive(Debug, Clone, Copy)]
 pub struct FollowOptions {
@@ -101,11 +125,13 @@ pub struct FollowOptions {
     pub copy_fallback: bool,
     /// Take a text that is in doubt, instead of failing.
     pub allows_partial: bool,
+    /// Fail unless the answer has a code block, and give the first.
+    pub extracts_code: bool,
 }
 
 impl Default for FollowOptions {
     fn default() -> Self {
-        Self { grace: DEFAULT_GRACE, copy_fallback: false, allows_partial: false }
+        Self { grace: DEFAULT_GRACE, copy_fallback: false, allows_partial: false, extracts_code: false }
     }
 }
 
@@ -164,7 +190,10 @@ impl TurnRequest {
         let vendor = &context.profile.name;
         let digest = self.served.as_ref().map_or_else(|| self.digest(vendor), |served| served.digest.clone());
         let SendOptions { tool, is_temporary, output_dir, session_id, source, lifetime, .. } = self.send.clone();
-        let asked = Asked { digest, source, tool, is_temporary, output_dir, ..Asked::default() };
+        // The working folder of `serve` says nothing of its clients. One that is gone is no reason to fail.
+        let folder = std::env::current_dir().ok().filter(|_| source != Source::Serve);
+        let folder = folder.map(|folder| folder.to_string_lossy().into_owned());
+        let asked = Asked { digest, source, folder, tool, is_temporary, output_dir, ..Asked::default() };
         let id = session_id.unwrap_or_else(store::new_session_id);
         let mut session = Session::new(id, vendor, &context.browser_id, context.lease_id(), asked, lifetime);
         self.served.iter().for_each(|served| session.apply(Event::ServedAs(served.record.clone())));

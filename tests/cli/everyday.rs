@@ -73,7 +73,7 @@ fn a_follow_up_goes_to_the_newest_answer_once_and_can_be_found_again() {
     assert!(shown["sessionId"] == second["sessionId"] && shown.text("typedText").contains("Brief"));
     let prefix = first.text("sessionId")[..13].to_lowercase();
     assert_eq!(world.run(&["poll", "--session", &prefix])["answerText"], first["answerText"]);
-    world.run(&["sessions", "show", "0"]).says(2, "session.target-ambiguous", first.text("sessionId"));
+    world.run(&["sessions", "show", "0"]).says(2, "session.target-ambiguous", &first.text("sessionId")[..10]);
     world.run(&["sessions", "show", ""]).fails(2, "session.not-found");
     assert_eq!(world.run(&["doctor", "--session", "last"])["lastSession"]["sessionId"], second["sessionId"]);
 
@@ -85,7 +85,7 @@ fn a_follow_up_goes_to_the_newest_answer_once_and_can_be_found_again() {
 fn several_vendors_answer_side_by_side_and_one_failure_spoils_no_other() {
     let world = World::new();
     world.run(&["ask", "Hi", "--vendor", "claude,gork"]).says(2, "usage", "gork");
-    world.run(&["send", "Hi", "--vendor", "claude,grok"]).says(2, "usage", "Only `query`");
+    world.run(&["models", "--vendor", "claude,grok"]).says(2, "usage", "Only a prompt");
     world.run(&["doctor", "--all"]).fails(3, "cdp.no-tab");
 
     // Neither answer ends until both prompts are in.

@@ -29,11 +29,49 @@ fn the_generated_reference_and_schemas_are_current() {
     help_pages(&sandbox, &[], &mut pages);
     assert_current("docs/commands.md", &pages);
     for name in
-        "doctor reports status connect disconnect open quit session results sessions prune conversations chat render models learn serve repair vendors text error"
+        "doctor reports status connect disconnect open quit session results sessions prune conversations chat render models learn serve repair vendors config templates template text error"
             .split(' ')
     {
         assert_current(&format!("docs/schemas/{name}.json"), &sandbox.run_text(&["schema", name]).ok().stdout);
     }
+}
+
+/// A row for each field or variant of a type, from its comment.
+fn key_table(file: &str, declaration: &str) -> String {
+    let source = document(file);
+    let body = source.split_once(declaration).unwrap().1.split_once("\n}").unwrap().0;
+    let (mut table, mut comment, mut renamed) = ("| Key | Meaning |\n|---|---|\n".to_owned(), Vec::new(), None);
+    for line in body.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        if line.starts_with("//") {
+            comment.push(line.trim_start_matches(['/', ' ']));
+        } else if line.starts_with('#') {
+            renamed = line.split_once("rename = ").and_then(|(_, rest)| rest.split('"').nth(1));
+        } else {
+            let name = line.trim_start_matches("pub ").split([':', ',']).next().unwrap();
+            let key = regex::Regex::new(r"\B[A-Z]").unwrap().replace_all(name, "-$0").replace('_', "-").to_lowercase();
+            assert!(!comment.is_empty(), "{name} has no comment");
+            table +=
+                &format!("| `{}` | {} |\n", renamed.take().unwrap_or(&key), std::mem::take(&mut comment).join(" "));
+        }
+    }
+    table
+}
+
+#[test]
+fn the_generated_keys_of_profiles_are_current() {
+    let mut page =
+        "# Profile keys\n\nGenerated from the source. [Profiles](profiles.md) explains the file.\n".to_owned();
+    for (heading, file, declaration) in [
+        ("Top level", "src/profile/format.rs", "struct ProfileFile {"),
+        ("Parts", "src/base/part.rs", "enum Part {"),
+        ("Settings", "src/profile/format.rs", "struct Settings {"),
+        ("Routes", "src/profile/format.rs", "struct Routes {"),
+        ("Wording", "src/profile/format.rs", "enum Wording {"),
+        ("Stream", "src/profile/format.rs", "struct StreamRule {"),
+    ] {
+        page += &format!("\n## {heading}\n\n{}", key_table(file, declaration));
+    }
+    assert_current("docs/profile-keys.md", &page);
 }
 
 #[test]

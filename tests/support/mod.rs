@@ -16,6 +16,7 @@ pub mod measure;
 pub mod run;
 pub mod server;
 pub mod site;
+pub mod terminal;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -81,11 +82,16 @@ impl Sandbox {
         command
     }
 
+    pub fn with_binary(&self, command: Command) -> Command {
+        let (mut command, binary) = (self.prepare(command), run::binary());
+        command.env("PATH", format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap()));
+        command
+    }
+
     /// Runs a shell script in which `web-ai` is the binary under test.
     pub fn shell(&self, script: &str) -> Ran {
-        let mut shell = self.prepare(Command::new("bash"));
-        let path = format!("{}:{}", run::binary().parent().unwrap().display(), std::env::var("PATH").unwrap());
-        shell.env("PATH", path).args(["-eo", "pipefail", "-c", script]);
+        let mut shell = self.with_binary(Command::new("bash"));
+        shell.args(["-eo", "pipefail", "-c", script]);
         Running::start(shell).wait()
     }
 

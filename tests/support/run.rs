@@ -79,7 +79,8 @@ fn schema_name<'a>(arguments: &'a [String], output: &Value) -> &'a str {
         _ if output["reports"].is_array() => "reports",
         ("read", _) | ("conversations", Some("show")) => "chat",
         ("send" | "poll" | "query" | "ask" | "stop" | "resume", _) | ("sessions", Some("show")) => "session",
-        ("sessions", Some("prune")) => "prune",
+        ("sessions", Some("prune" | "delete")) => "prune",
+        ("templates", Some("show")) => "template",
         ("diagnose", _) => "doctor",
         (command, _) => command,
     }
@@ -91,7 +92,7 @@ pub fn validate(name: &str, output: &Value) {
     let load = || {
         let own = Command::new(binary()).args(["schema", name]).output().unwrap().stdout;
         let released = match name {
-            "connect" | "disconnect" => b"true".to_vec(),
+            "connect" | "disconnect" | "config" | "templates" | "template" => b"true".to_vec(),
             _ => std::fs::read(repository().join(format!("fixtures/released-schemas/{name}.json"))).unwrap(),
         };
         [own, released].map(|schema| jsonschema::validator_for(&serde_json::from_slice(&schema).unwrap()).unwrap())

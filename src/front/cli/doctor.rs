@@ -9,6 +9,7 @@ use crate::base::error::{Code, Result};
 use crate::base::part::Part;
 use crate::base::redact;
 use crate::base::wire_name;
+use crate::front::envelope::Failed;
 use crate::service::doctor::{Detail, Diagnosis, DoctorRequest, Feature, Kind, Report};
 
 const MOST_LINES: usize = 30;
@@ -40,6 +41,8 @@ pub struct Args {
 #[derive(Serialize, JsonSchema)]
 pub struct Reports {
     reports: Vec<Report>,
+    /// One for each vendor whose tab could not be looked at.
+    errors: Vec<Failed>,
 }
 
 pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
@@ -70,16 +73,24 @@ async fn run_all(request: DoctorRequest, invocation: &Invocation) -> Result<Outc
         return Err(Code::Usage.because("--all looks at every vendor; leave --vendor out."));
     }
     let diagnoses = invocation.service.doctor_all(&invocation.caller, &invocation.selection, request).await?;
-    let whole: Vec<Report> =
-        diagnoses.into_iter().map(|diagnosis| invocation.audience().report(diagnosis.report)).collect();
-    let text = whole.iter().map(describe).collect::<Vec<_>>().join("\n");
-    let reports: Vec<Report> = whole.into_iter().map(Report::fitted).collect();
-    let is_ok = reports.iter().all(|report| report.ok);
-    Ok(if is_ok {
-        invocation.success(Reports { reports }, text)
-    } else {
-        invocation.finding(Reports { reports }, text)
-    })
+    let (audience, mut all) = (invocation.audience(), Reports { reports: Vec::new(), errors: Vec::new() });
+    let (mut texts, mut notes, mut endings) = (Vec::new(), String::new(), Vec::new());
+    for (vendor, diagnosis) in diagnoses {
+        match diagnosis.map(|diagnosis| audience.report(diagnosis.report)) {
+            Ok(report) => {
+                endings.extend((!report.ok).then_some(Exit::Finding));
+                texts.push(describe(&report));
+                all.reports.push(report.fitted());
+            }
+            Err(error) => {
+                endings.push(Exit::Failure(error.code.class()));
+                notes += &format!("error: {vendor}: {} [{}]\n", audience.error(&error), error.code);
+                all.errors.push(Failed::of(&error, Some(vendor), &audience));
+            }
+        }
+    }
+    let ending = endings.first().copied().unwrap_or(Exit::Success);
+    Ok(Outcome::new(ending, all, texts.join("\n"), invocation.warnings()).with_note(&notes))
 }
 
 fn describe(report: &Report) -> String {

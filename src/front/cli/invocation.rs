@@ -1,106 +1,111 @@
-//! What every command shares: the service, the caller, and the global flags with their environment variables.
+//! What every command shares: the service, the caller, and what the settings have selected.
 
-use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use regex::{Captures, Regex};
 use serde::Serialize;
+use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::output::{Document, Exit, Outcome};
-use crate::base::caller::Caller;
-use crate::base::duration;
-use crate::base::error::{Cause, Code, Error, Result};
+use super::output::{Document, Exit, Outcome, write_stderr};
+use super::settings::{Globals, Heal, Settings, vendor_name};
+use crate::base::caller::{Caller, Progress};
+use crate::base::error::{Cause, Error, Result};
 use crate::base::home::Home;
 use crate::base::warning::Warning;
-use crate::front::advice::{self, Audience};
-use crate::service::{BrowserId, Healing, Receipt, Selection, Service, Source};
+use crate::front::advice::{self, Audience, CommandLine};
+use crate::service::config::{Origin, Setting};
+use crate::service::{BrowserId, Receipt, Selection, Service, Source};
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Options of every command")]
-pub struct Globals {
-    /// chatgpt, gemini, grok, muse, claude or a profile of your own; `query` takes several, as a,b [default: the session's, else WEB_AI_VENDOR, else chatgpt]
-    #[arg(long, global = true, value_name = "NAME")]
-    vendor: Option<String>,
-    /// Chrome's debugging address: PORT, HOST:PORT, http://… or ws://… [env: WEB_AI_CDP]
-    #[arg(long, global = true, value_name = "ADDRESS")]
-    cdp: Option<String>,
-    /// Chrome's data folder [env: WEB_AI_USER_DATA_DIR]
-    #[arg(long, global = true, value_name = "DIR")]
-    user_data_dir: Option<PathBuf>,
-    /// Limit for the whole command, or for each request to a server; never ends a session [default: 20m where an answer or a person is awaited, else 5m]
-    #[arg(long, global = true, value_name = "DURATION", value_parser = duration::parse)]
-    pub timeout: Option<Duration>,
-    /// Print exactly one JSON object, also on failure
-    #[arg(long, global = true)]
-    pub json: bool,
-}
+/// For work that only words a result, and must not depend on what is left of the command's time.
+const WORDING_TIMEOUT: Duration = Duration::from_secs(1);
 
-impl Globals {
-    /// Each once, if `--vendor` is a list.
-    pub fn several_vendors(&self) -> Option<Vec<String>> {
-        let mut vendors = Vec::new();
-        for name in self.vendor.as_ref().filter(|list| list.contains(','))?.split(',').map(vendor_name) {
-            if !vendors.contains(&name) {
-                vendors.push(name);
-            }
-        }
-        Some(vendors)
-    }
-
-    /// A flag outranks both variables.
-    fn browser(&self) -> Result<Option<BrowserId>> {
-        let is_from_environment = !self.names_a_browser();
-        let variable = |name| std::env::var_os(name).filter(|value| is_from_environment && !value.is_empty());
-        let address = self.cdp.clone().or(variable("WEB_AI_CDP").map(|text| text.to_string_lossy().into_owned()));
-        let folder = self.user_data_dir.clone().or(variable("WEB_AI_USER_DATA_DIR").map(PathBuf::from));
-        let id = match (address, folder) {
-            (Some(_), Some(_)) => {
-                let message =
-                    "Both a debugging address and a data folder are set; give --cdp or --user-data-dir alone.";
-                return Err(Code::Usage.because(message));
-            }
-            (Some(address), None) => BrowserId::from_address(&address)?,
-            (None, Some(folder)) => BrowserId::from_data_dir(&folder)?,
-            (None, None) => return Ok(None),
-        };
-        Ok(Some(id))
-    }
-
-    fn names_a_browser(&self) -> bool {
-        self.cdp.is_some() || self.user_data_dir.is_some()
-    }
-}
-
+#[derive(Clone)]
 pub struct Invocation {
     pub service: Service,
     pub caller: Caller,
     pub selection: Selection,
-    /// A suggested command needs this to reach the same browser. It is empty, or begins with a space.
-    pub browser_flag: String,
-}
-
-fn vendor_name(text: &str) -> String {
-    text.trim().to_lowercase()
+    pub settings: Arc<Settings>,
+    pub timeout: Duration,
+    pub command: CommandLine,
 }
 
 impl Invocation {
-    pub fn new(globals: &Globals, healing: Healing, caller: Caller) -> Result<Self> {
-        let default_vendor = std::env::var_os("WEB_AI_VENDOR").map(|name| vendor_name(&name.to_string_lossy()));
-        let selection = Selection {
-            vendor: globals.vendor.as_deref().map(vendor_name),
-            browser: globals.browser()?,
-            default_vendor: default_vendor.filter(|name| !name.is_empty()),
+    /// `timeout` holds unless a setting gives another.
+    pub fn new(
+        globals: &Globals,
+        heal: Option<&Heal>,
+        timeout: Duration,
+        mut command: CommandLine,
+    ) -> Result<(Self, UnboundedReceiver<Progress>)> {
+        let service = Service::new(Home::locate()?)?;
+        let config = service.config()?;
+        let usual_models = Arc::new(config.usual_models());
+        let settings = Settings::of(globals, heal, config)?;
+        let mut selection = Selection {
+            vendor: settings.vendors.as_deref().map(vendor_name),
+            default_vendor: settings.default_vendor.as_ref().map(|vendor| vendor.value.clone()),
+            healing: settings.healing.as_ref().map(|healing| healing.value).unwrap_or_default(),
             source: Source::Cli,
-            healing,
+            usual_models,
+            ..Selection::default()
         };
-        let named = selection.browser.as_ref().filter(|_| globals.names_a_browser());
-        let browser_flag = named
-            .map(|browser| advice::browser_flag(matches!(browser, BrowserId::DataDir(_)), &browser.as_given()))
-            .unwrap_or_default();
-        Ok(Self { service: Service::new(Home::locate()?)?, caller, selection, browser_flag })
+        if let Some(Setting { value, origin }) = settings.browser.clone() {
+            let is_folder = matches!(value, BrowserId::DataDir(_));
+            if matches!(origin, Origin::Flag(_)) {
+                command.browser_flag = advice::browser_flag(is_folder, &value.as_given());
+            }
+            let is_default = matches!(origin, Origin::File(_));
+            *(if is_default { &mut selection.default_browser } else { &mut selection.browser }) = Some(value);
+            command.address_origin = (!is_folder).then_some(origin);
+        }
+        let timeout = settings.timeout.as_ref().map_or(timeout, |timeout| timeout.value);
+        let (caller, progress) = Caller::new(timeout);
+        Ok((Self { service, caller, selection, settings: Arc::new(settings), timeout, command }, progress))
+    }
+
+    /// The same for a further request, which has its own time and its own interrupts.
+    pub fn anew(&self) -> (Self, UnboundedReceiver<Progress>) {
+        self.lasting(self.timeout)
+    }
+
+    pub fn lasting(&self, duration: Duration) -> (Self, UnboundedReceiver<Progress>) {
+        let (caller, progress) = Caller::new(duration);
+        (Self { caller, ..self.clone() }, progress)
     }
 
     pub fn audience(&self) -> Audience {
-        Audience::CommandLine { browser_flag: self.browser_flag.clone() }
+        Audience::CommandLine(self.command.clone())
+    }
+
+    /// Shortens the session ids in a text of our own. An id inside a path stays whole.
+    pub async fn with_short_ids(&self, text: &str) -> String {
+        static ID: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?m-u)(^| )([0-7][0-9A-Z]{25})\b").expect("it is valid"));
+        if !text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word.len() == 26) {
+            return text.to_owned();
+        }
+        let ids = ID.captures_iter(text).map(|found| found[2].to_owned()).collect();
+        match self.service.short_ids(&Caller::new(WORDING_TIMEOUT).0, ids).await {
+            Ok(short) => {
+                let shorten = |found: &Captures| {
+                    format!("{}{}", &found[1], short.get(&found[2]).map_or(&found[2], String::as_str))
+                };
+                ID.replace_all(text, shorten).into_owned()
+            }
+            Err(error) => {
+                tracing::warn!("the ids stay whole: {}", error.summary());
+                text.to_owned()
+            }
+        }
+    }
+
+    pub async fn confirm_delivery(&self, receipts: Vec<Receipt>) {
+        for receipt in receipts {
+            if let Err(error) = self.service.confirm_delivery(&self.caller, receipt).await {
+                write_stderr(&format!("warning: {error}\n"));
+            }
+        }
     }
 
     /// Takes the warnings so far, with their advice.

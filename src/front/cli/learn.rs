@@ -44,7 +44,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
             "Learned {vendor} in {} turns, and saved it as {}.\nTry: web-ai ask --vendor {vendor}{} 'Name three rivers'",
             sessions.len(),
             path.display(),
-            invocation.browser_flag
+            invocation.command.browser_flag
         ),
         false => {
             "This is a guess from the page's appearance. Run it without --dry-run to learn the rest and save it.".into()

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use super::interrupts::Interrupts;
 use super::{Invocation, cannot_start};
@@ -20,14 +19,10 @@ pub struct Args {
     #[arg(long)]
     as_is: bool,
     #[command(flatten)]
-    pub heal: super::poll::Heal,
+    pub heal: super::settings::Heal,
 }
 
-pub async fn run(
-    Args { allow_path: mut folders, as_is, .. }: Args,
-    invocation: &Invocation,
-    timeout: Duration,
-) -> Result<ExitCode> {
+pub async fn run(Args { allow_path: mut folders, as_is, .. }: Args, invocation: &Invocation) -> Result<ExitCode> {
     if let Some(missing) = folders.iter().find(|folder| !folder.exists()) {
         return Err(Code::Usage.because(format!("--allow-path {} does not exist; correct it.", missing.display())));
     }
@@ -41,7 +36,7 @@ pub async fn run(
     let selection = selection.clone().for_server(Source::Mcp);
     service.check_model(caller, &selection, "auto")?;
     let mut interrupts = Interrupts::listen().map_err(cannot_start)?;
-    let options = Options { service: service.clone(), selection, folders, timeout, as_is };
+    let options = Options { service: service.clone(), selection, folders, timeout: invocation.timeout, as_is };
     mcp::serve(options, async {
         interrupts.next().await;
     })

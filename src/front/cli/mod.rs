@@ -1,6 +1,10 @@
 //! The command line. Each command parses its flags, calls the service and renders the result, and decides nothing.
 
 mod agent_config;
+mod asking;
+mod background;
+mod chat;
+mod config;
 mod connect;
 mod conversations;
 mod doctor;
@@ -9,9 +13,11 @@ mod error_tables;
 mod interrupts;
 mod invocation;
 mod learn;
+mod line_editor;
 mod log;
 mod mcp;
 mod models;
+mod notify;
 mod open;
 mod output;
 mod poll;
@@ -19,11 +25,12 @@ mod prompt;
 mod quit;
 mod read;
 mod repair;
+mod results;
 mod schema;
 mod send;
 mod serve;
 mod sessions;
-mod several;
+mod settings;
 mod shell_files;
 #[cfg(unix)]
 mod shell_settings;
@@ -31,6 +38,7 @@ mod skill;
 mod source;
 mod spinner;
 mod status;
+mod templates;
 mod terminal;
 mod vendors;
 
@@ -38,15 +46,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tokio::runtime::Builder;
 
-use self::invocation::{Globals, Invocation};
-use self::output::{Format, Outcome, Printed};
+use self::invocation::Invocation;
+use self::output::{Format, Outcome};
+use self::settings::{Globals, Heal};
 use self::terminal::Terminal;
-use crate::base::caller::Caller;
 use crate::base::error::{Code, Error, Result};
-use crate::service::{Healing, holder};
+use crate::front::advice::CommandLine;
+use crate::service::holder;
 
 const LONG_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const SHORT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -94,35 +103,44 @@ enum Command {
     Quit,
     /// Send a prompt, and return once it is on the page
     #[command(after_help = "Examples:\n  web-ai send --vendor grok --prompt-file question.md --json")]
-    Send(send::Args),
+    Send(asking::Args),
     /// Wait for a session's answer, and print it as Markdown
-    #[command(aliases = ["resume", "reattach"], after_help = "Examples:\n  web-ai poll --timeout 90s --json")]
+    #[command(aliases = ["resume", "reattach"], after_help = "Examples:\n  web-ai poll --timeout 90s --json\n  web-ai poll --all")]
     Poll(poll::Args),
     /// Send a prompt and wait for its answer
     #[command(visible_alias = "ask")]
     #[command(
-        after_help = "Examples:\n  git diff | web-ai ask Review\n  web-ai ask -c 'And the tests?'\n  web-ai ask 'Find the bug' --context src/*.rs --vendor grok,claude\n  web-ai query --conversation plan --messages transcript.json --json"
+        after_help = "Examples:\n  git diff | web-ai ask -t review\n  web-ai ask -c 'And the tests?'\n  web-ai ask -x 'A Python function that parses ISO weeks' > weeks.py\n  web-ai ask 'Find the bug' -f src/*.rs --vendor grok,claude\n  web-ai ask --background --notify --tool research 'Survey solid-state batteries'\n  web-ai query --conversation plan --messages transcript.json --json"
     )]
-    Query(send::Args),
+    Query(asking::QueryArgs),
+    /// Hold a conversation at the terminal, with line editing and history
+    #[command(after_help = "Examples:\n  web-ai chat --vendor claude\n  web-ai chat -c")]
+    Chat(asking::Args),
     /// Press the page's Stop button for a session
     #[command(after_help = "Examples:\n  web-ai stop")]
     Stop(poll::Which),
     /// Print what `send` would type, with no browser
     #[command(aliases = ["context-render", "context-dry-run"])]
     #[command(after_help = "Examples:\n  web-ai render Review --context src '!*.lock'")]
-    Render(send::Args),
+    Render(asking::Args),
     /// Print one of your chats on a site, whole, as Markdown or with --json as a transcript
     #[command(after_help = "Examples:\n  web-ai read --url https://claude.ai/chat/0b1c2d3e > chat.md")]
     Read(read::Args),
     /// List the labels that the vendor's model picker offers
     #[command(after_help = "Examples:\n  web-ai models --vendor gemini")]
     Models,
-    /// List, search, show or prune stored sessions
-    #[command(subcommand, after_help = "Examples:\n  web-ai sessions list --status polling")]
+    /// List, search, show or delete stored sessions
+    #[command(subcommand, after_help = "Examples:\n  web-ai sessions list --since 2d --source cli --here")]
     Sessions(sessions::Command),
     /// List, show, fork or forget named conversations
     #[command(subcommand, after_help = "Examples:\n  web-ai conversations list")]
     Conversations(conversations::Command),
+    /// Show the defaults that config.toml in WEB_AI_HOME can set
+    #[command(subcommand, after_help = "Examples:\n  web-ai config show")]
+    Config(config::Command),
+    /// List or show the prompt templates that -t takes
+    #[command(subcommand, after_help = "Examples:\n  web-ai templates list")]
+    Templates(templates::Command),
     /// Make a profile for any chat page, by sending it up to five test prompts
     #[command(
         after_help = "Examples:\n  web-ai learn https://chat.deepseek.com/\n  web-ai learn http://localhost:7860 --name lab"
@@ -165,18 +183,37 @@ pub fn run() -> ExitCode {
     }
     // Bad usage may keep the parser from seeing the flag.
     let names_json = std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json");
-    let parsed = Cli::try_parse();
-    let is_json = names_json || parsed.as_ref().is_ok_and(|cli| cli.globals.json);
+    let parsed =
+        Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, name_of(&matches))));
+    let is_json = names_json || parsed.as_ref().is_ok_and(|(cli, _)| cli.globals.json);
     let format = if is_json { Format::Json } else { Format::Text };
-    let cli = match parsed {
-        Ok(cli) => cli,
+    let (cli, name) = match parsed {
+        Ok(parsed) => parsed,
         Err(error) => return output::usage(&error, format),
     };
     let mut runtime = Builder::new_current_thread();
     if matches!(cli.command, Command::Serve(_)) {
         runtime.max_blocking_threads(SERVER_THREADS);
     }
-    block_on(&mut runtime, run_command(cli, format), format)
+    block_on(&mut runtime, run_command(cli, name, format), format)
+}
+
+/// Such as `sessions show`, whichever alias was typed.
+fn name_of(matches: &ArgMatches) -> String {
+    let path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand());
+    path.map(|(name, _)| name).collect::<Vec<_>>().join(" ")
+}
+
+fn flags_of(name: &str) -> Vec<String> {
+    let mut root = Cli::command();
+    root.build();
+    let command = name.split(' ').try_fold(&root, |command, name| command.find_subcommand(name));
+    command
+        .into_iter()
+        .flat_map(clap::Command::get_arguments)
+        .filter_map(clap::Arg::get_long)
+        .map(str::to_owned)
+        .collect()
 }
 
 fn block_on(runtime: &mut Builder, work: impl Future<Output = Result<ExitCode>>, format: Format) -> ExitCode {
@@ -193,71 +230,74 @@ fn cannot_start(cause: std::io::Error) -> Error {
     Code::StateIo.because(format!("Cannot start ({cause}); try again."))
 }
 
+impl Command {
+    fn default_timeout(&self) -> Duration {
+        match self {
+            Self::Repair(args) if args.exercise => LONG_TIMEOUT,
+            Self::Send(_) | Self::Poll(_) | Self::Query(_) | Self::Chat(_) | Self::Learn(_) => LONG_TIMEOUT,
+            Self::Connect | Self::Open(_) | Self::Serve(_) | Self::Mcp(_) => LONG_TIMEOUT,
+            // It shows the one that matters.
+            Self::Config(_) => LONG_TIMEOUT,
+            _ => SHORT_TIMEOUT,
+        }
+    }
+
+    fn heal(&self) -> Option<&Heal> {
+        match self {
+            Self::Send(args) | Self::Chat(args) => Some(&args.waiting.heal),
+            Self::Query(args) => Some(&args.send.waiting.heal),
+            Self::Poll(args) => Some(&args.waiting.heal),
+            Self::Serve(args) => Some(&args.heal),
+            Self::Mcp(args) => Some(&args.heal),
+            _ => None,
+        }
+    }
+}
+
 /// Fails only if the command could not begin. Any other failure is printed here.
-async fn run_command(Cli { command, globals }: Cli, format: Format) -> Result<ExitCode> {
+async fn run_command(Cli { command, globals }: Cli, name: String, format: Format) -> Result<ExitCode> {
     #[cfg(unix)]
     if matches!(command, Command::Mcp(_)) {
         shell_settings::restore()?;
     }
     log::begin()?;
-    let is_long = match &command {
-        Command::Repair(args) => args.exercise,
-        other => matches!(
-            other,
-            Command::Send(_)
-                | Command::Poll(_)
-                | Command::Query(_)
-                | Command::Connect
-                | Command::Open(_)
-                | Command::Learn(_)
-                | Command::Serve(_)
-                | Command::Mcp(_)
-        ),
-    };
-    let timeout = globals.timeout.unwrap_or(if is_long { LONG_TIMEOUT } else { SHORT_TIMEOUT });
-    let (caller, progress) = Caller::new(timeout);
-    let healing = match &command {
-        Command::Send(args) | Command::Query(args) => args.waiting.heal.healing(),
-        Command::Poll(args) => args.waiting.heal.healing(),
-        Command::Serve(args) => args.heal.healing(),
-        Command::Mcp(args) => args.heal.healing(),
-        _ => Healing::On,
-    };
-    let invocation = Invocation::new(&globals, healing, caller)?;
-    let several = globals.several_vendors();
-    if several.is_some() && !matches!(command, Command::Query(_)) {
-        let error = Code::Usage.because("Only `query` takes several vendors; name one, or use `doctor --all`.");
-        return Err(if matches!(command, Command::Send(_)) { error.before_sending() } else { error });
+    let sends = matches!(command, Command::Send(_) | Command::Query(_));
+    let line = CommandLine { name, flags_of: Some(flags_of), ..CommandLine::default() };
+    let (invocation, progress) = Invocation::new(&globals, command.heal(), command.default_timeout(), line)
+        .map_err(|error| if sends { error.before_sending() } else { error })?;
+    let takes_prompt = sends || matches!(command, Command::Chat(_) | Command::Render(_));
+    if !takes_prompt && globals.vendor.is_some_and(|vendors| vendors.contains([',', '/'])) {
+        let message =
+            "Only a prompt can go to several vendors or name a model; name one vendor, or use `doctor --all`.";
+        return Err(Code::Usage.because(message));
     }
-    // A server has no one result, and its timeout is that of each request.
+    #[cfg(unix)]
+    let uses_browser = sends || matches!(command, Command::Connect | Command::Open(_));
+    // These have no one result, and their timeout is that of each request.
     let command = match command {
-        Command::Serve(args) => return Box::pin(serve::run(args, &invocation, timeout, format)).await,
-        Command::Mcp(args) => return Box::pin(mcp::run(args, &invocation, timeout)).await,
+        Command::Serve(args) => return Box::pin(serve::run(args, &invocation, format)).await,
+        Command::Mcp(args) => return Box::pin(mcp::run(args, &invocation)).await,
+        Command::Chat(args) => {
+            let ended = Box::pin(chat::run(args, &invocation, format)).await;
+            return Ok(ended.unwrap_or_else(|error| invocation.failure(&error).print(format).exit));
+        }
+        Command::Query(args) if args.background && background::is_collector() => {
+            let (invocation, progress) = invocation.lasting(invocation.timeout.max(args.send.deadline));
+            return Box::pin(background::collect(args, &invocation, progress)).await.map(|()| ExitCode::SUCCESS);
+        }
         command => command,
     };
-    #[cfg(unix)]
-    let uses_browser = matches!(command, Command::Connect | Command::Open(_) | Command::Send(_) | Command::Query(_));
-    let mut terminal = Terminal::new(&invocation.caller, progress).map_err(cannot_start)?;
-    let outcome = match (command, several) {
-        (Command::Query(args), Some(vendors)) => terminal.supervise(several::query(args, &vendors, &invocation)).await,
-        (command, _) => terminal.supervise(dispatch(command, &invocation)).await,
-    };
+    let mut terminal = Terminal::new(&invocation, progress).map_err(cannot_start)?;
+    let outcome = terminal.supervise(dispatch(command, &invocation)).await;
     #[cfg(unix)]
     if uses_browser
-        && outcome.is_ok()
+        && outcome.as_ref().is_ok_and(Outcome::is_ok)
         && let Err(error) = shell_settings::note()
     {
         // A home folder that cannot be written is usual in a container, and only `mcp` would miss the note.
         tracing::warn!("{error}");
     }
-    let Printed { exit, receipts } =
-        terminal.print(outcome.unwrap_or_else(|error| invocation.failure(&error)), format).await;
-    for receipt in receipts {
-        if let Err(error) = terminal.supervise(invocation.service.confirm_delivery(&invocation.caller, receipt)).await {
-            output::write_stderr(&format!("warning: {error}\n"));
-        }
-    }
-    Ok(exit)
+    Ok(terminal.conclude(outcome.unwrap_or_else(|error| invocation.failure(&error)), format).await)
 }
 
 async fn dispatch(command: Command, invocation: &Invocation) -> Result<Outcome> {
@@ -269,6 +309,7 @@ async fn dispatch(command: Command, invocation: &Invocation) -> Result<Outcome> 
         Command::Disconnect => connect::disconnect(invocation).await,
         Command::Quit => quit::run(invocation).await,
         Command::Send(args) => send::send(args, invocation).await,
+        Command::Query(args) if args.background => background::start().await,
         Command::Query(args) => send::query(args, invocation).await,
         Command::Poll(args) => poll::run(args, invocation).await,
         Command::Stop(which) => poll::stop(which, invocation).await,
@@ -278,7 +319,9 @@ async fn dispatch(command: Command, invocation: &Invocation) -> Result<Outcome> 
         Command::Sessions(command) => sessions::run(command, invocation).await,
         Command::Conversations(command) => conversations::run(command, invocation).await,
         Command::Learn(args) => learn::run(args, invocation).await,
-        Command::Serve(_) | Command::Mcp(_) => unreachable!("servers are not dispatched"),
+        Command::Serve(_) | Command::Mcp(_) | Command::Chat(_) => unreachable!("these have no one result"),
+        Command::Config(command) => config::run(command, invocation),
+        Command::Templates(command) => templates::run(command, invocation),
         Command::Repair(args) => repair::run(args, invocation).await,
         Command::Vendors(command) => vendors::run(command, invocation),
         Command::Skill(args) => skill::run(args, invocation),

@@ -32,9 +32,9 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let debugging = args.open_port.then_some(Debugging::OpenPort).or(args.no_open_port.then_some(Debugging::Private));
     let request = OpenRequest { url: args.url.clone(), wait: args.wait, default_folder, window, debugging };
     let opened = invocation.service.open(&invocation.caller, &invocation.selection, request).await?;
-    let (title, flags) = (&opened.title, format!("--vendor {}{}", &opened.vendor, invocation.browser_flag));
+    let (title, flags) = (&opened.title, format!("--vendor {}{}", &opened.vendor, invocation.command.browser_flag));
     let next = match args.url.filter(|_| !opened.has_profile) {
-        Some(url) => format!("web-ai learn {}{}", shell_word(&url), invocation.browser_flag),
+        Some(url) => format!("web-ai learn {}{}", shell_word(&url), invocation.command.browser_flag),
         None => format!("web-ai doctor {flags}"),
     };
     let text = match args.wait {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::error::{ContextKind, ErrorKind};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Class, Code, Error, Sent};
 use crate::base::escape::{for_terminal, json_line};
@@ -56,15 +56,19 @@ pub struct Printed {
     pub receipts: Vec<Receipt>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Outcome {
     json: String,
     stdout: String,
     stderr: String,
-    ending: Exit,
+    exit_status: u8,
+    /// The text is ours, so the session ids in it may be shortened.
+    names_sessions: bool,
     /// The text is the user's own, and is altered only for a terminal.
     is_verbatim: bool,
     /// For a person: it follows the text, on standard error if that is a terminal.
     footer: String,
+    #[serde(skip)]
     receipts: Vec<Receipt>,
 }
 
@@ -76,8 +80,9 @@ impl Outcome {
 
     /// For a value that has `ok` and `warnings` of its own.
     pub fn whole(ending: Exit, value: &impl Serialize, text: String) -> Self {
-        let (stderr, footer, receipts) = Default::default();
-        Self { json: json_line(value), stdout: text, stderr, ending, is_verbatim: false, footer, receipts }
+        let (stderr, footer, receipts, is_verbatim, names_sessions) = Default::default();
+        let (json, exit_status) = (json_line(value), ending.exit_status());
+        Self { json, stdout: text, stderr, exit_status, names_sessions, is_verbatim, footer, receipts }
     }
 
     pub fn failure(error: &Error, vendor: Option<String>, audience: &Audience, warnings: Vec<Warning>) -> Self {
@@ -89,11 +94,39 @@ impl Outcome {
 
     /// For a command that has not got as far as choosing a vendor or a browser.
     pub fn early_failure(error: &Error) -> Self {
-        Self::failure(error, None, &Audience::CommandLine { browser_flag: String::new() }, Vec::new())
+        Self::failure(error, None, &Audience::CommandLine(Default::default()), Vec::new())
     }
 
     pub fn verbatim(self) -> Self {
         Self { is_verbatim: true, ..self }
+    }
+
+    pub fn naming_sessions(self) -> Self {
+        Self { names_sessions: true, ..self }
+    }
+
+    pub fn with_text(self, text: String) -> Self {
+        Self { stdout: text, ..self }
+    }
+
+    /// Moves its text to standard error.
+    pub fn into_note(self) -> Self {
+        Self { stderr: self.stderr + &self.stdout, stdout: String::new(), ..self }
+    }
+
+    /// Those of our own texts that go to a terminal.
+    pub fn texts_for_person(&mut self) -> Vec<&mut String> {
+        let (stdout, stderr) = (self.names_sessions && io::stdout().is_terminal(), io::stderr().is_terminal());
+        let texts = [(&mut self.stdout, stdout), (&mut self.stderr, stderr), (&mut self.footer, stderr)];
+        texts.into_iter().filter_map(|(text, is_for_person)| is_for_person.then_some(text)).collect()
+    }
+
+    pub fn is_ok(&self) -> bool {
+        self.exit_status == 0
+    }
+
+    pub fn take_receipts(&mut self) -> Vec<Receipt> {
+        std::mem::take(&mut self.receipts)
     }
 
     /// Adds a line for standard error in the text form.
@@ -120,18 +153,18 @@ impl Outcome {
         if format == Format::Text {
             write_stderr(&self.stderr);
         }
-        let (ending, receipts) = match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-            Ok(()) => (self.ending, self.receipts),
-            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => (self.ending, Vec::new()),
+        let (exit_status, receipts) = match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            Ok(()) => (self.exit_status, self.receipts),
+            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => (self.exit_status, Vec::new()),
             Err(cause) => {
                 write_stderr(&format!("error: Cannot write the result ({cause}).\n"));
-                (Exit::Failure(Class::Store), Vec::new())
+                (Exit::Failure(Class::Store).exit_status(), Vec::new())
             }
         };
         if format == Format::Text && io::stderr().is_terminal() {
             write_stderr(&self.footer);
         }
-        Printed { exit: ending.exit_status().into(), receipts }
+        Printed { exit: exit_status.into(), receipts }
     }
 }
 
@@ -175,7 +208,7 @@ fn tip(error: &clap::Error) -> Option<&'static str> {
     }
     let word = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument)?.to_string();
     let tip = std::env::args_os().find_map(|argument| match argument.to_str()? {
-        "send" | "query" | "ask" | "render" => Some("put the whole prompt in quotes, and --file before each upload"),
+        "send" | "query" | "ask" | "render" | "chat" => Some("put the whole prompt in quotes"),
         "poll" | "stop" => Some("a session's id goes after --session"),
         "doctor" | "status" | "open" | "models" | "repair" => Some("a vendor's name goes after --vendor"),
         _ => None,

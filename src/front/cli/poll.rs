@@ -1,20 +1,29 @@
-//! `poll` and `stop`, and the output that they share with `send` and `query`.
+//! `poll` and `stop`, and the flags that they share with `send` and `query`.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Invocation;
 use super::output::Outcome;
+use super::results::{self, OnFailure};
+use super::settings::Heal;
+use super::{Invocation, notify};
 use crate::base::duration;
 use crate::base::error::Result;
-use crate::base::wire_name;
-use crate::service::sessions::Status;
-use crate::service::{FollowOptions, Healing, Reply};
+use crate::service::FollowOptions;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     which: Which,
+    /// Wait for every open session, and also give the answers that were collected in the background
+    #[arg(long, conflicts_with = "session")]
+    all: bool,
+    /// Print only the answer's first code block, and fail if it has none
+    #[arg(long, short = 'x', conflicts_with = "allow_partial")]
+    extract: bool,
+    /// Raise a desktop notification at the end
+    #[arg(long)]
+    notify: bool,
     #[command(flatten)]
     pub waiting: Waiting,
 }
@@ -44,50 +53,37 @@ pub struct Waiting {
     pub heal: Heal,
 }
 
-#[derive(clap::Args)]
-pub struct Heal {
-    /// Fail on a redesigned page, instead of mending its profile
-    #[arg(long)]
-    no_heal: bool,
-}
-
-impl Heal {
-    pub fn healing(&self) -> Healing {
-        if self.no_heal { Healing::Off } else { Healing::On }
-    }
-}
-
 impl From<&Waiting> for FollowOptions {
     fn from(waiting: &Waiting) -> Self {
         Self {
             grace: waiting.grace.unwrap_or(Self::default().grace),
             copy_fallback: waiting.allow_copy_markdown_fallback,
             allows_partial: waiting.allow_partial,
+            extracts_code: false,
         }
     }
 }
 
-pub async fn run(Args { which, waiting }: Args, invocation: &Invocation) -> Result<Outcome> {
-    let (id, folder) = (which.session.as_deref(), waiting.output_dir.as_deref());
-    let reply =
-        invocation.service.poll(&invocation.caller, &invocation.selection, id, (&waiting).into(), folder).await?;
-    Ok(outcome(reply, invocation))
+pub async fn run(Args { which, all, extract, notify, waiting }: Args, invocation: &Invocation) -> Result<Outcome> {
+    let Invocation { service, caller, selection, .. } = invocation;
+    let (options, folder) =
+        (FollowOptions { extracts_code: extract, ..(&waiting).into() }, waiting.output_dir.as_deref());
+    if !all {
+        let reply = service.poll(caller, selection, which.session.as_deref(), options, folder).await;
+        if notify {
+            notify::ended(&reply, invocation).await;
+        }
+        return Ok(results::of_session(reply?, invocation));
+    }
+    let each = service.poll_all(caller, selection, options, folder).await?;
+    for of in each.iter().filter(|_| notify) {
+        notify::ended(&of.reply, invocation).await;
+    }
+    let note = if each.is_empty() { "No session is open or uncollected.\n" } else { "" };
+    Ok(results::of_several(each, OnFailure::DeliverAnswers, invocation).with_note(note))
 }
 
 pub async fn stop(which: Which, invocation: &Invocation) -> Result<Outcome> {
-    Ok(outcome(
-        invocation.service.stop(&invocation.caller, &invocation.selection, which.session.as_deref()).await?,
-        invocation,
-    ))
-}
-
-pub fn outcome(Reply { session, receipt }: Reply, invocation: &Invocation) -> Outcome {
-    let (id, status) = (&session.session_id, wire_name(&session.status));
-    let text = match (session.text(), &session.status) {
-        (Some(answer), _) => format!("{}\n", answer.trim_end_matches('\n')),
-        (None, Status::Stopped | Status::Failed) => format!("Session {id} is {status}.\n"),
-        (None, _) => format!("Session {id} is {status}; run `web-ai poll --session {id}` for the answer.\n"),
-    };
-    let footer = session.answer_text.as_ref().map(|_| format!("\nSession {id}; follow it up with `web-ai ask -c`.\n"));
-    invocation.success(session, text).with_footer(footer.unwrap_or_default()).with_receipt(receipt)
+    let reply = invocation.service.stop(&invocation.caller, &invocation.selection, which.session.as_deref()).await?;
+    Ok(results::of_session(reply, invocation))
 }

@@ -1,10 +1,13 @@
 //! The flags that say what to type.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
+use crate::base::error::{Code, Result};
+use crate::base::escape::shell_word;
+use crate::base::redact::shorten;
 use crate::base::text;
 use crate::base::warning::{Warning, WarningCode};
 use crate::service::send::{Input, Spec, Summary};
@@ -26,23 +29,78 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     messages: Option<PathBuf>,
     #[command(flatten)]
-    context: ContextFlag,
+    paths: PathFlags,
     /// Instructions that are typed before the prompt, and kept by a conversation
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, short, value_name = "TEXT")]
     system: Option<String>,
+    /// Number the lines of the context
+    #[arg(long)]
+    line_numbers: bool,
+    /// Fill in flags from templates/NAME.toml in WEB_AI_HOME; the prompt or piped text is its $input
+    #[arg(long, short, value_name = "NAME")]
+    pub template: Option<String>,
+    /// Give the template's $KEY a value (repeatable)
+    #[arg(long, short, value_name = "KEY=VALUE", value_parser = parameter, requires = "template")]
+    pub param: Vec<(String, String)>,
     /// Send keys and credentials files too
     #[arg(long)]
     allow_secrets: bool,
 }
 
-/// Written out, because the derived form does not keep which values followed one `--context`.
-#[derive(Clone)]
-struct ContextFlag(Vec<Spec>);
+fn parameter(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("expected KEY=VALUE")
+}
 
-impl clap::Args for ContextFlag {
+impl Args {
+    fn has_prompt(&self) -> bool {
+        self.argument.is_some() || self.prompt.is_some() || self.prompt_file.is_some()
+    }
+
+    /// `--file` takes all that a shell makes of a glob, and so also a prompt that follows it.
+    pub fn take_uploads(&mut self) -> Vec<PathBuf> {
+        let mut uploads = std::mem::take(&mut self.paths.uploads);
+        let is_prompt =
+            |values: &&mut Vec<PathBuf>| values.len() > 1 && values.last().is_some_and(|last| !last.exists());
+        if let Some(values) = uploads.iter_mut().find(is_prompt).filter(|_| !self.has_prompt()) {
+            self.argument = values.pop().map(|text| text.to_string_lossy().into_owned());
+        }
+        uploads.concat()
+    }
+
+    /// `--context` takes a prompt that follows it too. That is not guessed at, since a mistyped path would be sent.
+    pub fn check_context(&self) -> Result<()> {
+        let [paths @ .., last] = &self.paths.context[..] else { return Ok(()) };
+        let is_path = Path::new(&last.text).exists()
+            || last.text == "-"
+            || (last.text.contains(['*', '/']) && !last.text.contains(char::is_whitespace));
+        if self.has_prompt() || self.messages.is_some() || !last.is_listed || last.exclusion().is_some() || is_path {
+            return Ok(());
+        }
+        let (prompt, first) = (shell_word(&shorten(&last.text, 200)), paths.first().map_or("", |path| &path.text));
+        let more = if paths.len() > 1 { " …" } else { "" };
+        Err(Code::Usage.because(format!(
+            "--context took {prompt} for a path, and there is no such file; if it is the prompt, put it before \
+             --context: {prompt} --context {}{more}",
+            shell_word(first)
+        )))
+    }
+}
+
+/// Written out, because the derived form does not keep which values followed one flag.
+#[derive(Clone)]
+struct PathFlags {
+    context: Vec<Spec>,
+    uploads: Vec<Vec<PathBuf>>,
+}
+
+impl clap::Args for PathFlags {
     fn augment_args(command: Command) -> Command {
-        let flag = Arg::new("context").long("context").value_name("PATH").num_args(1..).action(ArgAction::Append);
-        command.arg(flag.help("Inline files, folders, globs or - for standard input; !GLOB excludes"))
+        let flag = |name| Arg::new(name).long(name).value_name("PATH").num_args(1..).action(ArgAction::Append);
+        command
+            .arg(
+                flag("context").short('f').help("Inline files, folders, globs or - for standard input; !GLOB excludes"),
+            )
+            .arg(flag("file").value_parser(clap::value_parser!(PathBuf)).help("Upload files or globs with the prompt"))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -50,7 +108,7 @@ impl clap::Args for ContextFlag {
     }
 }
 
-impl clap::FromArgMatches for ContextFlag {
+impl clap::FromArgMatches for PathFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut specs = Vec::new();
         for values in matches.get_occurrences::<String>("context").into_iter().flatten() {
@@ -58,7 +116,8 @@ impl clap::FromArgMatches for ContextFlag {
             let is_listed = values.iter().filter(|spec| spec.exclusion().is_none()).count() > 1;
             specs.extend(values.into_iter().map(|spec| Spec { is_listed, ..spec }));
         }
-        Ok(Self(specs))
+        let uploads = matches.get_occurrences::<PathBuf>("file").into_iter().flatten();
+        Ok(Self { context: specs, uploads: uploads.map(|values| values.cloned().collect()).collect() })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -67,9 +126,8 @@ impl clap::FromArgMatches for ContextFlag {
 }
 
 impl From<Args> for Input {
-    fn from(
-        Args { argument, prompt, prompt_file, messages, context: ContextFlag(context), system, allow_secrets }: Args,
-    ) -> Self {
+    fn from(args: Args) -> Self {
+        let Args { argument, prompt, prompt_file, messages, paths: PathFlags { context, .. }, system, .. } = args;
         // A loop that reads lines may call these flags, and must keep its input.
         let leaves_stdin = argument.is_none() && (prompt.is_some() || prompt_file.is_some() || messages.is_some());
         let (text, prompt) = match argument {
@@ -83,7 +141,8 @@ impl From<Args> for Input {
             messages,
             context,
             system,
-            allows_secrets: allow_secrets,
+            allows_secrets: args.allow_secrets,
+            numbers_lines: args.line_numbers,
             ..Self::default()
         };
         Self { takes_piped: !leaves_stdin && input.stdin_claims() == 0 && is_stdin_piped(), ..input }

@@ -1,12 +1,15 @@
 use super::Invocation;
 use super::output::{Document, Outcome};
 use crate::front::envelope::{Envelope, Failed, schema_of};
+use crate::front::results::Results;
 use crate::service::doctor::Report;
-use crate::service::{connect, conversations, learn, models, open, quit, repair, send, sessions, status, vendors};
+use crate::service::{
+    connect, conversations, learn, models, open, quit, repair, send, sessions, status, templates, vendors,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// `session` is the output of send, poll, query, stop and sessions show; `results` of query with several vendors; `reports` of doctor --all; `chat` of read and conversations show; `text` of skill, schema, completions and man
+    /// `session` is the output of send, poll, query, stop and sessions show; `results` of several vendors and poll --all; `prune` of sessions delete too; `reports` of doctor --all; `chat` of read and conversations show; `text` of skill, schema, completions and man
     name: Output,
 }
 
@@ -31,6 +34,9 @@ enum Output {
     Serve,
     Repair,
     Vendors,
+    Config,
+    Templates,
+    Template,
     Text,
     Error,
 }
@@ -39,7 +45,7 @@ pub fn run(args: &Args, invocation: &Invocation) -> Outcome {
     let schema = match args.name {
         Output::Doctor => schema_of::<Report>(),
         Output::Reports => schema_of::<Envelope<super::doctor::Reports>>(),
-        Output::Results => schema_of::<Envelope<super::several::Results>>(),
+        Output::Results => schema_of::<Envelope<Results>>(),
         Output::Chat => schema_of::<Envelope<conversations::Chat>>(),
         Output::Status => schema_of::<Envelope<status::Status>>(),
         Output::Connect => schema_of::<Envelope<connect::Connected>>(),
@@ -56,6 +62,9 @@ pub fn run(args: &Args, invocation: &Invocation) -> Outcome {
         Output::Serve => schema_of::<Envelope<super::serve::Listening>>(),
         Output::Repair => schema_of::<Envelope<repair::Repaired>>(),
         Output::Vendors => schema_of::<Envelope<vendors::Listing>>(),
+        Output::Config => schema_of::<Envelope<super::config::Shown>>(),
+        Output::Templates => schema_of::<Envelope<templates::Listing>>(),
+        Output::Template => schema_of::<Envelope<templates::Template>>(),
         Output::Text => schema_of::<Envelope<Document>>(),
         Output::Error => schema_of::<Envelope<Failed>>(),
     };

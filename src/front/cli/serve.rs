@@ -3,7 +3,6 @@
 use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -36,7 +35,7 @@ pub struct Args {
     #[arg(long)]
     as_is: bool,
     #[command(flatten)]
-    pub heal: super::poll::Heal,
+    pub heal: super::settings::Heal,
     /// Paste context and history, or attach them as one text file [default: a file past the profile's paste-limit]
     #[arg(long, value_name = "WAY", ignore_case = true)]
     context_as: Option<ContextAs>,
@@ -78,8 +77,8 @@ fn log(line: &str) {
     }
 }
 
-pub async fn run(args: Args, invocation: &Invocation, timeout: Duration, format: Format) -> Result<ExitCode> {
-    let Invocation { service, caller, selection, .. } = invocation;
+pub async fn run(args: Args, invocation: &Invocation, format: Format) -> Result<ExitCode> {
+    let (Invocation { service, caller, selection, .. }, timeout) = (invocation, invocation.timeout);
     if let Some(agent) = args.print_config {
         return Ok(agent_config::print(agent, args.listen, invocation, timeout)?.print(format).exit);
     }

@@ -2,7 +2,8 @@ use std::path::{Path, PathBuf};
 
 use super::Invocation;
 use super::output::{self, Outcome};
-use crate::base::error::{Code, Result};
+use crate::base::error::Result;
+use crate::base::home::expand_tilde;
 
 const SKILL: &str = include_str!("../../../skills/web-ai/SKILL.md");
 
@@ -17,7 +18,7 @@ pub fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let folders = match args.install {
         None => return Ok(invocation.document(SKILL.into())),
         // Windows shells leave the tilde as it is.
-        Some(Some(folder)) => vec![folder.strip_prefix("~").map_or(Ok(folder.clone()), in_home)?],
+        Some(Some(folder)) => vec![expand_tilde(&folder)?],
         Some(None) => agents_folders()?,
     };
     let mut text = String::new();
@@ -30,13 +31,9 @@ pub fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     Ok(invocation.document(text))
 }
 
-fn in_home(path: impl AsRef<Path>) -> Result<PathBuf> {
-    let no_home = || Code::Usage.because("This account has no home folder; give --install a full path.");
-    std::env::home_dir().map(|home| home.join(path)).ok_or_else(no_home)
-}
-
 /// Claude Code reads its own folder, and Codex and others share one. With no sign of either, both are written.
 fn agents_folders() -> Result<Vec<PathBuf>> {
+    let in_home = |name: &str| expand_tilde(&Path::new("~").join(name));
     let moved = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|path| !path.is_empty());
     let (claude, shared) = (moved.map_or_else(|| in_home(".claude"), |path| Ok(path.into()))?, in_home(".agents")?);
     let folders = match (claude.is_dir(), shared.is_dir() || in_home(".codex")?.is_dir()) {

@@ -102,7 +102,7 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         tracing::error!(session = error.session.as_ref().map(|session| &session.id), "{}", error.summary());
         let sent = error.sent.unwrap_or(Sent::No);
-        let may_go_on = sent == Sent::No || error.session.as_ref().is_some_and(|session| !session.has_failed);
+        let may_go_on = sent == Sent::No || error.session.as_ref().is_some_and(|session| session.settles.is_empty());
         let status = match (error.cause, error.code.class()) {
             (Some(Cause::TooManyTurns), _) => return Self::too_many(),
             (Some(Cause::UnknownVendor), _) => StatusCode::NOT_FOUND,

@@ -14,7 +14,7 @@ use crate::service::sessions::Status;
 pub struct Ask {
     /// The text to send.
     pub prompt: String,
-    /// chatgpt, gemini, grok, muse, claude or a learned site.
+    /// chatgpt, gemini, grok, muse, claude or a learned site. `a/MODEL,b` asks several, and gives `results`.
     pub vendor: Option<String>,
     /// A name of your choice. Asking again with the same one continues that chat.
     pub conversation: Option<String>,

@@ -42,13 +42,13 @@ pub struct Output {
     pub structured: Value,
     /// What a model needs to read.
     pub text: String,
-    pub receipt: Option<Receipt>,
+    pub receipts: Vec<Receipt>,
 }
 
 impl Output {
     pub fn json(value: &impl Serialize) -> Self {
         let structured = json!(value);
-        Self { text: structured.to_string(), structured, receipt: None }
+        Self { text: structured.to_string(), structured, receipts: Vec::new() }
     }
 }
 
@@ -108,11 +108,11 @@ impl Call<'_> {
     }
 
     async fn deliver(&self, output: Output, result_of: fn(Vec<ContentBlock>) -> CallToolResult) -> CallToolResponse {
-        let Output { structured, mut text, receipt } = output;
-        if let Some(receipt) = receipt
-            && let Err(error) = self.service().confirm_delivery(&self.caller, receipt).await
-        {
-            text += &format!("\nWarning: {error}");
+        let Output { structured, mut text, receipts } = output;
+        for receipt in receipts {
+            if let Err(error) = self.service().confirm_delivery(&self.caller, receipt).await {
+                text += &format!("\nWarning: {error}");
+            }
         }
         let mut result = result_of(vec![ContentBlock::text(text)]);
         result.structured_content = Some(structured);
@@ -121,7 +121,7 @@ impl Call<'_> {
 
     fn failure(&self, error: &Error) -> Output {
         let failed = Envelope { ok: false, ..self.envelope(Failed::of(error, self.caller.vendor(), &Audience::Mcp)) };
-        Output { receipt: Receipt::of_failure(error), ..Output::json(&failed) }
+        Output { receipts: Vec::from_iter(Receipt::of_failure(error)), ..Output::json(&failed) }
     }
 
     pub fn envelope<T>(&self, body: T) -> Envelope<T> {

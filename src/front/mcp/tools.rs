@@ -15,10 +15,11 @@ use crate::base::error::{Code, Result};
 use crate::base::part::Part;
 use crate::front::advice::Audience;
 use crate::front::envelope::{Envelope, Failed, schema_of};
+use crate::front::results::Results;
 use crate::service::conversations::Chat;
 use crate::service::doctor::{self, Detail, Report};
 use crate::service::repair::{self, Mode, Repaired, Supplied};
-use crate::service::sessions::{Listing, SessionView};
+use crate::service::sessions::{Filter, Listing, SessionView};
 use crate::service::{PageSource, models};
 
 const DEFAULT_LIMIT: usize = 50;
@@ -66,7 +67,7 @@ pub fn list() -> Vec<Tool> {
     let reads = || ToolAnnotations::new().read_only(true);
     let acts = || ToolAnnotations::new().read_only(false).destructive(false);
     vec![
-        tool::<Ask, Envelope<SessionView>>(
+        tool::<Ask, Envelope<Either<SessionView, Results>>>(
             "ask",
             "Send a prompt to a chat site in the user's own account, and get the whole answer as Markdown. If the \
              status is `polling`, the answer is still being written: call `wait`.",
@@ -145,7 +146,7 @@ impl Call<'_> {
 
     pub(super) async fn sessions(&self, arguments: Sessions) -> Result<Output> {
         let Sessions { session_id, search, vendor, status, limit } = arguments;
-        let limit = limit.unwrap_or(DEFAULT_LIMIT);
+        let (limit, filter) = (limit.unwrap_or(DEFAULT_LIMIT), Filter { status, ..Filter::default() });
         let (service, selection) = (self.service(), self.selection(vendor));
         Ok(match session_id.map(|id| self.server.turns.stored_id(id)) {
             Some(id) => match service.show_session(&self.caller, &selection, &id).await? {
@@ -154,8 +155,8 @@ impl Call<'_> {
             },
             None => {
                 let listing = match search {
-                    Some(words) => service.search_sessions(&self.caller, &selection, &words, status, limit).await?,
-                    None => service.list_sessions(&self.caller, &selection, status, limit).await?,
+                    Some(words) => service.search_sessions(&self.caller, &selection, &words, filter, limit).await?,
+                    None => service.list_sessions(&self.caller, &selection, filter, limit).await?,
                 };
                 Output::json(&self.envelope(listing))
             }

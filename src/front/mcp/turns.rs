@@ -3,17 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde_json::json;
+use futures_util::future::join_all;
+use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use super::arguments::{Ask, OneSession};
 use super::call::{Call, Output, usage};
-use crate::base::error::{Code, Result, Sent};
+use crate::base::caller::Caller;
+use crate::base::error::{Code, Error, Result, Sent};
 use crate::base::wire_name;
+use crate::front::advice::Audience;
+use crate::front::envelope::Envelope;
+use crate::front::results::OneResult;
+use crate::service::comparison::Share;
 use crate::service::running::Task;
 use crate::service::send::{self, Destination, Input, SendOptions, SendRequest, Spec, Summary};
 use crate::service::sessions::{SessionView, Status};
-use crate::service::{FollowOptions, Reply};
+use crate::service::{FollowOptions, Receipt, Reply};
 
 /// Enough to find a mistake in the request, and to read an answer that is stored.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
@@ -60,6 +66,7 @@ impl Call<'_> {
                 ..Input::default()
             },
             files,
+            schema: None,
             destination: Some(destination),
             send: SendOptions {
                 model,
@@ -73,50 +80,83 @@ impl Call<'_> {
             },
             follow: FollowOptions::default(),
         };
-        let (id, task) = self.server.turns.ask(self.selection(vendor), request).await?;
+        let shares = self.service().divide(&self.caller, &self.selection(None), vendor.as_deref(), request).await;
+        match <[Share; 1]>::try_from(shares.map_err(Error::before_sending)?) {
+            Ok([share]) if share.name.is_none() => {
+                Ok(self.output(&self.caller, self.ask_one(&self.caller, share).await?))
+            }
+            Ok(only) => Ok(self.ask_each(only.into()).await),
+            Err(shares) => Ok(self.ask_each(shares).await),
+        }
+    }
+
+    async fn ask_one(&self, caller: &Caller, Share { selection, request, .. }: Share) -> Result<Reply> {
+        let (id, task) = self.server.turns.ask(selection, request).await?;
         let mut cancellation = Cancellation(Some(&task));
-        let output = self.watch(&id, &task).await;
+        let reply = self.watch(caller, &id, &task).await;
         cancellation.0 = None;
-        output
+        reply
+    }
+
+    /// Each vendor has a session of its own, to wait for or to stop.
+    async fn ask_each(&self, shares: Vec<Share>) -> Output {
+        let each = shares.into_iter().map(|share| async {
+            let (name, vendor) = (share.name.clone().unwrap_or_default(), share.selection.vendor.clone());
+            let caller = self.caller.for_vendor(&name);
+            let output = match self.ask_one(&caller, share).await {
+                Ok(reply) => self.output(&caller, reply),
+                Err(error) => {
+                    let warnings = Audience::Mcp.warnings(caller.take_warnings());
+                    let failed = OneResult::of(Err(&error), vendor, warnings, &Audience::Mcp);
+                    Output { receipts: Vec::from_iter(Receipt::of_failure(&error)), ..Output::json(&failed) }
+                }
+            };
+            Output { text: format!("# {name}\n\n{}", output.text), ..output }
+        });
+        let outputs = join_all(each).await;
+        let results: Vec<&Value> = outputs.iter().map(|output| &output.structured).collect();
+        let ok = results.iter().all(|result| result["ok"] == true);
+        Output {
+            structured: json!(Envelope { ok, ..self.envelope(json!({ "results": results })) }),
+            text: outputs.iter().map(|output| output.text.as_str()).collect::<Vec<_>>().join("\n\n"),
+            receipts: outputs.into_iter().flat_map(|output| output.receipts).collect(),
+        }
     }
 
     pub(super) async fn wait(&self, OneSession { session_id }: OneSession) -> Result<Output> {
         let task = self.server.turns.wait(self.selection(None), session_id.clone()).await?;
-        self.watch(&session_id, &task).await
+        Ok(self.output(&self.caller, self.watch(&self.caller, &session_id, &task).await?))
     }
 
     pub(super) async fn stop(&self, OneSession { session_id }: OneSession) -> Result<Output> {
         let task = self.server.turns.stop(self.selection(None), session_id.clone()).await?;
-        self.watch(&session_id, &task).await
+        Ok(self.output(&self.caller, self.watch(&self.caller, &session_id, &task).await?))
     }
 
     /// Running out of time is no failure.
-    async fn watch(&self, id: &str, task: &Task<Reply>) -> Result<Output> {
-        let deadline = Instant::now() + self.caller.time_left().max(SHORTEST_WAIT);
+    async fn watch(&self, caller: &Caller, id: &str, task: &Task<Reply>) -> Result<Reply> {
+        let deadline = Instant::now() + caller.time_left().max(SHORTEST_WAIT);
         while Instant::now() < deadline {
             let outcome = timeout_at(deadline.min(Instant::now() + PROGRESS_INTERVAL), task.outcome()).await;
-            task.caller.progress().into_iter().for_each(|progress| self.caller.report(progress));
-            task.caller.vendor().into_iter().for_each(|vendor| self.caller.set_vendor(vendor));
+            task.caller.progress().into_iter().for_each(|progress| caller.report(progress));
+            task.caller.vendor().into_iter().for_each(|vendor| caller.set_vendor(vendor));
             let Ok((result, warnings)) = outcome else { continue };
-            self.caller.warn_all(warnings);
+            caller.warn_all(warnings);
             match result {
                 Err(error) if error.code == Code::Timeout && error.sent == Some(Sent::Yes) => break,
-                result => return result.map(|reply| self.output(reply)),
+                result => return result,
             }
         }
         let unstored = || SessionView::unstored(id, task.caller.vendor(), Status::Polling);
         let session = match task.session_id() {
-            Some(id) => self.service().show_session(&self.caller, &self.selection(None), &id).await?,
+            Some(id) => self.service().show_session(caller, &self.selection(None), &id).await?,
             None => unstored(),
         };
-        Ok(self.output(Reply {
-            session: SessionView { status: Status::Polling, answer_text: None, ..session },
-            receipt: None,
-        }))
+        Ok(Reply { session: SessionView { status: Status::Polling, answer_text: None, ..session }, receipt: None })
     }
 
     /// Some clients show their model only the text, and some only the structured content, so each has the advice.
-    fn output(&self, Reply { mut session, receipt }: Reply) -> Output {
+    fn output(&self, caller: &Caller, Reply { mut session, receipt }: Reply) -> Output {
         let (id, status) = (&session.session_id, wire_name(&session.status));
         let waiting = format!("Call `wait` with the sessionId {id}, and do not ask again.");
         let state = match (&session.answer_text, &session.status, session.sent) {
@@ -131,9 +171,9 @@ impl Call<'_> {
         let secrets = secrets.map(|file| format!("Warning: {} is a secret file, and was not sent.", file.path));
         let advice: Vec<String> = state.into_iter().chain(secrets).collect();
         session.advice = (!advice.is_empty()).then(|| advice.join("\n\n"));
-        let envelope = self.envelope(session);
+        let envelope = Envelope { ok: true, body: session, warnings: Audience::Mcp.warnings(caller.take_warnings()) };
         let warnings = envelope.warnings.iter().map(|warning| format!("Warning: {}", warning.message));
         let parts: Vec<String> = envelope.body.answer_text.clone().into_iter().chain(advice).chain(warnings).collect();
-        Output { structured: json!(envelope), text: parts.join("\n\n"), receipt }
+        Output { structured: json!(envelope), text: parts.join("\n\n"), receipts: Vec::from_iter(receipt) }
     }
 }

@@ -23,6 +23,10 @@ mod schemas;
 
 use serde_json::json;
 
+pub(super) use prompt::json_instruction;
+pub(super) use reply::checked_json;
+pub(super) use schemas::compile_schema;
+
 use self::calls::Problem;
 use self::changes::Versions;
 use self::files::Files;
@@ -42,11 +46,12 @@ use crate::prompt::Transcript;
 use crate::prompt::replay::{Content, Lines};
 use crate::store::{self, AnswerSource, Event, Served, Session, Source, Text};
 use crate::turn::context::TurnContext;
-use crate::turn::{self, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, Until, failure};
+use crate::turn::{self, Destination, FollowOptions, FollowUp, SendOptions, ServedAs, Until, UsualModel, failure};
 
 /// A request that has been checked.
 pub struct Completion {
     request: ModelRequest,
+    pub usual: UsualModel,
     /// The label to choose in the model picker.
     label: Option<String>,
     tool: Option<Tool>,
@@ -97,6 +102,7 @@ impl Completion {
             content,
             input_tokens: request.estimated_tokens(),
             schemas: Schemas::of(&request)?,
+            usual: UsualModel::default(),
             files: Files::save(&request, home)?,
             lines: Lines::of(profile),
             history: History::of(&request),
@@ -251,6 +257,7 @@ impl Completion {
             // Retries have been dealt with, by other rules than those of the command line.
             send: SendOptions {
                 model: self.label.clone(),
+                usual: self.usual.clone(),
                 tool: self.tool.filter(|_| !record.is_correction),
                 effort_level: self.request.effort,
                 context_as: self.request.context_as,

@@ -71,6 +71,10 @@ pub fn write(request: &ModelRequest, messages: &[Message], lacking: &Lacking, kn
 }
 
 /// What the model is told when its answer cannot be used.
+pub fn json_instruction(schema: &serde_json::Value) -> String {
+    format!("Give your answer as one code block that holds only JSON fitting this schema: {schema}")
+}
+
 pub fn correction(problem: &str) -> String {
     format!("Your last message could not be used, and no tool was run: {problem}. Write the whole message again.")
 }
@@ -113,9 +117,7 @@ fn instructions(request: &ModelRequest, is_prompt_long: bool) -> Option<String> 
     };
     let format = match &request.format {
         Format::Text => None,
-        Format::Json(schema) => {
-            Some(format!("Give your answer as one code block that holds only JSON fitting this schema: {schema}"))
-        }
+        Format::Json(schema) => Some(json_instruction(schema)),
     };
     let length = match request.verbosity.as_deref() {
         Some("low") => Some("Be brief.".to_owned()),

@@ -77,7 +77,7 @@ fn check_choice(calls: &[ToolCall], request: &ModelRequest) -> Result<(), Proble
 }
 
 /// The JSON of an answer's only code block, or of an answer that is plain text throughout.
-fn checked_json(answer: &str, schema: &Validator) -> Result<String, Problem> {
+pub fn checked_json(answer: &str, schema: &Validator) -> Result<String, Problem> {
     let (code, prose): (Vec<Block>, Vec<Block>) = blocks::of(answer).into_iter().partition(|block| block.is_code);
     let text = match (code.as_slice(), prose.as_slice()) {
         ([block], _) => block.text.trim(),

@@ -18,30 +18,30 @@ pub struct Schemas {
 }
 
 impl Schemas {
-    /// A `$ref` to a file or an address cannot be compiled here, and is never fetched.
     pub fn of(request: &ModelRequest) -> Result<Self> {
-        let compile = |schema: &Value, what: String| {
-            if objects_in(schema) > MOST_OBJECTS {
-                let message = format!("The schema of {what} has over {MOST_OBJECTS} objects; give a smaller one.");
-                return Err(Code::InputTooLarge.because(message));
-            }
-            jsonschema::validator_for(schema).map_err(|cause| {
-                let cause = shorten(&cause.to_string(), 200);
-                Code::InputInvalid.because(format!("The schema of {what} cannot be used ({cause}); correct it."))
-            })
-        };
         let tools = request.tools.iter().map(|tool| {
-            match compile(&tool.parameters, format!("the tool `{}`", shorten(&tool.name, 64))) {
+            match compile_schema(&tool.parameters, &format!("The schema of the tool `{}`", shorten(&tool.name, 64))) {
                 Err(error) if error.code == Code::InputInvalid => Ok(None),
                 compiled => compiled.map(Some),
             }
         });
         let format = match &request.format {
             Format::Text => None,
-            Format::Json(schema) => Some(compile(schema, "the response format".into())?),
+            Format::Json(schema) => Some(compile_schema(schema, "The schema of the response format")?),
         };
         Ok(Self { tools: tools.collect::<Result<_>>()?, format })
     }
+}
+
+/// A `$ref` to a file or an address cannot be compiled here, and is never fetched.
+pub fn compile_schema(schema: &Value, what: &str) -> Result<Validator> {
+    if objects_in(schema) > MOST_OBJECTS {
+        return Err(Code::InputTooLarge.because(format!("{what} has over {MOST_OBJECTS} objects; give a smaller one.")));
+    }
+    jsonschema::validator_for(schema).map_err(|cause| {
+        let cause = shorten(&cause.to_string(), 200);
+        Code::InputInvalid.because(format!("{what} cannot be used ({cause}); correct it."))
+    })
 }
 
 fn objects_in(value: &Value) -> usize {

@@ -62,9 +62,24 @@ fn mismatch(rows: Part, wanted: &str, why: &str, offered: &[Choice]) -> Error {
         offered.iter().filter(|choice| !choice.locked).map(|choice| choice.label.as_str()).collect();
     let on_offer = if labels.is_empty() { "none".to_owned() } else { labels.join(", ") };
     let observed = offered.iter().find(|choice| choice.current).map(|choice| &choice.label);
-    Code::ModelMismatch
-        .because(format!("The {kind} `{wanted}` {why} (on offer: {on_offer}), so nothing was sent"))
-        .evidence(json!({ "requested": wanted, "observed": observed, "offered": labels }))
+    let mut evidence = json!({ "requested": wanted, "observed": observed, "offered": labels });
+    let mut message = format!("The {kind} `{wanted}` {why} (on offer: {on_offer}), so nothing was sent");
+    if let Some(label) = only_fit(offered, wanted) {
+        evidence["suggested"] = label.into();
+        message += &format!("; the one label that fits is `{label}`");
+    }
+    Code::ModelMismatch.because(message).evidence(evidence)
+}
+
+/// The one label that holds `wanted` and more. It is never chosen unasked, since "Pro" is also a part of "Pro mini".
+fn only_fit<'a>(offered: &'a [Choice], wanted: &str) -> Option<&'a str> {
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let fitting: Vec<&Choice> =
+        offered.iter().filter(|choice| letters(&choice.label).contains(&letters(wanted))).collect();
+    match fitting[..] {
+        [only] if !only.locked && !is_label(&only.label, wanted) => Some(&only.label),
+        _ => None,
+    }
 }
 
 async fn open_picker(page: &Page, rows: Part) -> Result<Menu> {

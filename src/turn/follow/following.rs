@@ -133,7 +133,7 @@ impl Following {
             context.caller.report(if state.chars == 0 {
                 Progress::Thinking
             } else {
-                Progress::Writing { chars: state.chars, newest_line: state.newest_line.clone() }
+                Progress::Writing { chars: state.chars, newest_text: state.newest_text.clone() }
             });
         }
         let look = Look { session, tab, state, verdict: &observed.verdict, until: watch.until };

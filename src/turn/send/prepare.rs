@@ -14,6 +14,7 @@ use crate::interstitial;
 use crate::locate::Survey;
 use crate::page::Page;
 use crate::page::composer::ComposerState;
+use crate::page::facts::Signals;
 use crate::profile::{Place, web_url};
 use crate::prompt::replay::Plan;
 use crate::store::{Conversation, Event, Session};
@@ -24,7 +25,7 @@ use crate::turn::controls::upload::Attachment;
 use crate::turn::controls::{self, mend, picker, tools, upload};
 use crate::turn::failure::{self, existing_chat, page_changed};
 use crate::turn::tabs::{self, ChatLocation, OwnTab};
-use crate::turn::{ContextAs, Destination, SendOptions, StoredSession, TurnRequest, conversation};
+use crate::turn::{ContextAs, Destination, StoredSession, TurnRequest, conversation};
 
 /// Enough to find our place again in a list that keeps only the last few turns mounted.
 const REMEMBERED_TURNS: usize = 20;
@@ -113,7 +114,7 @@ impl Opened<'_> {
             page.remember_buttons().await?;
         }
         let mut draft = composer::type_text(context, &page, &loaded, &self.plan.text).await?;
-        let worked = self.work_controls(&mut draft, loaded.signals.layout, &files).await;
+        let worked = self.work_controls(&mut draft, &loaded.signals, &files).await;
         // Whatever has been mended is needed to take the draft back.
         draft.use_page(&self.tab.page);
         let (chosen, has_pill) = worked?;
@@ -162,10 +163,10 @@ impl Opened<'_> {
     async fn work_controls(
         &mut self,
         draft: &mut Draft,
-        layout: usize,
+        loaded: &Signals,
         files: &[Attachment],
     ) -> Result<(Chosen, bool)> {
-        let (context, send) = (self.context, &self.request.send);
+        let (context, send, layout) = (self.context, &self.request.send, loaded.layout);
         if !files.is_empty() {
             upload::upload(&context.caller, self.tab.controls(), layout, files, send.upload_timeout).await?;
         }
@@ -187,8 +188,8 @@ impl Opened<'_> {
         }
         // Chosen last, so that a picker has the least time to reset itself.
         let choose = async |page: Page| {
-            let SendOptions { model, effort, effort_level, .. } = send;
-            picker::choose_all(&page, page.layout(layout), model.as_deref(), effort.as_deref(), *effort_level).await
+            let (model, effort) = send.labels(!loaded.turns);
+            picker::choose_all(&page, page.layout(layout), model, effort, send.effort_level).await
         };
         let mut choice = choose(self.tab.page.clone()).await;
         if let Some(mut mender) = self.tab.mender() {

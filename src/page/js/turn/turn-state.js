@@ -1,6 +1,6 @@
 // The state of a prompt and its answers, which Rust polls until the answer has ended.
 
-import { BUTTONS, DIALOGS, SIDEBARS, ancestry, anyOf, draftState, textOf } from '../core/dom.js';
+import { BUTTONS, DIALOGS, NEVER_TEXT, SIDEBARS, ancestry, anyOf, draftState, textOf } from '../core/dom.js';
 import { actionLabels, blocksAfter } from '../core/notices.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
@@ -12,12 +12,13 @@ import { contentElsewhere, hasRivals } from './elsewhere.js';
 import { endingSigns } from './ending.js';
 import { findExchange, hasPlan, progressOf } from './find-exchange.js';
 import { alertsBeforeClick, memory } from '../core/memory.js';
-import { contentOf, nextOf, within } from '../core/tree.js';
+import { nextOf, nodesOf } from '../core/tree.js';
 import { stopButtons, watchStop } from './stop-press.js';
 import { siteId } from './turn-ids.js';
 /** @import { TurnKey } from '../generated/rust.js' */
 
-const NEWEST_CHARS = 200;
+const NEWEST_CHARS = 1500;
+const LINES = 'p, li, tr, pre, div, br, h1, h2, h3, h4, h5, h6';
 
 /** @type {'none' | 'asked' | 'drawn'} */
 let frame = 'none';
@@ -42,10 +43,31 @@ function labelsBelowFeed(scene) {
   return labels;
 }
 
-/** @param {Element | undefined} body */
-function newestLine(body) {
-  const block = within(body, 'p, li, tr, pre, h1, h2, h3, h4').at(-1) ?? body;
-  return contentOf(block).trim().slice(-NEWEST_CHARS).split('\n').at(-1)?.toWellFormed() ?? '';
+/**
+ * The end of an answer as a person would see it, read backwards so that its length costs nothing.
+ * @param {Scene} scene
+ * @param {Element | undefined} body
+ */
+function newestText(scene, body) {
+  const skip = anyOf(BUTTONS, NEVER_TEXT, scene.selector('not-text'));
+  let text = '';
+  /** @param {Node} node */
+  const visit = (node) => {
+    if (node instanceof Text) text = node.data.slice(-NEWEST_CHARS) + text;
+    if (!(node instanceof Element) || (node !== body && node.matches(skip))) return;
+    const endLine = () => (text = node.matches(LINES) && !text.startsWith('\n') ? `\n${text}` : text);
+    const children = nodesOf(node);
+    endLine();
+    if (node.matches('td, th')) text = `  ${text}`;
+    for (let index = children.length - 1; index >= 0 && text.length < NEWEST_CHARS; index -= 1) visit(children[index]);
+    endLine();
+  };
+  if (body) visit(body);
+  return text
+    .slice(-NEWEST_CHARS)
+    .replace(/\n\s*\n/g, '\n')
+    .trim()
+    .toWellFormed();
 }
 
 /** @type {(found: ReturnType<typeof contentElsewhere>) => boolean} */
@@ -77,7 +99,7 @@ export function turnState(key) {
     answerId: answers.length > 0 ? siteId(scene.layout, answers[0]) : null,
 
     ...progress,
-    newestLine: newestLine(answers.flatMap((answer) => scene.bodiesOf(answer)).at(-1)),
+    newestText: newestText(scene, answers.flatMap((answer) => scene.bodiesOf(answer)).at(-1)),
     strayText: user !== undefined && answers.length === 0 && blocksAfter(scene, user, next).some(isStray),
     draft: editor ? draftState(editor) : null,
     click: logOf(memory().click, key.sessionId),

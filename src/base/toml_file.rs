@@ -1,0 +1,47 @@
+//! A small TOML file of the user's, whose faults name their line.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::error::{Code, Error, Result};
+use super::{home, redact, text};
+
+#[derive(Debug)]
+pub struct TomlFile {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl TomlFile {
+    /// `kind` is what messages call it. A link that leads nowhere is a fault, and no absent file.
+    pub fn read(path: &Path, kind: &str) -> Result<Option<Self>> {
+        if path.symlink_metadata().is_err() {
+            return Ok(None);
+        }
+        let what = text::describe(kind, path);
+        home::refuse_special_file(path).map_err(|cause| text::unreadable(&what, &cause))?;
+        Ok(Some(Self { path: path.to_owned(), text: text::read(path, &what, text::TEXT_FILE_LIMIT)? }))
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| self.fault(error.span().unwrap_or_default(), error.message()))
+    }
+
+    fn line(&self, span: &Range<usize>) -> usize {
+        self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1
+    }
+
+    /// Gives `FILE:LINE`.
+    pub fn place(&self, span: Range<usize>) -> String {
+        format!("{}:{}", self.path.display(), self.line(&span))
+    }
+
+    pub fn fault(&self, span: Range<usize>, why: &str) -> Error {
+        let why = redact::shorten(&why.replace('\n', ", "), 900);
+        let evidence = json!({ "file": self.path.to_string_lossy(), "line": self.line(&span) });
+        Code::InputInvalid.because(format!("{}: {why}", self.place(span))).evidence(evidence)
+    }
+}
