@@ -14,6 +14,8 @@ const RUNS: usize = 21;
 const POLL_RUNS: usize = 5;
 /// For seconds after a page load, even the floor is several times slower.
 const SETTLE: Duration = Duration::from_secs(5);
+const CONFIG: &str = "vendor = 'grok'\ntimeout = '10m'\nhealing = true\n\
+                      [vendors.grok]\nmodel = 'Fast'\n[vendors.claude]\nmodel = 'Fast'\neffort = 'High'\n";
 
 /// The least that any tool must do: connect, list the tabs, attach, evaluate.
 fn floor(folder: &str) {
@@ -75,8 +77,12 @@ fn against_floor(world: &World, name: &str) {
     std::thread::sleep(SETTLE);
     let mut floor = Command::new(std::env::current_exe().unwrap());
     floor.arg("floor").arg(world.path("browser"));
-    let [floor, doctor] = medians([floor, doctor(world)], elements(world));
+    world.write("configured/config.toml", CONFIG);
+    let mut configured = doctor(world);
+    configured.env("WEB_AI_HOME", world.path("configured"));
+    let [floor, doctor, configured] = medians([floor, doctor(world), configured], elements(world));
     println!("| `doctor`, {name} | {doctor:.1} ms | {:.1} times the floor of {floor:.1} ms |", doctor / floor);
+    println!("| The same with a `config.toml` | {configured:.1} ms | {:.2} times that without |", configured / doctor);
 }
 
 /// A turn is one message; an exchange has about 130 elements.

@@ -1,5 +1,6 @@
 //! A small TOML file of the user's, whose faults name their line.
 
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -18,16 +19,24 @@ pub struct TomlFile {
 impl TomlFile {
     /// `kind` is what messages call it. A link that leads nowhere is a fault, and no absent file.
     pub fn read(path: &Path, kind: &str) -> Result<Option<Self>> {
-        if path.symlink_metadata().is_err() {
-            return Ok(None);
-        }
+        match path.symlink_metadata() {
+            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+            found => found.map_err(|cause| home::state_io(path, cause))?,
+        };
         let what = text::describe(kind, path);
         home::refuse_special_file(path).map_err(|cause| text::unreadable(&what, &cause))?;
         Ok(Some(Self { path: path.to_owned(), text: text::read(path, &what, text::TEXT_FILE_LIMIT)? }))
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| self.fault(error.span().unwrap_or_default(), error.message()))
+        toml::from_str(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            // Text from a web page or a word processor has spaces and quotes that only look like TOML's.
+            let line = self.text.lines().nth(self.line(&span) - 1).unwrap_or_default();
+            let found = line.chars().find(|c| !c.is_ascii() && (c.is_whitespace() || "“”„‘’".contains(*c)));
+            let found = found.map(|c| format!(" (the line has `{c}`, U+{:04X})", u32::from(c))).unwrap_or_default();
+            self.fault(span, &format!("{}{found}", error.message()))
+        })
     }
 
     fn line(&self, span: &Range<usize>) -> usize {

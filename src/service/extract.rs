@@ -54,12 +54,13 @@ impl Reply {
     /// The answer is whole and stays stored. Once this failure is told, the same request asks anew.
     pub(super) fn unusable(self, message: String, reason: &str) -> Error {
         let Self { session, receipt } = self;
-        let mut error = Code::InvalidReply
-            .because(message)
-            .evidence(json!({ "reason": reason }))
-            .then_run(Command::ShowSession(session.session_id.clone()));
-        // A temporary chat is erased as soon as its outcome has been told.
-        error.next.take_if(|_| session.temporary);
+        let (id, error) = (session.session_id.clone(), Code::InvalidReply.because(message));
+        // A temporary chat is erased once it counts as delivered, and its answer would then be lost unseen.
+        let (error, receipt) = match session.temporary {
+            true => (error.hint("poll").then_run(Command::Poll(id)), None),
+            false => (error.then_run(Command::ShowSession(id)), receipt),
+        };
+        let mut error = error.evidence(json!({ "reason": reason }));
         error.sent = Some(session.sent);
         error.session = Some(SessionNote {
             settles: receipt.into_iter().flat_map(|receipt| receipt.session_ids).collect(),

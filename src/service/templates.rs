@@ -113,6 +113,9 @@ impl Service {
 
     fn check_template(&self, name: String, file: TomlFile) -> Result<Template> {
         let Written { prompt, system, vendor, model, context, defaults } = file.parse()?;
+        if [&prompt, &system, &vendor, &model].iter().all(|key| key.is_none()) && context.is_none() {
+            return Err(file.fault(0..0, "the template is empty; give it a `prompt`"));
+        }
         if let Some(vendor) = &vendor {
             let fault = |why: &str| file.fault(vendor.span(), why);
             for choice in VendorChoice::parse_list(vendor.get_ref()).map_err(|error| fault(&error.message))? {

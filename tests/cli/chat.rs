@@ -13,8 +13,9 @@ fn a_chat_is_one_conversation_and_ctrl_c_stops_only_the_answer() {
     world.run(&["chat"]).says(2, "usage", "ask --conversation");
     let mut terminal = Terminal::start(&world, "web-ai chat --vendor grok >answers");
     for line in [
-        "/contxt a.txt\r",
-        "/context a.txt\r",
+        // Two lines that are typed at once.
+        "/contxt a.txt\r/context a.txt\r",
+        "",
         "/usr/bin\x1b\rhas ls\r",
         "Dropped\x03",
         "Sekond\x1b[D\x1b[D\x1b[D\x7fc\r",

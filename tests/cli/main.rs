@@ -19,6 +19,7 @@ mod doubts;
 mod endings;
 mod errors;
 mod everyday;
+mod examples;
 mod heal;
 mod history;
 mod holder;

@@ -75,25 +75,6 @@ fn the_generated_keys_of_profiles_are_current() {
 }
 
 #[test]
-fn the_commands_in_the_readme_and_the_skill_work() {
-    let world = World::new();
-    world.write("src/main.rs", "fn main() {}");
-    world.write("fixtures/pages/grok.html", document("fixtures/pages/grok.html"));
-    let text = document("README.md")
-        + &document("skills/web-ai/SKILL.md")
-        + &document("scripts/demo").replace("cargo run --quiet --", "web-ai");
-    let commands: Vec<&str> =
-        text.lines().map(str::trim).filter(|line| line.starts_with("web-ai ") && !line.ends_with('.')).collect();
-    assert!(commands.len() >= 10);
-    for command in commands {
-        let session = command.contains("$SESSION_ID").then(|| world.query("grok", "Hi", &[]));
-        world
-            .shell(&format!("SESSION_ID={}; {command}", session.as_ref().map_or("", |ran| ran.text("sessionId"))))
-            .ok();
-    }
-}
-
-#[test]
 fn the_skill_and_completions_install() {
     let sandbox = Sandbox::new();
     sandbox.run(&["skill", "--install", "skills"]).ok();

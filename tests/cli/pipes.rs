@@ -20,6 +20,9 @@ fn only_the_code_is_printed_or_nothing_is() {
     let again = world.run(&["ask", "-x", "Prose", "--vendor", "grok"]);
     assert_eq!(again.fails(1, "provider.invalid-reply")["evidence"]["reason"], "no-code-block");
     assert_eq!(world.site.submissions().len(), 3);
+
+    let temporary = world.run(&["ask", "-x", "Unkept", "--vendor", "grok", "--temporary"]);
+    world.answered(&world.shell(&format!("{} --json", temporary.text("next"))));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use super::asking::{Args, Asking};
 use super::line_editor::{Line, LineEditor};
 use super::output::{Exit, Format, write_stderr};
 use super::terminal::Terminal;
+use super::terminal_modes::SavedModes;
 use super::{Invocation, cannot_start, results};
 use crate::base::error::{Class, Code, Result, Sent};
 use crate::base::escape::shell_word;
@@ -118,6 +119,7 @@ impl Chat<'_> {
     }
 
     async fn take_turn(&mut self) -> Result<Option<Exit>> {
+        let _modes = SavedModes::without_echo().map_err(cannot_start)?;
         let (invocation, progress) = self.invocation.anew();
         let mut terminal = Terminal::new(&invocation, progress).map_err(cannot_start)?;
         let turns = async { Ok(take_all(self.next.turns(&invocation).await?, Until::Answered).await) };

@@ -65,7 +65,7 @@ pub async fn run(args: Args, invocation: &Invocation) -> Result<Outcome> {
     let report = invocation.audience().report(report);
     let note = capture.map(|path| format!("Wrote {}.\n", path.display())).unwrap_or_default();
     let ending = if report.ok { Exit::Success } else { Exit::Finding };
-    Ok(Outcome::whole(ending, &report.clone().fitted(), describe(&report)).with_note(&note))
+    Ok(Outcome::whole(ending, &report.clone().fitted(), describe(&report)).naming_sessions().with_note(&note))
 }
 
 async fn run_all(request: DoctorRequest, invocation: &Invocation) -> Result<Outcome> {
@@ -90,7 +90,7 @@ async fn run_all(request: DoctorRequest, invocation: &Invocation) -> Result<Outc
         }
     }
     let ending = endings.first().copied().unwrap_or(Exit::Success);
-    Ok(Outcome::new(ending, all, texts.join("\n"), invocation.warnings()).with_note(&notes))
+    Ok(Outcome::new(ending, all, texts.join("\n"), invocation.warnings()).naming_sessions().with_note(&notes))
 }
 
 fn describe(report: &Report) -> String {

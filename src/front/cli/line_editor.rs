@@ -7,6 +7,7 @@ use rustyline::{Behavior, Cmd, Config, Editor, KeyCode, KeyEvent, Modifiers};
 use super::cannot_start;
 use super::interrupts::Interrupts;
 use super::output::{Exit, write_stderr};
+use super::terminal_modes::SavedModes;
 use crate::base::error::{Class, Code, Error, Result};
 
 const REMEMBERED_LINES: usize = 1000;
@@ -40,8 +41,8 @@ impl LineEditor {
     pub async fn read(&mut self) -> Result<Line> {
         let Some(mut editor) = self.editor.take() else { return Ok(Line::Ended(Exit::Success)) };
         let mut interrupts = Interrupts::listen().map_err(cannot_start)?;
-        #[cfg(unix)]
-        let modes = rustix::termios::tcgetattr(std::io::stdin()).map_err(unusable)?;
+        // On a signal, the thread cannot be woken to undo its raw mode.
+        let _modes = SavedModes::new().map_err(unusable)?;
         let reading = tokio::task::spawn_blocking(move || {
             let mut line = editor.readline("> ");
             if matches!(line, Err(ReadlineError::Interrupted)) {
@@ -52,12 +53,7 @@ impl LineEditor {
         });
         let (editor, line) = tokio::select! {
             read = reading => read.map_err(unusable)?,
-            interrupt = interrupts.next() => {
-                // The thread cannot be woken to undo its raw mode.
-                #[cfg(unix)]
-                rustix::termios::tcsetattr(std::io::stdin(), rustix::termios::OptionalActions::Now, &modes).map_err(unusable)?;
-                return Ok(Line::Ended(Exit::Failure(interrupt.code().class())));
-            }
+            interrupt = interrupts.next() => return Ok(Line::Ended(Exit::Failure(interrupt.code().class()))),
         };
         self.editor = Some(editor);
         match line {

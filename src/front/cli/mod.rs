@@ -40,6 +40,7 @@ mod spinner;
 mod status;
 mod templates;
 mod terminal;
+mod terminal_modes;
 mod vendors;
 
 use std::path::PathBuf;
@@ -328,5 +329,27 @@ async fn dispatch(command: Command, invocation: &Invocation) -> Result<Outcome> 
         Command::Schema(args) => Ok(schema::run(&args, invocation)),
         Command::Completions { shell } => shell_files::completions(shell, invocation),
         Command::Man { dir } => shell_files::man_pages(&dir, invocation),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::remedy::{Argument, Remedy};
+    use crate::front::advice::Audience;
+
+    #[test]
+    fn advice_names_only_the_flags_of_the_running_command() {
+        let advice = |name: &str, remedy| {
+            let line = CommandLine { name: name.into(), flags_of: Some(flags_of), ..CommandLine::default() };
+            Audience::CommandLine(line).error(&Code::Usage.because("No").remedy(remedy))
+        };
+        assert_eq!(advice("query", Remedy::ReplaceDraft), "No; send or clear it, or add --replace-draft.");
+        assert_eq!(advice("learn", Remedy::ReplaceDraft), "No; send or clear it in the tab.");
+        assert_eq!(advice("poll", Remedy::SendAnew), "No.");
+        assert_eq!(advice("models", Remedy::Add(Argument::Vendor)), "No; add --vendor.");
+        assert_eq!(advice("sessions search", Remedy::Change(Argument::Limit)), "No; give another --limit.");
+        assert_eq!(advice("poll", Remedy::LeaveOut(Argument::Tool)), "No.");
+        assert!(advice("repair", Remedy::AcceptQuiet).contains("`learn --accept-quiet 10s`"));
     }
 }

@@ -121,6 +121,7 @@ impl Outcome {
         texts.into_iter().filter_map(|(text, is_for_person)| is_for_person.then_some(text)).collect()
     }
 
+    #[cfg(unix)]
     pub fn is_ok(&self) -> bool {
         self.exit_status == 0
     }

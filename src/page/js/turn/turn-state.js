@@ -12,7 +12,7 @@ import { contentElsewhere, hasRivals } from './elsewhere.js';
 import { endingSigns } from './ending.js';
 import { findExchange, hasPlan, progressOf } from './find-exchange.js';
 import { alertsBeforeClick, memory } from '../core/memory.js';
-import { nextOf, nodesOf } from '../core/tree.js';
+import { nextOf, nodesOf, parentOf } from '../core/tree.js';
 import { stopButtons, watchStop } from './stop-press.js';
 import { siteId } from './turn-ids.js';
 /** @import { TurnKey } from '../generated/rust.js' */
@@ -53,7 +53,7 @@ function newestText(scene, body) {
   let text = '';
   /** @param {Node} node */
   const visit = (node) => {
-    if (node instanceof Text) text = node.data.slice(-NEWEST_CHARS) + text;
+    if (node instanceof Text && !parentOf(node)?.matches('tr')) text = node.data.slice(-NEWEST_CHARS) + text;
     if (!(node instanceof Element) || (node !== body && node.matches(skip))) return;
     const endLine = () => (text = node.matches(LINES) && !text.startsWith('\n') ? `\n${text}` : text);
     const children = nodesOf(node);
