@@ -11,7 +11,7 @@ fn a_chat_is_one_conversation_and_ctrl_c_stops_only_the_answer() {
     let world = World::new();
     world.write("a.txt", "Inlined");
     world.run(&["chat"]).says(2, "usage", "ask --conversation");
-    let mut terminal = Terminal::start(&world, "web-ai chat --vendor grok >answers");
+    let mut terminal = Terminal::start(&world, "web-ai chat --vendor grok/Fast >answers");
     for line in [
         // Two lines that are typed at once.
         "/contxt a.txt\r/context a.txt\r",

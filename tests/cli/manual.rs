@@ -38,7 +38,7 @@ fn the_generated_reference_and_schemas_are_current() {
 
 /// A row for each field or variant of a type, from its comment.
 fn key_table(file: &str, declaration: &str) -> String {
-    let source = document(file);
+    let (source, inner_capital) = (document(file), regex::Regex::new(r"\B[A-Z]").unwrap());
     let body = source.split_once(declaration).unwrap().1.split_once("\n}").unwrap().0;
     let (mut table, mut comment, mut renamed) = ("| Key | Meaning |\n|---|---|\n".to_owned(), Vec::new(), None);
     for line in body.lines().map(str::trim).filter(|line| !line.is_empty()) {
@@ -48,7 +48,7 @@ fn key_table(file: &str, declaration: &str) -> String {
             renamed = line.split_once("rename = ").and_then(|(_, rest)| rest.split('"').nth(1));
         } else {
             let name = line.trim_start_matches("pub ").split([':', ',']).next().unwrap();
-            let key = regex::Regex::new(r"\B[A-Z]").unwrap().replace_all(name, "-$0").replace('_', "-").to_lowercase();
+            let key = inner_capital.replace_all(name, "-$0").replace('_', "-").to_lowercase();
             assert!(!comment.is_empty(), "{name} has no comment");
             table +=
                 &format!("| `{}` | {} |\n", renamed.take().unwrap_or(&key), std::mem::take(&mut comment).join(" "));

@@ -7,12 +7,12 @@ use super::{Invocation, poll, prompt};
 use crate::base::duration;
 use crate::base::error::{Error, Result};
 use crate::base::part::Tool;
+use crate::service::FollowOptions;
 use crate::service::comparison::{Share, VendorChoice};
 use crate::service::send::{
     ContextAs, Destination, OtherDraft, SendOptions, SendRequest, Spec, check_name, expand_globs,
 };
 use crate::service::turns::Turn;
-use crate::service::{FollowOptions, Selection};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -168,8 +168,7 @@ impl Asking {
             };
             request.files = invocation.caller.blocking(expand).await?;
         }
-        let selection = Selection { vendor: None, ..invocation.selection.clone() };
-        invocation.service.divide(&invocation.caller, &selection, self.vendors.as_deref(), request).await
+        invocation.service.divide(&invocation.caller, &invocation.selection, self.vendors.as_deref(), request).await
     }
 
     pub async fn turns(&self, invocation: &Invocation) -> Result<Vec<Turn>> {

@@ -43,7 +43,8 @@ impl Invocation {
         let usual_models = Arc::new(config.usual_models());
         let settings = Settings::of(globals, heal, config)?;
         let mut selection = Selection {
-            vendor: settings.vendors.as_deref().map(vendor_name),
+            // Only a prompt takes a list or a label, and it selects each of its vendors itself.
+            vendor: settings.vendors.as_deref().filter(|_| !settings.has_vendor_list()).map(vendor_name),
             default_vendor: settings.default_vendor.as_ref().map(|vendor| vendor.value.clone()),
             healing: settings.healing.as_ref().map(|healing| healing.value).unwrap_or_default(),
             source: Source::Cli,

@@ -37,6 +37,7 @@ mod shell_settings;
 mod skill;
 mod source;
 mod spinner;
+mod spinner_screen;
 mod status;
 mod templates;
 mod terminal;
@@ -267,7 +268,7 @@ async fn run_command(Cli { command, globals }: Cli, name: String, format: Format
     let (invocation, progress) = Invocation::new(&globals, command.heal(), command.default_timeout(), line)
         .map_err(|error| if sends { error.before_sending() } else { error })?;
     let takes_prompt = sends || matches!(command, Command::Chat(_) | Command::Render(_));
-    if !takes_prompt && globals.vendor.is_some_and(|vendors| vendors.contains([',', '/'])) {
+    if !takes_prompt && invocation.settings.has_vendor_list() {
         let message =
             "Only a prompt can go to several vendors or name a model; name one vendor, or use `doctor --all`.";
         return Err(Code::Usage.because(message));

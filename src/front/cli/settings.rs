@@ -55,6 +55,11 @@ pub fn vendor_name(text: &str) -> String {
 }
 
 impl Settings {
+    /// `--vendor` has more than one vendor's name.
+    pub fn has_vendor_list(&self) -> bool {
+        self.vendors.as_ref().is_some_and(|vendors| vendors.contains([',', '/']))
+    }
+
     pub fn of(globals: &Globals, heal: Option<&Heal>, config: Config) -> Result<Self> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         let vendor = variable("WEB_AI_VENDOR").map(|name| vendor_name(&name.to_string_lossy()));

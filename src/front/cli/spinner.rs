@@ -5,14 +5,16 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use console::{Term, measure_text_width};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use serde::{Deserialize, Serialize};
 
 use super::output::write_stderr;
+use super::spinner_screen::Screen;
 use crate::base::caller::Progress;
 use crate::base::escape::for_terminal;
 
 const MOST_ROWS: usize = 16;
+const DRAWS_PER_SECOND: u8 = 20;
 const TICK: Duration = Duration::from_millis(100);
 
 #[derive(Serialize, Deserialize)]
@@ -109,6 +111,13 @@ fn last_rows(text: &str, most: usize, columns: usize) -> String {
 fn start() -> ProgressBar {
     let style = ProgressStyle::with_template("{prefix}{spinner} {elapsed} {msg}").expect("the template is valid");
     let bar = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    // indicatif hides it on a terminal that cannot move its cursor.
+    if !bar.is_hidden() {
+        bar.set_draw_target(ProgressDrawTarget::term_like_with_hz(
+            Box::new(Screen(Term::buffered_stderr())),
+            DRAWS_PER_SECOND,
+        ));
+    }
     bar.enable_steady_tick(TICK);
     bar
 }

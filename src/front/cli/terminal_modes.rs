@@ -14,7 +14,7 @@ impl SavedModes {
         ))
     }
 
-    /// An echo of Ctrl-C, or of what is typed ahead, would move the cursor under the answer that is being drawn.
+    /// An echo of a line that is typed ahead would move the cursor under the answer that is being drawn.
     pub fn without_echo() -> std::io::Result<Self> {
         let saved = Self::new()?;
         #[cfg(unix)]
