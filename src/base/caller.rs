@@ -115,8 +115,6 @@ impl std::fmt::Display for Progress {
 pub enum Interrupt {
     /// Ctrl-C.
     User,
-    /// A limit that is shorter than the caller's deadline has passed.
-    Timeout,
     #[cfg(unix)]
     Terminate,
 }
@@ -125,7 +123,6 @@ impl Interrupt {
     pub fn code(self) -> Code {
         match self {
             Self::User => Code::Interrupted,
-            Self::Timeout => Code::Timeout,
             #[cfg(unix)]
             Self::Terminate => Code::Terminated,
         }
@@ -135,7 +132,7 @@ impl Interrupt {
 /// One per request. Its clones are the same caller.
 #[derive(Clone)]
 pub struct Caller {
-    deadline: Instant,
+    deadline: Arc<Mutex<Instant>>,
     interrupt: watch::Sender<Option<Interrupt>>,
     progress: mpsc::UnboundedSender<Progress>,
     warnings: Arc<Mutex<Vec<Warning>>>,
@@ -170,7 +167,7 @@ impl Caller {
         static REQUESTS: AtomicUsize = AtomicUsize::new(1);
         let (progress, events) = mpsc::unbounded_channel();
         let caller = Self {
-            deadline: Instant::now() + timeout,
+            deadline: Arc::new(Mutex::new(Instant::now() + timeout)),
             interrupt: watch::Sender::default(),
             progress,
             warnings: Arc::default(),
@@ -192,6 +189,7 @@ impl Caller {
     /// The same caller, for the part of a request that goes to one of several vendors.
     pub fn for_vendor(&self, vendor: &str) -> Self {
         Self {
+            deadline: Arc::new(Mutex::new(self.deadline())),
             state: Arc::default(),
             sent: watch::Sender::default(),
             cleanups: watch::Sender::default(),
@@ -201,8 +199,18 @@ impl Caller {
         }
     }
 
+    fn deadline(&self) -> Instant {
+        *lock(&self.deadline)
+    }
+
+    /// Lets the work go on for at least this long from now.
+    pub fn extend(&self, duration: Duration) {
+        let later = self.deadline().max(Instant::now() + duration);
+        *lock(&self.deadline) = later;
+    }
+
     pub fn time_left(&self) -> Duration {
-        self.deadline.saturating_duration_since(Instant::now())
+        self.deadline().saturating_duration_since(Instant::now())
     }
 
     /// Ends the work as its deadline would: it cleans up, and its error says where the session stands.
@@ -230,7 +238,7 @@ impl Caller {
                 biased;
                 _ = interrupts.changed() => {}
                 result = &mut work => return result,
-                () = sleep_until(self.deadline) => {
+                () = sleep_until(self.deadline()) => if self.time_left().is_zero() {
                     return Err(lock(&self.state).obstacle.take().unwrap_or_else(|| rerun(Code::Timeout)));
                 }
             }

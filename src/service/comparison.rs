@@ -34,17 +34,23 @@ impl VendorChoice {
         Ok(choices)
     }
 
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         self.model.as_ref().map_or_else(|| self.vendor.clone(), |model| format!("{}/{model}", self.vendor))
     }
 }
 
 /// The part of a request that goes to one vendor.
+#[derive(Clone)]
 pub struct Share {
     /// In a comparison, it tells this share from the others.
     pub name: Option<String>,
     pub selection: Selection,
     pub request: SendRequest,
+}
+
+/// The name under which a share of a new comparison keeps its conversation.
+pub fn conversation_of(name: &str, share: Option<&str>) -> String {
+    share.map_or_else(|| name.to_owned(), |share| format!("{name}@{share}"))
 }
 
 /// The stored conversations that one name stands for. A comparison keeps one for each vendor, as `NAME@VENDOR`.
@@ -56,6 +62,18 @@ struct Threads {
 }
 
 impl Threads {
+    fn all(&self) -> Vec<VendorChoice> {
+        let own = self.own_vendor.clone().map(|vendor| VendorChoice { vendor, model: None });
+        own.filter(|own| !self.compared.contains(own)).into_iter().chain(self.compared.clone()).collect()
+    }
+
+    /// Whether the vendor is in this conversation only by the labels of its models.
+    fn needs_label(&self, vendor: &str) -> bool {
+        let all = self.all();
+        let mut its = all.iter().filter(|choice| choice.vendor == vendor).peekable();
+        its.peek().is_some() && its.all(|choice| choice.model.is_some())
+    }
+
     /// `share` is the choice's name in a comparison.
     fn name_for(&self, name: &str, choice: &VendorChoice, share: Option<&str>) -> String {
         let compared = |wanted: &str| {
@@ -63,12 +81,13 @@ impl Threads {
         };
         let part = share.unwrap_or(&choice.vendor);
         let is_own = self.own_vendor.as_deref() == Some(part);
-        match compared(&choice.name()).or_else(|| compared(part)) {
-            _ if is_own => name.to_owned(),
-            Some(known) => format!("{name}@{known}"),
-            None if share.is_some() || !self.compared.is_empty() => format!("{name}@{part}"),
-            None => name.to_owned(),
-        }
+        let part = match compared(&choice.name()).or_else(|| compared(part)) {
+            _ if is_own => None,
+            Some(known) => Some(known),
+            None if self.needs_label(&choice.vendor) => Some(choice.name()),
+            None => (share.is_some() || !self.compared.is_empty()).then(|| part.to_owned()),
+        };
+        conversation_of(name, part.as_deref())
     }
 }
 
@@ -87,15 +106,24 @@ impl Service {
         };
         let (choices, is_comparison) = match vendors {
             Some(list) => (VendorChoice::parse_list(list)?, list.contains(',')),
-            None if threads.own_vendor.is_none() && !threads.compared.is_empty() => (threads.compared.clone(), true),
+            None if !threads.compared.is_empty() => (threads.all(), true),
             None => return Ok(vec![Share { name: None, selection: selection.clone(), request }]),
         };
         if is_comparison && matches!(request.destination, Some(Destination::Session(_) | Destination::Url(_))) {
             return Err(Code::Usage.because("A session or an address is with one vendor; name only one."));
         }
+        // Two models of one vendor are told apart by their labels.
+        let has_twin = |choice: &VendorChoice| choices.iter().filter(|other| other.vendor == choice.vendor).count() > 1;
+        let is_unclear = |choice: &&VendorChoice| {
+            choice.model.is_none()
+                && (threads.needs_label(&choice.vendor) || (request.destination.is_none() && has_twin(choice)))
+        };
+        if let Some(VendorChoice { vendor, .. }) = choices.iter().find(is_unclear) {
+            let message = format!("Several chats with {vendor} could be meant; name each as {vendor}/MODEL.");
+            return Err(Code::TargetAmbiguous.because(message));
+        }
         let share = |choice: &VendorChoice| {
-            // Two models of one vendor are told apart by their labels.
-            let is_twin = choices.iter().filter(|other| other.vendor == choice.vendor).count() > 1;
+            let is_twin = has_twin(choice);
             let name = is_comparison.then(|| if is_twin { choice.name() } else { choice.vendor.clone() });
             let mut request = request.clone();
             request.send.model = choice.model.clone().or(request.send.model);

@@ -56,14 +56,16 @@ impl Reply {
         let Self { session, receipt } = self;
         let (id, error) = (session.session_id.clone(), Code::InvalidReply.because(message));
         // A temporary chat is erased once it counts as delivered, and its answer would then be lost unseen.
-        let (error, receipt) = match session.temporary {
-            true => (error.hint("poll").then_run(Command::Poll(id)), None),
-            false => (error.then_run(Command::ShowSession(id)), receipt),
+        let mut settles = receipt.map(|receipt| receipt.session_ids).unwrap_or_default();
+        settles.retain(|settled| !session.temporary || *settled != id);
+        let error = match session.temporary {
+            true => error.hint("poll").then_run(Command::Poll(id)),
+            false => error.then_run(Command::ShowSession(id)),
         };
         let mut error = error.evidence(json!({ "reason": reason }));
         error.sent = Some(session.sent);
         error.session = Some(SessionNote {
-            settles: receipt.into_iter().flat_map(|receipt| receipt.session_ids).collect(),
+            settles,
             id: session.session_id,
             status: wire_name(&session.status),
             is_open: false,

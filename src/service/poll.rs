@@ -127,7 +127,9 @@ impl Service {
         let output_dir = output_dir.map(output_folder::check).transpose()?;
         let (store, mut session) = match self.find_session(caller, selection, session_id).await {
             Err(none) if session_id.is_none() && none.code == Code::SessionNotFound => {
-                let waiting = only_one(self.uncollected(caller, selection).await?, "uncollected")?.ok_or(none)?;
+                let mut ended = self.uncollected(caller, selection).await?;
+                ended.retain(|session| session.status.has_ended());
+                let waiting = only_one(ended, "uncollected")?.ok_or(none)?;
                 self.stored_session(caller, &waiting.id).await?
             }
             found => found?,

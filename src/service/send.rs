@@ -32,7 +32,7 @@ pub use crate::prompt::upload_globs::expand as expand_globs;
 pub use crate::prompt::walk::Spec;
 
 pub use crate::turn::controls::composer::OtherDraft;
-pub use crate::turn::{ContextAs, Destination, SendOptions};
+pub use crate::turn::{ContextAs, Destination, SendOptions, UsualModel};
 
 const LARGE_PROMPT_TOKENS: usize = 4000;
 
@@ -64,10 +64,10 @@ pub struct Rendered {
 
 /// A request with all of its input read and checked.
 pub(super) struct Checked {
-    request: turn::TurnRequest,
+    pub request: turn::TurnRequest,
     /// What would be typed as things stand. A conversation's turn that is under way may yet change it.
     plan: Result<Plan>,
-    summary: Option<Summary>,
+    pub summary: Option<Summary>,
     schema: Option<AnswerSchema>,
     pub profile: Arc<Profile>,
     bound_browser: Option<BrowserId>,

@@ -5,6 +5,7 @@ use tokio::sync::oneshot;
 
 use super::comparison::Share;
 use super::send::{Checked, gather};
+use super::sessions::SessionView;
 use super::{Reply, Selection, Service, Until};
 use crate::base::caller::Caller;
 use crate::base::error::{Error, Result};
@@ -33,9 +34,16 @@ pub struct Turn {
 }
 
 impl Service {
-    /// The name for a person of the vendor that a share would go to.
-    pub async fn title_of(&self, caller: &Caller, Share { selection, request, .. }: &Share) -> Result<String> {
-        Ok(self.resolve(caller, selection, request.destination.as_ref(), &request.input).await?.profile.title.clone())
+    /// Binds a share to the vendor, the browser and the chat that it means now. Gives the vendor's name for a person.
+    pub async fn bind(&self, caller: &Caller, Share { selection, request, .. }: &mut Share) -> Result<String> {
+        let resolved = self.resolve(caller, selection, request.destination.as_ref(), &request.input).await?;
+        selection.vendor = Some(resolved.profile.name.clone());
+        selection.default_browser = resolved.bound_browser.or(selection.default_browser.take());
+        request.send.is_temporary |= resolved.is_temporary == Some(true);
+        if resolved.start_url.is_none() {
+            request.destination = Some(resolved.destination);
+        }
+        Ok(resolved.profile.title.clone())
     }
 
     /// Fails if the input is bad, or if the only vendor cannot be asked.
@@ -83,18 +91,28 @@ impl Turn {
 
     /// Waits for the answer. `on_page` is told once the prompt is on the page, or has failed to get there.
     ///
-    /// The turn stays with the page throughout, and so hears all of its stream.
+    /// The turn stays with the page throughout, and so hears all of its stream. The caller's deadline holds
+    /// only until the prompt is on the page, and the session's from then on.
     pub async fn take_and_tell(self, on_page: oneshot::Sender<OfVendor>) -> OfVendor {
         let (service, caller, name, title) =
             (self.service.clone(), self.caller.clone(), self.name.clone(), self.title());
+        let (context, lifetime) = self
+            .checked
+            .as_ref()
+            .map(|checked| (checked.summary.clone(), checked.request.send.lifetime))
+            .unwrap_or_default();
         let (work, sent) = (Box::pin(self.take(Until::Answered)), Box::pin(caller.await_sent()));
         // Whoever was to be told may have gone, and the answer is still worth storing.
         match select(sent, work).await {
             Either::Left((id, work)) => {
+                caller.extend(lifetime);
                 let tell = async {
                     let warnings = caller.take_warnings();
                     let stored = service.stored_session(&caller, &id).await;
-                    let reply = stored.map(|(_, session)| Reply::without_answer(&session));
+                    let reply = stored.map(|(_, session)| Reply {
+                        session: SessionView { context, ..SessionView::of(&session) },
+                        receipt: None,
+                    });
                     on_page.send(OfVendor { vendor: caller.vendor(), name, title, reply, warnings }).ok();
                 };
                 join(work, tell).await.0

@@ -20,6 +20,7 @@ fn an_answer_is_collected_unseen_and_a_killed_collector_loses_nothing() {
     world.site.set(json!({ "hold": true }));
     let ask = |prompt: &str| {
         let ran = world.shell(&format!("echo notes | web-ai ask --background {prompt} -f <(echo more) --vendor grok"));
+        assert!(ran.stderr.contains("Context: 2 included"), "{ran:?}");
         ran.ok().stdout.strip_suffix('\n').unwrap().to_owned()
     };
     let killed = ask("One");

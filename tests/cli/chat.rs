@@ -47,14 +47,32 @@ fn a_chat_is_one_conversation_and_ctrl_c_stops_only_the_answer() {
 
     // An earlier run's prompt is in the history, and the conversation goes on without the stopped answer.
     world.site.set(json!({}));
-    let mut terminal = Terminal::start(&world, "web-ai chat -c");
+    let mut terminal = Terminal::start(&world, "WEB_AI_VENDOR=claude web-ai chat -c");
     terminal.enter(&format!("{UP}{UP} again\r"));
-    terminal.enter(CTRL_C);
-    terminal.enter(CTRL_C);
+    for line in ["/new\r", "Anew\r", CTRL_C, CTRL_C] {
+        terminal.enter(line);
+    }
     assert_eq!(terminal.exit_status(), Some(130));
+    let anew = world.site.submissions().remove(4);
+    assert!(anew["prompt"] == "Anew" && anew["shownTurns"] == 0 && anew["url"].to_string().contains("grok"), "{anew}");
     let replayed = world.site.submissions()[3]["prompt"].to_string();
     assert!(
         replayed.contains("Second again") && replayed.contains("Answer 2") && !replayed.contains("A first"),
         "{replayed}"
     );
+}
+
+#[test]
+fn a_chat_with_several_stays_in_its_own_chats_and_sends_every_line() {
+    let world = World::new();
+    // Muse has no temporary chats, so it fails each time.
+    let mut terminal = Terminal::start(&world, "web-ai chat --temporary --vendor grok,muse");
+    terminal.enter("Go on\r");
+    terminal.await_text("# Grok");
+    world.query("grok", "Elsewhere", &[]).ok();
+    ["Go on\r", "Go on\r", "\x04"].iter().for_each(|line| terminal.enter(line));
+    assert_eq!(terminal.exit_status(), Some(0));
+    let shown: Vec<Value> =
+        world.site.submissions().iter().map(|sent| json!([sent["shownTurns"], sent["isTemporary"]])).collect();
+    assert_eq!(json!(shown), json!([[0, true], [0, false], [1, true], [2, true]]));
 }

@@ -23,6 +23,9 @@ fn a_comparison_goes_on_in_each_of_its_chats() {
     let sent = world.run(&["send", "-c", "And?", "--vendor", "grok/Fast,grok/classic 3"]);
     assert_eq!(urls(&sent.ok().json), chats[..2]);
     assert_eq!(urls(&world.run(&["poll", "--all"]).ok().json).len(), 2);
+    for unclear in [["--conversation=db", "--vendor=grok"], ["-c", "--vendor=grok,grok/Fast"]] {
+        world.run(&[&["ask", "Which?"], &unclear[..]].concat()).says(2, "session.target-ambiguous", "grok/MODEL");
+    }
     assert_eq!(world.site.submissions().len(), 9);
 }
 

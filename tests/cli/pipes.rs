@@ -66,5 +66,6 @@ fn uploads_may_be_globs_of_ours_or_of_the_shell() {
         uploaded(&world.shell("web-ai ask --file notes/*.txt 'Read these' --vendor grok --json")),
         ["a.txt", "b.txt"]
     );
+    world.shell("echo Read | web-ai ask --file notes/a.txt typo.pdf --json").says(2, "input.invalid", "typo.pdf");
     world.run(&["ask", "Read", "--file", "*.png"]).says(2, "input.invalid", "matches no file");
 }

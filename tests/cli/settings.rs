@@ -102,7 +102,7 @@ fn a_new_chat_gets_the_usual_model_and_a_chat_keeps_its_own() {
         "home/config.toml",
         "vendor = 'gemini'\nhealing = false\n[vendors.gemini]\nmodel = 'fast'\neffort = 'High'",
     );
-    world.write("home/templates/old.toml", "vendor = 'gemini'\nmodel = 'Classic 3'");
+    world.write("home/templates/old.toml", "vendor = 'gemini/Classic 3'");
     let chosen = |arguments: &[&str]| {
         let ran = world.run(&[&["ask", "Hi"], arguments].concat());
         let sent = world.answered(&ran);
@@ -110,12 +110,13 @@ fn a_new_chat_gets_the_usual_model_and_a_chat_keeps_its_own() {
     };
     assert_eq!(chosen(&[]), ("Fast".into(), json!("High")));
     assert_eq!(chosen(&["-t", "old"]), ("Classic 3".into(), Value::Null));
-    assert_eq!(world.run(&["ask", "-c", "More"]).ok()["model"], Value::Null);
+    assert_eq!(chosen(&["-t", "old", "-m", "Fast Plus"]).0, "Fast Plus");
+    assert_eq!(world.run(&["ask", "-c", "More", "-t", "old"]).ok()["model"], Value::Null);
 
     let partly = world.run(&["ask", "Hi", "-m", "classic"]);
     partly.says(1, "provider.model-mismatch", "the one label that fits is `Classic 3`");
     world.site.set(json!({ "rename": ["all"] }));
-    assert_eq!((world.run(&["ask", "Hi"]).exit, world.site.submissions().len()), (Some(1), 3));
+    assert_eq!((world.run(&["ask", "Hi"]).exit, world.site.submissions().len()), (Some(1), 4));
 }
 
 #[test]

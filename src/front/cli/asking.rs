@@ -1,18 +1,20 @@
 //! The flags of a prompt, and the request that they make together with their template.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Invocation, poll, prompt};
+use crate::base::caller::Caller;
 use crate::base::duration;
 use crate::base::error::{Error, Result};
 use crate::base::part::Tool;
-use crate::service::FollowOptions;
 use crate::service::comparison::{Share, VendorChoice};
 use crate::service::send::{
-    ContextAs, Destination, OtherDraft, SendOptions, SendRequest, Spec, check_name, expand_globs,
+    ContextAs, Destination, OtherDraft, SendOptions, SendRequest, Spec, UsualModel, check_name, expand_globs,
 };
 use crate::service::turns::Turn;
+use crate::service::{FollowOptions, Selection};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,7 +61,7 @@ pub struct Args {
     as_is: bool,
     /// How long the session counts as active
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, default_value = "2h")]
-    pub deadline: Duration,
+    deadline: Duration,
     /// How long uploads may take
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, default_value = "5m")]
     upload_timeout: Duration,
@@ -92,6 +94,7 @@ impl From<Args> for QueryArgs {
 pub struct Asking {
     /// A list such as `chatgpt/LABEL,claude`.
     vendors: Option<String>,
+    selection: Selection,
     pub request: SendRequest,
 }
 
@@ -128,7 +131,8 @@ impl Asking {
             send,
             follow: FollowOptions { extracts_code: extract, ..(&args.waiting).into() },
         };
-        let mut asking = Self { vendors: invocation.settings.vendors.clone(), request };
+        let mut asking =
+            Self { vendors: invocation.settings.vendors.clone(), selection: invocation.selection.clone(), request };
         template.map_or(Ok(()), |(name, values)| asking.fill_in(&name, &values, invocation))?;
         Ok(asking)
     }
@@ -136,43 +140,54 @@ impl Asking {
     /// A flag wins over the template, except that context adds up.
     fn fill_in(&mut self, name: &str, values: &[(String, String)], invocation: &Invocation) -> Result<()> {
         let template = invocation.service.template(name)?;
-        let SendRequest { input, send, .. } = &mut self.request;
+        let SendRequest { input, send, destination, .. } = &mut self.request;
         input.template = Some(template.texts(values)?);
         input.context.extend(template.context.into_iter().map(Spec::named));
-        // The template's model is a label of the template's vendor.
-        let is_other_vendor = self
-            .vendors
-            .as_ref()
-            .zip(template.vendor.as_ref())
-            .is_some_and(|(flag, its)| !flag.eq_ignore_ascii_case(its));
-        send.model = send.model.take().or(template.model.filter(|_| !is_other_vendor));
-        self.vendors = self.vendors.take().or(template.vendor);
+        let mut choices = template.vendor.as_deref().map(VendorChoice::parse_list).transpose()?.unwrap_or_default();
+        // The template's labels are those of its own vendors.
+        let is_its_vendor =
+            |flag: &String| choices.iter().any(|choice| flag.trim().eq_ignore_ascii_case(&choice.vendor));
+        if !choices.is_empty() && !self.vendors.as_ref().is_none_or(is_its_vendor) {
+            return Ok(());
+        }
+        choices
+            .retain(|choice| self.vendors.as_ref().is_none_or(|flag| flag.trim().eq_ignore_ascii_case(&choice.vendor)));
+        for choice in &mut choices {
+            choice.model = choice.model.take().or(template.model.clone()).filter(|_| send.model.is_none());
+        }
+        match &choices[..] {
+            [] => send.model = send.model.take().or(template.model),
+            // A chat that has begun keeps its vendor and its model, so these serve only a new one.
+            [VendorChoice { vendor, model }] if !matches!(destination, Some(Destination::NewChat)) => {
+                self.selection.default_vendor = Some(vendor.clone());
+                let usual =
+                    model.clone().map(|model| (vendor.clone(), UsualModel { model: Some(model), effort: None }));
+                Arc::make_mut(&mut self.selection.usual_models).extend(usual);
+            }
+            _ => self.vendors = Some(choices.iter().map(VendorChoice::name).collect::<Vec<_>>().join(",")),
+        }
         Ok(())
     }
 
-    /// It takes the place of the labels in the list of vendors too.
-    pub fn choose_model(&mut self, label: &str) {
-        self.request.send.model = Some(label.to_owned());
-        if let Some(Ok([only])) = self.vendors.as_deref().map(VendorChoice::parse_list).as_ref().map(Result::as_deref) {
-            self.vendors = Some(only.vendor.clone());
-        }
-    }
-
     pub async fn shares(&self, invocation: &Invocation) -> Result<Vec<Share>> {
-        let (mut request, caller) = (self.request.clone(), invocation.caller.clone());
-        if !request.files.is_empty() {
-            let (paths, allows_secrets) = (request.files, request.input.allows_secrets);
-            let expand = move || {
-                let mut warnings = Vec::new();
-                expand_globs(&paths, allows_secrets, &mut warnings).inspect(|_| caller.warn_all(warnings))
-            };
-            request.files = invocation.caller.blocking(expand).await?;
-        }
-        invocation.service.divide(&invocation.caller, &invocation.selection, self.vendors.as_deref(), request).await
+        let request = with_globs_expanded(self.request.clone(), &invocation.caller).await?;
+        invocation.service.divide(&invocation.caller, &self.selection, self.vendors.as_deref(), request).await
     }
 
     pub async fn turns(&self, invocation: &Invocation) -> Result<Vec<Turn>> {
         let shares = self.shares(invocation).await.map_err(Error::before_sending)?;
         invocation.service.prepare_turns(&invocation.caller, shares).await
     }
+}
+
+pub async fn with_globs_expanded(mut request: SendRequest, caller: &Caller) -> Result<SendRequest> {
+    if !request.files.is_empty() {
+        let (paths, allows_secrets, its_caller) = (request.files, request.input.allows_secrets, caller.clone());
+        let expand = move || {
+            let mut warnings = Vec::new();
+            expand_globs(&paths, allows_secrets, &mut warnings).inspect(|_| its_caller.warn_all(warnings))
+        };
+        request.files = caller.blocking(expand).await?;
+    }
+    Ok(request)
 }

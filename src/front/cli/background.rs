@@ -13,9 +13,10 @@ use tokio::sync::oneshot;
 use super::asking::{Asking, QueryArgs};
 use super::interrupts::Interrupts;
 use super::output::Outcome;
+use super::results::OnFailure;
 use super::spinner::{Narrator, Shown, Spinner};
-use super::{Invocation, cannot_start, notify, results};
-use crate::base::caller::{Interrupt, Progress};
+use super::{Invocation, cannot_start, notify, prompt, results};
+use crate::base::caller::Progress;
 use crate::base::error::{Code, Error, Result, Sent};
 use crate::base::escape::json_line;
 use crate::base::remedy::Remedy;
@@ -81,9 +82,12 @@ pub async fn collect(
     let (has_reported, mut reported) = oneshot::channel();
     let mut work = Box::pin(async {
         let notifies = args.notify;
-        let turns = async { Asking::of(args, invocation).map_err(Error::before_sending)?.turns(invocation).await };
-        let turns = match turns.await {
-            Ok(turns) => turns,
+        let turns = async {
+            let asking = Asking::of(args, invocation).map_err(Error::before_sending)?;
+            Ok((asking.turns(invocation).await?, asking.request.input))
+        };
+        let (turns, input) = match turns.await {
+            Ok(prepared) => prepared,
             Err(error) => {
                 report(&Report::Result(invocation.failure(&error)));
                 return;
@@ -101,13 +105,13 @@ pub async fn collect(
             if notifies {
                 notify::check(invocation).await;
             }
+            invocation.caller.warn_all(prompt::unclaimed_stdin(&input));
             hand_over(each, invocation).await;
             has_reported.send(()).ok();
         };
         join(join_all(turns.into_iter().zip(senders).map(take)), tell).await;
     });
-    // The caller's own deadline is the session's. The timeout holds only for as long as the command waits.
-    let (mut narrator, mut timeout) = (Narrator::default(), Box::pin(tokio::time::sleep(invocation.timeout)));
+    let mut narrator = Narrator::default();
     let mut is_awaited = true;
     loop {
         tokio::select! {
@@ -120,10 +124,6 @@ pub async fn collect(
                 }
             }
             () = &mut work => return Ok(()),
-            () = &mut timeout, if is_awaited => {
-                is_awaited = false;
-                invocation.caller.interrupt(Interrupt::Timeout);
-            }
         }
     }
 }
@@ -139,7 +139,10 @@ async fn hand_over(mut each: Vec<OfVendor>, invocation: &Invocation) {
         [id] => format!("It goes on in the background; get the answer with `web-ai poll --session {id}`.\n"),
         _ => "They go on in the background; get the answers with `web-ai poll --all`.\n".to_owned(),
     };
-    let mut outcome = results::of_turns(each, invocation).with_text(ids).naming_sessions().with_footer(footer);
+    let mut outcome = results::of_turns(each, OnFailure::KeepAnswers, invocation)
+        .with_text(ids)
+        .naming_sessions()
+        .with_footer(footer);
     let receipts = outcome.take_receipts();
     if report(&Report::Result(outcome)) {
         invocation.confirm_delivery(receipts).await;

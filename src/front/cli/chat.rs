@@ -5,9 +5,10 @@ use std::process::ExitCode;
 
 use jiff::Timestamp;
 
-use super::asking::{Args, Asking};
+use super::asking::{Args, Asking, with_globs_expanded};
 use super::line_editor::{Line, LineEditor};
 use super::output::{Exit, Format, write_stderr};
+use super::results::OnFailure;
 use super::terminal::Terminal;
 use super::terminal_modes::SavedModes;
 use super::{Invocation, cannot_start, results};
@@ -15,8 +16,9 @@ use crate::base::error::{Class, Code, Result, Sent};
 use crate::base::escape::shell_word;
 use crate::base::home::expand_tilde;
 use crate::service::Until;
-use crate::service::send::{Destination, Input, Spec, check_name};
-use crate::service::turns::{OfVendor, take_all};
+use crate::service::comparison::{Share, conversation_of};
+use crate::service::send::{Destination, Input, SendRequest, Spec, check_name};
+use crate::service::turns::{OfVendor, Turn, take_all};
 
 const HELP: &str = "\
 Enter sends, and Alt-Enter begins another line. Ctrl-C stops an answer, and Ctrl-D leaves.
@@ -29,10 +31,14 @@ Enter sends, and Alt-Enter begins another line. Ctrl-C stops an answer, and Ctrl
 
 struct Chat<'a> {
     invocation: &'a Invocation,
-    /// The next turn, but for its text.
-    next: Asking,
+    /// One for each vendor, with its own chat and model.
+    shares: Vec<Share>,
+    /// The next message, but for its text.
+    message: SendRequest,
     /// What `/new` goes back to.
     first_input: Input,
+    /// The conversation that the person can name to come back.
+    name: Option<String>,
     has_sent: bool,
 }
 
@@ -41,16 +47,25 @@ pub async fn run(args: Args, invocation: &Invocation, format: Format) -> Result<
         let message = "`chat` is for a person at a terminal; in a script, use `web-ai ask --conversation NAME`.";
         return Err(Code::Usage.because(message));
     }
-    let next = Asking::of(args.into(), invocation)?;
-    let Input { text, prompt, prompt_file, messages, .. } = &next.request.input;
+    let mut asking = Asking::of(args.into(), invocation)?;
+    let message = asking.request.clone();
+    let Input { text, prompt, prompt_file, messages, system, allows_secrets, numbers_lines, template, .. } =
+        message.input.clone();
     let has_opening = text.is_some() || prompt.is_some() || prompt_file.is_some() || messages.is_some();
-    let Input { system, allows_secrets, numbers_lines, template, .. } = next.request.input.clone();
     let first_input = Input { system, allows_secrets, numbers_lines, template, ..Input::default() };
-    let mut chat = Chat { invocation, next, first_input, has_sent: false };
-    if matches!(chat.next.request.destination, Some(Destination::NewChat)) {
-        chat.begin();
+    // Globs are expanded when their message goes.
+    asking.request.files.clear();
+    let (mut shares, mut titles) = (asking.shares(invocation).await?, Vec::new());
+    for share in &mut shares {
+        titles.push(invocation.service.bind(&invocation.caller, share).await?);
     }
-    write_stderr(&format!("Chatting with {}. /help lists the commands, and Ctrl-D leaves.\n", chat.vendors().await?));
+    let mut chat = Chat { invocation, shares, message, first_input, name: None, has_sent: false };
+    match &asking.request.destination {
+        Some(Destination::NewChat) => chat.begin(),
+        Some(Destination::Conversation(name)) => chat.name = Some(name.clone()),
+        _ => {}
+    }
+    write_stderr(&format!("Chatting with {}. /help lists the commands, and Ctrl-D leaves.\n", titles.join(" and ")));
 
     let mut editor = LineEditor::new(invocation.service.recent_prompts(&invocation.caller).await?)?;
     let mut ending = if has_opening { chat.take_turn().await? } else { None };
@@ -74,25 +89,27 @@ fn command_in(line: &str) -> Option<(&str, &str)> {
 impl Chat<'_> {
     /// A temporary chat can be no conversation, since that would keep its texts.
     fn begin(&mut self) {
-        let request = &mut self.next.request;
         let name = format!("chat-{}", Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f"));
-        request.destination =
-            Some(if request.send.is_temporary { Destination::NewChat } else { Destination::Conversation(name) });
+        for Share { name: part, request, .. } in &mut self.shares {
+            let conversation = Destination::Conversation(conversation_of(&name, part.as_deref()));
+            request.destination = Some(if request.send.is_temporary { Destination::NewChat } else { conversation });
+        }
+        self.name = Some(name);
     }
 
-    /// Finds a wrong vendor or session before the person has typed anything.
-    async fn vendors(&self) -> Result<String> {
-        let Invocation { service, caller, .. } = self.invocation;
-        let mut titles = Vec::new();
-        for share in self.next.shares(self.invocation).await? {
-            titles.push(service.title_of(caller, &share).await?);
-        }
-        Ok(titles.join(" and "))
+    async fn turns(&self, Invocation { service, caller, .. }: &Invocation) -> Result<Vec<Turn>> {
+        let SendRequest { input, files, send, .. } = with_globs_expanded(self.message.clone(), caller).await?;
+        let with_message = |mut share: Share| {
+            (share.request.input, share.request.files, share.request.send.tool) =
+                (input.clone(), files.clone(), send.tool);
+            share
+        };
+        service.prepare_turns(caller, self.shares.iter().cloned().map(with_message).collect()).await
     }
 
     /// Gives the exit status if the chat is over.
     async fn obey(&mut self, line: String) -> Result<Option<Exit>> {
-        let request = &mut self.next.request;
+        let request = &mut self.message;
         // Terminals quote the path of a file that is dropped on them.
         let path = |text: &str| expand_tilde(text.trim_matches(['\'', '"']).as_ref());
         match command_in(&line) {
@@ -106,10 +123,12 @@ impl Chat<'_> {
                 request.input.context.push(Spec::named(path(text)?.to_string_lossy()))
             }
             Some(("file", text)) if !text.is_empty() => request.files.push(path(text)?),
-            Some(("model", label)) if check_name(label).is_ok() => self.next.choose_model(label),
+            Some(("model", label)) if check_name(label).is_ok() => {
+                self.shares.iter_mut().for_each(|share| share.request.send.model = Some(label.to_owned()));
+            }
             Some(("new", "")) => {
                 write_stderr(&self.invocation.with_short_ids(&self.way_back()).await);
-                (self.next.request.input, self.has_sent) = (self.first_input.clone(), false);
+                (self.message.input, self.has_sent) = (self.first_input.clone(), false);
                 self.begin();
             }
             Some(("help", "")) => write_stderr(HELP),
@@ -122,7 +141,7 @@ impl Chat<'_> {
         let _modes = SavedModes::without_echo().map_err(cannot_start)?;
         let (invocation, progress) = self.invocation.anew();
         let mut terminal = Terminal::new(&invocation, progress).map_err(cannot_start)?;
-        let turns = async { Ok(take_all(self.next.turns(&invocation).await?, Until::Answered).await) };
+        let turns = async { Ok(take_all(self.turns(&invocation).await?, Until::Answered).await) };
         let each: Result<Vec<OfVendor>> = terminal.supervise(turns).await;
         let failures = || each.iter().flatten().filter_map(|of| of.reply.as_ref().err()).chain(each.as_ref().err());
         let has = |class: Class| failures().any(|error| error.code.class() == class);
@@ -130,14 +149,23 @@ impl Chat<'_> {
         let open = failures().filter_map(|error| error.session.clone()).filter(|note| note.is_open);
         let open: Vec<String> = open.map(|note| note.id).collect();
         self.go_on_after(each.as_deref().unwrap_or_default(), has(Class::Input));
-        if is_interrupted && open.is_empty() {
-            write_stderr("Interrupted.\n");
-        } else if is_interrupted {
-            self.stop(&open).await?;
-        } else {
-            let outcome =
-                each.map_or_else(|error| invocation.failure(&error), |each| results::of_turns(each, &invocation));
+        let outcome = match each {
+            Ok(mut each) => {
+                each.retain(|of| !of.reply.as_ref().is_err_and(|error| error.code == Code::Interrupted));
+                (!each.is_empty()).then(|| results::of_turns(each, OnFailure::DeliverAnswers, &invocation))
+            }
+            Err(error) => (!is_interrupted).then(|| invocation.failure(&error)),
+        };
+        // The turn's own caller may have been interrupted, and could then store nothing.
+        let (invocation, progress) = self.invocation.anew();
+        let mut terminal = Terminal::new(&invocation, progress).map_err(cannot_start)?;
+        if let Some(outcome) = outcome {
             terminal.conclude(outcome.with_footer("\n".into()), Format::Text).await;
+        }
+        match &open[..] {
+            _ if !is_interrupted => {}
+            [] => write_stderr("Interrupted.\n"),
+            open => stop(open, &mut terminal, &invocation).await,
         }
         Ok(is_terminated.then_some(Exit::Failure(Class::Terminated)))
     }
@@ -148,45 +176,51 @@ impl Chat<'_> {
             Ok(reply) => Some(reply.session.session_id.clone()),
             Err(error) => error.session.as_ref().filter(|_| error.sent != Some(Sent::No)).map(|note| note.id.clone()),
         };
-        let (request, sent) = (&mut self.next.request, each.iter().find_map(session_of));
+        let (request, mut is_sent) = (&mut self.message, false);
+        for (share, id) in self.shares.iter_mut().zip(each).filter_map(|(share, of)| Some((share, session_of(of)?))) {
+            is_sent = true;
+            if !matches!(share.request.destination, Some(Destination::Conversation(_))) {
+                share.request.destination = Some(Destination::Session(id));
+            }
+        }
         let Input { allows_secrets, numbers_lines, .. } = request.input;
         (request.input.prompt, request.input.prompt_file) = (None, None);
         let has_files = !request.files.is_empty() || !request.input.context.is_empty();
-        if sent.is_none() && is_input_wrong && has_files {
+        if !is_sent && is_input_wrong && has_files {
             write_stderr("The next message goes without files, unless you add them with /context or /file.\n");
             (request.files, request.input.context) = Default::default();
         }
-        let Some(id) = sent else { return };
-        request.input = Input { allows_secrets, numbers_lines, ..Input::default() };
-        (request.files, request.send.tool, self.has_sent) = (Vec::new(), None, true);
-        if !matches!(request.destination, Some(Destination::Conversation(_))) {
-            request.destination = (each.len() == 1).then_some(Destination::Session(id));
+        if is_sent {
+            request.input = Input { allows_secrets, numbers_lines, ..Input::default() };
+            (request.files, request.send.tool, self.has_sent) = (Vec::new(), None, true);
         }
-    }
-
-    /// Presses Stop on each page. Another Ctrl-C gives that up.
-    async fn stop(&self, session_ids: &[String]) -> Result<()> {
-        let (invocation, progress) = self.invocation.anew();
-        let mut terminal = Terminal::new(&invocation, progress).map_err(cannot_start)?;
-        let Invocation { service, caller, selection, .. } = &invocation;
-        for id in session_ids {
-            let outcome = match terminal.supervise(service.stop(caller, selection, Some(id))).await {
-                Ok(reply) => results::of_session(reply, &invocation),
-                Err(error) => invocation.failure(&error),
-            };
-            terminal.conclude(outcome.into_note().with_footer("\n".into()), Format::Text).await;
-        }
-        Ok(())
     }
 
     fn way_back(&self) -> String {
-        let request = &self.next.request;
-        let flag = match &request.destination {
-            _ if !self.has_sent || request.send.is_temporary => return String::new(),
-            Some(Destination::Conversation(name)) => format!("--conversation={}", shell_word(name)),
-            Some(Destination::Session(id)) => format!("--session {id}"),
-            _ => return String::new(),
+        let flag = match (&self.name, &self.shares[..]) {
+            _ if !self.has_sent || self.shares.iter().any(|share| share.request.send.is_temporary) => {
+                return String::new();
+            }
+            (Some(name), _) => format!("--conversation={}", shell_word(name)),
+            (None, [only]) => match &only.request.destination {
+                Some(Destination::Conversation(name)) => format!("--conversation={}", shell_word(name)),
+                Some(Destination::Session(id)) => format!("--session {id}"),
+                _ => return String::new(),
+            },
+            (None, _) => return String::new(),
         };
         format!("Go on later with `web-ai chat {flag}`.\n")
+    }
+}
+
+/// Presses Stop on each page. Another Ctrl-C gives that up.
+async fn stop(session_ids: &[String], terminal: &mut Terminal<'_>, invocation: &Invocation) {
+    let Invocation { service, caller, selection, .. } = invocation;
+    for id in session_ids {
+        let outcome = match terminal.supervise(service.stop(caller, selection, Some(id))).await {
+            Ok(reply) => results::of_session(reply, invocation),
+            Err(error) => invocation.failure(&error),
+        };
+        terminal.conclude(outcome.into_note().with_footer("\n".into()), Format::Text).await;
     }
 }

@@ -67,11 +67,7 @@ impl Invocation {
 
     /// The same for a further request, which has its own time and its own interrupts.
     pub fn anew(&self) -> (Self, UnboundedReceiver<Progress>) {
-        self.lasting(self.timeout)
-    }
-
-    pub fn lasting(&self, duration: Duration) -> (Self, UnboundedReceiver<Progress>) {
-        let (caller, progress) = Caller::new(duration);
+        let (caller, progress) = Caller::new(self.timeout);
         (Self { caller, ..self.clone() }, progress)
     }
 

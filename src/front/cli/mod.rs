@@ -284,7 +284,6 @@ async fn run_command(Cli { command, globals }: Cli, name: String, format: Format
             return Ok(ended.unwrap_or_else(|error| invocation.failure(&error).print(format).exit));
         }
         Command::Query(args) if args.background && background::is_collector() => {
-            let (invocation, progress) = invocation.lasting(invocation.timeout.max(args.send.deadline));
             return Box::pin(background::collect(args, &invocation, progress)).await.map(|()| ExitCode::SUCCESS);
         }
         command => command,

@@ -51,6 +51,13 @@ fn parameter(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("expected KEY=VALUE")
 }
 
+/// It exists, or is one word with the signs of a path or a glob.
+fn is_path(value: &Path) -> bool {
+    let text = value.to_string_lossy();
+    let has_signs = text.contains(['/', '\\', '*']) || value.extension().is_some_and(|extension| !extension.is_empty());
+    value.exists() || value.is_absolute() || (has_signs && !text.contains(char::is_whitespace))
+}
+
 impl Args {
     fn has_prompt(&self) -> bool {
         self.argument.is_some() || self.prompt.is_some() || self.prompt_file.is_some()
@@ -60,7 +67,7 @@ impl Args {
     pub fn take_uploads(&mut self) -> Vec<PathBuf> {
         let mut uploads = std::mem::take(&mut self.paths.uploads);
         let is_prompt =
-            |values: &&mut Vec<PathBuf>| values.len() > 1 && values.last().is_some_and(|last| !last.exists());
+            |values: &&mut Vec<PathBuf>| values.len() > 1 && values.last().is_some_and(|last| !is_path(last));
         if let Some(values) = uploads.iter_mut().find(is_prompt).filter(|_| !self.has_prompt()) {
             self.argument = values.pop().map(|text| text.to_string_lossy().into_owned());
         }
@@ -70,9 +77,7 @@ impl Args {
     /// `--context` takes a prompt that follows it too. That is not guessed at, since a mistyped path would be sent.
     pub fn check_context(&self) -> Result<()> {
         let [paths @ .., last] = &self.paths.context[..] else { return Ok(()) };
-        let is_path = Path::new(&last.text).exists()
-            || last.text == "-"
-            || (last.text.contains(['*', '/']) && !last.text.contains(char::is_whitespace));
+        let is_path = last.text == "-" || is_path(last.text.as_ref());
         if self.has_prompt() || self.messages.is_some() || !last.is_listed || last.exclusion().is_some() || is_path {
             return Ok(());
         }

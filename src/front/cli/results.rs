@@ -30,14 +30,14 @@ pub fn of_session(Reply { session, receipt }: Reply, invocation: &Invocation) ->
 }
 
 /// For the turns of one request, which is a comparison if they have names.
-pub fn of_turns(each: Vec<OfVendor>, invocation: &Invocation) -> Outcome {
+pub fn of_turns(each: Vec<OfVendor>, on_failure: OnFailure, invocation: &Invocation) -> Outcome {
     match <[OfVendor; 1]>::try_from(each) {
         Ok([OfVendor { name: None, reply, warnings, .. }]) => {
             invocation.caller.warn_all(warnings);
             reply.map_or_else(|error| invocation.failure(&error), |reply| of_session(reply, invocation))
         }
-        Ok(only) => of_several(only.into(), OnFailure::KeepAnswers, invocation),
-        Err(each) => of_several(each, OnFailure::KeepAnswers, invocation),
+        Ok(only) => of_several(only.into(), on_failure, invocation),
+        Err(each) => of_several(each, on_failure, invocation),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::asking::{Args, Asking, QueryArgs};
 use super::output::Outcome;
+use super::results::OnFailure;
 use super::{Invocation, notify, prompt, results};
 use crate::base::error::{Class, Code, Error, Result};
 use crate::service::Until;
@@ -14,7 +15,7 @@ pub async fn send(args: Args, invocation: &Invocation) -> Result<Outcome> {
             .because("Only `query` can check an answer against a schema; use that.")
             .before_sending());
     }
-    Ok(results::of_turns(take(args.into(), Until::OnPage, invocation).await?, invocation))
+    Ok(results::of_turns(take(args.into(), Until::OnPage, invocation).await?, OnFailure::KeepAnswers, invocation))
 }
 
 pub async fn query(args: QueryArgs, invocation: &Invocation) -> Result<Outcome> {
@@ -23,7 +24,7 @@ pub async fn query(args: QueryArgs, invocation: &Invocation) -> Result<Outcome> 
     for of in each.iter().filter(|_| notifies) {
         notify::ended(&of.reply, invocation).await;
     }
-    Ok(results::of_turns(each, invocation))
+    Ok(results::of_turns(each, OnFailure::KeepAnswers, invocation))
 }
 
 async fn take(args: QueryArgs, until: Until, invocation: &Invocation) -> Result<Vec<OfVendor>> {
