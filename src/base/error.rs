@@ -219,6 +219,12 @@ pub enum Cause {
     /// A server takes no further turn until one has ended.
     TooManyTurns,
     UnknownVendor,
+    /// The site shows a chat that has begun, where a new one was asked for.
+    ExistingChat,
+    /// The menu of tools, or the tool's row in it, was not found.
+    ToolNotFound,
+    /// The tool's row was pressed, and nothing shows that it is on.
+    ToolNotChosen,
     /// A path is outside the folders that the caller may name.
     OutOfReach,
 }

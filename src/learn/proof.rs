@@ -70,7 +70,7 @@ impl Experiment {
             Ok(session) => Some(session.id.clone()),
             Err(error) => error.session.as_ref().map(|session| session.id.clone()),
         };
-        if taken.as_ref().is_err_and(|error| error.evidence["existingChat"] == true) && id.is_none() {
+        if taken.as_ref().is_err_and(|error| error.cause == Some(Cause::ExistingChat)) && id.is_none() {
             return Ok(Chat::Resumed("the address shows a chat that has begun"));
         }
         let Some(id) = id else { return taken.map(|_| Chat::New).map_err(|error| self.failed_proof(error)) };

@@ -6,7 +6,7 @@ use super::StoredSession;
 use super::answer::collect;
 use super::tabs::OwnTab;
 use crate::base::caller::why_cut_short;
-use crate::base::error::{Class, Code, Error, Result, Sent};
+use crate::base::error::{Cause, Class, Code, Error, Result, Sent};
 use crate::base::remedy::{Command, Remedy};
 use crate::base::timing::RECORD_GATE_TIMEOUT;
 use crate::base::warning::Warning;
@@ -20,7 +20,7 @@ pub(super) fn page_changed(what: &str) -> Error {
 
 /// `what` says how the site came to show a chat that has begun, where a new one was asked for.
 pub(super) fn existing_chat(what: &str) -> Error {
-    page_changed(what).evidence(serde_json::json!({ "existingChat": true }))
+    page_changed(what).evidence(serde_json::json!({ "existingChat": true })).caused_by(Cause::ExistingChat)
 }
 
 /// Completes the error of a turn that failed before it had a session.

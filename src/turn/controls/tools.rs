@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::check_page;
-use crate::base::error::{Code, Error, Result};
+use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::part::{Part, Tool};
 use crate::base::poller::Poller;
 use crate::base::remedy::Remedy;
@@ -37,7 +37,9 @@ async fn find_row(page: &Page, tool: Tool) -> Result<Row> {
     let state = await_tool(page, tool, CONTROL_TIMEOUT, |state| state.has_opener).await?;
     if !state.is_open && !page.press(Part::ToolMenu).await? {
         check_page(page).await?;
-        return Err(mismatch(tool, "menu-not-found", "is in a menu whose button was not found"));
+        return Err(
+            mismatch(tool, "menu-not-found", "is in a menu whose button was not found").caused_by(Cause::ToolNotFound)
+        );
     }
     let mut state = await_tool(page, tool, BEFORE_SUBMENU_TIMEOUT, |state| state.row.is_some()).await?;
     if state.row.is_none() && state.has_submenu {
@@ -51,7 +53,8 @@ async fn find_row(page: &Page, tool: Tool) -> Result<Row> {
     }
     close_menu(page, tool).await?;
     check_page(page).await?;
-    Err(mismatch(tool, "not-offered", "is not in this account's menu, or has another label there"))
+    Err(mismatch(tool, "not-offered", "is not in this account's menu, or has another label there")
+        .caused_by(Cause::ToolNotFound))
 }
 
 /// Some menus ignore Escape, and close by their own button.
@@ -100,7 +103,7 @@ pub async fn choose(page: &Page, tool: Tool, switched_on: &mut Option<(Tool, Too
 }
 
 pub fn did_not_stay(tool: Tool) -> Error {
-    mismatch(tool, "not-chosen", "did not stay chosen")
+    mismatch(tool, "not-chosen", "did not stay chosen").caused_by(Cause::ToolNotChosen)
 }
 
 async fn switch_off(page: &Page, tool: Tool, sign: ToolSign) -> Result<bool> {

@@ -27,7 +27,11 @@ pub async fn loaded_page(tab: &mut OwnTab, state: &ComposerState, is_chat: bool)
     if mender.editor_place().await? {
         return Ok(true);
     }
-    if !Survey::begin(mender.page).await?.has_certain_composer().await? || !mender.composer().await? {
+    if !Survey::begin(mender.page).await?.has_certain_composer().await? {
+        return Ok(false);
+    }
+    // On a busy machine, the usual composer may have come only since the page was last read.
+    if mender.page.composer_state().await?.composer.is_some() || !mender.composer().await? {
         return Ok(false);
     }
     let page = mender.page.clone();

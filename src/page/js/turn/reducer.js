@@ -28,21 +28,10 @@ import {
 } from './code.js';
 import { isIcon } from './elsewhere.js';
 import { texOf } from './formula.js';
+import { markOf } from './marks.js';
 /** @import { Scene } from '../core/scene.js' */
-/** @import { Mark, Part } from '../generated/rust.js' */
+/** @import { Part } from '../generated/rust.js' */
 
-/** @type {Record<string, Mark | undefined>} */
-const MARKS = {
-  strong: 'strong',
-  b: 'strong',
-  em: 'em',
-  i: 'em',
-  del: 'del',
-  s: 'del',
-  strike: 'del',
-  sub: 'sub',
-  sup: 'sup',
-};
 const HEADINGS = 'h1, h2, h3, h4, h5, h6';
 /** Rust's JSON reader stops at 128 levels, and a table takes four. What is nested deeper stays as text. */
 const MOST_LEVELS = 28;
@@ -65,19 +54,6 @@ function hiddenHead(table) {
 
 /** @type {(children: TreeNode[]) => TreeNode} */
 export const box = (children) => ({ kind: 'box', children });
-
-/**
- * Some sites draw bold and italics as a styled span.
- * @param {Element} element
- */
-function styledMark(element) {
-  const parent = parentOf(element);
-  if (element.localName !== 'span' || !parent) return undefined;
-  const [own, around] = [getComputedStyle(element), getComputedStyle(parent)];
-  if (own.display !== 'inline') return undefined;
-  if (Number(own.fontWeight) >= 600 && Number(around.fontWeight) < 600) return 'strong';
-  return own.fontStyle === 'italic' && around.fontStyle !== 'italic' ? 'em' : undefined;
-}
 
 export class Reducer {
   /**
@@ -209,7 +185,7 @@ export class Reducer {
     if (tag === 'br' || tag === 'hr') return [{ kind: tag === 'br' ? 'break' : 'rule' }];
     if (tag === 'p' || tag === 'blockquote') return [{ kind: tag === 'p' ? 'paragraph' : 'quote', children: inside() }];
     if (/^h[1-6]$/.test(tag)) return [{ kind: 'heading', level: Number(tag[1]), children: inside() }];
-    const mark = MARKS[tag] ?? styledMark(element);
+    const mark = markOf(element);
     if (mark) return [{ kind: 'marked', mark, children: inside() }];
     // A wrapper must not split a paragraph. Its edges are marked beside its content, so that wrappers add no levels.
     const isBlock =
