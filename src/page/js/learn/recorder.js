@@ -104,8 +104,9 @@ export class Recording {
 
   /** @param {EventTarget | null | undefined} editor */
   noteTyping(editor) {
-    const hasSeenPrompt = this.texts.length > 0;
-    this.isRetyped ||= hasSeenPrompt && editor instanceof Element && opensAs(draftState(editor).text, this.prompt);
+    // Test prompts open alike, and are told apart by their last word.
+    if (isTestPrompt(this.prompt) || this.texts.length === 0) return;
+    this.isRetyped ||= editor instanceof Element && opensAs(draftState(editor).text, this.prompt);
   }
 
   get promptElement() {
