@@ -128,3 +128,13 @@ fn a_headless_and_a_throwaway_browser_get_their_pipes() {
     assert_eq!(run(&["quit"]).ok()["wasRunning"], true);
     assert_eq!((&asked.ok()["answerText"], &status["connection"]), (&site.submissions()[0]["answer"], &json!("pipe")));
 }
+
+#[test]
+fn a_background_turn_outlives_its_command() {
+    let world = World::new();
+    world.site.set(json!({ "hold": true }));
+    let sent = start(&world, &["ask", "--background", "--prompt", "Hi"]).wait();
+    world.site.release();
+    let show = || start(&world, &["sessions", "show", sent.ok().text("sessionId")]).wait();
+    world.answered(&eventually(|| Some(show()).filter(|shown| shown["status"] == "complete")));
+}
