@@ -104,6 +104,11 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     Ok(unix_newlines(text.trim_start_matches('\u{feff}')))
 }
 
+/// The line, from 1, that has this byte.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
+
 /// No editor in a page keeps a carriage return, so a lone one becomes a line break too.
 pub fn unix_newlines(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")

@@ -40,7 +40,7 @@ impl TomlFile {
     }
 
     fn line(&self, span: &Range<usize>) -> usize {
-        self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1
+        text::line_at(&self.text, span.start)
     }
 
     /// Gives `FILE:LINE`.

@@ -96,7 +96,7 @@ pub fn load(home: &Home, name: &str) -> Result<Profile> {
 }
 
 pub fn invalid(name: &str, path: &Path, text: &str, offset: usize, why: &str) -> Error {
-    let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+    let line = text::line_at(text, offset);
     let why = redact::shorten(&why.replace('\n', ", "), 900);
     Code::ProfileInvalid
         .because(format!("{}:{line}: {why}; mend that line", path.display()))

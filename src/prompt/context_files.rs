@@ -99,8 +99,8 @@ pub fn gather(input: &Wanted, mut piped: Option<String>, used: usize) -> Result<
                     .because("The context on standard input is empty; check the command that feeds it."));
             }
             Content::Text(content) => {
-                let block =
-                    block(&entry.label, &if input.numbers_lines { numbered(&content) } else { content.clone() });
+                let numbered = input.numbers_lines.then(|| numbered(&content));
+                let block = block(&entry.label, numbered.as_ref().unwrap_or(&content));
                 total += block.len() as u64;
                 text += &block;
                 summary.included.push(Included { path, bytes: content.len() as u64 });

@@ -112,15 +112,11 @@ pub fn is_browser_data(folder: &Path) -> bool {
 
 /// Fails on a file that is to be uploaded, if it holds a secret.
 pub fn check_file(path: &Path) -> Result<()> {
-    let what = text::describe("file", path);
-    let found = in_file(path).map_err(|cause| text::unreadable(&what, &cause))?;
-    found.map_or(Ok(()), |secret| Err(secret.refuse(&what)))
+    in_upload(path)?.map_or(Ok(()), |secret| Err(secret.refuse(&text::describe("file", path))))
 }
 
-pub fn is_secret_file(path: &Path) -> Result<bool> {
-    in_file(path)
-        .map(|secret| secret.is_some())
-        .map_err(|cause| text::unreadable(&text::describe("file", path), &cause))
+pub fn in_upload(path: &Path) -> Result<Option<Secret>> {
+    in_file(path).map_err(|cause| text::unreadable(&text::describe("file", path), &cause))
 }
 
 /// Reads in pieces, since an upload may be large. A binary file is judged by its name alone.

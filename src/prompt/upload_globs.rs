@@ -20,7 +20,7 @@ pub fn expand(paths: &[PathBuf], allows_secrets: bool, warnings: &mut Vec<Warnin
         let (mut taken, mut skipped) = (Vec::new(), Vec::new());
         for (name, entry) in walk.found {
             match entry.file {
-                Ok(file) if !allows_secrets && secrets::is_secret_file(&file)? => {
+                Ok(file) if !allows_secrets && secrets::in_upload(&file)?.is_some() => {
                     skipped.push(format!("{name} is secret"))
                 }
                 Ok(file) => taken.push(file),

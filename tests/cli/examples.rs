@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::manual::document;
 use crate::support::server::with;
 use crate::support::*;
 
@@ -24,10 +25,6 @@ const REPLIES: [(&str, &str); 9] = [
     ("longest", "The Nile, at about 6,650 km."),
     ("rivers", "The Nile, the Amazon and the Danube."),
 ];
-
-fn document(path: &str) -> String {
-    std::fs::read_to_string(repository().join(path)).unwrap()
-}
 
 fn pages() -> Vec<String> {
     let names = std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().file_name());

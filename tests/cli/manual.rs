@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-fn document(path: &str) -> String {
+pub fn document(path: &str) -> String {
     std::fs::read_to_string(repository().join(path)).unwrap()
 }
 

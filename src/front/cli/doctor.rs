@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::output::{Exit, Outcome, table};
+use super::output::{Exit, Outcome, error_line, table};
 use super::{Invocation, source};
 use crate::base::error::{Code, Result};
 use crate::base::part::Part;
@@ -84,7 +84,7 @@ async fn run_all(request: DoctorRequest, invocation: &Invocation) -> Result<Outc
             }
             Err(error) => {
                 endings.push(Exit::Failure(error.code.class()));
-                notes += &format!("error: {vendor}: {} [{}]\n", audience.error(&error), error.code);
+                notes += &error_line(Some(&vendor), &error, &audience);
                 all.errors.push(Failed::of(&error, Some(vendor), &audience));
             }
         }

@@ -86,8 +86,7 @@ impl Outcome {
     }
 
     pub fn failure(error: &Error, vendor: Option<String>, audience: &Audience, warnings: Vec<Warning>) -> Self {
-        let (line, body) =
-            (format!("error: {} [{}]\n", audience.error(error), error.code), Failed::of(error, vendor, audience));
+        let (line, body) = (error_line(None, error, audience), Failed::of(error, vendor, audience));
         let outcome = Self::new(Exit::Failure(error.code.class()), body, String::new(), warnings);
         Self { stderr: outcome.stderr.clone() + &line, ..outcome }
     }
@@ -167,6 +166,12 @@ impl Outcome {
         }
         Printed { exit: exit_status.into(), receipts }
     }
+}
+
+/// `name` tells it from the failures of other vendors.
+pub fn error_line(name: Option<&str>, error: &Error, audience: &Audience) -> String {
+    let name = name.map(|name| format!("{name}: ")).unwrap_or_default();
+    format!("error: {name}{} [{}]\n", audience.error(error), error.code)
 }
 
 pub fn cannot_write(path: &std::path::Path, cause: &std::io::Error) -> Error {

@@ -1,6 +1,6 @@
 //! The output of turns: one session's, or a section for each of several.
 
-use super::output::{Exit, Outcome};
+use super::output::{Exit, Outcome, error_line};
 use super::{Invocation, prompt};
 use crate::base::wire_name;
 use crate::front::advice::Audience;
@@ -30,15 +30,12 @@ pub fn of_session(Reply { session, receipt }: Reply, invocation: &Invocation) ->
 }
 
 /// For the turns of one request, which is a comparison if they have names.
-pub fn of_turns(each: Vec<OfVendor>, on_failure: OnFailure, invocation: &Invocation) -> Outcome {
-    match <[OfVendor; 1]>::try_from(each) {
-        Ok([OfVendor { name: None, reply, warnings, .. }]) => {
-            invocation.caller.warn_all(warnings);
-            reply.map_or_else(|error| invocation.failure(&error), |reply| of_session(reply, invocation))
-        }
-        Ok(only) => of_several(only.into(), on_failure, invocation),
-        Err(each) => of_several(each, on_failure, invocation),
-    }
+pub fn of_turns(mut each: Vec<OfVendor>, on_failure: OnFailure, invocation: &Invocation) -> Outcome {
+    let Some(OfVendor { reply, warnings, .. }) = each.pop_if(|of| of.name.is_none()) else {
+        return of_several(each, on_failure, invocation);
+    };
+    invocation.caller.warn_all(warnings);
+    reply.map_or_else(|error| invocation.failure(&error), |reply| of_session(reply, invocation))
 }
 
 pub fn of_several(mut each: Vec<OfVendor>, on_failure: OnFailure, invocation: &Invocation) -> Outcome {
@@ -90,7 +87,6 @@ fn section(of: &OfVendor) -> String {
 fn notes(OfVendor { name, reply, warnings, .. }: &OfVendor, audience: &Audience) -> String {
     let name = name.as_deref().unwrap_or_default();
     let warnings = warnings.iter().map(|warning| format!("warning: {name}: {}\n", warning.message));
-    let failure =
-        reply.as_ref().err().map(|error| format!("error: {name}: {} [{}]\n", audience.error(error), error.code));
+    let failure = reply.as_ref().err().map(|error| error_line(Some(name), error, audience));
     warnings.chain(failure).collect()
 }

@@ -50,6 +50,15 @@ impl Output {
         let structured = json!(value);
         Self { text: structured.to_string(), structured, receipts: Vec::new() }
     }
+
+    pub fn failure(caller: &Caller, error: &Error) -> Self {
+        let failed = Envelope { ok: false, ..envelope(caller, Failed::of(error, caller.vendor(), &Audience::Mcp)) };
+        Self { receipts: Vec::from_iter(Receipt::of_failure(error)), ..Self::json(&failed) }
+    }
+}
+
+pub fn envelope<T>(caller: &Caller, body: T) -> Envelope<T> {
+    Envelope { ok: true, body, warnings: Audience::Mcp.warnings(caller.take_warnings()) }
 }
 
 impl Call<'_> {
@@ -70,7 +79,7 @@ impl Call<'_> {
         Ok(match result.ok_or_else(no_tool)? {
             Ok(output) => call.deliver(output, CallToolResult::success).await,
             Err(error) if error.cause == Some(Cause::OutOfReach) && call.roots == Roots::InNextCall => roots::request(),
-            Err(error) => call.deliver(call.failure(&error), CallToolResult::error).await,
+            Err(error) => call.deliver(Output::failure(&call.caller, &error), CallToolResult::error).await,
         })
     }
 
@@ -119,13 +128,8 @@ impl Call<'_> {
         result.into()
     }
 
-    fn failure(&self, error: &Error) -> Output {
-        let failed = Envelope { ok: false, ..self.envelope(Failed::of(error, self.caller.vendor(), &Audience::Mcp)) };
-        Output { receipts: Vec::from_iter(Receipt::of_failure(error)), ..Output::json(&failed) }
-    }
-
     pub fn envelope<T>(&self, body: T) -> Envelope<T> {
-        Envelope { ok: true, body, warnings: Audience::Mcp.warnings(self.caller.take_warnings()) }
+        envelope(&self.caller, body)
     }
 
     pub fn service(&self) -> &Service {

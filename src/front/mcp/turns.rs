@@ -8,18 +8,16 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use super::arguments::{Ask, OneSession};
-use super::call::{Call, Output, usage};
+use super::call::{Call, Output, envelope, usage};
 use crate::base::caller::Caller;
 use crate::base::error::{Code, Error, Result, Sent};
 use crate::base::wire_name;
-use crate::front::advice::Audience;
 use crate::front::envelope::Envelope;
-use crate::front::results::OneResult;
 use crate::service::comparison::Share;
 use crate::service::running::Task;
 use crate::service::send::{self, Destination, Input, SendOptions, SendRequest, Spec, Summary};
 use crate::service::sessions::{SessionView, Status};
-use crate::service::{FollowOptions, Receipt, Reply};
+use crate::service::{FollowOptions, Reply};
 
 /// Enough to find a mistake in the request, and to read an answer that is stored.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
@@ -81,12 +79,10 @@ impl Call<'_> {
             follow: FollowOptions::default(),
         };
         let shares = self.service().divide(&self.caller, &self.selection(None), vendor.as_deref(), request).await;
-        match <[Share; 1]>::try_from(shares.map_err(Error::before_sending)?) {
-            Ok([share]) if share.name.is_none() => {
-                Ok(self.output(&self.caller, self.ask_one(&self.caller, share).await?))
-            }
-            Ok(only) => Ok(self.ask_each(only.into()).await),
-            Err(shares) => Ok(self.ask_each(shares).await),
+        let mut shares = shares.map_err(Error::before_sending)?;
+        match shares.pop_if(|share| share.name.is_none()) {
+            Some(only) => Ok(self.output(&self.caller, self.ask_one(&self.caller, only).await?)),
+            None => Ok(self.ask_each(shares).await),
         }
     }
 
@@ -101,15 +97,12 @@ impl Call<'_> {
     /// Each vendor has a session of its own, to wait for or to stop.
     async fn ask_each(&self, shares: Vec<Share>) -> Output {
         let each = shares.into_iter().map(|share| async {
-            let (name, vendor) = (share.name.clone().unwrap_or_default(), share.selection.vendor.clone());
+            let name = share.name.clone().unwrap_or_default();
             let caller = self.caller.for_vendor(&name);
+            share.selection.vendor.iter().for_each(|vendor| caller.set_vendor(vendor.clone()));
             let output = match self.ask_one(&caller, share).await {
                 Ok(reply) => self.output(&caller, reply),
-                Err(error) => {
-                    let warnings = Audience::Mcp.warnings(caller.take_warnings());
-                    let failed = OneResult::of(Err(&error), vendor, warnings, &Audience::Mcp);
-                    Output { receipts: Vec::from_iter(Receipt::of_failure(&error)), ..Output::json(&failed) }
-                }
+                Err(error) => Output::failure(&caller, &error),
             };
             Output { text: format!("# {name}\n\n{}", output.text), ..output }
         });
@@ -171,7 +164,7 @@ impl Call<'_> {
         let secrets = secrets.map(|file| format!("Warning: {} is a secret file, and was not sent.", file.path));
         let advice: Vec<String> = state.into_iter().chain(secrets).collect();
         session.advice = (!advice.is_empty()).then(|| advice.join("\n\n"));
-        let envelope = Envelope { ok: true, body: session, warnings: Audience::Mcp.warnings(caller.take_warnings()) };
+        let envelope = envelope(caller, session);
         let warnings = envelope.warnings.iter().map(|warning| format!("Warning: {}", warning.message));
         let parts: Vec<String> = envelope.body.answer_text.clone().into_iter().chain(advice).chain(warnings).collect();
         Output { structured: json!(envelope), text: parts.join("\n\n"), receipts: Vec::from_iter(receipt) }
