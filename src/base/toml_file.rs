@@ -29,28 +29,36 @@ impl TomlFile {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| {
-            let span = error.span().unwrap_or_default();
-            // Text from a web page or a word processor has spaces and quotes that only look like TOML's.
-            let line = self.text.lines().nth(self.line(&span) - 1).unwrap_or_default();
-            let found = line.chars().find(|c| !c.is_ascii() && (c.is_whitespace() || "“”„‘’".contains(*c)));
-            let found = found.map(|c| format!(" (the line has `{c}`, U+{:04X})", u32::from(c))).unwrap_or_default();
-            self.fault(span, &format!("{}{found}", error.message()))
-        })
-    }
-
-    fn line(&self, span: &Range<usize>) -> usize {
-        text::line_at(&self.text, span.start)
+        parse(&self.text).map_err(|(offset, why)| self.fault(offset..offset, &why))
     }
 
     /// Gives `FILE:LINE`.
     pub fn place(&self, span: Range<usize>) -> String {
-        format!("{}:{}", self.path.display(), self.line(&span))
+        format!("{}:{}", self.path.display(), text::line_at(&self.text, span.start))
     }
 
     pub fn fault(&self, span: Range<usize>, why: &str) -> Error {
-        let why = redact::shorten(&why.replace('\n', ", "), 900);
-        let evidence = json!({ "file": self.path.to_string_lossy(), "line": self.line(&span) });
-        Code::InputInvalid.because(format!("{}: {why}", self.place(span))).evidence(evidence)
+        fault_in(Code::InputInvalid, &self.path, &self.text, span.start, why)
     }
+}
+
+/// Where in a text a fault is, and what it is.
+pub type Fault = (usize, String);
+
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
+    toml::from_str(text).map_err(|error| {
+        let offset = error.span().unwrap_or_default().start;
+        // Text from a web page or a word processor has spaces and quotes that only look like TOML's.
+        let line = text.lines().nth(text::line_at(text, offset) - 1).unwrap_or_default();
+        let found = line.chars().find(|c| !c.is_ascii() && (c.is_whitespace() || "“”„‘’".contains(*c)));
+        let found = found.map(|c| format!(" (the line has `{c}`, U+{:04X})", u32::from(c))).unwrap_or_default();
+        (offset, format!("{}{found}", error.message()))
+    })
+}
+
+/// The error begins with `FILE:LINE`.
+pub fn fault_in(code: Code, path: &Path, text: &str, offset: usize, why: &str) -> Error {
+    let (line, why) = (text::line_at(text, offset), redact::shorten(&why.replace('\n', ", "), 900));
+    let evidence = json!({ "file": path.to_string_lossy(), "line": line });
+    code.because(format!("{}:{line}: {why}", path.display())).evidence(evidence)
 }

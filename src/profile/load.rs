@@ -10,6 +10,7 @@ use super::format::{FORMAT, ProfileFile, Selectors};
 use crate::base::error::{Cause, Code, Error, Result};
 use crate::base::home::{self, Home, state_io};
 use crate::base::remedy::{Command, Remedy};
+use crate::base::toml_file::{self, Fault};
 use crate::base::{redact, text};
 
 pub const LIMIT: u64 = 256 * text::KIB;
@@ -96,22 +97,15 @@ pub fn load(home: &Home, name: &str) -> Result<Profile> {
 }
 
 pub fn invalid(name: &str, path: &Path, text: &str, offset: usize, why: &str) -> Error {
-    let line = text::line_at(text, offset);
-    let why = redact::shorten(&why.replace('\n', ", "), 900);
-    Code::ProfileInvalid
-        .because(format!("{}:{line}: {why}; mend that line", path.display()))
-        .evidence(json!({ "file": path.to_string_lossy(), "line": line }))
+    toml_file::fault_in(Code::ProfileInvalid, path, text, offset, &format!("{why}; mend that line"))
         .then_run(Command::CheckVendor(name.into()))
 }
-
-/// Where in the text a fault is, and what it is.
-type Fault = (usize, String);
 
 fn parse(text: &str) -> Result<ProfileFile, Fault> {
     let wrong_format = || {
         (text.find("format").unwrap_or(0), format!("this release reads profiles that start with `format = {FORMAT}`"))
     };
-    match toml::from_str::<ProfileFile>(text) {
+    match toml_file::parse::<ProfileFile>(text) {
         Ok(file) if file.format == Some(FORMAT) => Ok(file),
         Ok(_) => Err(wrong_format()),
         // A later format has keys that are unknown here, and its number is the better explanation.
@@ -122,7 +116,7 @@ fn parse(text: &str) -> Result<ProfileFile, Fault> {
         {
             Err(wrong_format())
         }
-        Err(error) => Err((error.span().map_or(0, |span| span.start), error.message().to_owned())),
+        Err(fault) => Err(fault),
     }
 }
 
@@ -198,6 +192,13 @@ mod tests {
         assert_eq!(fault_line("grok", "format = 1\n[stream]\npath = 'a'\ntake = 'join'\nend = [\"done\"]"), 5);
         assert_eq!(fault_line("grok", "# later\nformat = 2\nnew-key = 1"), 2);
         assert_eq!(fault_line("mine", "format = 1\nhosts = ['a.test']\nnew-chat = 'https://b.test/'"), 3);
+    }
+
+    #[test]
+    fn quotes_from_a_word_processor_are_named() {
+        let text = "format = 1\n[selectors]\ncomposer = [“textarea”]";
+        let error = assemble("grok", Some(("user.toml".into(), text.into()))).unwrap_err();
+        assert!(error.message.starts_with("user.toml:3: ") && error.message.contains("U+201C"), "{error:?}");
     }
 
     proptest! {
