@@ -66,8 +66,12 @@ fn a_later_turn_with_the_same_text_does_not_stand_in_for_ours() {
     let known = repeat_and_poll(json!({ "mounted": 1 }), "site.type('Next part')");
     assert_eq!(known.fails(1, "provider.turn-failed")["retryHint"], "ask-user");
     let keys = "document.querySelector('[contenteditable=true]').focus(); document.execCommand('insertText', false, 'Next part'); await new Promise(setTimeout)";
-    let redesigned = repeat_and_poll(json!({ "mounted": 1, "rename": ["all"] }), keys);
-    assert_eq!((redesigned.exit, &redesigned["answerText"]), (Some(1), &Value::Null), "{redesigned:?}");
+    // A suggestion's button sends a prompt with no typing.
+    for typing in [keys, "site.type('Next part')"] {
+        let redesigned = repeat_and_poll(json!({ "mounted": 1, "rename": ["all"] }), typing);
+        let texts = (&redesigned["answerText"], &redesigned["partialText"]);
+        assert_eq!((redesigned.exit, texts), (Some(1), (&Value::Null, &Value::Null)), "{redesigned:?}");
+    }
 }
 
 #[test]

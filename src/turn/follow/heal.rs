@@ -108,17 +108,9 @@ impl Healer {
         let is_at_rest = !is_writing && (quiet >= HEAL_QUIET || is_collecting);
         if is_at_rest && self.studied_at != Some(recorded.changed_at) {
             let is_redesigned = is_prompt_lost || look.tab.draft.is_changed();
-            match (Turn { session: look.session, prompt: &prompt, quiet, is_redesigned }).prove(look.tab).await? {
-                Proof::Found(healed, turn_id) => return self.take(look, *healed, turn_id).await.map(|()| LOOK_AGAIN),
-                Proof::TooEarly => {}
-                Proof::NotEnded(why) => {
-                    look.session.caller.note(format!("does not heal yet: {why}"));
-                    (self.studied_at, self.unclear) = (Some(recorded.changed_at), None);
-                }
-                Proof::Unclear(error) => {
-                    look.session.caller.note(format!("does not heal: {}", error.evidence["reason"]));
-                    (self.studied_at, self.unclear) = (Some(recorded.changed_at), Some(error));
-                }
+            let turn = Turn { session: look.session, prompt: &prompt, quiet, is_redesigned };
+            if let Some((healed, turn_id)) = self.study(&turn, look.tab, &recorded).await? {
+                return self.take(look, healed, turn_id).await.map(|()| LOOK_AGAIN);
             }
         }
         let stall = look.tab.page.any_layout().behaviour.stall;
@@ -134,6 +126,19 @@ impl Healer {
             _ if is_prompt_lost => WAIT,
             step => step,
         })
+    }
+
+    /// Gives the mended tab and the turn's id, or else remembers why the page as it is now proves nothing.
+    async fn study(&mut self, turn: &Turn<'_>, tab: &OwnTab, recorded: &Recorded) -> Result<Option<(OwnTab, String)>> {
+        let (note, unclear) = match turn.prove(tab).await? {
+            Proof::Found(healed, turn_id) => return Ok(Some((*healed, turn_id))),
+            Proof::TooEarly => return Ok(None),
+            Proof::NotEnded(why) => (format!("does not heal yet: {why}"), None),
+            Proof::Unclear(error) => (format!("does not heal: {}", error.evidence["reason"]), Some(error)),
+        };
+        turn.session.caller.note(note);
+        (self.studied_at, self.unclear) = (Some(recorded.changed_at), unclear);
+        Ok(None)
     }
 
     /// The step for a turn that could not be proved. `part` is what it lacks if the study has named none.

@@ -13,8 +13,8 @@ use crate::page::facts::Notice;
 use crate::page::turn::{Answer, TurnKey};
 use crate::profile::edit::Edit;
 use crate::profile::{FinishedBy, StreamRule};
-use crate::store::Session;
 use crate::stream::{Listener, StreamEnding};
+use crate::turn::StoredSession;
 use crate::turn::answer::reading::{self, Evidence};
 use crate::turn::answer::witness;
 use crate::turn::identity::echoes;
@@ -37,7 +37,7 @@ pub enum Proof {
 }
 
 pub struct Turn<'a> {
-    pub session: &'a Session,
+    pub session: &'a StoredSession,
     pub prompt: &'a str,
     /// How long the page has been still.
     pub quiet: Duration,

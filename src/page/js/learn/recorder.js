@@ -1,13 +1,14 @@
 // Records what a page does during a turn: how its text grows, and when each selector begins and ceases to match.
 
-import { BUTTONS, DIALOGS, SIDEBARS, buttonAround, draftState, isInside, isRendered, pageUrl } from '../core/dom.js';
+import { BUTTONS, DIALOGS, SIDEBARS, buttonAround, isInside, isRendered, pageUrl } from '../core/dom.js';
 import { memory } from '../core/memory.js';
 import { Scene } from '../core/scene.js';
 import { gatherSignals } from '../core/signals.js';
 import { chooseTree, closest, contains, firstWithin, observe, parentOf, precedes, targetOf } from '../core/tree.js';
 import { composerBox, looksLikeStop } from '../locate/find-controls.js';
 import { feedOrderOf } from './feed-order.js';
-import { copiesOf, isAfter, isTestPrompt, isTitle, lettersIn, nodesAfter, opensAs, textNodesIn } from './prompt.js';
+import { OwnPrompt } from './own-prompt.js';
+import { isAfter, isTestPrompt, lettersIn, nodesAfter, textNodesIn } from './prompt.js';
 import { statesOfPage } from './states.js';
 /** @import { Appearance, Part, RecordedPrompt } from '../generated/rust.js' */
 
@@ -54,8 +55,7 @@ export class Recording {
     this.pageBefore = this.isFirstTurn
       ? document.implementation.createHTMLDocument().importNode(document.body, true)
       : null;
-    /** The same words may have been sent before. */
-    this.earlierCopies = isTestPrompt(prompt) ? [] : copiesOf(prompt, this.composerRect);
+    this.ownPrompt = new OwnPrompt(prompt, this.composerRect, this.isFirstTurn);
     this.isInOrder = chooseTree();
     /** @type {Set<number>} those that the new text before the prompt has had */
     this.lengthsBefore = new Set();
@@ -84,10 +84,8 @@ export class Recording {
       'currententrychange',
       () => this.addresses.push(pageUrl()),
     );
-    /** Somebody has typed the prompt anew, so a copy of it on the page may be theirs. */
-    this.isRetyped = false;
     this.listeners = new AbortController();
-    addEventListener('input', (event) => this.noteTyping(targetOf(event)), {
+    addEventListener('input', (event) => this.texts.length > 0 && this.ownPrompt.noteTyping(targetOf(event)), {
       capture: true,
       signal: this.listeners.signal,
     });
@@ -102,19 +100,11 @@ export class Recording {
     return Math.round(performance.now() - this.startedAt);
   }
 
-  /** @param {EventTarget | null | undefined} editor */
-  noteTyping(editor) {
-    // Test prompts open alike, and are told apart by their last word.
-    if (isTestPrompt(this.prompt) || this.texts.length === 0) return;
-    this.isRetyped ||= editor instanceof Element && opensAs(draftState(editor).text, this.prompt);
-  }
-
   get promptElement() {
-    if (this.isRetyped) return undefined;
-    const fresh = copiesOf(this.prompt, this.composerRect).filter((copy) => !this.earlierCopies.includes(copy));
-    // A page that draws its turns anew has replaced the earlier copies by others.
-    const replaced = this.earlierCopies.filter((copy) => !copy.isConnected && !isInside(copy, SIDEBARS)).length;
-    return fresh.at(this.isFirstTurn ? 0 : replaced);
+    return this.ownPrompt.find(
+      (copy) => this.textsAfter(copy),
+      () => ['shows-stop', 'busy'].includes(this.state),
+    );
   }
 
   /** @param {Text} node */
@@ -151,7 +141,8 @@ export class Recording {
     }
     const [prompt, scene] = [this.promptElement, new Scene()];
     memory().hasMessageButtons ||= firstWithin(closest(prompt, BUTTONS), 'p') !== null;
-    if (prompt) this.noteText(lettersIn(this.textsAfter(prompt)), at);
+    const answer = prompt ? this.textsAfter(prompt) : [];
+    if (prompt) this.noteText(lettersIn(answer), at);
     const seen = this.matchesNow(scene, prompt);
     for (const [key, { selector, rank, part, isStop, elements }] of seen) {
       const track = this.tracks.get(key) ?? { selector, rank, part, isStop, anywhere: [], afterPrompt: [] };
@@ -170,10 +161,11 @@ export class Recording {
       extend(track.afterPrompt, elements.some(isMark), at);
       if (hasChanged && this.saysBusy(track)) this.changedAt = at;
     }
-    const isWriting = [...seen.values()].some(({ part }) => part !== null && part !== 'finished');
+    if (prompt && (this.ownPrompt.answered || this.state === 'ended')) this.ownPrompt.noteAnswer(prompt, answer);
+    const showsKnownSign = [...seen.values()].some(({ part }) => part !== null && part !== 'finished');
     const hasBody = () => scene.newest.answers.some((answer) => scene.bodiesOf(answer).length > 0);
     this.isFollowed ||=
-      !isTestPrompt(this.prompt) && isWriting && contains(scene.newest.user, prompt ?? null) && hasBody();
+      !isTestPrompt(this.prompt) && showsKnownSign && contains(scene.newest.user, prompt ?? null) && hasBody();
     this.isPaused = this.isFollowed && this.now - at > SLOW_SAMPLE_MS;
     this.nextSampleAt = at + (this.now - at) / (this.isFollowed ? FOLLOWED_SHARE : SAMPLING_SHARE);
   }
@@ -315,10 +307,7 @@ export function recallTurn(prompt) {
   for (const earlier of recordings()) earlier.stop();
   const recording = new Recording(prompt, new Scene());
   recording.stop();
-  const last = recording.earlierCopies.findLast(
-    (copy) => !isTitle(copy, recording.composerRect) && !isInside(copy, `${SIDEBARS}, header`),
-  );
-  recording.earlierCopies = recording.earlierCopies.filter((copy) => copy !== last);
+  recording.ownPrompt.takeLastCopy();
   recording.oldTexts.clear();
   recording.isFirstTurn = false;
   memory().recordings = [recording];
