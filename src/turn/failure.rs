@@ -73,6 +73,8 @@ fn with_advice(session: &Session, error: Error) -> Error {
         _ if error.next.is_some() => error,
         Class::Input | Class::Store => error,
         _ if is_diagnosable(&error) => error.then_run(Command::Doctor(session.id.clone())),
+        // Only a person can find a chat that has neither a tab nor an address.
+        _ if error.remedy == Some(Remedy::LookBeforeSendingAnew) => error.ask_user(),
         _ if can_be_polled => {
             // Polling takes the place of repeating, so that the caller is told one thing to do.
             error.remedy.take_if(|remedy| *remedy == Remedy::Repeat);

@@ -130,6 +130,18 @@ fn an_unknown_outcome_is_never_resent() {
 }
 
 #[test]
+fn an_unknown_outcome_whose_tab_is_gone_does_not_advise_another_poll() {
+    let world = World::new();
+    world.tune("grok", "turn-wait = '1s'");
+    world.site.set(json!({ "ignoreClick": true }));
+    assert_eq!(world.query("grok", "Hi", &[]).fails(5, "session.uncertain")["retryHint"], "poll");
+    world.chrome.close(&world.chrome.tab_at(&json!("https://grok.com/")));
+    let polled = world.run(&["poll"]);
+    assert_eq!(polled.fails(5, "session.uncertain")["retryHint"], "ask-user");
+    assert!(polled.stdout.contains("look for the prompt") && !polled.stdout.contains("web-ai poll"), "{polled:?}");
+}
+
+#[test]
 fn an_unmarked_answer_is_a_missing_feature_and_is_collected_after_the_repair() {
     let world = World::new();
     world.write("home/vendors/grok.toml", "format = 1\n# Keep me\n[settings]\nstall = '1s'\n");
