@@ -109,9 +109,9 @@ pub fn measure(world: &World, subject: &Subject, change: &str, profile: Option<&
         let report = world.run(&["doctor", "--vendor", vendor, "--grace", "0", "--full"]);
         world.write(&path, "format = 1");
         for feature in round {
-            // With its composer and its turns removed, a page is an empty shell, for which nothing is proposed.
+            // With no composer and no turns, a page is an empty shell or a sign-in wall, and nothing is proposed.
             let proposals =
-                if after["error"]["evidence"]["kind"] == "empty-shell" { &[] } else { after.list("proposals") };
+                if after["error"]["errorCode"] == "provider.interstitial" { &[] } else { after.list("proposals") };
             let proposed = proposals.iter().find(|proposal| proposal["feature"] == **feature);
             let selector =
                 report.feature(feature)["candidates"].get(0).or(proposed).map(|candidate| &candidate["selector"]);
