@@ -66,6 +66,11 @@ fn is_early(marker: &EndSign, turn: &Recording) -> bool {
     turn.growth.last().is_none_or(|last| marker.since + SAME_MOMENT_MS < last.at)
 }
 
+/// Such a marker may also show while an answer is unfinished.
+fn is_weak(marker: &EndSign) -> bool {
+    marker.rank > WEAKEST_MARKER_RANK || marker.is_by_composer
+}
+
 fn comes_with_the_end(marker: &EndSign, turn: &Recording) -> bool {
     turn.growth.last().is_some_and(|last| marker.first_at >= last.at)
 }
@@ -94,7 +99,7 @@ fn markers_that(turns: &[Recording], test: impl Fn(&EndSign, &Recording) -> bool
         turns.iter().all(|turn| turn.markers.iter().find(is_same).is_some_and(|same| test(same, turn)))
     };
     let mut markers: Vec<&EndSign> = turns.iter().take(1).flat_map(|turn| &turn.markers).filter(passes).collect();
-    let order = |marker: &EndSign| (marker.rank > WEAKEST_MARKER_RANK, !marker.is_copy, !marker.is_button);
+    let order = |marker: &EndSign| (is_weak(marker), !marker.is_copy, !marker.is_button);
     markers.sort_by(|a, b| order(a).cmp(&order(b)).then(a.rank.total_cmp(&b.rank)));
     markers
 }
@@ -132,7 +137,7 @@ pub fn decide(turns: &[Recording], finished_by: FinishedBy) -> Option<Ending> {
     }
     let mut markers = markers_that(turns, |marker, turn| marker.part.is_none() && comes_with_the_end(marker, turn));
     markers.retain(|marker| turns.iter().any(|turn| came_after_first_words(&marker.selector, turn)));
-    let is_sure = |marker: &&&EndSign| marker.is_button && marker.rank <= WEAKEST_MARKER_RANK;
+    let is_sure = |marker: &&&EndSign| marker.is_button && !is_weak(marker);
     match markers.first().filter(|marker| is_sure(marker) || lasting.is_empty()) {
         Some(marker) => Some(Ending {
             finished_by: Some(FinishedBy::Marker),
@@ -181,7 +186,7 @@ pub fn decide_alone(turn: &Recording, rules: &Behaviour) -> Option<Shown> {
 
     let is_action = |marker: &EndSign| marker.part.is_none() && (marker.is_copy || marker.is_in_row);
     let row = markers_that(turns, |marker, turn| is_action(marker) && comes_with_the_end(marker, turn));
-    if let Some(marker) = row.first().filter(|marker| marker.rank <= WEAKEST_MARKER_RANK) {
+    if let Some(marker) = row.first().filter(|marker| !is_weak(marker)) {
         let early = markers_that(turns, |marker, turn| marker.part.is_some() && is_early(marker, turn));
         let ending = Ending {
             finished_by: Some(FinishedBy::Marker),
@@ -312,6 +317,18 @@ mod tests {
         assert_eq!(shown(stop(&[(10, 1000), (4000, 5000)]), Vec::new()), None, "a Stop that pauses");
         assert_eq!(shown(stop(&[(10, 5000)]), copy(500)), Some((None, true)), "an early Copy");
         assert_eq!(shown(stop(&[(10, 5000)]), vec![button(".retry", 5000)]), Some((None, true)), "a lone button");
+    }
+
+    #[test]
+    fn a_button_of_the_composer_is_a_marker_only_where_nothing_else_shows_the_end() {
+        let rules = crate::profile::for_test("grok", None).layouts_at("").remove(0).behaviour;
+        let voice = || EndSign { is_in_row: true, is_by_composer: true, ..button(".voice", 5000) };
+        let stop = || vec![WritingSign { is_stop: true, ..sign(".busy", &[(10, 5000)]) }];
+        let marker = |signs, markers| ending_of(turn(signs, markers)).unwrap().marker;
+        assert_eq!(marker(stop(), vec![voice()]), None);
+        assert_eq!(marker(stop(), vec![voice(), button(".like", 5000)]).as_deref(), Some(".like"));
+        assert_eq!(marker(Vec::new(), vec![voice()]).as_deref(), Some(".voice"));
+        assert!(decide_alone(&turn(stop(), vec![voice()]), &rules).unwrap().needs_witness);
     }
 
     #[test]

@@ -176,6 +176,8 @@ pub struct EndSign {
     pub is_copy: bool,
     /// It is one of a row of icons.
     pub is_in_row: bool,
+    /// It is in or after the composer, whose buttons come back whenever Stop goes, also for a pause.
+    pub is_by_composer: bool,
 }
 
 calls! {

@@ -1,6 +1,6 @@
 //! Listens to a tab in a task of its own, from before its page loads until the answer has been read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::{mpsc, oneshot};
@@ -35,6 +35,8 @@ struct Heard {
     kept_bytes: usize,
     /// The connections that broke off.
     lost: Vec<String>,
+    /// The responses that have brought something and have not ended. A socket is none.
+    open_responses: HashSet<String>,
 }
 
 impl Listener {
@@ -67,6 +69,13 @@ impl Listener {
 
     pub fn take_frames(&self) -> Vec<HeardFrame> {
         std::mem::take(&mut *lock(&self.heard)).frames.unwrap_or_default()
+    }
+
+    /// Whether the text that `rule` names comes in a response that has not ended.
+    pub fn is_receiving(&self, rule: &StreamRule) -> bool {
+        let (heard, mut tracks) = (lock(&self.heard), Tracks::new(rule.clone()));
+        let mut frames = heard.frames.iter().flatten().filter(|frame| heard.open_responses.contains(&frame.connection));
+        frames.any(|HeardFrame { connection, frame, .. }| tracks.hear(connection, frame))
     }
 
     /// Follows `rule` as if it had been known at the click.
@@ -151,6 +160,11 @@ impl Task {
         heard.frames.take_if(|_| heard.kept_bytes > MOST_KEPT_BYTES);
         if let Some(kept) = &mut heard.frames {
             heard.lost.extend(matches!(received, Received::Break).then(|| connection.to_owned()));
+            if matches!(received, Received::Bytes(_)) {
+                heard.open_responses.insert(connection.to_owned());
+            } else {
+                heard.open_responses.remove(connection);
+            }
             heard.kept_bytes += frames.iter().map(Frame::bytes).sum::<usize>();
             let at = Instant::now();
             kept.extend(frames.into_iter().map(|frame| HeardFrame { connection: connection.into(), at, frame }));

@@ -132,6 +132,34 @@ fn a_redesigned_page_that_pauses_gives_its_whole_answer() {
     }
 }
 
+/// Stop leaves for longer than healing waits, and the composer's own buttons come back meanwhile.
+#[test]
+fn a_pause_without_stop_on_an_unchanged_page_is_no_redesign() {
+    let world = World::new();
+    for skin in ["classic", "claude"] {
+        let ran = world.start_case(skin, json!({ "fault": "long-gap" })).wait();
+        world.got_its_answer(&ran);
+        assert_eq!((&ran["warnings"], profile(&world, Layout::named(skin).vendor)), (&json!([]), None), "{skin}");
+    }
+}
+
+#[test]
+fn a_stream_proves_an_ending_only_once_it_has_ended() {
+    let world = World::new();
+    world.site.set(json!({}));
+    world.run(&["learn", "https://chat.example/", "--name", "desk", "--timeout", "150s"]).ok();
+    let learned = profile(&world, "desk").unwrap();
+    let (without_stream, _) = learned.split_once("[stream]").unwrap();
+    for start in [&learned, without_stream] {
+        world.write("home/vendors/desk.toml", start);
+        world.site.set(json!({ "fault": "long-gap", "answer": ANSWER }));
+        world.answered(&world.query("desk", "Pause", &[]));
+        assert_eq!(profile(&world, "desk").unwrap(), start);
+    }
+    world.site.set(json!({ "remove": ["copy", "finished"], "answer": ANSWER }));
+    healed(&world, &world.query("desk", "End with no buttons", &[]));
+}
+
 #[test]
 fn a_redesigned_page_that_fails_gives_no_answer_and_no_profile() {
     let world = World::new();

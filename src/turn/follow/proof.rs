@@ -101,6 +101,9 @@ impl Turn<'_> {
         if needs_witness && !evidence.is_confirmed {
             return Ok(Proof::NotEnded("no action row and no witness"));
         }
+        if needs_witness && evidence.rule.as_ref().is_some_and(|rule| may_go_on(&tab, rule)) {
+            return Ok(Proof::NotEnded("no action row, and its stream has not ended"));
+        }
         if let Some((_, has_other_kinds)) = reading {
             let has_grown = recording.growth.len() > 1;
             if has_other_kinds && !evidence.is_confirmed {
@@ -117,6 +120,12 @@ impl Turn<'_> {
         }
         Ok(Proof::Found(Box::new(tab), turn.id))
     }
+}
+
+/// A stream that agrees with the page may only be pausing too. `rule` is the one that gives the page's text.
+fn may_go_on(tab: &OwnTab, rule: &StreamRule) -> bool {
+    let is_receiving = || tab.listener.as_ref().is_some_and(|listener| listener.is_receiving(rule));
+    rule.end.is_empty() && (witness::stream_ending(tab) == StreamEnding::Open || is_receiving())
 }
 
 fn is_notice(tab: &OwnTab, answer: &Answer) -> bool {

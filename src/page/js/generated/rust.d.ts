@@ -89,7 +89,7 @@ export type Recording = { "growth": Array<Growth>; "holdsWhatGrew": boolean; "in
 export type Growth = { "at": number; "share": number };
 export type WritingSign = { "selector": string; "rank": number; "part"?: Part | null; "isStop": boolean; "isInTurn": boolean; "saysBusy": boolean; "spans": Array<Span> };
 export type Span = { "from": number; "to": number };
-export type EndSign = { "selector": string; "rank": number; "part"?: Part | null; "firstAt": number; "since": number; "isButton": boolean; "isCopy": boolean; "isInRow": boolean };
+export type EndSign = { "selector": string; "rank": number; "part"?: Part | null; "firstAt": number; "since": number; "isButton": boolean; "isCopy": boolean; "isInRow": boolean; "isByComposer": boolean };
 
 type Result<T> = T | Promise<T> | (null extends T ? undefined | void | Promise<void | T> : never);
 

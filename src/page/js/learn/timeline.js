@@ -2,7 +2,7 @@
 
 import { BUTTONS, ancestry, isRendered, textOf } from '../core/dom.js';
 import { Scene, between } from '../core/scene.js';
-import { closest, contains, parentOf, within } from '../core/tree.js';
+import { closest, contains, parentOf, precedes, within } from '../core/tree.js';
 import { purposesOf } from '../locate/words.js';
 import { identifyUserTurns, promptLines } from '../turn/turn-ids.js';
 import { copiesOf, isTestPrompt, lettersIn, lettersOf, textNodesIn } from './prompt.js';
@@ -76,6 +76,19 @@ function isInRow(button) {
     .slice(0, 5)
     .findLast((at) => textOf(at, '', 1) === '');
   return within(row, BUTTONS).length > 1;
+}
+
+/**
+ * Whether a mark has more to do with the composer than with `answer`: it is in the composer's own branch of the page, or
+ * beyond that.
+ * @param {Scene} scene
+ * @param {Element} answer
+ * @param {Element} mark
+ */
+function isByComposer(scene, answer, mark) {
+  const [editor] = scene.control('composer').usable;
+  const branch = editor && ancestry(editor).findLast((at) => !contains(at, answer));
+  return branch !== undefined && precedes(answer, branch) && !precedes(mark, branch);
 }
 
 /**
@@ -169,6 +182,7 @@ export function timeline(id) {
               isButton,
               isCopy: isButton && marks.some(isCopy),
               isInRow: isButton && marks.some(isInRow),
+              isByComposer: marks.some((mark) => isByComposer(scene, exchange.answers[0], mark)),
             },
           ]
         : [];
