@@ -21,6 +21,8 @@ const SAMPLING_SHARE = 0.25;
 const FOLLOWED_SHARE = 0.03;
 /** Such a turn is sampled only on request once a sample takes this long. */
 const SLOW_SAMPLE_MS = 50;
+/** For this long after the click, every change is sampled until the prompt shows, since a quick answer's Stop is brief. */
+const OPENING_MS = 3000;
 /** A profile that finds this many turns in a chat needs no recording, which would be slow there. */
 const PROVEN_TURNS = 10;
 const SAME_MOMENT_MS = 300;
@@ -167,7 +169,8 @@ export class Recording {
     this.isFollowed ||=
       !isTestPrompt(this.prompt) && showsKnownSign && contains(scene.newest.user, prompt ?? null) && hasBody();
     this.isPaused = this.isFollowed && this.now - at > SLOW_SAMPLE_MS;
-    this.nextSampleAt = at + (this.now - at) / (this.isFollowed ? FOLLOWED_SHARE : SAMPLING_SHARE);
+    if (prompt || at > OPENING_MS)
+      this.nextSampleAt = at + (this.now - at) / (this.isFollowed ? FOLLOWED_SHARE : SAMPLING_SHARE);
   }
 
   /**
